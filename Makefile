@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+
+.PHONY: install run up test lint bench lock
+
+install: $(INSTALLED)
+
+# uv installs several times faster than pip. Without compiled bytecode, every start would be slow.
+$(INSTALLED): requirements.txt pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed. Set PYTHON.")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -r requirements.txt -e .
+	touch $@
+
+run: $(INSTALLED)
+	$(BIN)/python scripts/local_airflow.py run
+
+up: $(INSTALLED)
+	$(BIN)/python scripts/local_airflow.py up
+
+test: $(INSTALLED)
+	$(BIN)/pytest -n 2 --dist worksteal
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(INSTALLED)
+	$(BIN)/python -m benchmarks.against_copy
+
+lock: $(INSTALLED)
+	$(BIN)/uv pip compile --quiet pyproject.toml --all-extras --group dev --universal --python-version 3.11 \
+		--no-annotate --custom-compile-command 'make lock' --output-file requirements.txt

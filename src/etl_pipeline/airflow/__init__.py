@@ -1,0 +1,24 @@
+"""The Airflow front. `build_dags` is public."""
+
+from __future__ import annotations
+
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from airflow.sdk import DAG
+
+__all__ = ["build_dags"]
+
+
+def build_dags(folder: str | PathLike[str]) -> dict[str, DAG]:
+    """A DAG for each source of each pipeline file under `folder`, by id.
+
+    In a DAG file, write `globals().update(build_dags(folder))`. A broken pipeline file raises nothing:
+    it gives one DAG, tagged `config-error`, that shows the message.
+    """
+    # Imported here, so that the command line can use this package's connections without loading Airflow.
+    from etl_pipeline.airflow.factory import dags_in
+
+    return dags_in(Path(folder))

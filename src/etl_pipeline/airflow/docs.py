@@ -1,0 +1,65 @@
+"""The Markdown on a DAG's page."""
+
+from __future__ import annotations
+
+import re
+
+from etl_pipeline.config import ColumnSettings, Pipeline, Source
+
+_MODES = {
+    "upsert": "the newer copy of a key wins",
+    "insert": "the first copy of a key stays, and a repeat is condemned",
+    "append": "every row is added",
+    "replace": "the table is swapped whole",
+}
+
+
+def describe_source(pipeline: Pipeline, source: Source) -> str:
+    file = pipeline.file.relative_to(pipeline.root)
+    rules = [f"the suite {_code(source.suite)}"] if source.suite else []
+    rules += [_code(expectation["type"]) for expectation in source.expect]
+    facts = {
+        "Reads": f"{_code(source.path)} ({source.type})",
+        "Loads": f"{_code(source.table)} in {pipeline.target.conn_id or pipeline.target.type}",
+        "Mode": f"{source.mode}: {_MODES[source.mode]}",
+        "Key": ", ".join(map(_code, source.key)),
+        "Newer by": _code(source.order_by) if source.order_by else "",
+        "Expectations": ", ".join(rules) or "none",
+        "Defined in": _code(str(file)),
+    }
+    columns = [f"- {_code(name)}: {_column(settings)}" for name, settings in source.columns.items()]
+    paragraphs = [
+        f"### {_text(pipeline.name)}: {_text(source.name)}",
+        _text(source.description or pipeline.about.description),
+        "\n".join(f"- **{name}:** {fact}" for name, fact in facts.items() if fact),
+        "\n".join(["#### Declared columns", *columns]) if columns else "",
+        "#### When a run is red, or rows are quarantined",
+        "The log of `report` has the counts, the reasons, and where the report and Data Docs are. A failed "
+        "file loads nothing and is tried again by the next run. To see each rejected row:",
+        _block(f"etl-pipeline rejects list -c {file} --source {source.name}"),
+    ]
+    return "\n\n".join(filter(None, paragraphs))
+
+
+def describe_error(message: str) -> str:
+    return (
+        f"### This pipeline file cannot be read\n\n{_block(message)}\n\nIts DAGs come back once it is mended."
+    )
+
+
+def _column(settings: ColumnSettings) -> str:
+    notes = [str(settings.type or "inferred"), "required" * settings.required]
+    return ", ".join(filter(None, [*notes, settings.compute and f"computed as {_code(settings.compute)}"]))
+
+
+def _text(words: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>#|!&~])", r"\\\1", words)
+
+
+def _code(words: str) -> str:
+    fence = "`" * (1 + max(map(len, re.findall("`+", words)), default=0))
+    return f"{fence} {' '.join(words.splitlines())} {fence}"
+
+
+def _block(words: str) -> str:
+    return "\n".join(f"    {line}" for line in words.splitlines())

@@ -1,0 +1,111 @@
+"""What each task of a source's DAG does. The steps are imported when a task runs, not when a DAG is parsed."""
+
+from __future__ import annotations
+
+import logging
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from airflow.sdk import get_current_context
+from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
+
+from etl_pipeline.airflow.connections import AirflowConnections
+from etl_pipeline.batches import RunOptions
+from etl_pipeline.config import Pipeline, Source
+from etl_pipeline.errors import TransientError
+from etl_pipeline.report.summary import summarise
+from etl_pipeline.results import RunResult
+from etl_pipeline.steps.job import Job
+
+if TYPE_CHECKING:
+    from etl_pipeline.steps.spooled import SpooledRun
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Steps:
+    pipeline: Pipeline
+    source: Source
+
+    def plan(self) -> list[int]:
+        """Lists the files, skips what has loaded, and pins the columns' types."""
+        from etl_pipeline.steps.spooled import SpooledRun
+
+        context = get_current_context()
+        dag_run, params = context["dag_run"], context["params"]
+        options = RunOptions(
+            full_refresh=params["full_refresh"],
+            force=params["force"],
+            dry_run=params["dry_run"],
+            path=(params["path"] or "").strip() or None,
+            dag_run_id=dag_run.run_id,
+            interval_start=dag_run.data_interval_start,
+            interval_end=dag_run.data_interval_end,
+        )
+        run = SpooledRun.start(self._job, options)
+        context["ti"].xcom_push("run_id", run.run_id)
+        log.info(
+            "Run %s: batches to load: %d, files skipped: %d",
+            run.run_id,
+            len(run.plan.batches),
+            run.plan.skipped_files,
+        )
+        if not run.plan.batches:  # The other tasks will be skipped, and the ledger must still show the run.
+            _settle(run.load())
+        return list(range(run.shard_count))
+
+    def extract(self, shard: int) -> int:
+        """Reads a group of files as text, with line numbers."""
+        self._run().extract(shard)
+        return shard
+
+    def validate(self, shard: int) -> None:
+        """Types the rows, runs the expectations, and marks the bad rows."""
+        self._run().validate(shard)
+
+    def load(self) -> dict[str, Any]:
+        """Commits each batch with its rejects and its ledger records. Fails if any batch does."""
+        result = self._run().load()
+        _settle(result)
+        return result.summary()
+
+    def publish(self) -> None:
+        """Announces the table's asset, if a batch committed."""
+        result = self._run().result()
+        if result.dry_run or not any(batch.status == "succeeded" for batch in result.batches):
+            raise AirflowSkipException("Nothing was committed.")
+        context = get_current_context()
+        for asset in context["task"].outlets:
+            context["outlet_events"][asset].extra = {"run_id": result.run_id, **result.counts.model_dump()}
+
+    def report(self) -> dict[str, Any]:
+        """Writes the quality report and Data Docs, whatever happened."""
+        result = self._run().report()
+        if result.status == "skipped":
+            raise AirflowSkipException("There was nothing new to report on.")
+        _log(result)
+        return result.model_dump(mode="json", include={"report", "data_docs"})
+
+    @property
+    def _job(self) -> Job:
+        return Job(self.pipeline, self.source, AirflowConnections())
+
+    def _run(self) -> SpooledRun:
+        from etl_pipeline.steps.spooled import SpooledRun
+
+        run_id = get_current_context()["ti"].xcom_pull(task_ids="plan", key="run_id")
+        if not run_id:
+            raise AirflowSkipException("The run was never planned.")
+        return SpooledRun(self._job, run_id)
+
+
+def _settle(result: RunResult) -> None:
+    _log(result)
+    if result.error:
+        raise (TransientError if result.is_transient else AirflowFailException)(result.error)
+
+
+def _log(result: RunResult) -> None:
+    for line in summarise(result):
+        log.info("%s", line)

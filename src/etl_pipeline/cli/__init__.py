@@ -1,0 +1,32 @@
+"""The command line."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from etl_pipeline.cli.rejects import rejects
+from etl_pipeline.cli.run import run
+from etl_pipeline.errors import ConfigError, PipelineError
+
+
+class _Commands(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        starts_with_run_option = (
+            args and args[0].startswith("-") and args[0] not in ("-h", "--help", "--version")
+        )
+        return super().parse_args(ctx, ["run", *args] if starts_with_run_option else args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except PipelineError as error:
+            click.echo(f"Error: {error}", err=True)
+            ctx.exit(2 if isinstance(error, ConfigError) else 1)
+
+
+@click.group(cls=_Commands, commands=[run, rejects], context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="etl-pipeline")
+def main() -> None:
+    """Load the sources of a pipeline file, and account for every row. The default command is run."""

@@ -1,0 +1,37 @@
+"""The options that every command on a pipeline takes."""
+
+from __future__ import annotations
+
+import functools
+import sys
+from collections.abc import Callable
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Any
+
+import click
+from rich.console import Console
+
+from etl_pipeline.config import load_pipeline
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value, and nothing else.")
+
+
+def on_a_pipeline(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command `pipeline`, and `out`, the only way to standard output.
+
+    Airflow logs to standard output when it looks up a connection, which would spoil the JSON there.
+    """
+    file = click.Path(dir_okay=False, path_type=Path)
+
+    @click.option("-c", "--config", required=True, type=file, help="The pipeline file.")
+    @click.option("-o", "--output", type=file, help="Use this SQLite file as the target.")
+    @click.option("--target", type=click.Choice(["sqlite", "postgresql"]), help="Use this kind of target.")
+    @functools.wraps(command)
+    def with_pipeline(config: Path, output: Path | None, target: str | None, **options: Any) -> None:
+        pipeline = load_pipeline(config).with_target(kind=target, sqlite_file=output)
+        out = Console(file=sys.stdout, markup=False, highlight=False, emoji=False, soft_wrap=True)
+        with redirect_stdout(sys.stderr):
+            command(pipeline=pipeline, out=out, **options)
+
+    return with_pipeline

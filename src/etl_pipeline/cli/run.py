@@ -1,0 +1,97 @@
+"""`etl-pipeline run`."""
+
+from __future__ import annotations
+
+import json
+import logging
+import sys
+from pathlib import Path
+
+import click
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
+
+from etl_pipeline.api import run_sources
+from etl_pipeline.batches import RunOptions
+from etl_pipeline.cli.options import json_option, on_a_pipeline
+from etl_pipeline.config import Pipeline
+from etl_pipeline.errors import PipelineError
+from etl_pipeline.report import quality_report
+from etl_pipeline.report.summary import summarise
+from etl_pipeline.results import PipelineResult
+
+_COLOURS = {"succeeded": "green", "skipped": "blue", "failed": "red"}
+
+
+@click.command()
+@on_a_pipeline
+@click.option(
+    "--source", "sources", multiple=True, metavar="NAME", help="Run only this source. Can be repeated."
+)
+@click.option(
+    "-r", "--report", type=click.Path(dir_okay=False, path_type=Path), help="Write the HTML report here too."
+)
+@click.option("--dry-run", is_flag=True, help="Give the real counts, and store nothing.")
+@click.option("--full-refresh", is_flag=True, help="Rebuild each table from all of its files.")
+@click.option("--force", is_flag=True, help="A full refresh with no question, even if files are gone.")
+@click.option("--verbose", is_flag=True, help="Log each step and its SQL.")
+@json_option
+def run(
+    pipeline: Pipeline,
+    out: Console,
+    sources: tuple[str, ...],
+    report: Path | None,
+    as_json: bool,
+    verbose: bool,
+    **flags: bool,
+) -> None:
+    """Load what is new in each source."""
+    if verbose:
+        logging.basicConfig(format="%(asctime)s %(message)s")
+        logging.getLogger("etl_pipeline").setLevel(logging.DEBUG)
+    options = RunOptions(
+        dry_run=flags["dry_run"], full_refresh=flags["full_refresh"] or flags["force"], force=flags["force"]
+    )
+    if options.full_refresh and not (options.force or options.dry_run) and sys.stdin.isatty():
+        tables = ", ".join(pipeline.source(name).table for name in sources or pipeline.sources)
+        click.confirm(f"Rebuild {tables} from all files?", abort=True, err=True)
+
+    result = _run_with_progress(pipeline, sources, options)
+    if as_json:
+        runs = {name: each.summary() for name, each in result.sources.items()}
+        out.out(json.dumps({"status": result.status, "sources": runs}, indent=2))
+    for each in result.sources.values():
+        headline, *details = summarise(each)
+        people = (
+            Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+            if as_json
+            else out
+        )
+        people.print(headline, style=f"bold {_COLOURS[each.status]}")
+        for line in details:
+            people.print(f"  {line}")
+    if report:
+        try:
+            quality_report.write(report, list(result.sources.values()))
+        except OSError as error:
+            raise PipelineError(f"Cannot write the report to {report}: {error.strerror}.") from None
+    sys.exit(1 if result.status == "failed" else 0)
+
+
+def _run_with_progress(pipeline: Pipeline, sources: tuple[str, ...], options: RunOptions) -> PipelineResult:
+    console = Console(stderr=True)
+    columns = (
+        TextColumn("{task.description}"),
+        BarColumn(),
+        TextColumn("{task.fields[rows]:,} rows"),
+        TimeElapsedColumn(),
+    )
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+        task: TaskID = bar.add_task("planning", total=None, rows=0)
+
+        def advance(source: str, share: float, rows: int) -> None:
+            bar.update(
+                task, description=source, total=1.05, completed=share, rows=rows
+            )  # The rest is the merge.
+
+        return run_sources(pipeline, sources, options, advance)

@@ -1,0 +1,8 @@
+"""Pipeline files as frozen models. Airflow imports this on every DAG parse, so it stays light."""
+
+from etl_pipeline.config.loading import load_pipeline
+from etl_pipeline.config.pipeline import Pipeline, Target
+from etl_pipeline.config.source import ColumnSettings, Source
+from etl_pipeline.config.types import ColumnType
+
+__all__ = ["ColumnSettings", "ColumnType", "Pipeline", "Source", "Target", "load_pipeline"]

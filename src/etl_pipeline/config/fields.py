@@ -1,0 +1,89 @@
+"""The base of every settings model, and the kinds of value that several settings share."""
+
+from __future__ import annotations
+
+import re
+from datetime import timedelta
+from typing import Annotated, Any
+from zoneinfo import ZoneInfo
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, model_validator
+
+from etl_pipeline.errors import did_you_mean
+from etl_pipeline.names import MAX_NAME_BYTES
+
+EPOCH_FORMATS = {"epoch_seconds": 6, "epoch_milliseconds": 3}  # Digits short of a microsecond.
+_SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400}
+_DURATION = r"^(\d{1,9}) ?([smhd])$"
+
+
+class SettingError(ValueError):
+    """A fault in one setting, found by the model that holds it. `path` leads from that model to it."""
+
+    def __init__(self, message: str, *path: str | int) -> None:
+        super().__init__(message)
+        self.path = path
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", coerce_numbers_to_str=True, use_attribute_docstrings=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, given: Any) -> Any:
+        if isinstance(given, dict):
+            known = [field.alias or name for name, field in cls.model_fields.items()]
+            for key in given:
+                if key not in known:
+                    advice = did_you_mean(key, known) or f" The keys here are: {', '.join(known)}."
+                    raise SettingError(f"unknown key.{advice}", key)
+        return given
+
+
+def _duration(given: object) -> timedelta:
+    match = re.match(_DURATION, str(given))
+    if not match:
+        raise ValueError(f'"{given}" is not a duration. Write a number and s, m, h or d, such as 30m.')
+    return timedelta(seconds=int(match[1]) * _SECONDS[match[2]])
+
+
+def _identifier(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) or len(name) > MAX_NAME_BYTES:
+        raise ValueError(f'"{name}" must be at most {MAX_NAME_BYTES} letters, digits and underscores.')
+    return name
+
+
+def _time_format(pattern: str) -> str:
+    if pattern in EPOCH_FORMATS:
+        return pattern
+    used = set(re.findall(r"%-?(.?)", pattern))
+    if unknown := used - set("YymbBdejHIMSfpzaA%"):
+        raise ValueError(f'"%{min(unknown)}" is not supported in a format.')
+    if not (used & set("Yy") and ("j" in used or (used & set("mbB") and used & set("de")))):
+        raise ValueError(
+            f'"{pattern}" must give a year, month and day, as "%d/%m/%Y" does, '
+            f"or be {' or '.join(EPOCH_FORMATS)}."
+        )
+    if bool(used & set("HI")) != ("M" in used) or ("I" in used) != ("p" in used):
+        raise ValueError(f'"{pattern}" must write a time as %H:%M, or as %I:%M with %p.')
+    return pattern
+
+
+def _time_zone(name: str) -> str:
+    try:
+        return ZoneInfo(name).key
+    except (KeyError, ValueError, OSError):
+        raise ValueError(f'"{name}" is not a time zone. Use a name such as Europe/London.') from None
+
+
+def _one_or_many(given: object) -> object:
+    return given if isinstance(given, list | tuple) else [given]
+
+
+Duration = Annotated[timedelta, BeforeValidator(_duration, json_schema_input_type=str)]
+Identifier = Annotated[str, AfterValidator(_identifier)]
+TimeFormat = Annotated[str, AfterValidator(_time_format)]
+TimeZone = Annotated[str, AfterValidator(_time_zone)]
+Names = Annotated[tuple[str, ...], BeforeValidator(_one_or_many, json_schema_input_type=str | list[str])]

@@ -1,0 +1,41 @@
+"""From a path to a `Pipeline`, or to errors that give the file, the line and the fix."""
+
+from __future__ import annotations
+
+from os import PathLike
+from pathlib import Path
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from etl_pipeline.config.fields import SettingError
+from etl_pipeline.config.pipeline import Pipeline
+from etl_pipeline.config.yaml_file import YamlFile
+from etl_pipeline.errors import ConfigError
+
+_PLAIN_WORDS = {
+    "missing": "this setting is required.",
+    "model_type": "expected keys and values.",
+    "dict_type": "expected keys and values.",
+    "tuple_type": "expected a list.",
+    "too_short": "cannot be empty.",
+}
+
+
+def load_pipeline(path: str | PathLike[str]) -> Pipeline:
+    """Read a pipeline file. Raises `ConfigError`, with one line for each fault."""
+    file = Path(path)
+    document = YamlFile.read(file)
+    try:
+        return Pipeline.model_validate(document.data or {}, context={"file": file.absolute()})
+    except ValidationError as error:
+        faults = [_describe(detail, file, document) for detail in error.errors()]
+        raise ConfigError("\n".join(faults)) from None
+
+
+def _describe(detail: ErrorDetails, file: Path, document: YamlFile) -> str:
+    cause = detail.get("ctx", {}).get("error")
+    path = detail["loc"] + (cause.path if isinstance(cause, SettingError) else ())
+    message = _PLAIN_WORDS.get(detail["type"]) or str(cause or f"{detail['msg']}.")
+    setting = ".".join(map(str, path))
+    return f"{file}, line {document.line_of(path)}: {setting + ': ' if setting else ''}{message}"

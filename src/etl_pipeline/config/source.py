@@ -1,0 +1,236 @@
+"""One entry under `sources`."""
+
+from __future__ import annotations
+
+import io
+import re
+from datetime import date, timedelta
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PrivateAttr,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from etl_pipeline.config.fields import (
+    Duration,
+    Identifier,
+    Names,
+    SettingError,
+    Settings,
+    TimeFormat,
+    TimeZone,
+)
+from etl_pipeline.config.formula import parse_formula
+from etl_pipeline.config.schedule import to_cron
+from etl_pipeline.config.types import TypeField
+from etl_pipeline.names import column_name, cut, fold, snake_case
+
+Mode = Literal["upsert", "insert", "append", "replace"]
+DecimalMark = Literal[".", ","]
+
+_LEDGER_TABLES = r"pipeline_(runs|batches|files|watermarks|rejects|format)|schema_versions|sqlite_.*"
+
+
+class ColumnSettings(Settings):
+    type: TypeField | None = None
+    """Omitted: inferred from the first batch."""
+    header: str | None = Field(None, alias="from")
+    """The column's header in the file, where it is not the column's name."""
+    required: bool = False
+    """The header must be there, and a row with no value is quarantined."""
+    compute: str | None = None
+    """A formula over other columns, such as `quantity * unit_price`."""
+    format: TimeFormat | None = None
+    """How dates are written: a strptime pattern, epoch_seconds or epoch_milliseconds."""
+    decimal_mark: DecimalMark | None = None
+    """The mark between a number's whole part and its fraction."""
+    timezone: TimeZone | None = None
+    """The zone of timestamps that have no offset. Omitted: UTC."""
+
+    @model_validator(mode="after")
+    def _settings_fit_the_type(self) -> Self:
+        if self.compute is not None:
+            parse_formula(self.compute)
+            if self.header:
+                raise SettingError("a column has either from or compute, not both.", "from")
+            if not (self.type and (self.type.is_number or self.type.kind == "date")):
+                raise SettingError("needs a type: integer, decimal(p,s), float or date.", "compute")
+        if self.format and not (self.type and self.type.is_time):
+            raise SettingError("needs type: date or type: timestamp.", "format")
+        if self.timezone and not (self.type and self.type.kind == "timestamp"):
+            raise SettingError("needs type: timestamp.", "timezone")
+        if self.decimal_mark and not (self.type and self.type.is_number):
+            raise SettingError("needs a type: integer, decimal(p,s) or float.", "decimal_mark")
+        return self
+
+
+def _column_shorthand(given: Any) -> Any:
+    if not isinstance(given, dict):
+        return {"type": given}
+    # Inside braces YAML splits decimal(18,2) at its comma, into a value and a key.
+    if re.fullmatch(r"\w+\(\s*\d+", str(given.get("type"))):
+        for key in given:
+            if re.fullmatch(r"\d+\s*\)", key):
+                return {k: v for k, v in given.items() if k != key} | {"type": f"{given['type']},{key}"}
+    if any(key.count(")") > key.count("(") for key in given):
+        raise ValueError('inside { }, put quotes around a value that holds a comma: compute: "round(x, 2)".')
+    return given
+
+
+def _encoding(name: str) -> str:
+    try:
+        io.TextIOWrapper(io.BytesIO(), encoding=name)
+    except LookupError:
+        raise ValueError(f'"{name}" is not an encoding. Try utf-8, cp1252, latin-1 or utf-16.') from None
+    return name
+
+
+def _character(given: str) -> str:
+    character = "\t" if given in ("\\t", "tab") else given
+    if len(character) != 1 or not character.isascii() or character.isalnum() or character in "\0\r\n":
+        raise ValueError('must be one punctuation character, such as ";", or "\\t" for a tab.')
+    return character
+
+
+Character = Annotated[str, AfterValidator(_character)]
+Declaration = Annotated[
+    ColumnSettings,
+    BeforeValidator(_column_shorthand, json_schema_input_type=ColumnSettings | TypeField | None),
+]
+
+
+class Source(Settings):
+    type: Literal["csv"]
+    """The format of the files."""
+    path: str = Field(min_length=1)
+    """A file or a glob. A relative path starts at the project root."""
+    description: str = ""
+    """Shown on the DAG's page."""
+
+    encoding: Annotated[str, AfterValidator(_encoding)] = "utf-8"
+    """The text encoding. A byte order mark is allowed."""
+    delimiter: Character | None = None
+    """Omitted: a comma, semicolon, tab or bar, found in each file."""
+    quote: Character | None = '"'
+    """The character around fields that hold a delimiter. null: fields are never quoted."""
+    header_row: int | None = Field(None, ge=1)
+    """The header's line or sheet row, from 1. Omitted: found in each file."""
+    format: TimeFormat | None = None
+    """How dates are written, for columns with no format of their own."""
+    decimal_mark: DecimalMark | None = None
+    """For columns with no decimal_mark of their own."""
+
+    columns: dict[str, Declaration] = {}
+    """Each column's type, or its settings. Undeclared columns load too."""
+    new_columns: Literal["add", "ignore", "fail"] = "add"
+    """What to do with a column that first appears in a later file."""
+    suite: str | None = None
+    """The name of a suite in great_expectations/expectations/."""
+    expect: tuple[dict[str, Any], ...] = ()
+    """Inline expectations, with Great Expectations' own names and arguments."""
+
+    stated_table: Identifier | None = Field(None, alias="table")
+    """Omitted: stg_<source>."""
+    stated_mode: Mode | None = Field(None, alias="mode")
+    """Omitted: upsert with a key, append for a glob, else replace."""
+    key: Names = ()
+    """The columns that identify a row."""
+    order_by: str | None = None
+    """The column that says which copy of a key is newer."""
+    on_changed_file: Literal["replace", "append"] | None = None
+    """In append mode, what to do when a loaded file comes back with other content."""
+
+    schedule: Annotated[str, AfterValidator(to_cron)] | None = None
+    """Cron, in UTC, or a preset such as @daily. Omitted: triggered by hand."""
+    start_date: date | None = None
+    """The first day that the schedule covers."""
+    dag_id: str | None = Field(None, pattern=r"^[\w.-]+$", max_length=250)
+    """Omitted: etl-<source>-<target>-<frequency>."""
+    retries: int = Field(3, ge=0)
+    """How often a task is tried again after a transient error."""
+    task_timeout: Duration = timedelta(minutes=30)
+    """The longest that one task may take."""
+    run_timeout: Duration = timedelta(hours=4)
+    """The longest that a DAG run may take."""
+
+    _name: str = PrivateAttr("")
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    @property
+    def table(self) -> str:
+        # Lower case, so that it can be queried without quotes in PostgreSQL.
+        return (self.stated_table or cut(f"stg_{snake_case(self.name)}")).lower()
+
+    @property
+    def mode(self) -> Mode:
+        many_files = re.search(r"[*?[]", self.path)
+        return self.stated_mode or ("upsert" if self.key else "append" if many_files else "replace")
+
+    @field_validator("columns")
+    @classmethod
+    def _name_columns(cls, columns: dict[str, ColumnSettings]) -> dict[str, ColumnSettings]:
+        named: dict[str, ColumnSettings] = {}
+        for spelled, column in columns.items():
+            name = column_name(spelled)
+            if not name or name in named:
+                raise SettingError("needs a name of its own. Name it, and give its header in from.", spelled)
+            named[name] = (
+                column if column.compute else column.model_copy(update={"header": column.header or spelled})
+            )
+        return named
+
+    @field_validator("key")
+    @classmethod
+    def _name_key(cls, key: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(_refer(spelled, info) for spelled in key))
+
+    @field_validator("order_by")
+    @classmethod
+    def _name_order_by(cls, spelled: str | None, info: ValidationInfo) -> str | None:
+        return _refer(spelled, info) if spelled else None
+
+    @model_validator(mode="after")
+    def _settings_agree(self) -> Self:
+        if self.mode in ("upsert", "insert") and not self.key:
+            raise SettingError(f"{self.mode} needs a key. Add key: [column].", "mode")
+        if self.mode == "append" and self.key:
+            raise SettingError("append keeps every row, so it has no key. Use upsert or insert.", "key")
+        if self.order_by and (not self.key or self.mode == "insert"):
+            raise SettingError("picks the newer copy of a key: it needs a key, and not insert.", "order_by")
+        if self.on_changed_file and self.mode != "append":
+            raise SettingError(f"applies to append, and the mode is {self.mode}.", "on_changed_file")
+        if self.delimiter and self.delimiter == self.quote:
+            raise SettingError("cannot be the same character as quote.", "delimiter")
+        if re.fullmatch(_LEDGER_TABLES, self.table):
+            raise SettingError(f"{self.table} is a reserved name.", "table")
+        for index, expectation in enumerate(self.expect):
+            if not isinstance(expectation.get("type"), str):
+                raise SettingError(
+                    "needs a type, such as expect_column_values_to_be_unique.", "expect", index
+                )
+        return self
+
+
+def _refer(spelled: str, info: ValidationInfo) -> str:
+    """The name of the column that a setting means, by the column's name or its header."""
+    columns: dict[str, ColumnSettings] = info.data.get("columns", {})
+    name = column_name(spelled)
+    if not name:
+        raise ValueError(f'"{spelled}" is not a name. Declare the column, with its header in from.')
+    if name in columns:
+        return name
+    alike = (
+        known
+        for known, column in columns.items()
+        if fold(spelled) in (fold(known), fold(column.header or ""))
+    )
+    return next(alike, name)

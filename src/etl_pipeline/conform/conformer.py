@@ -1,0 +1,182 @@
+"""A file's chunks of text become typed rows, with a fault for each value that does not fit."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from etl_pipeline.batches import Column, Delivery
+from etl_pipeline.config import ColumnSettings, Source
+from etl_pipeline.config.formula import Call, Formula, columns_in, parse_formula
+from etl_pipeline.conform import compute
+from etl_pipeline.conform.numbers import lost_in_float
+from etl_pipeline.conform.row_hash import canonical, row_hash, sha256
+from etl_pipeline.conform.survey import NumberPoll, Poll, Spelling, TimePoll, survey
+from etl_pipeline.conform.values import explain, read_values
+from etl_pipeline.errors import BatchError, did_you_mean
+from etl_pipeline.names import fold
+from etl_pipeline.rows import Code, Fault, quoted
+
+_UNDECLARED = ColumnSettings()
+
+
+@dataclass(frozen=True)
+class Conformed:
+    #: The typed values. One that does not fit is null.
+    rows: pl.DataFrame
+    #: True where a value is null because it, or an input of its formula, does not fit.
+    unfit: pl.DataFrame
+    hashes: pl.Series
+    faults: list[Fault]
+
+
+class Conformer:
+    """Types one file. `text` reads that file from its top, for when a spelling has to be settled."""
+
+    def __init__(
+        self,
+        source: Source,
+        columns: Sequence[Column],
+        delivery: Delivery,
+        text: Callable[[], Iterable[pl.DataFrame]],
+        *,
+        decimals_are_floats: bool,
+    ) -> None:
+        self._source, self._columns, self._file, self._text = source, columns, delivery.file, text
+        self._decimals_are_floats = decimals_are_floats
+        self._formulas = formulas(source, columns)
+        self._spellings: dict[str, Spelling] = {}
+        self._polls: dict[str, Poll] = {}
+        for column in columns:
+            name, settings = column.name, self._settings(column.name)
+            if name in delivery.feeds and column.type.is_time:
+                self._polls[name] = TimePoll(name, settings.format, source.format)
+            elif name in delivery.feeds and column.type.is_number:
+                mark = settings.decimal_mark or source.decimal_mark
+                self._polls[name] = NumberPoll(name, column.type, mark, delivery.header)
+
+    def conform(self, text: pl.DataFrame) -> Conformed:
+        """`text` has a text column for each column that is not computed."""
+        self._settle_spellings(text)
+        values: dict[str, pl.Series] = {}
+        unfit: dict[str, pl.Series] = {}
+        faults: list[Fault] = []
+        for column in sorted(self._columns, key=lambda column: self._rank(column.name)):
+            name = column.name
+            if name in self._formulas:
+                values[name], failed, messages = self._compute(column, pl.DataFrame(values))
+                inherited = [unfit[used] for used in columns_in(self._formulas[name])]
+                unfit[name] = pl.select(pl.any_horizontal(failed, *inherited)).to_series()
+            else:
+                values[name], failed, messages = self._read(column, text[name])
+                unfit[name] = failed
+            faults.append(Fault(Code.BAD_TYPE, name, failed.arg_true(), messages))
+
+            if self._decimals_are_floats and column.type.kind == "decimal":
+                faults.append(_too_long_for_sqlite(values[name].alias(name)))
+            if self._settings(name).required or name in self._source.key:
+                missing = (values[name].is_null() & ~unfit[name]).arg_true()
+                faults.append(
+                    Fault(Code.MISSING_VALUE, name, missing, _repeat("a value is required", missing))
+                )
+
+        rows = pl.DataFrame({column.name: values[column.name] for column in self._columns})
+        return Conformed(rows, pl.DataFrame(unfit), self._hash(rows, text, unfit), faults)
+
+    def _settings(self, name: str) -> ColumnSettings:
+        return self._source.columns.get(name, _UNDECLARED)
+
+    def _rank(self, name: str) -> int:
+        """Read columns come first, then computed ones in the order of their declarations."""
+        return list(self._formulas).index(name) if name in self._formulas else -1
+
+    def _settle_spellings(self, text: pl.DataFrame) -> None:
+        pressing = {name: poll for name, poll in self._polls.items() if poll.matters(text[name])}
+        if not pressing:
+            return
+        # A second survey takes in every column that is left, so the file is read again at most twice.
+        polls = dict(self._polls) if self._spellings else pressing
+        survey(polls, self._text())
+        for name in polls:
+            self._spellings[name] = self._polls.pop(name).winner(self._file)
+
+    def _read(self, column: Column, text: pl.Series) -> tuple[pl.Series, pl.Series, pl.Series]:
+        reading = (column.type, self._spellings.get(column.name), self._settings(column.name))
+        values = read_values(text, *reading)
+        failed = values.is_null() & text.is_not_null()
+        if failed.any():
+            failed &= text.str.contains(r"\S")
+        odd = text.filter(failed)
+        return values, failed, quoted(odd) + " " + explain(odd, *reading) if len(odd) else odd
+
+    def _compute(self, column: Column, rows: pl.DataFrame) -> tuple[pl.Series, pl.Series, pl.Series]:
+        formula = self._formulas[column.name]
+        zones = {
+            name: settings.timezone for name, settings in self._source.columns.items() if settings.timezone
+        }
+        values = compute.compute(formula, column.type, rows, zones)
+        failed = values.is_null() & rows.with_columns(_=compute.has_inputs(formula))["_"]
+        message = (
+            f"{self._settings(column.name).compute} does not fit {column.type}: it divides by zero, "
+            "is too large, or has more decimals and needs round()"
+        )
+        return values, failed, _repeat(message, failed.arg_true())
+
+    def _hash(self, rows: pl.DataFrame, text: pl.DataFrame, unfit: dict[str, pl.Series]) -> pl.Series:
+        forms = {name: canonical(name, data_type) for name, data_type in rows.schema.items()}
+        for name in forms:
+            if name not in self._formulas and unfit[name].any():
+                forms[name] = pl.coalesce(
+                    forms[name], pl.lit(text[name]).str.replace_all("\0", "\\0", literal=True)
+                )
+        return rows.select(row_hash(forms)).to_series()
+
+
+def hash_text(raw: pl.Series) -> pl.Series:
+    """The row hash of records that could not be split into values."""
+    return raw.to_frame().select(sha256(pl.first())).to_series()
+
+
+def formulas(source: Source, columns: Sequence[Column]) -> dict[str, Formula]:
+    """Each computed column's formula, checked against the types. Raises `BatchError` if one cannot run."""
+    computed = {name: settings.compute for name, settings in source.columns.items() if settings.compute}
+    types = {column.name: column.type for column in columns}
+    usable = {fold(name): name for name in types if name not in computed}
+
+    def resolve(formula: Formula) -> Formula:
+        if isinstance(formula, Call):
+            return Call(formula.function, tuple(map(resolve, formula.arguments)))
+        if not isinstance(formula, str) or formula in usable.values():
+            return formula
+        if fold(formula) not in usable:
+            advice = (
+                did_you_mean(formula, usable.values())
+                or " A computed column must be declared before its use."
+            )
+            raise ValueError(f'there is no column "{formula}".{advice}')
+        return usable[fold(formula)]
+
+    resolved: dict[str, Formula] = {}
+    for name, text in computed.items():
+        try:
+            resolved[name] = resolve(parse_formula(text))
+            compute.check(resolved[name], types[name], types)
+        except ValueError as error:
+            raise BatchError(f"columns.{name}.compute: {error}") from None
+        usable[fold(name)] = name
+    return resolved
+
+
+def _too_long_for_sqlite(decimals: pl.Series) -> Fault:
+    lost = lost_in_float(decimals.cast(pl.String))
+    messages = (
+        quoted(decimals.filter(lost))
+        + " has more digits than SQLite keeps in a number. Use PostgreSQL, or text"
+    )
+    return Fault(Code.BAD_TYPE, decimals.name, lost.arg_true(), messages)
+
+
+def _repeat(message: str, positions: pl.Series) -> pl.Series:
+    return pl.repeat(message, len(positions), eager=True)

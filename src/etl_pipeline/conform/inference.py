@@ -1,0 +1,144 @@
+"""A type for an undeclared column, given only when every value fits one unambiguous spelling of it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from etl_pipeline.batches import Header
+from etl_pipeline.config import ColumnSettings, ColumnType, Source
+from etl_pipeline.config.types import MAX_PRECISION, TEXT
+from etl_pipeline.conform.numbers import NumberSpelling, lost_in_float
+from etl_pipeline.conform.survey import NumberPoll, Poll, Spelling, TimePoll, survey
+from etl_pipeline.conform.values import LEADING_ZERO, read_values
+from etl_pipeline.errors import BatchError
+
+_INTEGER, _FLOAT, _BOOLEAN = ColumnType("integer"), ColumnType("float"), ColumnType("boolean")
+_DATE, _TIMESTAMP = ColumnType("date"), ColumnType("timestamp")
+_UNDECLARED = ColumnSettings()
+_MAX_SCALE = 9  # More decimals than this come from binary floats, not from money or measures.
+_NUMBER_LIKE = r"^[-+−(\s]*(?:[A-Z]{0,2}\p{Sc})?[-(\s]*[.,]?[0-9][-+0-9.,'’\seE)]*(?:\p{Sc}[-)]?)?\s*$"  # noqa: RUF001
+_TIME_LIKE = r"[0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]|[0-9][-/.] ?[0-9]{1,2}[-/.] ?[0-9]{2}|[a-zA-Z]{3}.*[0-9]{4}"
+
+
+@dataclass
+class Profile:
+    """What a column's values were seen to be."""
+
+    name: str
+    values: int = 0
+    integers: int = 0
+    booleans: int = 0
+    number_like: int = 0
+    time_like: int = 0
+    #: How the column is spelled, if it looks like numbers or times, and the values that fit that.
+    spelling: Spelling | None = None
+    fits: int = 0
+    dates: int = 0
+    scale: int = 0
+    whole_digits: int = 0
+    has_leading_zero: bool = False
+    survives_float: bool = True
+    #: Why the spelling could not be settled.
+    doubt: str | None = None
+
+    @property
+    def type(self) -> ColumnType:
+        if not self.values or self.doubt:
+            return TEXT
+        if self.booleans == self.values:
+            return _BOOLEAN
+        if self.integers == self.values:
+            return _INTEGER
+        if self.fits < self.values:
+            return TEXT
+        if not isinstance(self.spelling, NumberSpelling):
+            return _DATE if self.dates == self.values else _TIMESTAMP
+        # Grouped digits with no fraction may be a list, an address or a telephone number.
+        if not self.scale or not self.survives_float or self.has_leading_zero:
+            return TEXT
+        if self.scale > _MAX_SCALE or self.whole_digits > 20:
+            return _FLOAT
+        return ColumnType("decimal", MAX_PRECISION, max(self.scale + 2, 6))
+
+    @property
+    def advice(self) -> str | None:
+        """A warning, where the column stays text and a declaration would make it more."""
+        if self.type != TEXT or self.has_leading_zero:
+            return None
+        if self.doubt:
+            return f"{self.doubt} Until it is declared with a type, it is text."
+        if self.fits < self.values / 2 or not self.fits:
+            return None
+        kind = "numbers" if isinstance(self.spelling, NumberSpelling) else "dates"
+        return (
+            f"{self.name} is loaded as text, though {self.fits:,} of its {self.values:,} values look like "
+            f"{kind}. Declare columns.{self.name} to give it a type."
+        )
+
+    def glance(self, text: pl.Series) -> None:
+        self.values += text.count()
+        self.integers += _count(text, r"^\s*(?:0|-?[1-9][0-9]{0,17})\s*$")
+        self.booleans += _count(text, r"(?i)^\s*(?:true|false)\s*$")
+        self.number_like += _count(text, _NUMBER_LIKE)
+        self.time_like += _count(text, _TIME_LIKE)
+
+    def measure(self, text: pl.Series) -> None:
+        if isinstance(self.spelling, NumberSpelling):
+            plain = self.spelling.plain(text)
+            self.has_leading_zero |= bool(_count(text.filter(plain.is_not_null()), LEADING_ZERO))
+            self.fits += plain.count()
+            self.scale = max(self.scale, _longest(plain.str.extract(r"\.(.*)")))
+            self.whole_digits = max(self.whole_digits, _longest(plain.str.extract("^-?([0-9]*)")))
+            self.survives_float &= not lost_in_float(plain).any()
+        else:
+            self.fits += read_values(text, _TIMESTAMP, self.spelling, _UNDECLARED).count()
+            # A time of day that is written, even midnight, may be another tomorrow.
+            days = text.filter(~text.str.contains(":", literal=True))
+            self.dates += read_values(days, _DATE, self.spelling, _UNDECLARED).count()
+
+
+def profile_columns(
+    names: Sequence[str],
+    text: Callable[[], Iterable[pl.DataFrame]],
+    source: Source,
+    header: Header,
+    file: str,
+) -> dict[str, Profile]:
+    """Look at every value of the named columns. `text` reads the file from its top each time it is called."""
+    profiles = {name: Profile(name) for name in names}
+    for chunk in text():
+        for name, profile in profiles.items():
+            profile.glance(chunk[name])
+
+    polls: dict[str, Poll] = {}
+    for name, profile in profiles.items():
+        if profile.values in (profile.integers, profile.booleans):
+            continue
+        if profile.time_like >= profile.values / 2:
+            polls[name] = TimePoll(name, None, source.format)
+        elif profile.number_like >= profile.values / 2:
+            polls[name] = NumberPoll(name, _FLOAT, source.decimal_mark, header)
+    if not polls:
+        return profiles
+
+    survey(polls, text())
+    for name, poll in polls.items():
+        try:
+            profiles[name].spelling = poll.winner(file)
+        except BatchError as doubt:
+            profiles[name].doubt = str(doubt)
+    for chunk in text():
+        for name in polls:
+            profiles[name].measure(chunk[name])
+    return profiles
+
+
+def _count(text: pl.Series, pattern: str) -> int:
+    return int(text.str.contains(pattern).sum())
+
+
+def _longest(text: pl.Series) -> int:
+    return int(pl.select(pl.lit(text).str.len_bytes().max().fill_null(0)).item())

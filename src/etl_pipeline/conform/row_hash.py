@@ -1,0 +1,39 @@
+"""The hash that says whether two rows hold the same values. It is stored, so its recipe must not change."""
+
+from __future__ import annotations
+
+import hashlib
+
+import polars as pl
+import polars_hash
+
+
+def row_hash(values: dict[str, pl.Expr]) -> pl.Expr:
+    """SHA-256 of a row's values, given as text by column name.
+
+    The values that are not null are joined in the order of their names, with NUL between them, after a
+    number that says which columns they are. So neither the order of columns nor a new empty one counts.
+    """
+    names = sorted(values)
+    present = pl.sum_horizontal(values[name].is_not_null().cast(pl.Int64) * _tag(name) for name in names)
+    joined = pl.concat_str(present, *(values[name] for name in names), separator="\0", ignore_nulls=True)
+    return sha256(joined)
+
+
+def canonical(name: str, data_type: pl.DataType) -> pl.Expr:
+    """A typed column as the text that is hashed: the same for every spelling of a value."""
+    column = pl.col(name)
+    if data_type.is_temporal():
+        return column.to_physical().cast(pl.String)
+    if isinstance(data_type, pl.Decimal) and data_type.scale:
+        return column.cast(pl.String).str.strip_chars_end("0").str.strip_suffix(".")
+    return column.cast(pl.String)
+
+
+def sha256(text: pl.Expr) -> pl.Expr:
+    hashed: pl.Expr = polars_hash.CryptographicHashingNameSpace(text).sha2_256()
+    return hashed
+
+
+def _tag(name: str) -> int:
+    return int.from_bytes(hashlib.sha256(name.encode()).digest()[:5])

@@ -1,0 +1,94 @@
+"""One column of text given its type, with the reason for each value that does not fit."""
+
+from __future__ import annotations
+
+import polars as pl
+
+from etl_pipeline.config import ColumnSettings, ColumnType
+from etl_pipeline.conform.numbers import NumberSpelling, to_number
+from etl_pipeline.conform.survey import Spelling
+from etl_pipeline.conform.times import TimePattern, TimeSpelling, to_time
+
+LEADING_ZERO = r"^\s*(?:\+|-?0[0-9])"
+
+_TRUTH = dict.fromkeys(["true", "t", "yes", "y", "on", "1", "1.0"], True)
+_TRUTH |= dict.fromkeys(["false", "f", "no", "n", "off", "0", "0.0"], False)
+
+
+def read_values(
+    text: pl.Series, column_type: ColumnType, spelling: Spelling | None, settings: ColumnSettings
+) -> pl.Series:
+    """The typed values, with null for each that does not fit."""
+    if column_type.is_number:
+        if settings.type is None:
+            # Nobody said that this column holds quantities, so 007 must not become the same as 7.
+            text = text.set(text.str.contains(LEADING_ZERO), None)
+        return to_number((spelling or NumberSpelling()).plain(text), column_type)
+    if column_type.is_time:
+        return to_time((spelling or TimeSpelling("year first")).plain(text), column_type, settings.timezone)
+    if column_type.kind == "boolean":
+        return (
+            text.str.strip_chars()
+            .str.to_lowercase()
+            .replace_strict(_TRUTH, default=None, return_dtype=pl.Boolean)
+        )
+    unfit = text.str.contains("\0", literal=True)
+    if column_type.kind == "json":
+        is_json = text.str.json_path_match("$").is_not_null() | (text == "null")
+        unfit |= ~is_json | text.str.contains(r"(?:^|[^\\])(?:\\\\)*\\u0000")
+    return text.set(unfit, None) if unfit.any() else text
+
+
+def explain(
+    text: pl.Series, column_type: ColumnType, spelling: Spelling | None, settings: ColumnSettings
+) -> pl.Series:
+    """What is wrong with each of these values, none of which fits. It completes a sentence about it."""
+    name = text.name
+    has_nul = text.str.contains(r"\x00|\\u0000" if column_type.kind == "json" else r"\x00")
+    causes = [(has_nul, "holds a NUL character, which a database cannot store")]
+    otherwise = f"is not {'an' if column_type.kind == 'integer' else 'a'} {column_type}"
+
+    if column_type.is_number:
+        plain = (spelling or NumberSpelling()).plain(text)
+        if settings.type is None:
+            otherwise += f", the type inferred for this column. Declare columns.{name} if that is wrong"
+            causes.append((text.str.contains(LEADING_ZERO), otherwise))
+        if column_type.kind != "float":
+            too_fine = plain.str.contains(rf"\.[0-9]{{{column_type.scale}}}0*[1-9]")
+            excess = (
+                f"has more than {column_type.scale} decimals"
+                if column_type.scale
+                else "is not a whole number"
+            )
+            causes.append((too_fine, f"{excess}, and nothing is rounded"))
+        causes.append((plain.is_not_null(), f"is out of range for {column_type}"))
+        other = NumberSpelling(
+            "." if isinstance(spelling, NumberSpelling) and spelling.decimal_mark == "," else ","
+        )
+        causes.append((other.plain(text).is_not_null(), "does not have this column's decimal_mark"))
+        causes.append(
+            (
+                text.str.contains(r"[0-9].*\p{Sc}|\p{Sc}.*[0-9]"),
+                f"{otherwise} with this column's currency sign",
+            )
+        )
+    elif column_type.is_time:
+        iso = (spelling or TimeSpelling("year first")).plain(text)
+        is_moment = to_time(iso, ColumnType("timestamp")).is_not_null()
+        in_zone = f"is a time that {settings.timezone} skips or repeats when its clocks change"
+        causes.append(
+            (is_moment, in_zone if settings.timezone else "has a time of day, and the column is a date")
+        )
+        causes.append((iso.is_not_null(), f"is not a real {column_type} when read as {spelling}"))
+        causes.append((text.str.contains(r":[0-9]{2}[.,][0-9]{6}0*[1-9]"), "is finer than a microsecond"))
+        stated = isinstance(spelling, TimePattern)
+        otherwise += (
+            f' in the format "{spelling}"'
+            if stated
+            else f" written {spelling}. If it is right, set columns.{name}.format"
+        )
+    elif column_type.kind == "json":
+        otherwise = "is not valid JSON"
+    return pl.select(
+        pl.coalesce(*(pl.when(hit).then(pl.lit(cause)) for hit, cause in causes), pl.lit(otherwise))
+    ).to_series()

@@ -1,0 +1,28 @@
+"""The ways a run goes wrong. Each message is written for the user, and shown without a traceback."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class PipelineError(Exception):
+    """A fault that trying again will not mend."""
+
+
+class ConfigError(PipelineError):
+    """The pipeline file, a suite or a command's arguments are wrong."""
+
+
+class BatchError(PipelineError):
+    """One batch cannot load. The run's other batches still do."""
+
+
+class TransientError(PipelineError):
+    """A server or a disk failed in a way that may pass. The only kind that Airflow retries."""
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A sentence to append that offers the nearest known word, or nothing when none is near."""
+    nearest = get_close_matches(word.lower(), list(known), n=1)
+    return f' Did you mean "{nearest[0]}"?' if nearest else ""

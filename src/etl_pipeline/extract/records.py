@@ -1,0 +1,92 @@
+"""Delimited text cut into records, each with its physical line and its exact text.
+
+CSV parsers give neither, and let an unclosed quote swallow the rows after it. So the borders of
+records are found here, with a strict grammar, and only well-formed records reach the parser.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import TextIO
+
+import polars as pl
+
+from etl_pipeline import limits
+from etl_pipeline.extract.text import read_lines, too_long
+from etl_pipeline.rows import LINE, RAW, patch
+
+#: The record with no padding around its fields; null where its quotes do not pair up.
+TIDY = "_tidy"
+
+_EOL = r"(?:\r\n|\n|\r)"
+
+
+class Grammar:
+    """Regular expressions for one delimiter and quote, which Polars and `re` both understand."""
+
+    def __init__(self, delimiter: str, quote: str | None) -> None:
+        self.delimiter, self.quote = delimiter, quote
+        d, q = _literal(delimiter), _literal(quote or "")
+        space = _literal(" \t".replace(delimiter, ""))
+        opened = f"{q}[^{q}]*(?:{q}{q}[^{q}]*)*"
+        bare = rf"[^{space}{q}{d}\r\n](?:[^{d}\r\n]*[^{space}{d}\r\n])?"
+        value = f"(?:{opened}{q}|{bare})?" if quote else f"(?:{bare})?"
+        field = f"[{space}]*{value}[{space}]*"
+
+        self.record = f"{field}(?:{d}{field})*{_EOL}"
+        self.tidy_record = f"{value}(?:{d}{value})*{_EOL}"
+        self.open_record = f"(?:{field}{d})*[{space}]*{opened}" if quote else None
+        self.padded_value = f"{d}[{space}]*({value})[{space}]*"
+        self.blank = rf"^(?:[\s{d}]|{q}{q})*$" if quote else rf"^[\s{d}]*$"
+
+    def cells(self, tidy_record: str) -> list[str]:
+        """One record's values, for looking at the top of a file."""
+        values: list[str] = re.findall(self.padded_value, self.delimiter + tidy_record)
+        if not (quote := self.quote):
+            return values
+        return [value[1:-1].replace(quote * 2, quote) if value[:1] == quote else value for value in values]
+
+
+def read_records(file: TextIO, name: str, grammar: Grammar, size: int) -> Iterator[pl.DataFrame]:
+    """Frames of LINE, RAW and TIDY. A line that opens a quote in vain is a record by itself."""
+    line, held = 1, ""
+    text = read_lines(file, size).removeprefix("\ufeff")
+    while text or held:
+        records, held = _split(held + text, grammar, last=not text)
+        heights = records[RAW].str.count_matches(_EOL).cast(pl.Int64)
+        records = records.with_columns(
+            (heights.cum_sum() - heights + line).alias(LINE), pl.col(RAW).str.strip_chars_end("\r\n")
+        )
+        line += int(heights.sum())
+        overlong = records.filter(pl.col(RAW).str.len_chars() > limits.MAX_RECORD_CHARS)[LINE]
+        if len(overlong) or len(held) > limits.MAX_RECORD_CHARS:
+            raise too_long(name, overlong[0] if len(overlong) else line, "Is a quote left open there?")
+        if records.height:
+            yield records
+        text = read_lines(file, max(size, len(held)))
+
+
+def _split(text: str, grammar: Grammar, *, last: bool) -> tuple[pl.DataFrame, str]:
+    """The records of `text`, and the start of one whose closing quote may be in the text to come."""
+    block = pl.Series(RAW, [text])
+    lines = block.str.split("\n", inclusive=True).explode()
+    if lines.str.contains(f"^{grammar.tidy_record}$").all():
+        return pl.DataFrame({RAW: lines, TIDY: lines}), ""
+
+    unfinished = [rf"{grammar.open_record}\z"] if grammar.open_record and not last else []
+    raw = block.str.extract_all("|".join([grammar.record, *unfinished, rf"[^\r\n]*{_EOL}"])).explode()
+    held = ""
+    if unfinished and raw.tail(1).str.contains(f"^{unfinished[0]}").item():
+        raw, held = raw.head(-1), raw[-1]
+
+    untidy = ~raw.str.contains(f"^{grammar.tidy_record}$")
+    odd = raw.filter(untidy)
+    kept = grammar.delimiter.replace("$", "$$") + "${1}"
+    unpadded = (grammar.delimiter + odd).str.replace_all(grammar.padded_value, kept).str.slice(1)
+    tidy = patch(raw, untidy, unpadded.set(~odd.str.contains(f"^{grammar.record}$"), None))
+    return pl.DataFrame({RAW: raw, TIDY: tidy}), held
+
+
+def _literal(characters: str) -> str:
+    return "".join(f"\\x{ord(character):02x}" for character in characters)

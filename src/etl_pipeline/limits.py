@@ -1,0 +1,22 @@
+"""Sizes that bound memory. `docs/files.md` states the ones that refuse input."""
+
+MIB = 2**20
+
+#: How much of a file one chunk holds. No result depends on it.
+CHUNK_BYTES = 8 * MIB
+
+#: Files are grouped into shards of about this size, one mapped Airflow task each.
+SHARD_BYTES = 256 * MIB
+MAX_SHARDS = 256
+
+#: One row, and so any one field.
+MAX_RECORD_CHARS = 16 * MIB
+
+#: PostgreSQL allows 1,600 columns in a table, and lineage takes some.
+MAX_COLUMNS = 1_500
+
+#: Reports and Data Docs are kept for this many of a source's runs.
+KEPT_RUNS = 100
+
+#: A work area that a failed run leaves behind is kept this long.
+WORK_AREA_DAYS = 7

@@ -1,0 +1,43 @@
+"""How a header or a setting becomes the name of a column."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Container
+
+#: PostgreSQL cuts longer identifiers without a word.
+MAX_NAME_BYTES = 63
+
+#: PostgreSQL keeps these for itself, quoted or not.
+SYSTEM_COLUMNS = frozenset({"cmax", "cmin", "ctid", "tableoid", "xmax", "xmin"})
+
+_WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+
+
+def snake_case(text: str) -> str:
+    """`CustomerID` gives `customer_id`. Letters of any script are kept; with none, the result is empty."""
+    text = _WORD_START.sub(" ", unicodedata.normalize("NFKC", text))
+    words = "".join(char if unicodedata.category(char)[0] in "LMN" else " " for char in text).split()
+    return "_".join(words).lower()
+
+
+def fold(text: str) -> str:
+    """What is left to compare once case, spacing and punctuation are set aside."""
+    return snake_case(text).replace("_", "").casefold()
+
+
+def column_name(text: str, taken: Container[str] = ()) -> str:
+    """A snake_case name that both databases keep whole, numbered if it is taken."""
+    stem = snake_case(text)
+    name, copy = cut(stem), 1
+    while name in taken or name in SYSTEM_COLUMNS:
+        copy += 1
+        name = cut(stem, f"_{copy}")
+    return name
+
+
+def cut(stem: str, suffix: str = "") -> str:
+    """`stem` and `suffix` as one identifier, with the stem shortened to fit."""
+    room = MAX_NAME_BYTES - len(suffix)
+    return stem.encode()[:room].decode(errors="ignore").rstrip("_") + suffix

@@ -1,0 +1,188 @@
+"""Running a batch's rules, and adding up their results over its chunks."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+import polars as pl
+from great_expectations.util import convert_to_json_serializable
+
+from etl_pipeline.batches import Column
+from etl_pipeline.errors import BatchError
+from etl_pipeline.quality import engine, views
+from etl_pipeline.quality.rules import Rule, Scope
+from etl_pipeline.results import RuleResult
+from etl_pipeline.rows import Code, Fault, quoted, storable
+
+_SAMPLES = 20
+_LONGEST_LIST = 100
+
+
+@dataclass
+class _Score:
+    """A rule's result so far."""
+
+    rows: int = 0
+    missing: int = 0
+    failing: int = 0
+    samples: list[str | None] = field(default_factory=list)
+    #: For a rule about the whole batch, Great Expectations' own verdict and details.
+    verdict: tuple[bool, dict[str, Any]] | None = None
+    error: str | None = None
+
+
+class Judge:
+    """Judges one batch. Each method raises `BatchError` for a rule that cannot run."""
+
+    def __init__(self, rules: Sequence[Rule], columns: Sequence[Column]) -> None:
+        self._columns = columns
+        self._scores = {rule: _Score() for rule in rules}
+        self._bound = {rule: rule.bind(columns) for rule in rules}
+        #: The columns that the rules of these two scopes need. None where there is no such rule.
+        self.across_columns = self._columns_for(Scope.ACROSS_ROWS)
+        self.batch_columns = self._columns_for(Scope.BATCH)
+
+    def judge_each_row(self, rows: pl.DataFrame, text: pl.DataFrame, unfit: pl.DataFrame) -> list[Fault]:
+        """The faults that critical rules find. A value marked in `unfit` has its reason already."""
+        return self._judge_rows(Scope.ROW, rows, text, unfit)
+
+    def judge_across_rows(self, rows: pl.DataFrame) -> list[Fault]:
+        return self._judge_rows(Scope.ACROSS_ROWS, rows, None, None)
+
+    def judge_batch(self, rows: pl.DataFrame) -> None:
+        """Also raises `BatchError` if a critical rule fails."""
+        halts = []
+        for rule, result in self._run(Scope.BATCH, rows, None):
+            details = _shorten(convert_to_json_serializable(result.result))
+            if (scale := views.sum_scale(rule, self._bound[rule])) and details.get("observed_value"):
+                details["observed_value"] /= 10**scale
+            self._scores[rule].verdict = (bool(result.success), details)
+            if rule.is_critical and not result.success:
+                observed = json.dumps(details.get("observed_value"), ensure_ascii=False)
+                found = f" (found {observed:.200})" if "observed_value" in details else ""
+                halts.append(f"{_title(rule)} failed{found}")
+        if halts:
+            raise BatchError(f"{'; '.join(halts)}. A critical rule about the whole batch stops it.")
+
+    def results(self) -> list[RuleResult]:
+        """The result of each rule that has been run."""
+        return [
+            RuleResult(
+                expectation={"type": rule.type, "kwargs": rule.kwargs, **rule.extras},
+                description=_title(rule),
+                success=success and not score.error,
+                result=details,
+                error=score.error,
+            )
+            for rule, score in self._scores.items()
+            if score.verdict or score.error or rule.scope is not Scope.BATCH
+            for success, details in [score.verdict or _add_up(score, rule.kwargs.get("mostly", 1))]
+        ]
+
+    def _columns_for(self, scope: Scope) -> list[str] | None:
+        rules = [rule for rule in self._scores if rule.scope is scope]
+        names = {
+            column.name
+            for rule in rules
+            if not rule.is_about_columns
+            for column in self._bound[rule].values()
+        }
+        return sorted(names) if rules else None
+
+    def _judge_rows(
+        self, scope: Scope, rows: pl.DataFrame, text: pl.DataFrame | None, unfit: pl.DataFrame | None
+    ) -> list[Fault]:
+        faults = []
+        for rule, result in self._run(scope, rows, text) if rows.height else ():
+            judged = [self._bound[rule][name].name for name in rule.subjects]
+            positions = pl.Series(result.result["unexpected_index_list"], dtype=pl.UInt32).sort()
+            if unfit is not None:
+                positions = positions.filter(~unfit[positions].select(pl.any_horizontal(judged)).to_series())
+            failing = rows[positions]
+
+            score = self._scores[rule]
+            score.rows += result.result["element_count"]
+            score.missing += result.result.get("missing_count") or 0
+            score.failing += len(positions)
+            shown = failing.head(_SAMPLES - len(score.samples)).select(pl.concat_str(judged, separator=", "))
+            score.samples += storable(shown.to_series().str.head(200)).to_list()
+            if rule.is_critical and len(positions):
+                values = pl.concat_str([pl.lit(quoted(failing[name])) for name in judged], separator=", ")
+                messages = pl.select(values + f" fails {rule.description}").to_series()
+                faults.append(
+                    Fault(Code.EXPECTATION_FAILED, ", ".join(judged), positions, messages, rule.description)
+                )
+        return faults
+
+    def _run(self, scope: Scope, rows: pl.DataFrame, text: pl.DataFrame | None) -> Iterator[tuple[Rule, Any]]:
+        for rules, frame in self._frames([rule for rule in self._scores if rule.scope is scope], rows, text):
+            arguments = {}
+            for rule in rules:
+                try:
+                    arguments[rule] = views.arguments(rule, self._bound[rule])
+                except (ValueError, ArithmeticError) as error:
+                    raise self._could_not_run(rule, f"a bound does not fit the column: {error}") from None
+            for rule, result in engine.run(arguments, frame).items():
+                if problem := engine.error_of(result):
+                    raise self._could_not_run(rule, problem)
+                yield rule, result
+
+    def _frames(
+        self, rules: list[Rule], rows: pl.DataFrame, text: pl.DataFrame | None
+    ) -> Iterator[tuple[list[Rule], pd.DataFrame]]:
+        """Rules that can share a frame, with that frame. It has only the columns that they name."""
+        groups: dict[object, tuple[list[Rule], dict[str, views.View]]] = {}
+        for rule in rules:
+            if rule.is_about_columns:
+                yield [rule], pd.DataFrame(columns=[column.name for column in self._columns])
+                continue
+            shown = views.views(rule, self._bound[rule])
+            special = frozenset(item for item in shown.items() if item[1] != views.View(item[1].column))
+            key = rule if rule.is_about_type else (special, views.needs_exact_numbers(rule))
+            members, needed = groups.setdefault(key, ([], {}))
+            members.append(rule)
+            needed |= shown
+
+        for members, needed in groups.values():
+            first, part = members[0], rows
+            if first.is_about_type:  # A null would turn integers into floats.
+                part = rows.drop_nulls(needed[first.subjects[0]].column)
+            exact = views.needs_exact_numbers(first)
+            data = {name: view.show(part, text, exact=exact) for name, view in needed.items()}
+            yield members, pd.DataFrame(data, index=pd.RangeIndex(part.height), copy=False)
+
+    def _could_not_run(self, rule: Rule, problem: str) -> BatchError:
+        types = ", ".join(f"{column.name} is {column.type}" for column in self._bound[rule].values())
+        self._scores[rule].error = problem
+        return BatchError(f"{_title(rule)} could not run: {problem}{f' ({types})' if types else ''}.")
+
+
+def _title(rule: Rule) -> str:
+    is_about_table = rule.type.startswith("expect_table")
+    return rule.description if is_about_table else f"{', '.join(rule.subjects)}: {rule.description}"
+
+
+def _add_up(score: _Score, mostly: float) -> tuple[bool, dict[str, Any]]:
+    """The result that Great Expectations would have given for all the chunks in one frame."""
+    judged = score.rows - score.missing
+    return not judged or (judged - score.failing) / judged >= mostly, {
+        "element_count": score.rows,
+        "missing_count": score.missing,
+        "unexpected_count": score.failing,
+        "unexpected_percent": 100 * score.failing / judged if judged else 0,
+        "partial_unexpected_list": score.samples,
+        "partial_unexpected_counts": [
+            {"value": value, "count": count} for value, count in Counter(score.samples).most_common()
+        ],
+    }
+
+
+def _shorten(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _shorten(item) for key, item in value.items()}
+    return value[:_LONGEST_LIST] if isinstance(value, list) else value

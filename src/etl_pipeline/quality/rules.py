@@ -1,0 +1,155 @@
+"""A source's expectations, read from its suite and its `expect` list, and bound to its columns."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from functools import cached_property
+from typing import Any
+
+from great_expectations.exceptions import GreatExpectationsError
+from great_expectations.expectations import expectation as kinds
+from great_expectations.expectations import registry
+
+from etl_pipeline.batches import Column
+from etl_pipeline.config import Pipeline, Source
+from etl_pipeline.errors import BatchError, ConfigError, did_you_mean
+from etl_pipeline.names import fold
+
+_ROW_LEVEL = (kinds.ColumnMapExpectation, kinds.ColumnPairMapExpectation, kinds.MulticolumnMapExpectation)
+_ACROSS_ROWS = r"_be_unique$|_increasing|_decreasing|_z_scores_|_outliers"
+_ABOUT_TYPE = r"_of_type|_in_type_list|_type_to_be"
+_ABOUT_COLUMNS = r"expect_table_column|expect_column_to_exist"
+_NEEDS_SQL = r"_like_pattern|_other_table|_query_results_|unexpected_rows_expectation"
+_NOT_ARGUMENTS = ("severity", "description", "notes", "meta")
+_SUBJECTS = ("column", "column_A", "column_B", "column_list", "column_set")
+
+
+class Scope(Enum):
+    ROW = "judges each row by itself"
+    ACROSS_ROWS = "judges each row against the others"
+    BATCH = "judges the batch as a whole"
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    type: str
+    kwargs: dict[str, Any]
+    #: `severity`, `description`, `notes` and `meta`, where given.
+    extras: dict[str, Any]
+
+    @cached_property
+    def scope(self) -> Scope:
+        if self.is_about_type or not issubclass(registry.get_expectation_impl(self.type), _ROW_LEVEL):
+            return Scope.BATCH
+        return Scope.ACROSS_ROWS if re.search(_ACROSS_ROWS, self.type) else Scope.ROW
+
+    @property
+    def is_about_type(self) -> bool:
+        return bool(re.search(_ABOUT_TYPE, self.type))
+
+    @property
+    def is_about_columns(self) -> bool:
+        return bool(re.match(_ABOUT_COLUMNS, self.type))
+
+    @property
+    def is_critical(self) -> bool:
+        return bool(self.extras.get("severity", "critical") == "critical")
+
+    @property
+    def subjects(self) -> list[str]:
+        """The columns that it judges, as it spells them."""
+        named = (self.kwargs[key] for key in _SUBJECTS if self.kwargs.get(key))
+        return [name for value in named for name in ([value] if isinstance(value, str) else value)]
+
+    @cached_property
+    def description(self) -> str:
+        arguments = {
+            key: value for key, value in self.kwargs.items() if key not in (*_SUBJECTS, "condition_parser")
+        }
+        listed = ", ".join(f"{key}={_brief(value)}" for key, value in arguments.items())
+        return str(self.extras.get("description") or (f"{self.type}({listed})" if listed else self.type))
+
+    def bind(self, columns: Sequence[Column]) -> dict[str, Column]:
+        """The column behind each name that the rule uses. Raises `BatchError` if it judges a missing one."""
+        known = {fold(column.header): column for column in reversed(columns) if column.header}
+        known |= {fold(column.name): column for column in columns} | {
+            column.name: column for column in columns
+        }
+        bound = {}
+        for name in [*self.subjects, *_words(self.kwargs.get("row_condition"))]:
+            if column := known.get(name) or known.get(fold(name)):
+                bound[name] = column
+            elif name in self.subjects and not self.is_about_columns:
+                names = [column.name for column in columns]
+                advice = did_you_mean(name, names) or f" The columns are: {', '.join(names)}."
+                raise BatchError(f'{self.type} names the column "{name}", which does not exist.{advice}')
+        return bound
+
+
+def read_rules(pipeline: Pipeline, source: Source) -> list[Rule]:
+    """Raises `ConfigError` for an expectation that Great Expectations would drop or could not run."""
+    rules = []
+    if source.suite:
+        file = pipeline.suite_file(source.suite)
+        try:
+            entries = json.loads(file.read_bytes())["expectations"]
+            rules += [
+                _rule(entry, f"{file}, expectation {number}") for number, entry in enumerate(entries, 1)
+            ]
+        except json.JSONDecodeError as error:
+            raise ConfigError(f"{file}, line {error.lineno}: not valid JSON: {error.msg}.") from None
+        except (OSError, LookupError, TypeError, ValueError):
+            raise ConfigError(f'{file}: not a suite. It needs a list called "expectations".') from None
+    for index, entry in enumerate(source.expect):
+        rules.append(_rule(entry, f"{pipeline.file.name}: sources.{source.name}.expect.{index}"))
+    return rules
+
+
+def _rule(entry: Mapping[str, Any], where: str) -> Rule:
+    given = {**entry, **entry.get("kwargs", {})} if isinstance(entry, Mapping) else {}
+    name = str(given.pop("type", None) or given.pop("expectation_type", None))
+    for unused in ("kwargs", "id", "batch_id", "result_format", "catch_exceptions", "rendered_content"):
+        given.pop(unused, None)
+
+    known = registry.list_registered_expectation_implementations()
+    if name not in known:
+        raise ConfigError(f'{where}: "{name}" is not an expectation.{did_you_mean(name, known)}')
+    if re.search(_NEEDS_SQL, name):
+        raise ConfigError(f"{where}: {name} runs only on SQL. Use a regex or another expectation.")
+    if isinstance(given.get("row_condition"), str):
+        given.setdefault("condition_parser", "pandas")
+    if isinstance(given.get("severity"), str):
+        given["severity"] = given["severity"].lower()
+
+    kind = registry.get_expectation_impl(name)
+    for key in given:
+        if key not in kind.__fields__:
+            raise ConfigError(f'{where}: {name} has no argument "{key}".{did_you_mean(key, kind.__fields__)}')
+    try:
+        kind(**given)
+    except (ValueError, TypeError, GreatExpectationsError) as error:
+        raise ConfigError(f"{where}: {name}: {' '.join(str(error).split())}") from None
+    extras = {key: given.pop(key) for key in _NOT_ARGUMENTS if key in given}
+    return Rule(name, given, {key: value for key, value in extras.items() if value})
+
+
+def _words(condition: object) -> Iterator[str]:
+    """Everything in a row condition that may be a column's name."""
+    if isinstance(condition, str):
+        yield from (ticked or word for ticked, word in re.findall(r"`([^`]+)`|([^\W\d]\w*)", condition))
+        yield from re.findall(r'col\("([^"]+)"\)', condition)
+    elif isinstance(condition, Mapping):
+        for key, value in condition.items():
+            yield from [value] if key == "name" else _words(value)
+    elif isinstance(condition, list):
+        for part in condition:
+            yield from _words(part)
+
+
+def _brief(value: object) -> str:
+    text = json.dumps(value, ensure_ascii=False, default=str)
+    return text if len(text) <= 80 else f"{text[:80]}…"

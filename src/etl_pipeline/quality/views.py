@@ -1,0 +1,132 @@
+"""Typed columns, and a rule's bounds, brought into the one representation in which they compare right.
+
+Great Expectations turns every bound into a float, so a decimal is shown to it as the nearest float. Up
+to 15 digits that keeps both order and equality; a longer value is shown as an exact fraction instead.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any
+
+import pandas as pd
+import polars as pl
+
+from etl_pipeline.batches import Column
+from etl_pipeline.config import ColumnType
+from etl_pipeline.quality.rules import Rule, Scope
+
+_ABOUT_TEXT = r"_regex|_lengths_"
+_ABOUT_SPELLING = r"_strftime_|_dateutil_|_json_"
+_SUMS = r"_sum_to_"
+_BOUNDS_ARE_VALUES = r"column_(values|min|max)_to_be_between"
+
+
+@dataclass(frozen=True)
+class View:
+    """How one column is shown to a rule."""
+
+    column: str
+    #: "values"; "text" for the typed value as text; "spelling" for the text that the file has.
+    form: str = "values"
+    #: Sums are taken in units of the last decimal, in which floats add exactly.
+    scale: int = 0
+
+    def show(self, rows: pl.DataFrame, text: pl.DataFrame | None, *, exact: bool) -> Any:
+        values = rows[self.column]
+        if self.form == "spelling" and text is not None and self.column in text:
+            values = text[self.column]
+        elif self.form != "values":
+            values = values.cast(pl.String)
+        elif self.scale:
+            return (values.cast(pl.Float64) * 10**self.scale).round().to_numpy()
+
+        if values.dtype == pl.String:
+            return pd.array(values.to_arrow(), dtype="str")
+        if values.dtype.is_temporal():
+            return pd.DatetimeIndex(values.cast(pl.Datetime("us")).to_numpy(), tz="UTC").array
+        if values.dtype.is_decimal() or values.dtype.is_integer():
+            return _numbers(values, exact=exact)
+        return values.to_numpy()
+
+
+def views(rule: Rule, bound: Mapping[str, Column]) -> dict[str, View]:
+    """The frame that a rule needs: a view for each name that it uses."""
+    shown = {name: View(column.name) for name, column in bound.items()}
+    for name in rule.subjects:
+        column = bound[name]
+        if re.search(_SUMS, rule.type):
+            shown[name] = View(column.name, scale=sum_scale(rule, bound))
+        elif column.type.kind not in ("text", "json") and re.search(_ABOUT_TEXT, rule.type):
+            shown[name] = View(column.name, "text")
+        elif column.type.kind not in ("text", "json") and re.search(_ABOUT_SPELLING, rule.type):
+            shown[name] = View(column.name, "spelling")
+    return shown
+
+
+def arguments(rule: Rule, bound: Mapping[str, Column]) -> dict[str, Any]:
+    """The rule's arguments, with its bounds and sets in the representation of its column."""
+    kwargs = dict(rule.kwargs)
+    if rule.is_about_columns:
+        for key in kwargs.keys() & {"column", "column_list", "column_set"}:
+            named = [bound[name].name if name in bound else name for name in rule.subjects]
+            kwargs[key] = named[0] if key == "column" else named
+        return kwargs
+
+    types = [bound[name].type for name in rule.subjects]
+    bounds = [key for key in ("min_value", "max_value", "sum_total") if kwargs.get(key) is not None]
+    if scale := sum_scale(rule, bound):
+        kwargs |= {key: float(Decimal(str(kwargs[key])).scaleb(scale)) for key in bounds}
+    elif re.search(_BOUNDS_ARE_VALUES, rule.type) and types[0].kind != "text":
+        kwargs |= {key: _like(kwargs[key], types[0]) for key in bounds}
+    if kwargs.get("value_set"):
+        kwargs["value_set"] = [_like(value, types[0]) for value in kwargs["value_set"]]
+    if kwargs.get("value_pairs_set"):
+        kwargs["value_pairs_set"] = [tuple(map(_like, pair, types)) for pair in kwargs["value_pairs_set"]]
+    return kwargs
+
+
+def sum_scale(rule: Rule, bound: Mapping[str, Column]) -> int:
+    if not re.search(_SUMS, rule.type) or any(bound[name].type.kind == "float" for name in rule.subjects):
+        return 0
+    return max(bound[name].type.scale for name in rule.subjects)
+
+
+def needs_exact_numbers(rule: Rule) -> bool:
+    """Statistics are worked in floats; comparisons of single values must be exact."""
+    return rule.scope is not Scope.BATCH and not re.search(r"_z_scores_|_outliers", rule.type)
+
+
+def _numbers(values: pl.Series, *, exact: bool) -> Any:
+    digits = values.to_physical().cast(pl.Float64).abs()
+    if exact and (digits >= 1e15).any():
+        # Slow, and only for a chunk that holds a number of more than 15 digits.
+        return pd.array([_exact_number(value) for value in values], dtype=object)
+    return (values.cast(pl.Float64) if values.dtype.is_decimal() else values).to_numpy()
+
+
+def _exact_number(value: int | Decimal | None) -> int | float | Fraction:
+    if value is None:
+        return float("nan")
+    if isinstance(value, int):
+        return value
+    return float(value) if Decimal(repr(float(value))) == value else Fraction(value)
+
+
+def _like(value: Any, column_type: ColumnType) -> Any:
+    """A value from a suite as its column would hold it. Raises ValueError if it cannot be."""
+    if value is None:
+        return None
+    if column_type.is_time:
+        moment = datetime.fromisoformat(str(value))
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    if column_type.is_number and isinstance(value, str):
+        return int(value) if value.lstrip("-").isdigit() else float(value)
+    if column_type.kind == "text":
+        return str(value).lower() if isinstance(value, bool) else str(value)
+    return value

@@ -1,0 +1,77 @@
+"""A run in a few lines of plain text, for a terminal or a task's log."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from pathlib import Path
+
+from etl_pipeline.results import RunResult
+
+_MOST_LINES = 5
+
+
+def summarise(run: RunResult) -> list[str]:
+    """A headline, then details."""
+    loaded = sum(batch.status == "succeeded" for batch in run.batches)
+    state = "nothing new" if run.status == "skipped" else run.status
+    lines = [f"{run.source}: {state}{' (dry run: nothing was stored)' if run.dry_run else ''}"]
+    if loaded:
+        outcomes = ", ".join(f"{count:,} {name}" for name, count in run.counts if count and name != "read")
+        lines.append(
+            f"{_count(run.counts.read, 'row')} read for {run.table}{': ' if outcomes else ''}{outcomes}"
+        )
+    asides = {
+        f"{_count(run.skipped_files, 'file')} skipped as already loaded": run.skipped_files,
+        f"{_count(run.removed, 'earlier row')} replaced": run.removed,
+        f"{_count(run.resolved, 'earlier reject')} resolved": run.resolved,
+        f"{_count(run.passed_over, 'title or blank line')} passed over": run.passed_over,
+    }
+    lines += [aside for aside, count in asides.items() if count]
+    lines += _reasons(run)
+    lines += _capped([f"Warning: {warning}" for warning in run.all_warnings] + _broken_soft_rules(run))
+    lines += _capped([f"Error: {error}" for error in (run.error or "").splitlines()])
+    pages = {"Report": run.report, "Data Docs": run.data_docs}
+    lines += [f"{title}: {_short(page)}" for title, page in pages.items() if page]
+    return [printable(line) for line in lines]
+
+
+def printable(text: str) -> str:
+    """Text from a file, with nothing left in it that a terminal would obey."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+
+
+def _reasons(run: RunResult) -> list[str]:
+    rows: Counter[tuple[str, str | None, str]] = Counter()
+    examples = {}
+    for tally in (tally for batch in reversed(run.batches) for tally in batch.findings.reasons):
+        kind = (tally.code, tally.column, tally.rule)
+        rows[kind] += tally.rows
+        examples[kind] = tally.examples[0]
+    return _capped(
+        [
+            f"{count:,} {kind[0]}{f' in {kind[1]}' if kind[1] else ''}, "
+            f"such as {Path(example.file).name}, line {example.line}: {example.message}"
+            for kind, count in rows.most_common()
+            for example in [examples[kind]]
+        ]
+    )
+
+
+def _broken_soft_rules(run: RunResult) -> list[str]:
+    rules = (rule for batch in run.batches for rule in batch.findings.rules)
+    broken = (rule for rule in rules if not rule.success and rule.expectation.get("severity") == "warning")
+    return list(dict.fromkeys(f"Warning: not met: {rule.description}" for rule in broken))
+
+
+def _capped(lines: list[str]) -> list[str]:
+    hidden = len(lines) - _MOST_LINES
+    return [*lines[:_MOST_LINES], f"and {hidden:,} more in the report"] if hidden > 1 else lines
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _short(path: Path) -> str:
+    return os.path.relpath(path) if path.is_relative_to(Path.cwd()) else str(path)

@@ -1,0 +1,179 @@
+"""What a run found and did."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+Status = Literal["succeeded", "skipped", "failed"]
+
+
+class Counts(BaseModel):
+    """Where the rows went. In a committed batch, `read` equals the sum of the others."""
+
+    model_config = ConfigDict(frozen=True)
+
+    read: int = 0
+    inserted: int = 0
+    updated: int = 0
+    unchanged: int = 0
+    deleted: int = 0
+    superseded: int = 0
+    behind_mark: int = 0
+    quarantined: int = 0
+    condemned: int = 0
+
+    @property
+    def accounted_for(self) -> int:
+        return sum(count for name, count in self if name != "read")
+
+    def __add__(self, other: Counts) -> Counts:
+        return Counts(**{name: count + getattr(other, name) for name, count in self})
+
+
+class Example(BaseModel):
+    file: str
+    line: int
+    message: str
+
+
+class ReasonTally(BaseModel):
+    code: str
+    column: str | None
+    rule: str = ""
+    rows: int = 0
+    examples: list[Example] = []
+
+
+class RuleResult(BaseModel):
+    """One expectation's result over a whole batch, in the form that Great Expectations renders."""
+
+    #: The expectation as the user wrote it: `type`, `kwargs`, `severity` and so on.
+    expectation: dict[str, Any]
+    description: str
+    success: bool
+    result: dict[str, Any] = {}
+    error: str | None = None
+
+
+class Findings(BaseModel):
+    """What validation saw in a batch. It fills up as the chunks go by."""
+
+    read: int = 0
+    #: Copies of a key that were dropped before the rules across rows ran.
+    superseded: int = 0
+    #: Lines that are not records, by what they are.
+    passed_over: dict[str, int] = {}
+    nulls: dict[str, int] = {}
+    reasons: list[ReasonTally] = []
+    rules: list[RuleResult] = []
+    warnings: list[str] = []
+
+
+class BatchResult(BaseModel):
+    id: str
+    file: str
+    status: Status
+    counts: Counts = Counts()
+    #: Rows of earlier deliveries that this batch took the place of.
+    removed: int = 0
+    #: Open rejects that it resolved.
+    resolved: int = 0
+    findings: Findings = Findings()
+    error: str | None = None
+
+
+class RunResult(BaseModel):
+    """One run of one source."""
+
+    pipeline: str
+    source: str
+    table: str
+    run_id: str
+    started_at: datetime
+    ended_at: datetime
+    dry_run: bool = False
+    batches: list[BatchResult] = []
+    #: Files left alone because their content had loaded.
+    skipped_files: int = 0
+    warnings: list[str] = []
+    #: What stopped the run as a whole, as against one of its batches.
+    fault: str | None = None
+    #: Whether that fault may pass, so that trying again makes sense.
+    is_transient: bool = False
+    watermark: str | None = None
+    report: Path | None = None
+    data_docs: Path | None = None
+
+    @property
+    def status(self) -> Status:
+        if self.error:
+            return "failed"
+        return "succeeded" if any(batch.status == "succeeded" for batch in self.batches) else "skipped"
+
+    @property
+    def error(self) -> str | None:
+        errors = [self.fault, *(batch.error for batch in self.batches)]
+        return "\n".join(dict.fromkeys(filter(None, errors))) or None
+
+    @property
+    def counts(self) -> Counts:
+        """The sum over the batches that committed."""
+        return sum((batch.counts for batch in self.batches), Counts())
+
+    @property
+    def passed_over(self) -> int:
+        committed = (batch for batch in self.batches if batch.status == "succeeded")
+        return sum(sum(batch.findings.passed_over.values()) for batch in committed)
+
+    @property
+    def removed(self) -> int:
+        return sum(batch.removed for batch in self.batches)
+
+    @property
+    def resolved(self) -> int:
+        return sum(batch.resolved for batch in self.batches)
+
+    def summary(self) -> dict[str, Any]:
+        """The run as `run --json` prints it."""
+        state = {
+            "status": self.status,
+            "run_id": self.run_id,
+            "watermark": self.watermark,
+            "error": self.error,
+        }
+        aside = {"passed_over": self.passed_over, "removed": self.removed, "warnings": self.all_warnings}
+        return state | self.counts.model_dump() | aside
+
+    @property
+    def all_warnings(self) -> list[str]:
+        found = (warning for batch in self.batches for warning in batch.findings.warnings)
+        return list(dict.fromkeys([*self.warnings, *found]))
+
+
+class PipelineResult(BaseModel):
+    sources: dict[str, RunResult]
+
+    @property
+    def status(self) -> Literal["succeeded", "failed"]:
+        return "failed" if any(run.status == "failed" for run in self.sources.values()) else "succeeded"
+
+
+class Reason(BaseModel):
+    code: str
+    column: str | None
+    message: str
+
+
+class Reject(BaseModel):
+    id: int
+    source: str
+    file: str
+    line: int
+    raw: str
+    status: str
+    attempts: int
+    reasons: list[Reason]

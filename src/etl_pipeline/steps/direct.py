@@ -1,0 +1,58 @@
+"""A whole run in one process, with each step working on the next chunk while a later one has the last."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+from uuid import uuid4
+
+import polars as pl
+
+from etl_pipeline.batches import Batch, Delivery, Plan, RunOptions
+from etl_pipeline.errors import TransientError
+from etl_pipeline.results import Findings, RunResult
+from etl_pipeline.rows import RAW
+from etl_pipeline.steps.extract import extract
+from etl_pipeline.steps.job import Job
+from etl_pipeline.steps.load import load, new_result
+from etl_pipeline.steps.plan import plan
+from etl_pipeline.steps.report import report
+from etl_pipeline.steps.validate import validate
+
+#: Told the source, the share of its bytes that is done, and the rows read so far.
+Progress = Callable[[str, float, int], None]
+
+
+def run_source(job: Job, options: RunOptions, progress: Progress | None = None) -> RunResult:
+    try:
+        run = plan(job, options)
+    except TransientError as error:
+        return new_result(
+            job, Plan(run_id=str(uuid4()), started_at=datetime.now(UTC), options=options, error=str(error))
+        )
+    total, done, rows = sum(batch.size for batch in run.batches), 0, 0
+
+    def text_of(delivery: Delivery) -> Iterator[pl.DataFrame]:
+        return ahead(extract(job, delivery))
+
+    def rows_of(batch: Batch, findings: Findings) -> Generator[pl.DataFrame]:
+        nonlocal done, rows
+        end = done + batch.size
+        for chunk in ahead(validate(job, batch, text_of, findings)):
+            yield chunk
+            if progress:
+                done, rows = min(end, done + int(chunk[RAW].str.len_bytes().sum())), rows + chunk.height
+                progress(job.source.name, done / max(total, 1), rows)
+        done = end
+
+    return report(job, load(job, run, rows_of))
+
+
+def ahead(chunks: Iterator[pl.DataFrame]) -> Generator[pl.DataFrame]:
+    """The same chunks, each made on another thread while the one before it is in use."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, chunks, None)
+        while (chunk := coming.result()) is not None:
+            coming = thread.submit(next, chunks, None)
+            yield chunk

@@ -1,0 +1,124 @@
+"""The part of `plan` that fixes each batch's columns and types, so that every shard agrees on them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from etl_pipeline import limits
+from etl_pipeline.batches import Batch, Column, Delivery
+from etl_pipeline.conform.conformer import formulas
+from etl_pipeline.conform.headers import match_headers, name_header
+from etl_pipeline.conform.inference import profile_columns
+from etl_pipeline.errors import BatchError
+from etl_pipeline.steps.extract import extract, reader_for, records
+from etl_pipeline.steps.job import Job
+
+
+class ColumnPinner:
+    """Give it a run's batches in order: the first file that has a column decides its name and type."""
+
+    def __init__(self, job: Job, pinned: Sequence[Column]) -> None:
+        self._job, self._source = job, job.source
+        self._pinned = [column.name for column in pinned]
+        self._columns = {column.name: column for column in pinned}
+        self._has_first_file = bool(pinned)
+        for name, settings in self._source.columns.items():
+            if settings.type:
+                self._columns[name] = Column(name=name, type=settings.type, header=settings.header)
+
+        # Each column that a file may feed, with the header that feeds it.
+        self._wanted = {name: name for name in [*self._source.key, self._source.order_by] if name}
+        self._wanted |= {column.name: column.header for column in pinned if column.header is not None}
+        for name, settings in self._source.columns.items():
+            self._wanted[name] = settings.header or ""
+            if settings.compute:
+                del self._wanted[name]
+
+    def pin(self, batch: Batch) -> Batch:
+        """The batch with its columns, or with its error."""
+        warnings: list[str] = []
+        try:
+            deliveries = tuple(self._match(delivery, warnings) for delivery in batch.deliveries)
+            fed = [name for delivery in deliveries for name in delivery.feeds if name]
+            names = dict.fromkeys([*self._pinned, *fed, *self._source.columns])
+            columns = tuple(self._columns[name] for name in names if name in self._columns)
+            if len(columns) > limits.MAX_COLUMNS:
+                raise BatchError(
+                    f"{batch.label}: the table would have more than {limits.MAX_COLUMNS:,} columns."
+                )
+            formulas(self._source, columns)
+        except BatchError as error:
+            return batch.model_copy(update={"error": str(error)})
+        return batch.model_copy(
+            update={"deliveries": deliveries, "columns": columns, "warnings": tuple(warnings)}
+        )
+
+    def _match(self, delivery: Delivery, warnings: list[str]) -> Delivery:
+        header = reader_for(self._job, delivery).header(self._wanted.values())
+        where = f"{delivery.file}, line {header.line}" if header.line else delivery.file
+        if len(header.names) > limits.MAX_COLUMNS:
+            raise BatchError(
+                f"{where}: {len(header.names):,} columns are over the limit of {limits.MAX_COLUMNS:,}."
+            )
+        feeds = match_headers(header.names, self._wanted, where)
+        self._check_presence(set(feeds.values()), header.names, where, warnings)
+
+        new = [position for position in range(len(header.names)) if position not in feeds]
+        policy = self._source.new_columns if self._has_first_file else "add"
+        listed = ", ".join(f'"{header.names[position]}"' for position in new)
+        if new and policy == "fail":
+            raise BatchError(
+                f"{where}: new columns {listed}, and new_columns is fail. Declare them to load them."
+            )
+        if new and self._has_first_file:
+            warnings.append(
+                f"{where}: new columns {listed} were {'added' if policy == 'add' else 'ignored'}."
+            )
+        for position in new if policy == "add" else ():
+            taken = {*self._columns, *self._wanted, *feeds.values()}
+            feeds[position] = name_header(header.names[position], position, taken)
+
+        delivery = delivery.model_copy(
+            update={"header": header, "feeds": tuple(map(feeds.get, range(len(header.names))))}
+        )
+        self._infer(
+            {name: header.names[at] for at, name in feeds.items() if name not in self._columns},
+            delivery,
+            warnings,
+        )
+        self._has_first_file = True
+        return delivery
+
+    def _check_presence(self, fed: set[str], headers: Sequence[str], where: str, warnings: list[str]) -> None:
+        source = self._source
+        found = ", ".join(headers[:30]) + (", …" if len(headers) > 30 else "")
+        absent = [name for name in self._wanted if name not in fed]
+        required = {
+            *source.key,
+            source.order_by,
+            *(name for name, each in source.columns.items() if each.required),
+        }
+        # A file that shares no column with the source is another feed, or has no header.
+        for name in absent:
+            if name in required or (not fed and self._has_first_file):
+                raise BatchError(
+                    f'{where}: no column matches "{self._wanted[name]}" (found: {found}). '
+                    f"Set columns.{name}.from."
+                )
+        if absent:
+            warnings.append(f"{where}: no column matches {', '.join(absent)} (found: {found}).")
+
+    def _infer(self, headers: dict[str, str], delivery: Delivery, warnings: list[str]) -> None:
+        if not headers:
+            return
+        profiles = profile_columns(
+            list(headers),
+            lambda: (records(chunk, delivery) for chunk in extract(self._job, delivery)),
+            self._source,
+            delivery.header,
+            delivery.file,
+        )
+        for name, profile in profiles.items():
+            self._columns[name] = Column(name=name, type=profile.type, header=headers[name])
+            self._wanted.setdefault(name, headers[name])
+            warnings += filter(None, [profile.advice])

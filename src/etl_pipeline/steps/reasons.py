@@ -1,0 +1,46 @@
+"""The part of `validate` that writes faults onto their rows, and counts them for the report."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import polars as pl
+
+from etl_pipeline.results import Example, Findings, ReasonTally
+from etl_pipeline.rows import FILE, LINE, REASONS, Fault
+
+_EXAMPLES = 5
+
+
+def mark_faults(rows: pl.DataFrame, faults: Iterable[Fault], findings: Findings) -> pl.DataFrame:
+    """`rows`, none of which has a reason yet, with all their faults as a JSON array in REASONS."""
+    reasons = pl.repeat(None, rows.height, dtype=pl.String, eager=True)
+    faults = [fault for fault in faults if len(fault.positions)]
+    if faults:
+        for fault in faults:
+            _tally(fault, rows, findings)
+        listed = pl.concat(map(_as_json, faults)).group_by("position").agg(pl.col("json").str.join(","))
+        reasons = reasons.scatter(listed["position"], "[" + listed["json"] + "]")
+    return rows.with_columns(reasons.alias(REASONS))
+
+
+def _as_json(fault: Fault) -> pl.DataFrame:
+    reason = pl.struct(
+        code=pl.lit(fault.code.value), column=pl.lit(fault.column, pl.String), message="message"
+    )
+    listed = pl.DataFrame({"position": fault.positions, "message": fault.messages})
+    return listed.select("position", json=reason.struct.json_encode())
+
+
+def _tally(fault: Fault, rows: pl.DataFrame, findings: Findings) -> None:
+    kind = (fault.code, fault.column, fault.rule)
+    tally = next((each for each in findings.reasons if (each.code, each.column, each.rule) == kind), None)
+    if tally is None:
+        tally = ReasonTally(code=fault.code, column=fault.column, rule=fault.rule)
+        findings.reasons.append(tally)
+    tally.rows += len(fault.positions)
+    wanted = _EXAMPLES - len(tally.examples)
+    places = rows.select(FILE, LINE)[fault.positions.head(wanted)].rows()
+    for (file, line), message in zip(places, fault.messages.head(wanted), strict=True):
+        tally.examples.append(Example(file=file, line=line, message=message))
+    findings.reasons.sort(key=lambda each: (-each.rows, each.code, each.column or "", each.rule))

@@ -1,0 +1,172 @@
+"""Each step by itself, for Airflow's tasks, with a folder between them.
+
+What a step leaves there is only a head start. Where it is missing, the next step does that work itself,
+so any task can be cleared and run again.
+"""
+
+from __future__ import annotations
+
+import shutil
+import time
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+
+import polars as pl
+from pydantic import BaseModel
+
+from etl_pipeline import limits
+from etl_pipeline.batches import Batch, Delivery, Plan, RunOptions
+from etl_pipeline.errors import BatchError, ConfigError, PipelineError, TransientError
+from etl_pipeline.results import Findings, RunResult
+from etl_pipeline.steps import load, plan, report
+from etl_pipeline.steps.direct import ahead
+from etl_pipeline.steps.extract import extract
+from etl_pipeline.steps.job import Job
+from etl_pipeline.steps.spool import Spool
+from etl_pipeline.steps.validate import validate
+
+
+class _Outcome(BaseModel):
+    """Written after a spool's last chunk. A spool without it does not count."""
+
+    findings: Findings = Findings()
+    error: str | None = None
+
+
+class SpooledRun:
+    """One run's work area. Only its `run_id` and shard numbers need to pass between tasks."""
+
+    def __init__(self, job: Job, run_id: str) -> None:
+        self._job, self.run_id = job, run_id
+        self._folder = job.pipeline.var / "work" / run_id
+
+    @classmethod
+    def start(cls, job: Job, options: RunOptions) -> SpooledRun:
+        _sweep(job.pipeline.var / "work")
+        planned = plan.plan(job, options)
+        run = cls(job, planned.run_id)
+        _write(run._folder / "plan.json", planned)
+        return run
+
+    @cached_property
+    def plan(self) -> Plan:
+        try:
+            return Plan.model_validate_json((self._folder / "plan.json").read_bytes())
+        except FileNotFoundError:
+            raise PipelineError(
+                f"The work area {self._folder} is gone, or this worker does not share it. "
+                "Clear the plan task."
+            ) from None
+
+    @property
+    def shard_count(self) -> int:
+        return len(plan.shards(self.plan))
+
+    def extract(self, shard: int) -> None:
+        for batch in self._batches(shard):
+            for delivery in () if batch.error else batch.deliveries:
+                _fill(self._text_folder(delivery), lambda _: ahead(extract(self._job, delivery)))  # noqa: B023
+
+    def validate(self, shard: int) -> None:
+        for batch in self._batches(shard):
+            _fill(self._rows_folder(batch), lambda findings: self._validate(batch, findings))  # noqa: B023
+
+    def load(self) -> RunResult:
+        result = load.load(self._job, self.plan, self._rows_of)
+        # A batch that an earlier try committed comes back from the ledger, without its findings.
+        earlier = {batch.id: batch for batch in self.result().batches if batch.status == "succeeded"}
+        result.batches = [
+            earlier.get(batch.id, batch) if not result.dry_run else batch for batch in result.batches
+        ]
+        _write(self._folder / "result.json", result)
+        if result.status != "failed":
+            shutil.rmtree(self._folder / "chunks", ignore_errors=True)
+        return result
+
+    def result(self) -> RunResult:
+        """What `load` did, or a failure if it has not ended."""
+        file = self._folder / "result.json"
+        if file.exists():
+            return RunResult.model_validate_json(file.read_bytes())
+        unfinished = load.new_result(self._job, self.plan)
+        return unfinished.model_copy(
+            update={"fault": "A task failed before the load ended. Its log has the cause."}
+        )
+
+    def report(self) -> RunResult:
+        result = report.report(self._job, self.result())
+        _write(self._folder / "result.json", result)
+        return result
+
+    def _batches(self, shard: int) -> list[Batch]:
+        ids = set(plan.shards(self.plan)[shard])
+        return [batch for batch in self.plan.batches if batch.id in ids]
+
+    def _text_folder(self, delivery: Delivery) -> Path:
+        return self._folder / "chunks" / "text" / delivery.fingerprint
+
+    def _rows_folder(self, batch: Batch) -> Path:
+        return self._folder / "chunks" / "rows" / batch.id
+
+    def _text_of(self, delivery: Delivery) -> Iterator[pl.DataFrame]:
+        spooled = _replay(self._text_folder(delivery), Findings())
+        return ahead(spooled or extract(self._job, delivery))
+
+    def _validate(self, batch: Batch, findings: Findings) -> Iterator[pl.DataFrame]:
+        return ahead(validate(self._job, batch, self._text_of, findings))
+
+    def _rows_of(self, batch: Batch, findings: Findings) -> Generator[pl.DataFrame]:
+        return ahead(_replay(self._rows_folder(batch), findings) or self._validate(batch, findings))
+
+
+def _fill(folder: Path, make_chunks: Callable[[Findings], Iterator[pl.DataFrame]]) -> None:
+    """A bad batch is not this task's failure: its error is kept, for `load` to record."""
+    shutil.rmtree(folder, ignore_errors=True)
+    outcome, spool = _Outcome(), Spool(folder)
+    try:
+        with _disk():
+            for chunk in make_chunks(outcome.findings):
+                spool.add(chunk)
+    except (BatchError, ConfigError) as error:
+        outcome.error = str(error)
+    _write(folder / "outcome.json", outcome)
+
+
+def _replay(folder: Path, findings: Findings) -> Iterator[pl.DataFrame] | None:
+    if not (folder / "outcome.json").exists():
+        return None
+
+    def chunks() -> Iterator[pl.DataFrame]:
+        outcome = _Outcome.model_validate_json((folder / "outcome.json").read_bytes())
+        vars(findings).update(vars(outcome.findings))
+        if outcome.error:
+            raise BatchError(outcome.error)
+        yield from Spool(folder).read()
+
+    return chunks()
+
+
+def _write(file: Path, value: BaseModel) -> None:
+    with _disk():
+        file.parent.mkdir(parents=True, exist_ok=True)
+        draft = file.with_suffix(".draft")
+        draft.write_text(value.model_dump_json(), encoding="utf-8")
+        draft.replace(file)
+
+
+def _sweep(work: Path) -> None:
+    oldest = time.time() - limits.WORK_AREA_DAYS * 86_400
+    for folder in work.glob("*"):
+        with suppress(FileNotFoundError):  # Another run may be sweeping too.
+            if folder.stat().st_mtime < oldest:
+                shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextmanager
+def _disk() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise TransientError(f"The work area cannot be written: {error}") from error

@@ -1,0 +1,93 @@
+"""The part of `validate` that needs all of a batch's rows at once, on just the columns that rules name."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from etl_pipeline.results import Findings
+from etl_pipeline.rows import FIELDS, FILE, LINE, REASONS, Code, Fault, patch
+from etl_pipeline.steps.job import Job
+from etl_pipeline.steps.reasons import mark_faults
+from etl_pipeline.steps.spool import Spool
+
+if TYPE_CHECKING:
+    from etl_pipeline.quality.judge import Judge
+
+
+def check_batch(chunks: Iterator[pl.DataFrame], judge: Judge) -> Iterator[pl.DataFrame]:
+    """Rules about the batch describe the delivery, so they see its bad rows too."""
+    if judge.batch_columns is None:
+        yield from chunks
+        return
+    seen = []
+    for chunk in chunks:
+        seen.append(_detach(chunk.filter(pl.col(FIELDS).is_not_null()).select(LINE, *judge.batch_columns)))
+        yield chunk
+    judge.judge_batch(pl.concat(seen))
+
+
+def check_across_rows(
+    job: Job, chunks: Iterator[pl.DataFrame], judge: Judge, findings: Findings
+) -> Iterator[pl.DataFrame]:
+    """Rules across rows see the rows that would load. Their columns wait in memory, and the rest on disk."""
+    if judge.across_columns is None:
+        yield from chunks
+        return
+    source = job.source
+    needed = {FILE, LINE, *judge.across_columns, *source.key, *filter(None, [source.order_by])}
+    with tempfile.TemporaryDirectory(prefix="etl-pipeline-") as folder:
+        spool, parts, start = Spool(Path(folder)), [], 0
+        for chunk in chunks:
+            spool.add(chunk)
+            parts.append(
+                _detach(
+                    chunk.with_row_index("_at", start)
+                    .filter(pl.col(REASONS).is_null())
+                    .select("_at", *needed)
+                )
+            )
+            start += chunk.height
+
+        rows, losers = _set_repeats_aside(job, pl.concat(parts))
+        parts.clear()
+        verdicts = (
+            mark_faults(rows, judge.judge_across_rows(rows), findings).select("_at", REASONS).drop_nulls()
+        )
+        if source.mode == "insert":
+            message = pl.repeat("an earlier row of the batch has this key", losers.height, eager=True)
+            fault = Fault(
+                Code.DUPLICATE_KEY, ", ".join(source.key), message.is_not_null().arg_true(), message
+            )
+            verdicts = pl.concat(
+                [verdicts, mark_faults(losers, [fault], Findings()).select("_at", REASONS)]
+            ).sort("_at")
+            losers = losers.clear()
+        findings.superseded += losers.height
+
+        start = 0
+        for chunk in spool.read():
+            places = pl.int_range(start, start := start + chunk.height, dtype=pl.UInt32, eager=True)
+            here = verdicts.filter(pl.col("_at").is_between(start - chunk.height, start, closed="left"))
+            reasons = patch(chunk[REASONS], places.is_in(here["_at"].implode()), here[REASONS])
+            yield chunk.with_columns(reasons).filter(~places.is_in(losers["_at"].implode()))
+
+
+def _set_repeats_aside(job: Job, rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The copy of each key that `load` would keep, and the others."""
+    source = job.source
+    if not source.key:
+        return rows, rows.clear()
+    ranked = rows.sort(source.order_by, "_at", nulls_last=False) if source.order_by else rows
+    key = pl.struct(source.key)
+    wins = key.is_first_distinct() if source.mode == "insert" else key.is_last_distinct()
+    return ranked.filter(wins).sort("_at"), ranked.filter(~wins)
+
+
+def _detach(rows: pl.DataFrame) -> pl.DataFrame:
+    """A copy whose text no longer keeps the whole chunk's memory alive."""
+    return rows.with_columns(pl.col(pl.String) + "")

@@ -1,0 +1,31 @@
+"""The target database: the tables, the ledger and the quarantine."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from etl_pipeline.config import Pipeline
+from etl_pipeline.connections import Connections
+
+if TYPE_CHECKING:
+    from etl_pipeline.warehouse.database import Database
+
+
+@contextmanager
+def connect(pipeline: Pipeline, connections: Connections, *, create: bool = False) -> Iterator[Database]:
+    """A connection to the pipeline's target. Without `create`, a missing SQLite file stays missing."""
+    database: Database
+    if pipeline.target.type == "postgresql":
+        from etl_pipeline.warehouse.postgres import Postgres
+
+        database = Postgres(pipeline.target, connections)
+    else:
+        from etl_pipeline.warehouse.sqlite import Sqlite
+
+        database = Sqlite(pipeline.sqlite_file, create=create)
+    try:
+        yield database
+    finally:
+        database.close()

@@ -1,0 +1,146 @@
+"""What the two databases have in common: statements from `sql/`, and transactions."""
+
+from __future__ import annotations
+
+import logging
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from datetime import datetime
+from functools import cache
+from typing import Any, ClassVar
+
+import jinja2
+import polars as pl
+
+from etl_pipeline.config import ColumnType
+from etl_pipeline.errors import PipelineError
+
+log = logging.getLogger(__name__)
+
+
+class Database(ABC):
+    """One connection. Its methods raise `TransientError` for a failure that may pass, else `BatchError`.
+
+    A statement is named as `file.macro`, after the Jinja macro in `sql/file.sql` that holds it. Keyword
+    arguments give its shape, and are there in the macro as `the.<name>`. A value is never written into the
+    text: `bind(value)` passes it as a parameter, and a name goes through the `name` filter.
+    """
+
+    #: The SQL type of each kind of column.
+    types: ClassVar[Mapping[str, str]]
+    #: The definition of an integer primary key that numbers itself.
+    serial: ClassVar[str]
+    #: A name for a row's place in its table.
+    row_id: ClassVar[str]
+    placeholder: ClassVar[str]
+    #: Whether a table can be filled first and given its primary key afterwards, which is quicker.
+    adds_key_later: ClassVar[bool]
+
+    _begin: ClassVar[str]
+    _depth = 0
+
+    def execute(self, statement: str, **shape: Any) -> int:
+        """Returns the number of rows that the database changed."""
+        with self._errors():
+            return int(self._cursor(*self._render(statement, shape)).rowcount)
+
+    def execute_script(self, statements: str) -> None:
+        """For a macro that holds several statements, each ended by a semicolon, and binds nothing."""
+        self._command(*self._render(statements, {})[0].split(";\n"))
+
+    def query(self, statement: str, **shape: Any) -> list[tuple[Any, ...]]:
+        with self._errors():
+            return list(self._cursor(*self._render(statement, shape)).fetchall())
+
+    @contextmanager
+    def transaction(self, *, keep: bool = True) -> Iterator[None]:
+        """Commits at the end, unless something is raised or `keep` is false. Transactions nest."""
+        savepoint = f"level_{self._depth}" if self._depth else None
+        self._command(f"savepoint {savepoint}" if savepoint else self._begin)
+        self._depth += 1
+        undo = [f"rollback to {savepoint}", f"release {savepoint}"] if savepoint else ["rollback"]
+        try:
+            yield
+            self._command(*([f"release {savepoint}" if savepoint else "commit"] if keep else undo))
+        except BaseException:
+            with suppress(PipelineError):  # With the connection gone, there is nothing left to undo.
+                self._command(*undo)
+            raise
+        finally:
+            self._depth -= 1
+
+    def sql_type(self, column_type: ColumnType) -> str:
+        return self.types[column_type.kind].format(precision=column_type.precision, scale=column_type.scale)
+
+    def make_room(self) -> None:  # noqa: B027
+        """Create whatever must exist before the first table can."""
+
+    def analyze(self, table: str, columns: Sequence[str]) -> None:  # noqa: B027
+        """Tell the planner about a staging table, before it is joined on these columns."""
+
+    @abstractmethod
+    def has_table(self, table: str) -> bool: ...
+
+    @abstractmethod
+    def copy(self, table: str, rows: pl.DataFrame) -> None:
+        """Append rows to a table by the quickest way. A temporary one is found first."""
+
+    @abstractmethod
+    def lock(self, name: str) -> AbstractContextManager[None]:
+        """Wait for a lock, which the holder's death sets free."""
+
+    @abstractmethod
+    def reshape(self, table: str, columns: Mapping[str, ColumnType], key: Sequence[str]) -> None:
+        """Give an emptied table other types or another key, and keep the views and grants on it."""
+
+    @abstractmethod
+    def to_time(self, stored: Any) -> datetime: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    @abstractmethod
+    def _cursor(self, sql: str, parameters: Sequence[Any]) -> Any: ...
+
+    @abstractmethod
+    def _errors(self) -> AbstractContextManager[None]:
+        """Turns the driver's exceptions into ours."""
+
+    def _command(self, *commands: str) -> None:
+        with self._errors():
+            for command in commands:
+                self._cursor(command, ())
+
+    def _render(self, statement: str, shape: dict[str, Any]) -> tuple[str, list[Any]]:
+        parameters: list[Any] = []
+
+        def bind(value: Any) -> str:
+            parameters.append(value)
+            return self.placeholder.format(number=len(parameters))
+
+        file, macro = statement.split(".")
+        module = (
+            _templates().get_template(f"{file}.sql").make_module({"db": self, "bind": bind, "the": shape})
+        )
+        sql = str(getattr(module, macro)()).strip()
+        log.debug("%s", sql)
+        return sql, parameters
+
+
+def quote(identifier: str) -> str:
+    return '"' + identifier.replace('"', '""') + '"'
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("etl_pipeline.warehouse", "sql"),
+        undefined=jinja2.StrictUndefined,
+        auto_reload=False,
+    )
+    environment.filters["name"] = quote
+    environment.filters["names"] = lambda names, alias="": ", ".join(
+        f"{alias}{'.' * bool(alias)}{quote(name)}" for name in names
+    )
+    return environment

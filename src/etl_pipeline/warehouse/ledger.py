@@ -1,0 +1,131 @@
+"""One source's records in the ledger: its runs, batches and files."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from etl_pipeline.batches import Batch, Delivery, Plan
+from etl_pipeline.results import BatchResult, Counts, Findings, RunResult
+from etl_pipeline.warehouse.database import Database
+from etl_pipeline.warehouse.files import FileHistory, FileStatus, KnownFile
+
+_COUNTS = [f"rows_{name}" for name in [*Counts.model_fields, "passed_over", "removed"]]
+_DIED = "The process ended before it finished. What it had not committed was rolled back."
+
+
+@dataclass(frozen=True)
+class LatestLoad:
+    fingerprint: str
+    planned_at: datetime
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """State is kept by the names of the pipeline and the source. Write only while holding `lock_name`."""
+
+    database: Database
+    pipeline: str
+    source: str
+
+    @property
+    def lock_name(self) -> str:
+        return f"source/{self.pipeline}/{self.source}"
+
+    @property
+    def owner(self) -> dict[str, Any]:
+        return {"pipeline": self.pipeline, "source": self.source}
+
+    def files(self, like: Delivery | None = None) -> FileHistory:
+        """Every known file, or those that share a delivery's name or content."""
+        rows = self.database.query("ledger.files", like=like, **self.owner)
+        return FileHistory(
+            KnownFile(file, fingerprint, FileStatus(status), stamp, self.database.to_time(delivered_at))
+            for file, fingerprint, status, stamp, delivered_at in rows
+        )
+
+    def has_pending_file(self, before: datetime) -> bool:
+        return bool(self.database.query("ledger.pending_before", moment=before, **self.owner))
+
+    def latest_load(self) -> LatestLoad | None:
+        rows = self.database.query("ledger.latest_batch", **self.owner)
+        return LatestLoad(rows[0][0], self.database.to_time(rows[0][1])) if rows else None
+
+    def committed_batches(self, run_id: str) -> dict[str, BatchResult]:
+        """What an earlier try of this run committed, by batch id."""
+        rows = self.database.query("ledger.committed_batches", run_id=run_id, counts=_COUNTS)
+        return {
+            batch_id: BatchResult(
+                id=batch_id,
+                file=file,
+                status="succeeded",
+                counts=Counts(**dict(zip(Counts.model_fields, counts, strict=True))),
+                removed=removed,
+                findings=Findings(passed_over={"other": passed_over} if passed_over else {}),
+            )
+            for batch_id, file, *counts, passed_over, removed in rows
+        }
+
+    def start_run(self, plan: Plan, config_hash: str) -> None:
+        """Record the run as RUNNING. The lock is ours, so any other that is still RUNNING has died."""
+        self.database.execute("ledger.add_up_runs", counts=_COUNTS, **self.owner)
+        for table in ("pipeline_runs", "pipeline_batches"):
+            self.database.execute("ledger.close_dead", table=table, now=_now(), error=_DIED, **self.owner)
+        self._put_run(plan, config_hash, status="RUNNING", end_time=None, error=None)
+
+    def end_run(self, plan: Plan, config_hash: str, result: RunResult) -> None:
+        counts = _count_columns(result.counts, result.passed_over, result.removed)
+        ending = {"status": result.status.upper(), "end_time": result.ended_at, "error": result.error}
+        self._put_run(plan, config_hash, **ending, **counts)
+        self.database.execute(
+            "ledger.close_dead", table="pipeline_batches", now=_now(), error=result.error, **self.owner
+        )
+
+    def record_batch(
+        self, run_id: str, batch: Batch, started_at: datetime, result: BatchResult | None
+    ) -> None:
+        """With no result, the batch is recorded as RUNNING."""
+        row = {"batch_id": batch.id, "run_id": run_id, "file": batch.label, "fingerprint": batch.fingerprint}
+        ending: dict[str, Any] = {"status": "RUNNING", "end_time": None, "error": None}
+        if result:
+            ending = {"status": result.status.upper(), "end_time": _now(), "error": result.error}
+        if result and result.status == "succeeded":
+            ending |= _count_columns(result.counts, sum(result.findings.passed_over.values()), result.removed)
+        self._put("pipeline_batches", ["batch_id"], **row, start_time=started_at, **ending)
+
+    def record_file(self, delivery: Delivery, status: FileStatus, batch_id: str | None = None) -> None:
+        row = delivery.model_dump(include={"file", "fingerprint", "stamp", "delivered_at"})
+        row |= {"status": status.value} | ({"batch_id": batch_id} if batch_id else {})
+        self._put("pipeline_files", ["pipeline", "source", "fingerprint", "file"], **row)
+
+    def note_file(self, delivery: Delivery, status: FileStatus) -> None:
+        """Record a file that has been seen. One that has loaded keeps its status."""
+        known = self.files(like=delivery).entry(delivery)
+        if known and known.status in (FileStatus.LOADED, FileStatus.WITHDRAWN):
+            self.record_file(delivery.model_copy(update={"delivered_at": known.delivered_at}), known.status)
+        elif delivery.fingerprint:
+            self.record_file(delivery, status)
+
+    def withdraw_file(self, file: str) -> None:
+        self.database.execute("ledger.withdraw_file", file=file, **self.owner)
+
+    def forget_files(self) -> None:
+        """For when the table is replaced, and no longer holds what they brought."""
+        self.database.execute("ledger.forget_files", **self.owner)
+
+    def _put_run(self, plan: Plan, config_hash: str, **state: Any) -> None:
+        trigger = plan.options.model_dump(include={"dag_run_id", "interval_start", "interval_end"})
+        run = {"run_id": plan.run_id, "start_time": plan.started_at, "config_hash": config_hash}
+        self._put("pipeline_runs", ["run_id"], **run, **trigger, **state)
+
+    def _put(self, table: str, key: list[str], **row: Any) -> None:
+        self.database.execute("ledger.put", table=table, key=key, row=self.owner | row)
+
+
+def _count_columns(counts: Counts, passed_over: int, removed: int) -> dict[str, int]:
+    return dict(zip(_COUNTS, [*dict(counts).values(), passed_over, removed], strict=True))
+
+
+def _now() -> datetime:
+    return datetime.now(UTC)

@@ -1,0 +1,116 @@
+{# Format 1 of the ledger. Once a format is released its file never changes: the next one alters it. #}
+{% set time = db.types["timestamp"] %}
+{% set json = db.types["json"] %}
+{% set counts %}
+    rows_read bigint not null default 0,
+    rows_inserted bigint not null default 0,
+    rows_updated bigint not null default 0,
+    rows_unchanged bigint not null default 0,
+    rows_deleted bigint not null default 0,
+    rows_superseded bigint not null default 0,
+    rows_behind_mark bigint not null default 0,
+    rows_quarantined bigint not null default 0,
+    rows_condemned bigint not null default 0,
+    rows_passed_over bigint not null default 0,
+    rows_removed bigint not null default 0
+{%- endset %}
+
+{% macro migration() %}
+create table pipeline_format (
+    version integer primary key,
+    applied_at {{ time }} not null
+);
+
+create table pipeline_runs (
+    run_id text primary key,
+    pipeline text not null,
+    source text not null,
+    status text not null,
+    start_time {{ time }} not null,
+    end_time {{ time }},
+    config_hash text not null,
+    dag_run_id text,
+    interval_start {{ time }},
+    interval_end {{ time }},
+    error text,
+    {{ counts }}
+);
+create index pipeline_runs_by_time on pipeline_runs (pipeline, source, start_time);
+create index pipeline_runs_running on pipeline_runs (pipeline, source) where status = 'RUNNING';
+
+create table pipeline_batches (
+    batch_id text primary key,
+    run_id text not null,
+    pipeline text not null,
+    source text not null,
+    file text not null,
+    fingerprint text not null,
+    status text not null,
+    start_time {{ time }} not null,
+    end_time {{ time }},
+    error text,
+    {{ counts }}
+);
+create index pipeline_batches_by_run on pipeline_batches (run_id);
+create index pipeline_batches_by_time on pipeline_batches (pipeline, source, status, end_time);
+
+create table pipeline_files (
+    pipeline text not null,
+    source text not null,
+    fingerprint text not null,
+    file text not null,
+    status text not null,
+    stamp text not null,
+    delivered_at {{ time }} not null,
+    batch_id text,
+    primary key (pipeline, source, fingerprint, file)
+);
+create index pipeline_files_by_name on pipeline_files (pipeline, source, file);
+create index pipeline_files_by_status on pipeline_files (pipeline, source, status);
+
+create table pipeline_watermarks (
+    pipeline text not null,
+    source text not null,
+    cursor_column text not null,
+    mark text not null,
+    run_id text not null,
+    updated_at {{ time }} not null,
+    primary key (pipeline, source)
+);
+
+create table pipeline_rejects (
+    id {{ db.serial }},
+    pipeline text not null,
+    source text not null,
+    run_id text not null,
+    batch_id text not null,
+    file text not null,
+    line bigint not null,
+    raw text not null,
+    fields text,
+    row_hash text not null,
+    row_key text,
+    row_version text,
+    delivered_at {{ time }} not null,
+    status text not null,
+    attempts integer not null,
+    reasons {{ json }} not null,
+    history {{ json }} not null,
+    created_at {{ time }} not null
+);
+create index pipeline_rejects_by_status on pipeline_rejects (pipeline, source, status, id);
+create index pipeline_rejects_by_key on pipeline_rejects (row_key) where row_key is not null;
+
+create table schema_versions (
+    table_name text not null,
+    version integer not null,
+    pipeline text not null,
+    source text not null,
+    columns {{ json }} not null,
+    key_columns {{ json }} not null,
+    change text not null,
+    run_id text not null,
+    applied_at {{ time }} not null,
+    primary key (table_name, version)
+)
+{% endmacro %}

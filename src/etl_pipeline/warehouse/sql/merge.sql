@@ -1,0 +1,95 @@
+{# `s` is a staged row and `t` the table's row with the same key. #}
+
+{% macro same_key() %}
+{%- for column in the.key %}t.{{ column | name }} = s.{{ column | name }}{{ " and " if not loop.last }}{% endfor -%}
+{% endmacro %}
+
+{# Whether the table's copy is the newer one. A row with no order_by is older than any that has one. #}
+{% macro is_stale() %}
+    {%- if the.order_by -%}
+    {% set column = the.order_by | name %}
+    case
+        when s.{{ column }} is null and t.{{ column }} is not null then true
+        when s.{{ column }} is not null and t.{{ column }} is null then false
+        when s.{{ column }} <> t.{{ column }} then s.{{ column }} < t.{{ column }}
+        else s._extracted_at < t._extracted_at
+    end
+    {%- else -%}
+    s._extracted_at < t._extracted_at
+    {%- endif -%}
+{% endmacro %}
+
+{# The staged rows that lose to another copy of their key in the same batch. #}
+{% macro repeats() %}
+select place from (
+    select {{ db.row_id }} as place, row_number() over (
+        partition by {{ the.key | names }}
+        order by
+        {% if the.first_wins %}_extracted_at, _source_line
+        {% else %}{% if the.order_by %}{{ the.order_by | name }} desc nulls last, {% endif %}_extracted_at desc, _source_line desc
+        {% endif %}
+    ) as copy
+    from {{ the.stage | name }}
+) numbered
+where copy > 1
+{% endmacro %}
+
+{% macro losers() %}
+{% if the.against == "batch" %}{{ db.row_id }} in ({{ repeats() }})
+{% else %}exists (select 1 from {{ the.table | name }} t where {{ same_key() }})
+{% endif %}
+{% endmacro %}
+
+{% macro drop_losers() %}
+delete from {{ the.stage | name }} as s where {{ losers() }}
+{% endmacro %}
+
+{% macro reject_losers() %}
+insert into {{ the.rejects | name }} ({{ the.key | names }}, _source_file, _source_line, _extracted_at, _row_hash, _raw, _reasons, _condemned)
+select {{ the.key | names }}, _source_file, _source_line, _extracted_at, _row_hash, _raw, {{ bind(the.reasons) }}, true
+from {{ the.stage | name }} as s where {{ losers() }}
+{% endmacro %}
+
+{% macro insert() %}
+insert into {{ the.table | name }} ({{ the.columns | names }})
+select {{ the.columns | names }} from {{ the.stage | name }}
+{% endmacro %}
+
+{# How many staged rows have a known key, how many of those are as stored, and how many are older. #}
+{% macro compare() %}
+select count(*),
+       count(*) filter (where s._row_hash = t._row_hash),
+       count(*) filter (where s._row_hash <> t._row_hash and {{ is_stale() }})
+from {{ the.stage | name }} s join {{ the.table | name }} t on {{ same_key() }}
+{% endmacro %}
+
+{% macro drop_stale() %}
+delete from {{ the.stage | name }} as s
+where exists (
+    select 1 from {{ the.table | name }} t where {{ same_key() }} and s._row_hash <> t._row_hash and {{ is_stale() }}
+)
+{% endmacro %}
+
+{% macro upsert() %}
+insert into {{ the.table | name }} ({{ the.columns | names }})
+select {{ the.columns | names("s") }}
+from {{ the.stage | name }} s left join {{ the.table | name }} t on {{ same_key() }}
+where t.{{ the.key[0] | name }} is null or coalesce(t._row_hash, '') <> s._row_hash
+on conflict ({{ the.key | names }}) do update set
+    {% for column in the.columns if column not in the.key and column not in the.absent %}
+    {{ column | name }} = excluded.{{ column | name }}{{ "," if not loop.last }}
+    {% endfor %}
+{% endmacro %}
+
+{# Credits unchanged rows to this delivery, so that an earlier one that loads after it cannot win. #}
+{% macro reconfirm() %}
+update {{ the.table | name }} as t
+set _source_file = s._source_file, _source_line = s._source_line,
+    _extracted_at = s._extracted_at, _pipeline_run_id = s._pipeline_run_id
+from {{ the.stage | name }} s
+where {{ same_key() }} and t._row_hash = s._row_hash and t._extracted_at < s._extracted_at
+{% endmacro %}
+
+{% macro withdraw_file() %}
+delete from {{ the.table | name }} where _source_file = {{ bind(the.file) }}
+{% endmacro %}
