@@ -35,3 +35,9 @@ bench: $(INSTALLED)
 lock: $(INSTALLED)
 	$(BIN)/uv pip compile --quiet pyproject.toml --all-extras --group dev --universal --python-version 3.11 \
 		--no-annotate --custom-compile-command 'make lock' --output-file requirements.txt
+
+# Fresh secrets for docker-compose.yaml. var/ is made here so that it belongs to you, not to root.
+.env:
+	mkdir -p var
+	umask 077; { echo "AIRFLOW_UID=$$(id -u)"; for name in POSTGRES_PASSWORD JWT_SECRET API_SECRET FERNET_KEY; do \
+		echo "$$name=$$($(PYTHON) -c 'import secrets; print(secrets.token_urlsafe(32))')="; done; } > $@

@@ -73,9 +73,7 @@ def main(rows: int, rounds: int) -> None:
             print(f"psql {theirs[-1].seconds:.1f} s, etl-pipeline {ours[-1].seconds:.1f} s", flush=True)
 
     floor, seconds = (statistics.median(each.seconds for each in side) for side in (theirs, ours))
-    print(
-        f"{rows:,} rows, median of {rounds}: {seconds:.1f} s against {floor:.1f} s, {seconds / floor:.2f} times psql"
-    )
+    print(f"Median of {rounds}: {seconds:.1f} s against {floor:.1f} s, {seconds / floor:.2f} times psql")
     print(f"Peak memory: {max(each.peak_mb for each in ours):,.0f} MB")
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import argparse
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 
 import polars as pl
@@ -39,7 +39,9 @@ def _transactions(start: int, stop: int) -> pl.DataFrame:
         quantity=(draw(2, 20) + 1).cast(pl.String),
         amount=pl.format("{}.{}", draw(3, 2_000) + 1, padded(draw(4, 100), 2)),
         currency=one_of(5, CURRENCIES),
-        occurred_at=(datetime(2026, 1, 1) + pl.duration(seconds=draw(6, 31_536_000))).dt.strftime("%FT%TZ"),
+        occurred_at=(datetime(2026, 1, 1, tzinfo=UTC) + pl.duration(seconds=draw(6, 31_536_000))).dt.strftime(
+            "%FT%TZ"
+        ),
         status=one_of(7, STATUSES),
         note=one_of(8, NOTES),
     )

@@ -19,7 +19,7 @@ class AirflowConnections:
             from airflow.sdk.exceptions import AirflowNotFoundException
         except ImportError:
             raise ConfigError(
-                "target.conn_id needs Airflow: pip install apache-airflow-providers-postgres. Or set target.url."
+                "target.conn_id needs Airflow: pip install apache-airflow-providers-postgres"
             ) from None
         try:
             connection: psycopg.Connection[Any] = PostgresHook(conn_id).get_conn()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from datetime import UTC, datetime, time, timedelta
+from datetime import UTC, datetime, time
 from urllib.parse import quote
 
 from airflow.sdk import (
@@ -56,7 +56,7 @@ def source_dag(pipeline: Pipeline, source: Source) -> DAG:
         default_args={
             "owner": pipeline.about.owner,
             "retries": source.retries,
-            "retry_delay": timedelta(seconds=30),
+            "retry_delay": source.retry_delay,
             "retry_exponential_backoff": 2,
             "retry_policy": only_transient,
             "execution_timeout": source.task_timeout,

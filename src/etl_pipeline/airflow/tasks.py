@@ -1,4 +1,4 @@
-"""What each task of a source's DAG does. The steps are imported when a task runs, not when a DAG is parsed."""
+"""What each task of a source's DAG does. The steps are imported only when a task runs."""
 
 from __future__ import annotations
 

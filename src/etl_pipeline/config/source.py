@@ -126,7 +126,7 @@ class Source(Settings):
     decimal_mark: DecimalMark | None = None
     """For columns with no decimal_mark of their own."""
 
-    columns: dict[str, Declaration] = {}
+    columns: dict[str, Declaration] = Field(default_factory=dict)
     """Each column's type, or its settings. Undeclared columns load too."""
     new_columns: Literal["add", "ignore", "fail"] = "add"
     """What to do with a column that first appears in a later file."""
@@ -154,6 +154,8 @@ class Source(Settings):
     """Omitted: etl-<source>-<target>-<frequency>."""
     retries: int = Field(3, ge=0)
     """How often a task is tried again after a transient error."""
+    retry_delay: Duration = timedelta(seconds=30)
+    """The wait before the first retry. It doubles each time."""
     task_timeout: Duration = timedelta(minutes=30)
     """The longest that one task may take."""
     run_timeout: Duration = timedelta(hours=4)

@@ -35,7 +35,7 @@ class _Fraction:
         )
 
     def __sub__(self, other: _Fraction) -> _Fraction:
-        return self + _Fraction(-other.top, other.scale, other.bottom)
+        return self + _Fraction(_product(other.top, -1), other.scale, other.bottom)
 
     def __mul__(self, other: _Fraction) -> _Fraction:
         bottom = other.bottom if self.bottom is None else _product(self.bottom, other.bottom)
@@ -53,7 +53,7 @@ class _Fraction:
         top = _product(self.top, 10 ** max(scale - self.scale, 0))
         bottom = _product(_constant(10 ** max(self.scale - scale, 0), len(top)), self.bottom)
         whole, left = top.abs() // bottom, top.abs() % bottom
-        whole = whole + (left * 2 >= bottom).cast(pl.Int128) if rounded else whole.set(left != 0, None)
+        whole = whole + (left + left >= bottom).cast(pl.Int128) if rounded else whole.set(left != 0, None)
         return _Fraction(whole * top.sign(), scale)
 
 

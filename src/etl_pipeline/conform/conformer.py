@@ -12,7 +12,7 @@ from etl_pipeline.config import ColumnSettings, Source
 from etl_pipeline.config.formula import Call, Formula, columns_in, parse_formula
 from etl_pipeline.conform import compute
 from etl_pipeline.conform.numbers import lost_in_float
-from etl_pipeline.conform.row_hash import canonical, row_hash, sha256
+from etl_pipeline.conform.row_hash import canonical, digest, row_hash
 from etl_pipeline.conform.survey import NumberPoll, Poll, Spelling, TimePoll, survey
 from etl_pipeline.conform.values import explain, read_values
 from etl_pipeline.errors import BatchError, did_you_mean
@@ -136,7 +136,7 @@ class Conformer:
 
 def hash_text(raw: pl.Series) -> pl.Series:
     """The row hash of records that could not be split into values."""
-    return raw.to_frame().select(sha256(pl.first())).to_series()
+    return raw.to_frame().select(digest(pl.first())).to_series()
 
 
 def formulas(source: Source, columns: Sequence[Column]) -> dict[str, Formula]:

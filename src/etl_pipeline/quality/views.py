@@ -32,7 +32,8 @@ class View:
     """How one column is shown to a rule."""
 
     column: str
-    #: "values"; "text" for the typed value as text; "spelling" for the text that the file has.
+    #: "values"; "text" for the typed value as text; "spelling" for the text that the file has;
+    #: "objects" for text as Python strings, which is all that the rules about types know as "str".
     form: str = "values"
     #: Sums are taken in units of the last decimal, in which floats add exactly.
     scale: int = 0
@@ -47,7 +48,8 @@ class View:
             return (values.cast(pl.Float64) * 10**self.scale).round().to_numpy()
 
         if values.dtype == pl.String:
-            return pd.array(values.to_arrow(), dtype="str")
+            strings = pd.Series(pd.array(values.to_arrow(), dtype="str"), copy=False)
+            return strings.astype(object) if self.form == "objects" else strings
         if values.dtype.is_temporal():
             return pd.DatetimeIndex(values.cast(pl.Datetime("us")).to_numpy(), tz="UTC").array
         if values.dtype.is_decimal() or values.dtype.is_integer():
@@ -62,9 +64,11 @@ def views(rule: Rule, bound: Mapping[str, Column]) -> dict[str, View]:
         column = bound[name]
         if re.search(_SUMS, rule.type):
             shown[name] = View(column.name, scale=sum_scale(rule, bound))
-        elif column.type.kind not in ("text", "json") and re.search(_ABOUT_TEXT, rule.type):
+        elif column.type.kind in ("text", "json"):
+            shown[name] = View(column.name, "objects" if rule.is_about_type else "values")
+        elif re.search(_ABOUT_TEXT, rule.type):
             shown[name] = View(column.name, "text")
-        elif column.type.kind not in ("text", "json") and re.search(_ABOUT_SPELLING, rule.type):
+        elif re.search(_ABOUT_SPELLING, rule.type):
             shown[name] = View(column.name, "spelling")
     return shown
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from uuid import uuid4
 
@@ -11,6 +10,7 @@ import polars as pl
 
 from etl_pipeline.batches import Batch, Delivery, Plan, RunOptions
 from etl_pipeline.errors import TransientError
+from etl_pipeline.overlap import ahead
 from etl_pipeline.results import Findings, RunResult
 from etl_pipeline.rows import RAW
 from etl_pipeline.steps.extract import extract
@@ -47,12 +47,3 @@ def run_source(job: Job, options: RunOptions, progress: Progress | None = None) 
         done = end
 
     return report(job, load(job, run, rows_of))
-
-
-def ahead(chunks: Iterator[pl.DataFrame]) -> Generator[pl.DataFrame]:
-    """The same chunks, each made on another thread while the one before it is in use."""
-    with ThreadPoolExecutor(1) as thread:
-        coming = thread.submit(next, chunks, None)
-        while (chunk := coming.result()) is not None:
-            coming = thread.submit(next, chunks, None)
-            yield chunk

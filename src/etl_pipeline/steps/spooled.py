@@ -19,9 +19,9 @@ from pydantic import BaseModel
 from etl_pipeline import limits
 from etl_pipeline.batches import Batch, Delivery, Plan, RunOptions
 from etl_pipeline.errors import BatchError, ConfigError, PipelineError, TransientError
+from etl_pipeline.overlap import ahead
 from etl_pipeline.results import Findings, RunResult
 from etl_pipeline.steps import load, plan, report
-from etl_pipeline.steps.direct import ahead
 from etl_pipeline.steps.extract import extract
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.spool import Spool

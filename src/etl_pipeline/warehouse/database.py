@@ -6,6 +6,7 @@ import logging
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache
 from typing import Any, ClassVar
@@ -17,6 +18,16 @@ from etl_pipeline.config import ColumnType
 from etl_pipeline.errors import PipelineError
 
 log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """Rows in the form in which a database takes them."""
+
+    columns: list[str]
+    data: Any
+    #: Further columns, whose one value is sent once and not with every row.
+    constants: dict[str, Any] = field(default_factory=dict)
 
 
 class Database(ABC):
@@ -83,8 +94,12 @@ class Database(ABC):
     def has_table(self, table: str) -> bool: ...
 
     @abstractmethod
-    def copy(self, table: str, rows: pl.DataFrame) -> None:
-        """Append rows to a table by the quickest way. A temporary one is found first."""
+    def encode(self, rows: pl.DataFrame, constant: Sequence[str] = ()) -> Encoded:
+        """Make rows ready to copy. Any thread may call it. `constant` names columns with one value."""
+
+    @abstractmethod
+    def copy(self, table: str, rows: Encoded) -> None:
+        """Append rows, by the quickest way, to a table that this transaction created."""
 
     @abstractmethod
     def lock(self, name: str) -> AbstractContextManager[None]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,8 +14,10 @@ from etl_pipeline.batches import Batch
 from etl_pipeline.config import Source
 from etl_pipeline.config.types import TEXT
 from etl_pipeline.errors import BatchError
+from etl_pipeline.overlap import ahead
 from etl_pipeline.results import Counts, Reason
-from etl_pipeline.rows import RAW, REASONS, Code
+from etl_pipeline.rows import EXTRACTED_AT, FILE, RAW, REASONS, RUN_ID, STEPS, Code
+from etl_pipeline.warehouse.database import Encoded
 from etl_pipeline.warehouse.ledger import Ledger
 from etl_pipeline.warehouse.quarantine import STAGED_REJECTS, Quarantine
 from etl_pipeline.warehouse.schema import SchemaChange
@@ -72,16 +75,11 @@ class Merge:
             )
 
     def stage(self, chunks: Iterable[pl.DataFrame]) -> None:
-        for chunk in chunks:
-            is_good = chunk[REASONS].is_null()
-            if not is_good.all():
-                self._quarantine.stage(chunk.filter(~is_good))
-            if is_good.any():
-                rows = chunk.select(*self._columns, *self._extra).filter(is_good)
-                self._database.copy(self._stage, rows)
-                self._staged += rows.height
-                if self._source.key:
-                    self._key_hashes.append(rows.select(self._source.key).hash_rows().to_numpy())
+        """Each chunk must hold rows of one file only."""
+        with closing(ahead(map(self._encode, chunks))) as encoded:
+            for parts in encoded:
+                for table, rows in parts.items():
+                    self._database.copy(table, rows)
 
     def finish(self) -> Merged:
         removed, resolved = self._make_way()
@@ -105,6 +103,17 @@ class Merge:
             self._database.execute("table.drop", table=self._stage)
         counts += Counts(superseded=superseded, quarantined=quarantined, condemned=condemned)
         return Merged(counts, removed, resolved)
+
+    def _encode(self, chunk: pl.DataFrame) -> dict[str, Encoded]:
+        is_good = chunk[REASONS].is_null()
+        parts = {} if is_good.all() else {STAGED_REJECTS: self._quarantine.encode(chunk.filter(~is_good))}
+        if is_good.any():
+            rows = chunk.select(*self._columns, *self._extra).filter(is_good)
+            parts[self._stage] = self._database.encode(rows, constant=(FILE, EXTRACTED_AT, RUN_ID, STEPS))
+            self._staged += rows.height
+            if self._source.key:
+                self._key_hashes.append(rows.select(self._source.key).hash_rows().to_numpy())
+        return parts
 
     def _make_way(self) -> tuple[int, int]:
         """Take out what the batch replaces. Returns the rows removed and the rejects resolved."""

@@ -13,13 +13,14 @@ from typing import Any, ClassVar
 import polars as pl
 import psycopg
 from psycopg.rows import tuple_row
+from psycopg.sql import Literal
 from psycopg.types.string import TextLoader
 
 from etl_pipeline.config import ColumnType, Target
 from etl_pipeline.config.pipeline import expand
 from etl_pipeline.connections import Connections
 from etl_pipeline.errors import BatchError, ConfigError, TransientError
-from etl_pipeline.warehouse.database import Database
+from etl_pipeline.warehouse.database import Database, Encoded
 
 # A lost connection, a deadlock, a full disk, a lock that is held, a server that is stopping.
 _MAY_PASS = ("08", "40", "53", "55P03", "57", "58")
@@ -55,15 +56,25 @@ class Postgres(Database):
     def has_table(self, table: str) -> bool:
         return bool(self.query("postgres.find_table", table=table))
 
-    def copy(self, table: str, rows: pl.DataFrame) -> None:
-        text = io.BytesIO()
-        # The session is in UTC, and a timestamp with no zone is much quicker to write.
-        rows.with_columns(pl.col(pl.Datetime).dt.replace_time_zone(None)).write_csv(
-            text, include_header=False
-        )
+    def encode(self, rows: pl.DataFrame, constant: Sequence[str] = ()) -> Encoded:
+        varying, text = rows.drop(constant), io.BytesIO()
+        # The session is in UTC, and a timestamp with no zone is quicker to write and to read.
+        unzoned = varying.with_columns(pl.col(pl.Datetime).dt.replace_time_zone(None))
+        unzoned.write_csv(text, include_header=False)
+        return Encoded(varying.columns, text.getbuffer(), {name: rows[name][0] for name in constant})
+
+    def copy(self, table: str, rows: Encoded) -> None:
+        # A default cannot be a parameter, so the driver quotes it.
+        defaults = {
+            name: Literal(value).as_string(self._connection) for name, value in rows.constants.items()
+        }
+        if defaults:
+            self.execute("postgres.set_defaults", table=table, defaults=defaults)
         sql, _ = self._render("postgres.copy", {"table": table, "columns": rows.columns})
         with self._errors(), self._connection.cursor() as cursor, cursor.copy(sql.encode()) as copy:
-            copy.write(text.getbuffer())
+            copy.write(rows.data)
+        if defaults:
+            self.execute("postgres.set_defaults", table=table, defaults=dict.fromkeys(defaults, "null"))
 
     @contextmanager
     def lock(self, name: str) -> Iterator[None]:

@@ -13,7 +13,7 @@ from etl_pipeline.config import ColumnType, Source
 from etl_pipeline.config.types import TEXT
 from etl_pipeline.results import Reason, Reject
 from etl_pipeline.rows import EXTRACTED_AT, FIELDS, FILE, LINE, LINEAGE, RAW, REASONS, ROW_HASH, Code
-from etl_pipeline.warehouse.database import Database
+from etl_pipeline.warehouse.database import Database, Encoded
 from etl_pipeline.warehouse.ledger import Ledger
 from etl_pipeline.warehouse.migrations import stored_format
 
@@ -39,7 +39,9 @@ class Quarantine:
         columns |= {"_version": self._version_type, "_condemned": ColumnType("boolean")}
         self._database.execute("table.create", table=STAGED_REJECTS, columns=columns, key=(), temporary=True)
 
-    def stage(self, rejects: pl.DataFrame) -> None:
+    def encode(self, rejects: pl.DataFrame) -> Encoded:
+        """Rejects, ready to be copied into STAGED_REJECTS."""
+
         def mentions(field: str, value: str) -> pl.Expr:
             # Quotes inside a message are escaped, so this can match nothing but the field itself.
             return pl.col(REASONS).str.contains(f'"{field}":"{value}"', literal=True)
@@ -48,7 +50,7 @@ class Quarantine:
         if order_by := self._source.order_by:
             # A version that is itself at fault says nothing about which copy is newer.
             marks["_version"] = pl.when(~mentions("column", order_by)).then(order_by)
-        self._database.copy(STAGED_REJECTS, rejects.select(*self._copied, **marks))
+        return self._database.encode(rejects.select(*self._copied, **marks))
 
     def store(self, batch_id: str) -> tuple[int, int]:
         """Move the staged rejects into the ledger. Returns how many were quarantined, and condemned."""

@@ -14,7 +14,7 @@ from filelock import FileLock
 
 from etl_pipeline.config import ColumnType
 from etl_pipeline.errors import BatchError, ConfigError, TransientError
-from etl_pipeline.warehouse.database import Database
+from etl_pipeline.warehouse.database import Database, Encoded
 
 _BUSY_SECONDS = 600
 _MAY_PASS = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_FULL", "SQLITE_IOERR")
@@ -51,7 +51,7 @@ class Sqlite(Database):
     def has_table(self, table: str) -> bool:
         return bool(self.query("sqlite.find_table", table=table))
 
-    def copy(self, table: str, rows: pl.DataFrame) -> None:
+    def encode(self, rows: pl.DataFrame, constant: Sequence[str] = ()) -> Encoded:
         stored = rows.with_columns(
             # Through text, which gives the nearest float for any number of digits.
             pl.col(pl.Decimal).cast(pl.String).cast(pl.Float64),
@@ -60,9 +60,12 @@ class Sqlite(Database):
             .dt.strftime("%Y-%m-%d %H:%M:%S%.6f+00:00")
             .str.replace(".000000", "", literal=True),
         )
+        return Encoded(stored.columns, stored)
+
+    def copy(self, table: str, rows: Encoded) -> None:
         sql, _ = self._render("sqlite.insert", {"table": table, "columns": rows.columns})
         with self._errors():
-            self._connection.executemany(sql, stored.iter_rows(buffer_size=10_000))
+            self._connection.executemany(sql, rows.data.iter_rows(buffer_size=10_000))
 
     @contextmanager
     def lock(self, name: str) -> Iterator[None]:

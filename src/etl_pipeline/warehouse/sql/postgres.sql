@@ -57,3 +57,10 @@ alter table {{ the.table | name }} alter column {{ the.column | name }} drop not
 {% macro analyze() %}
 analyze {{ the.table | name }} ({{ the.columns | names }})
 {% endmacro %}
+
+{% macro set_defaults() %}
+alter table {{ the.table | name }}
+{% for column, literal in the.defaults.items() %}
+    alter column {{ column | name }} set default {{ literal }}{{ "," if not loop.last }}
+{% endfor %}
+{% endmacro %}

@@ -1,0 +1,124 @@
+from datetime import timedelta
+
+import pytest
+
+from etl_pipeline import ConfigError, load_pipeline
+
+SOURCE = "sources:\n  orders:\n    type: csv\n    path: orders.csv\n"
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text):
+        (tmp_path / "shop.yaml").write_text(text)
+        return load_pipeline(tmp_path / "shop.yaml")
+
+    return read
+
+
+def test_a_short_file_gets_the_defaults(read, tmp_path):
+    pipeline = read(SOURCE)
+    source = pipeline.source("orders")
+    assert (pipeline.name, source.table, source.mode) == ("shop", "stg_orders", "replace")
+    assert (source.task_timeout, source.run_timeout) == (timedelta(minutes=30), timedelta(hours=4))
+    assert pipeline.sqlite_file == tmp_path / "var" / "warehouse.db"
+
+
+@pytest.mark.parametrize(
+    ("text", "mode"),
+    [(SOURCE + "    key: id\n", "upsert"), (SOURCE.replace("orders.csv", "in/*.csv"), "append")],
+)
+def test_the_mode_follows_from_the_key_and_the_path(read, text, mode):
+    assert read(text).source("orders").mode == mode
+
+
+def test_paths_start_at_the_folder_that_holds_dags(local):
+    assert load_pipeline(local.file).root == local.root
+
+
+@pytest.mark.parametrize(
+    ("schedule", "word"),
+    [
+        ("0 2 * * *", "daily"),
+        ("@hourly", "hourly"),
+        ("*/15 * * * *", "every-15m"),
+        ("0 6 * * MON", "weekly"),
+        ("0 6,18 * * *", "scheduled"),
+    ],
+)
+def test_the_dag_id_names_the_frequency(read, schedule, word):
+    pipeline = read(f'target: {{conn_id: dwh}}\n{SOURCE}    schedule: "{schedule}"\n')
+    assert pipeline.dag_id(pipeline.source("orders")) == f"etl-orders-dwh-{word}"
+
+
+def test_yaml_keeps_what_people_mean(read):
+    source = read(
+        SOURCE
+        + "    columns:\n      price: {type: decimal(18,2), required: true}\n      on: text\n      2024: integer\n"
+        "    expect:\n      - {type: x, value_set: [NO, SE, 0042, 12:30, 2024-01-31, 7]}\n"
+    ).source("orders")
+    assert list(source.columns) == ["price", "on", "2024"]
+    assert (str(source.columns["price"].type), source.columns["price"].required) == ("decimal(18,2)", True)
+    assert source.expect[0]["value_set"] == ["NO", "SE", "0042", "12:30", "2024-01-31", 7]
+
+
+def test_anchors_share_settings(read):
+    pipeline = read("sources:\n  a: &base {type: csv, path: a.csv, key: id}\n  b: {<<: *base, path: b.csv}\n")
+    assert (pipeline.source("b").path, pipeline.source("b").key) == ("b.csv", ("id",))
+
+
+def test_a_key_may_be_given_by_its_header(read):
+    source = read(SOURCE + "    key: [Order No]\n    columns: {id: {from: OrderNo}}\n").source("orders")
+    assert source.key == ("id",)
+
+
+@pytest.mark.parametrize(
+    ("more", "line", "words"),
+    [
+        ("    shedule: daily\n", 5, 'unknown key. Did you mean "schedule"?'),
+        ("    columns:\n      a: text\n      b: {typ: text}\n", 7, 'Did you mean "type"?'),
+        ("    columns:\n      a: intger\n", 6, 'Did you mean "integer"?'),
+        ("    columns:\n      a: decimal(50,2)\n", 6, "p is 1 to 38"),
+        ("    columns:\n      a: {type: text, format: '%Y-%m-%d'}\n", 6, "needs type: date"),
+        ("    columns:\n      a: {type: date, format: DD/MM/YYYY}\n", 6, "must give a year, month and day"),
+        ("    columns:\n      a: {type: timestamp, timezone: Mars}\n", 6, "not a time zone"),
+        ("    columns:\n      a: {type: integer, compute: 'open(b)'}\n", 6, "cannot read"),
+        ("    columns:\n      a: {type: integer, compute: round(b, 2)}\n", 6, "put quotes around"),
+        ("    mode: upsert\n", 5, "needs a key"),
+        ("    mode: append\n    key: id\n", 6, "append keeps every row"),
+        ("    mode: merge\n", 5, "'upsert', 'insert', 'append' or 'replace'"),
+        ("    schedule: every day\n", 5, "not a schedule"),
+        ("    task_timeout: 30\n", 5, "such as 30m"),
+        ("    table: 'a; drop table b'\n", 5, "letters, digits and underscores"),
+        ("    table: pipeline_runs\n", 5, "reserved"),
+        ("    encoding: klingon\n", 5, "not an encoding"),
+        ("    suite: orders\n", 5, "orders.json"),
+        ("    path: again.csv\n", 5, '"path" is given twice'),
+        ("  more: {type: csv, path: b.csv, table: stg_orders}\n", 5, "taken by the source orders"),
+        ("  more: {type: csv, path: b.csv, dag_id: etl-orders-sqlite-manual}\n", 5, "taken by the source"),
+        ("  more: {type: csv}\n", 5, "more.path: this setting is required"),
+        ("target: {type: postgresql}\n", 5, "conn_id or url"),
+        ("   key: [a\n", 5, "not valid YAML"),
+    ],
+)
+def test_an_error_gives_the_file_the_line_and_the_fix(read, more, line, words):
+    with pytest.raises(ConfigError) as error:
+        read(SOURCE + more)
+    assert f"shop.yaml, line {line}: " in str(error.value)
+    assert words in str(error.value)
+
+
+@pytest.mark.parametrize("text", ["", "just words", "- a\n- b", "sources:", "sources: {}", "sources: {a: }"])
+def test_a_file_with_no_sources_is_an_error(read, text):
+    with pytest.raises(ConfigError, match=r"shop\.yaml, line 1"):
+        read(text)
+
+
+@pytest.mark.parametrize(
+    "line",
+    ['target: {url: "postgresql://u:hunter2@h/d", typo: 1}', "target: {url: postgresql://u:hunter2@h/d"],
+)
+def test_an_error_never_quotes_a_password(read, line):
+    with pytest.raises(ConfigError) as error:
+        read(f"{line}\n{SOURCE}")
+    assert "hunter2" not in str(error.value)

@@ -1,0 +1,88 @@
+import pytest
+
+from etl_pipeline.names import column_name
+from tests.project import counts
+
+
+@pytest.mark.parametrize(
+    ("header", "name"),
+    [
+        ("CustomerID", "customer_id"),
+        (" Unit  Price (£) ", "unit_price"),
+        ("HTTPStatus", "http_status"),
+        ("IDs", "ids"),
+        ("ISO3166-1-numeric", "iso3166_1_numeric"),
+        ("Číslo účtu", "číslo_účtu"),
+        ("名前", "名前"),
+        ("_row_hash", "row_hash"),
+        ("xmin", "xmin_2"),
+    ],
+)
+def test_headers_become_snake_case(header, name):
+    assert column_name(header) == name
+
+
+def test_headers_match_whatever_their_case_spacing_or_order(project):
+    project.load("OrderID,Unit Price\n1,2.50\n", key="order_id")
+    result = project.load("UNIT-PRICE ,ORDERID\n2.5,1\n")
+    assert counts(result) == {"read": 1, "unchanged": 1}
+
+
+def test_from_names_the_header(local):
+    local.load("OrderNo,Total\n1,2\n", columns={"id": {"type": "text", "from": "OrderNo"}})
+    assert local.rows("id, total") == [("1", 2)]
+
+
+def test_reserved_words_work_as_names(project):
+    project.load("order,group,user,rowid\n1,a,b,9\n1,a,c,9\n", key="order")
+    project.load("order,group,user,rowid\n1,z,b,9\n")
+    assert project.rows() == [(1, "z", "b", 9)]
+    assert project.run().status == "skipped"
+
+
+@pytest.mark.parametrize(
+    "pair", [("cost $", "cost %"), ("x", "X"), ("é" * 40 + "a", "é" * 40 + "b"), ("%", "#")]
+)
+def test_headers_that_clash_keep_their_own_columns_in_any_order(project, pair):
+    first, second = pair
+    project.load(f"id,{first},{second}\n1,a,b\n")
+    project.load(f"id,{second},{first}\n2,d,c\n")
+    assert project.rows() == [(1, "a", "b"), (2, "c", "d")]
+
+
+def test_a_repeated_header_keeps_both_values(local):
+    local.load("v,v\na,b\n")
+    local.load("v,v\nc,d\n")
+    assert local.rows("v, v_2") == [("a", "b"), ("c", "d")]
+
+
+def test_a_declared_column_that_two_headers_could_feed_asks_for_from(local):
+    assert "Set columns.cost.from" in local.refusal("cost $,cost %\n1,2\n", columns={"cost": "integer"})
+
+
+@pytest.mark.parametrize(("policy", "columns"), [("add", ["id", "note"]), ("ignore", ["id"])])
+def test_a_later_column_follows_new_columns_with_a_warning(project, policy, columns):
+    project.load("id\n1\n", new_columns=policy)
+    assert '"note"' in project.load("id,note\n2,x\n").all_warnings[0]
+    assert [name for name in project.columns() if name[0] != "_"] == columns
+
+
+def test_new_columns_can_fail_the_batch(local):
+    local.load("id\n1\n", new_columns="fail")
+    assert "new_columns is fail" in local.refusal("id,note\n2,x\n")
+
+
+def test_a_new_empty_column_changes_no_row(local):
+    local.load("id,v\n1,a\n", key="id")
+    assert local.load("id,v,w\n1,a,\n").counts.unchanged == 1
+
+
+def test_a_value_that_moves_to_another_column_is_a_change(local):
+    local.load("id,v,w\n1,a,\n", key="id")
+    assert local.load("id,v,w\n1,,a\n").counts.updated == 1
+
+
+def test_an_update_from_a_file_that_lacks_a_column_keeps_its_values(project):
+    project.load("id,v,w\n1,a,b\n", key="id")
+    assert "no column matches w" in project.load("id,v\n1,z\n2,y\n").all_warnings[0]
+    assert project.rows() == [(1, "z", "b"), (2, "y", None)]

@@ -1,0 +1,144 @@
+"""A project in a temporary folder, driven as a user would drive it."""
+
+import json
+import sqlite3
+from contextlib import closing
+from datetime import date, datetime
+from decimal import Decimal
+from pathlib import Path
+
+import psycopg
+import yaml
+from click.testing import CliRunner
+
+from etl_pipeline import load_pipeline, run_pipeline
+from etl_pipeline.airflow.connections import AirflowConnections
+from etl_pipeline.cli import main
+from etl_pipeline.steps.job import Job
+
+ROOT = Path(__file__).resolve().parents[1]
+
+RETAIL = {
+    "columns": {
+        "customer_id": {"type": "integer", "required": True},
+        "quantity": "integer",
+        "unit_price": "decimal(18,2)",
+        "amount": {"type": "decimal(18,2)", "compute": "quantity * unit_price"},
+    },
+    "expect": [
+        {"type": "expect_column_values_to_be_between", "column": "quantity", "min_value": 1},
+        {"type": "expect_column_values_to_be_between", "column": "unit_price", "min_value": 0.01},
+    ],
+}
+
+
+class Project:
+    """It has one source, `feed`, which loads in/*.csv into the table `t`."""
+
+    def __init__(self, root, url=None):
+        self.root, self.url = root, url
+        self.file = root / "dags" / "pipelines" / "test.yaml"
+        self.file.parent.mkdir(parents=True)
+        (root / "in").mkdir()
+        self.target = {"url": url} if url else {}
+        self.settings = {"type": "csv", "path": "in/*.csv", "table": "t"}
+        self.configure()
+
+    def configure(self, **settings):
+        self.settings |= settings
+        self.file.write_text(
+            yaml.safe_dump({"target": self.target, "sources": {"feed": self.settings}}, sort_keys=False)
+        )
+        return self
+
+    def put(self, name, content):
+        file = self.root / "in" / name
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(content.encode() if isinstance(content, str) else content)
+        return file
+
+    def put_suite(self, name, expectations):
+        file = self.root / "great_expectations" / "expectations" / f"{name}.json"
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(json.dumps({"name": name, "expectations": expectations}))
+
+    def run(self, **options):
+        return run_pipeline(load_pipeline(self.file), **options).sources["feed"]
+
+    def load(self, content, name=None, **settings):
+        """Deliver a file and run. The run must succeed."""
+        result = self.try_load(content, name, **settings)
+        assert result.status == "succeeded", result.error
+        return result
+
+    def try_load(self, content, name=None, **settings):
+        suffix = Path(self.configure(**settings).settings["path"]).suffix
+        self.put(name or f"{len(list((self.root / 'in').iterdir())) + 1}{suffix}", content)
+        return self.run()
+
+    def refusal(self, content, name=None, **settings):
+        """Deliver a file and run. The run must fail: returns its message."""
+        result = self.try_load(content, name, **settings)
+        assert result.status == "failed"
+        return result.error
+
+    def job(self):
+        pipeline = load_pipeline(self.file)
+        return Job(pipeline, pipeline.source("feed"), AirflowConnections())
+
+    def cli(self, *arguments):
+        return CliRunner().invoke(main, [*map(str, arguments), "-c", str(self.file)], catch_exceptions=False)
+
+    def connect(self):
+        if self.url:
+            return psycopg.connect(self.url, autocommit=True, options="-c timezone=UTC")
+        (self.root / "var").mkdir(exist_ok=True)
+        return sqlite3.connect(self.root / "var" / "warehouse.db", isolation_level=None)
+
+    def sql(self, statement):
+        """Rows with the same values on both databases: numbers as decimals, and times as text."""
+        with closing(self.connect()) as connection:
+            cursor = connection.execute(statement)
+            return [tuple(map(_plain, row)) for row in cursor.fetchall()] if cursor.description else None
+
+    def rows(self, columns="", order="_source_file, _source_line"):
+        listed = columns or ", ".join(f'"{name}"' for name in self.columns() if name[0] != "_")
+        return self.sql(f"select {listed} from t order by {order}")
+
+    def values(self, column):
+        return [value for (value,) in self.rows(f'"{column}"')]
+
+    def columns(self):
+        with closing(self.connect()) as connection:
+            return [column[0] for column in connection.execute("select * from t where 1 = 0").description]
+
+    def types(self):
+        [(columns,)] = self.sql(
+            "select cast(columns as text) from schema_versions order by version desc limit 1"
+        )
+        return {column["name"]: column["type"] for column in json.loads(columns)}
+
+    def has_table(self):
+        catalog = "pg_tables where tablename" if self.url else "sqlite_master where name"
+        return bool(self.sql(f"select 1 from {catalog} = 't'"))
+
+    def rejects(self):
+        return json.loads(self.cli("rejects", "list", "--json").stdout)
+
+    def codes(self):
+        """Each reject as its line and its reasons' codes."""
+        return [(each["line"], *(reason["code"] for reason in each["reasons"])) for each in self.rejects()]
+
+    def messages(self):
+        return [reason["message"] for each in self.rejects() for reason in each["reasons"]]
+
+
+def counts(result):
+    """The counts that are not zero."""
+    return {name: count for name, count in result.counts if count}
+
+
+def _plain(value):
+    if isinstance(value, float):
+        return Decimal(repr(value))
+    return str(value) if isinstance(value, date | datetime) else value

@@ -1,0 +1,65 @@
+import re
+
+from etl_pipeline import limits
+
+MARKUP = "<img src=x onerror=alert(1)>$column"
+IN_SET = {"type": "expect_column_values_to_be_in_set", "column": "v", "value_set": ["ok"]}
+
+
+def pages(project):
+    return {file: file.read_text() for file in (project.root / "var").rglob("*.html")}
+
+
+def test_the_report_shows_where_the_rows_went_and_why(local):
+    page = local.load("id,v\n1,ok\n2,bad\n\n3\n", expect=[IN_SET]).report.read_text()
+    text = " ".join(re.sub(r"<[^>]+>", " ", page).split())
+    assert "WARNING" in text
+    assert "3 read 1 inserted 0 updated 0 unchanged 0 superseded 2 quarantined" in text
+    assert "EXPECTATION_FAILED v 1 in/1.csv, line 3:" in text
+    assert "Lines passed over as blank: 1" in text
+
+
+def test_each_validated_batch_gets_data_docs_even_if_it_failed(local):
+    local.put("good.csv", "v\nok\n")
+    result = local.try_load(
+        "v\nok\nbad\n", "halted.csv", expect=[IN_SET, {"type": "expect_table_row_count_to_equal", "value": 1}]
+    )
+    good, halted = (next(local.root.rglob(f"{batch.id}.html")).read_text() for batch in result.batches)
+    assert "Succeeded" in good
+    assert all(
+        words in halted
+        for words in ["Nothing was loaded", "values must belong to this set", "<b>1</b> unexpected"]
+    )
+
+
+def test_markup_in_cells_headers_and_file_names_stays_text(local):
+    distinct = {
+        "type": "expect_column_distinct_values_to_be_in_set",
+        "column": "v",
+        "value_set": [MARKUP * 2],
+    }
+    rules = [IN_SET | {"description": MARKUP, "notes": MARKUP}, distinct | {"severity": "info"}]
+    local.load("v\nok\n", expect=rules)
+    local.load(f"v,{MARKUP}\n{MARKUP},1\n", f"{MARKUP}.csv")
+    found = pages(local)
+    assert not [file for file, page in found.items() if "<img" in page]
+    assert sum("&lt;img src=x onerror=alert(1)&gt;$column" in page for page in found.values()) >= 4
+
+
+def test_pages_need_no_network_and_every_link_leads_somewhere(local):
+    local.load("v\nbad\n", expect=[IN_SET])
+    links = [
+        (file, link)
+        for file, page in pages(local).items()
+        for link in re.findall(r'(?:href|src)="([^"]*)"', page)
+    ]
+    assert len(links) >= 6
+    assert [link for file, link in links if not (file.parent / link).is_file()] == []
+
+
+def test_history_is_bounded(local, monkeypatch):
+    monkeypatch.setattr(limits, "KEPT_RUNS", 2)
+    results = [local.load(f"v\n{number}x\n", expect=[IN_SET]) for number in range(4)]
+    assert [result.report.exists() for result in results] == [False, False, True, True]
+    assert re.findall(r"in/\d\.csv", results[-1].data_docs.read_text()) == ["in/4.csv", "in/3.csv"]
+    assert len(list(results[-1].data_docs.parent.glob("*/*.html"))) == 2
