@@ -33,6 +33,10 @@ class Header(Value):
     delimiter: str | None = None
     #: How many fields a delimited row has, counting empty ones past the last name.
     width: int = 0
+    sheet: str | None = None
+    #: Each column's type, in a format that states them.
+    types: tuple[TypeField | None, ...] = ()
+    warning: str | None = None
 
 
 class Delivery(Value):

@@ -7,11 +7,15 @@ from difflib import get_close_matches
 
 
 class PipelineError(Exception):
-    """A fault that trying again will not mend."""
+    """The base of them all. Unless it is a `TransientError`, trying again will not mend it."""
+
+    exit_code = 1
 
 
 class ConfigError(PipelineError):
     """The pipeline file, a suite or a command's arguments are wrong."""
+
+    exit_code = 2
 
 
 class BatchError(PipelineError):

@@ -15,6 +15,16 @@ MAX_RECORD_CHARS = 16 * MIB
 #: PostgreSQL allows 1,600 columns in a table, and lineage takes some.
 MAX_COLUMNS = 1_500
 
+MAX_JSON_DEPTH = 50
+
+#: A JSON document is held in memory whole, and so is a sheet. JSON Lines have no such limit.
+MAX_JSON_DOCUMENT_BYTES = 256 * MIB
+MAX_SHEET_CELLS = 30_000_000
+
+#: An archive may unpack to this size, or to this many times its own if that is more.
+UNPACKED_BYTES = 2_048 * MIB
+UNPACKED_RATIO = 100
+
 #: Reports and Data Docs are kept for this many of a source's runs.
 KEPT_RUNS = 100
 

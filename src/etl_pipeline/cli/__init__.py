@@ -6,9 +6,11 @@ from typing import Any
 
 import click
 
+from etl_pipeline.cli.add import add
+from etl_pipeline.cli.check import check
 from etl_pipeline.cli.rejects import rejects
 from etl_pipeline.cli.run import run
-from etl_pipeline.errors import ConfigError, PipelineError
+from etl_pipeline.errors import PipelineError
 
 
 class _Commands(click.Group):
@@ -23,10 +25,14 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except PipelineError as error:
             click.echo(f"Error: {error}", err=True)
-            ctx.exit(2 if isinstance(error, ConfigError) else 1)
+            ctx.exit(error.exit_code)
 
 
-@click.group(cls=_Commands, commands=[run, rejects], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=_Commands,
+    commands=[run, rejects, add, check],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(package_name="etl-pipeline")
 def main() -> None:
     """Load the sources of a pipeline file, and account for every row. The default command is run."""

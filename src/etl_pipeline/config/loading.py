@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from os import PathLike
+import os
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -22,12 +22,23 @@ _PLAIN_WORDS = {
 }
 
 
-def load_pipeline(path: str | PathLike[str]) -> Pipeline:
+def load_pipeline(path: str | os.PathLike[str]) -> Pipeline:
     """Read a pipeline file. Raises `ConfigError`, with one line for each fault."""
     file = Path(path)
-    document = YamlFile.read(file)
     try:
-        return Pipeline.model_validate(document.data or {}, context={"file": file.absolute()})
+        content = file.read_bytes()
+    except OSError as error:
+        raise ConfigError(f"Cannot read {file}: {error.strerror}.") from None
+    return parse_pipeline(content, file)
+
+
+def parse_pipeline(content: str | bytes, file: Path) -> Pipeline:
+    """The pipeline that `file` would give if it held `content`."""
+    document = YamlFile.parse(content, file)
+    try:
+        return Pipeline.model_validate(
+            document.data or {}, context={"file": Path(os.path.normpath(file.absolute()))}
+        )
     except ValidationError as error:
         faults = [_describe(detail, file, document) for detail in error.errors()]
         raise ConfigError("\n".join(faults)) from None

@@ -94,8 +94,7 @@ class Pipeline(Settings):
 
     @property
     def root(self) -> Path:
-        """Where relative paths start: the nearest folder above the file that holds `dags/`, else its own."""
-        return next((folder for folder in self.file.parents if (folder / "dags").is_dir()), self.file.parent)
+        return project_root(self.file)
 
     @property
     def var(self) -> Path:
@@ -136,6 +135,11 @@ class Pipeline(Settings):
         elif kind:
             target = target.model_copy(update={"type": kind})
         return self.model_copy(update={"target": target})
+
+
+def project_root(file: Path) -> Path:
+    """Where relative paths start: the nearest folder above the file that holds `dags/`, else its own."""
+    return next((folder for folder in file.parents if (folder / "dags").is_dir()), file.parent)
 
 
 def expand(text: str) -> str:

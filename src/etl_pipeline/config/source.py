@@ -34,6 +34,13 @@ from etl_pipeline.names import column_name, cut, fold, snake_case
 Mode = Literal["upsert", "insert", "append", "replace"]
 DecimalMark = Literal[".", ","]
 
+_FORMAT_SETTINGS = {
+    "delimiter": ["csv"],
+    "quote": ["csv"],
+    "header_row": ["csv", "excel"],
+    "sheet": ["excel"],
+    "root_key": ["json"],
+}
 _LEDGER_TABLES = r"pipeline_(runs|batches|files|watermarks|rejects|format)|schema_versions|sqlite_.*"
 
 
@@ -106,10 +113,10 @@ Declaration = Annotated[
 
 
 class Source(Settings):
-    type: Literal["csv"]
-    """The format of the files."""
+    type: Literal["csv", "json", "excel", "parquet"]
+    """The format of the files. csv is any delimited text, and json includes JSON Lines."""
     path: str = Field(min_length=1)
-    """A file or a glob. A relative path starts at the project root."""
+    """A file, a folder or a glob. A relative path starts at the project root."""
     description: str = ""
     """Shown on the DAG's page."""
 
@@ -121,6 +128,10 @@ class Source(Settings):
     """The character around fields that hold a delimiter. null: fields are never quoted."""
     header_row: int | None = Field(None, ge=1)
     """The header's line or sheet row, from 1. Omitted: found in each file."""
+    sheet: str | None = None
+    """A workbook's sheet, by name or by number from 1. Omitted: the first that holds a table."""
+    root_key: str | None = None
+    """The key that holds a JSON document's records, such as data.items."""
     format: TimeFormat | None = None
     """How dates are written, for columns with no format of their own."""
     decimal_mark: DecimalMark | None = None
@@ -177,6 +188,15 @@ class Source(Settings):
         many_files = re.search(r"[*?[]", self.path)
         return self.stated_mode or ("upsert" if self.key else "append" if many_files else "replace")
 
+    @property
+    def json_headers(self) -> set[str]:
+        """The folded headers of the columns declared as json, whose objects are not flattened."""
+        return {
+            fold(each.header or "")
+            for each in self.columns.values()
+            if each.type and each.type.kind == "json"
+        }
+
     @field_validator("columns")
     @classmethod
     def _name_columns(cls, columns: dict[str, ColumnSettings]) -> dict[str, ColumnSettings]:
@@ -210,6 +230,14 @@ class Source(Settings):
             raise SettingError("picks the newer copy of a key: it needs a key, and not insert.", "order_by")
         if self.on_changed_file and self.mode != "append":
             raise SettingError(f"applies to append, and the mode is {self.mode}.", "on_changed_file")
+        for setting, formats in _FORMAT_SETTINGS.items():
+            if (
+                self.type not in formats
+                and getattr(self, setting) != type(self).model_fields[setting].default
+            ):
+                raise SettingError(
+                    f"applies to {' and '.join(formats)}, and the type is {self.type}.", setting
+                )
         if self.delimiter and self.delimiter == self.quote:
             raise SettingError("cannot be the same character as quote.", "delimiter")
         if re.fullmatch(_LEDGER_TABLES, self.table):

@@ -51,13 +51,11 @@ class YamlFile:
     _node: yaml.Node | None
 
     @classmethod
-    def read(cls, path: Path) -> YamlFile:
+    def parse(cls, content: str | bytes, path: Path) -> YamlFile:
         try:
-            loader = _Loader(path.read_bytes())
+            loader = _Loader(content)
             node = loader.get_single_node()
             return cls(loader.construct_document(node) if node else None, node)
-        except OSError as error:
-            raise ConfigError(f"Cannot read {path}: {error.strerror}.") from None
         except yaml.MarkedYAMLError as error:
             # The error's own text quotes the line, which may hold a password.
             line = error.problem_mark.line + 1 if error.problem_mark else 1

@@ -77,7 +77,8 @@ class Conformer:
             if self._decimals_are_floats and column.type.kind == "decimal":
                 faults.append(_too_long_for_sqlite(values[name].alias(name)))
             if self._settings(name).required or name in self._source.key:
-                missing = (values[name].is_null() & ~unfit[name]).arg_true()
+                is_empty = values[name].is_null() | (column.type.kind == "text" and values[name] == "")
+                missing = (is_empty & ~unfit[name]).arg_true()
                 faults.append(
                     Fault(Code.MISSING_VALUE, name, missing, _repeat("a value is required", missing))
                 )

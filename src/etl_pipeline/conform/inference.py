@@ -31,6 +31,7 @@ class Profile:
     values: int = 0
     integers: int = 0
     booleans: int = 0
+    nested: int = 0
     number_like: int = 0
     time_like: int = 0
     #: How the column is spelled, if it looks like numbers or times, and the values that fit that.
@@ -50,6 +51,8 @@ class Profile:
             return TEXT
         if self.booleans == self.values:
             return _BOOLEAN
+        if self.nested == self.values:
+            return ColumnType("json")
         if self.integers == self.values:
             return _INTEGER
         if self.fits < self.values:
@@ -79,7 +82,8 @@ class Profile:
         )
 
     def glance(self, text: pl.Series) -> None:
-        self.values += text.count()
+        self.values += _count(text, r"\S")
+        self.nested += _count(text.filter(text.str.contains(r"^[\[{]")).str.json_path_match("$"), "^")
         self.integers += _count(text, r"^\s*(?:0|-?[1-9][0-9]{0,17})\s*$")
         self.booleans += _count(text, r"(?i)^\s*(?:true|false)\s*$")
         self.number_like += _count(text, _NUMBER_LIKE)
@@ -115,7 +119,9 @@ def profile_columns(
 
     polls: dict[str, Poll] = {}
     for name, profile in profiles.items():
-        if profile.values in (profile.integers, profile.booleans):
+        if source.type != "json":  # Elsewhere, text that looks like JSON is still text.
+            profile.nested = 0
+        if profile.values in (profile.integers, profile.booleans, profile.nested):
             continue
         if profile.time_like >= profile.values / 2:
             polls[name] = TimePoll(name, None, source.format)
@@ -130,9 +136,17 @@ def profile_columns(
             profiles[name].spelling = poll.winner(file)
         except BatchError as doubt:
             profiles[name].doubt = str(doubt)
+        has_decimal_comma = getattr(profiles[name].spelling, "decimal_mark", None) == ","
+        if has_decimal_comma and not source.decimal_mark and header.delimiter in (",", None):
+            profiles[name].spelling = None
+            profiles[name].doubt = (
+                f"{file}: the commas in {name} may be decimal marks, or may part lists. "
+                f'Set columns.{name}.decimal_mark to "," if they are decimal marks.'
+            )
     for chunk in text():
-        for name in polls:
-            profiles[name].measure(chunk[name])
+        for profile in profiles.values():
+            if profile.spelling:
+                profile.measure(chunk[profile.name])
     return profiles
 
 

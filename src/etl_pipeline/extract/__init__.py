@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Protocol
@@ -11,6 +12,10 @@ import polars as pl
 from etl_pipeline.batches import Header
 from etl_pipeline.config import Source
 from etl_pipeline.extract.delimited import DelimitedReader
+from etl_pipeline.extract.excel import ExcelReader
+from etl_pipeline.extract.json import JsonReader
+from etl_pipeline.extract.local import LocalFile
+from etl_pipeline.extract.parquet import ParquetReader, partitions
 
 
 class Reader(Protocol):
@@ -23,15 +28,24 @@ class Reader(Protocol):
         """Every line but the header, in order, in at least one chunk.
 
         A chunk has the columns LINE, RAW, MALFORMED and PASSED_OVER of `rows`, and a text column for
-        each header, named by its position from "0". An empty value is null.
+        each header, named by its position from "0". An empty cell is null.
         """
 
 
 FORMATS: dict[str, Callable[[Path, str, Source], Reader]] = {
     "csv": DelimitedReader,
+    "excel": ExcelReader,
+    "json": JsonReader,
+    "parquet": ParquetReader,
 }
 
 
 def open_reader(path: Path, name: str, source: Source) -> Reader:
     """A reader for the file at `path`, which messages call `name`."""
     return FORMATS[source.type](path, name, source)
+
+
+def fingerprint(file: LocalFile, source: Source) -> str:
+    """SHA-256 of the content, and of the partitions in a Parquet file's path, which are part of its rows."""
+    values = partitions(file.name) if source.type == "parquet" else {}
+    return hashlib.sha256(f"{file.sha256()}{values}".encode()).hexdigest() if values else file.sha256()

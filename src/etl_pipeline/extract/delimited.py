@@ -16,9 +16,11 @@ from etl_pipeline import limits
 from etl_pipeline.batches import Header
 from etl_pipeline.config import Source
 from etl_pipeline.errors import BatchError
+from etl_pipeline.extract.compression import check_unpacked_size
 from etl_pipeline.extract.heading import SAMPLE_ROWS, Row, column_headers, find_header, usual_width
+from etl_pipeline.extract.layout import mark_totals, without_stray_values
 from etl_pipeline.extract.records import TIDY, Grammar, read_records
-from etl_pipeline.extract.text import ENCODING_ADVICE, open_text, read_lines
+from etl_pipeline.extract.text import open_text, read_top
 from etl_pipeline.names import fold
 from etl_pipeline.rows import LINE, MALFORMED, PASSED_OVER, RAW
 
@@ -33,11 +35,8 @@ class DelimitedReader:
     source: Source
 
     def header(self, expected: Collection[str]) -> Header:
-        with open_text(self.path, self.name, self.source.encoding) as file:
-            top = read_lines(file, _SAMPLE_CHARS).removeprefix("\ufeff")
-        if "\0" in re.split(r"[\r\n]", top, maxsplit=1)[0]:
-            raise BatchError(f"{self.name}: the file is not {self.source.encoding} text. {ENCODING_ADVICE}")
-
+        check_unpacked_size(self.path, self.name)
+        top = read_top(self.path, self.name, self.source.encoding)
         hint = re.match(r'"?sep=([^\w\r\n])"?[,;\t]*[\r\n]', top, re.IGNORECASE | re.ASCII)
         stated = self.source.delimiter or (hint[1] if hint and hint[1].isascii() else "")
         candidates = stated or [delimiter for delimiter in _DELIMITERS if delimiter in top] or ","
@@ -52,6 +51,9 @@ class DelimitedReader:
         return Header(names=names, line=row.line, delimiter=delimiter, width=_row_width(row, names, below))
 
     def chunks(self, header: Header) -> Iterator[pl.DataFrame]:
+        return mark_totals(self._chunks(header), header)
+
+    def _chunks(self, header: Header) -> Iterator[pl.DataFrame]:
         assert header.delimiter
         grammar = Grammar(header.delimiter, self.source.quote)
         header_text = None
@@ -118,13 +120,8 @@ def _split_fields(records: pl.DataFrame, grammar: Grammar, header: Header) -> pl
     fields, ragged = _parse(whole[TIDY], grammar, header.width)
     is_ragged = pl.int_range(whole.height, eager=True).is_in(list(ragged))
 
-    unnamed = fields.columns[len(header.names) :]
-    stray = pl.any_horizontal(pl.col(unnamed).is_not_null()) if unnamed else pl.lit(False)
     parts = [
-        whole.filter(~is_ragged)
-        .hstack(fields)
-        .with_columns(pl.when(stray).then(pl.lit("has a value under no header")).alias(MALFORMED))
-        .drop(unnamed),
+        without_stray_values(whole.filter(~is_ragged).hstack(fields), header),
         whole.filter(is_ragged).with_columns(
             pl.Series(
                 MALFORMED,

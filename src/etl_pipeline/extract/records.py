@@ -13,7 +13,7 @@ from typing import TextIO
 import polars as pl
 
 from etl_pipeline import limits
-from etl_pipeline.extract.text import read_lines, too_long
+from etl_pipeline.extract.text import check_lengths, read_lines, too_long
 from etl_pipeline.rows import LINE, RAW, patch
 
 #: The record with no padding around its fields; null where its quotes do not pair up.
@@ -59,9 +59,9 @@ def read_records(file: TextIO, name: str, grammar: Grammar, size: int) -> Iterat
             (heights.cum_sum() - heights + line).alias(LINE), pl.col(RAW).str.strip_chars_end("\r\n")
         )
         line += int(heights.sum())
-        overlong = records.filter(pl.col(RAW).str.len_chars() > limits.MAX_RECORD_CHARS)[LINE]
-        if len(overlong) or len(held) > limits.MAX_RECORD_CHARS:
-            raise too_long(name, overlong[0] if len(overlong) else line, "Is a quote left open there?")
+        check_lengths(records, name)
+        if len(held) > limits.MAX_RECORD_CHARS:
+            raise too_long(name, line, "Is a quote left open there?")
         if records.height:
             yield records
         text = read_lines(file, max(size, len(held)))

@@ -26,6 +26,7 @@ from etl_pipeline.report.pages import write_page, write_whole
 from etl_pipeline.results import BatchResult, RuleResult, RunResult
 
 _SUMMARY = "summary.json"
+_BADGES = {"\u2705": ("PASS", "met"), "\u274c": ("FAIL", "not met"), "\u2757": ("FAIL", "error")}
 
 
 def write(root: Path, run: RunResult) -> Path:
@@ -109,6 +110,9 @@ def _fill(phrase: dict[str, Any]) -> Markup:
     """One of Great Expectations' string templates, with both its words and its values escaped."""
     given = phrase.get("params") or {}
     values = {name: Markup("<b>{}</b>").format(value) for name, value in given.items()}
-    icons = {"icon": escape(given.get("markdown_status_icon", "")), "html_success_icon": ""}
+    badge = Markup('<span class="badge {}">{}</span>').format(
+        *_BADGES.get(given.get("markdown_status_icon", ""), ("", ""))
+    )
+    icons = {"icon": badge, "html_success_icon": ""}
     words = str(escape((phrase.get("template") or "").strip())).replace("\n", "<br>")
     return Markup(Template(words).safe_substitute(values | icons))

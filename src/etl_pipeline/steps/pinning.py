@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 from etl_pipeline import limits
 from etl_pipeline.batches import Batch, Column, Delivery
+from etl_pipeline.config import Source
 from etl_pipeline.conform.conformer import formulas
 from etl_pipeline.conform.headers import match_headers, name_header
 from etl_pipeline.conform.inference import profile_columns
 from etl_pipeline.errors import BatchError
-from etl_pipeline.steps.extract import extract, reader_for, records
+from etl_pipeline.steps.extract import all_records, reader_for
 from etl_pipeline.steps.job import Job
 
 
@@ -20,11 +22,8 @@ class ColumnPinner:
     def __init__(self, job: Job, pinned: Sequence[Column]) -> None:
         self._job, self._source = job, job.source
         self._pinned = [column.name for column in pinned]
-        self._columns = {column.name: column for column in pinned}
+        self._columns = {column.name: column for column in [*pinned, *declared_columns(self._source)]}
         self._has_first_file = bool(pinned)
-        for name, settings in self._source.columns.items():
-            if settings.type:
-                self._columns[name] = Column(name=name, type=settings.type, header=settings.header)
 
         # Each column that a file may feed, with the header that feeds it.
         self._wanted = {name: name for name in [*self._source.key, self._source.order_by] if name}
@@ -60,8 +59,14 @@ class ColumnPinner:
             raise BatchError(
                 f"{where}: {len(header.names):,} columns are over the limit of {limits.MAX_COLUMNS:,}."
             )
+        warnings += filter(None, [header.warning])
         feeds = match_headers(header.names, self._wanted, where)
-        self._check_presence(set(feeds.values()), header.names, where, warnings)
+        if header.names:  # JSON with no sound record shows no keys, and so lacks none.
+            self._check_presence(set(feeds.values()), header.names, where, warnings)
+        elif not self._columns or self._wanted.keys() - self._columns.keys():
+            raise BatchError(
+                f"{where}: there is no sound record to take the columns from. Declare their types."
+            )
 
         new = [position for position in range(len(header.names)) if position not in feeds]
         policy = self._source.new_columns if self._has_first_file else "add"
@@ -109,16 +114,24 @@ class ColumnPinner:
             warnings.append(f"{where}: no column matches {', '.join(absent)} (found: {found}).")
 
     def _infer(self, headers: dict[str, str], delivery: Delivery, warnings: list[str]) -> None:
-        if not headers:
-            return
-        profiles = profile_columns(
-            list(headers),
-            lambda: (records(chunk, delivery) for chunk in extract(self._job, delivery)),
-            self._source,
-            delivery.header,
-            delivery.file,
-        )
-        for name, profile in profiles.items():
-            self._columns[name] = Column(name=name, type=profile.type, header=headers[name])
-            self._wanted.setdefault(name, headers[name])
-            warnings += filter(None, [profile.advice])
+        stated = dict(zip(delivery.feeds, delivery.header.types, strict=False))
+        types = {name: kind for name in headers if (kind := stated.get(name))}
+        if unknown := [name for name in headers if name not in types]:
+            text = partial(all_records, self._job, delivery)
+            for name, profile in profile_columns(
+                unknown, text, self._source, delivery.header, delivery.file
+            ).items():
+                types[name] = profile.type
+                warnings += filter(None, [profile.advice])
+        for name, header in headers.items():
+            self._columns[name] = Column(name=name, type=types[name], header=header)
+            self._wanted.setdefault(name, header)
+
+
+def declared_columns(source: Source) -> list[Column]:
+    """Those that are declared with a type."""
+    return [
+        Column(name=name, type=each.type, header=each.header)
+        for name, each in source.columns.items()
+        if each.type
+    ]

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from etl_pipeline import limits, warehouse
+from etl_pipeline import extract, limits, warehouse
 from etl_pipeline.batches import Batch, Delivery, Plan, RunOptions
 from etl_pipeline.errors import BatchError
 from etl_pipeline.extract.local import LocalFile, list_files, pick_file
@@ -23,7 +23,7 @@ _TICK = timedelta(microseconds=1)
 
 
 @dataclass(frozen=True)
-class _Stored:
+class Stored:
     files: FileHistory = field(default_factory=FileHistory)
     schema: Schema = field(default_factory=Schema)
     latest: LatestLoad | None = None
@@ -55,7 +55,7 @@ def shards(run: Plan) -> list[list[str]]:
 
 def _plan(job: Job, run: Plan) -> Plan:
     source, options = job.source, run.options
-    stored = _read_ledger(job)
+    stored = read_ledger(job)
     deliveries, unreadable = _list_deliveries(job, run, stored.files)
     warnings = [] if deliveries else [f"No file matches {source.path}."]
     is_whole = options.full_refresh or job.replaces_table
@@ -90,12 +90,12 @@ def _plan(job: Job, run: Plan) -> Plan:
     )
 
 
-def _read_ledger(job: Job) -> _Stored:
+def read_ledger(job: Job) -> Stored:
     with warehouse.connect(job.pipeline, job.connections) as database:
         if not stored_format(database):
-            return _Stored()
+            return Stored()
         ledger, table = Ledger(database, job.pipeline.name, job.source.name), job.source.table
-        return _Stored(
+        return Stored(
             ledger.files(), pinned_schema(ledger, table), ledger.latest_load(), database.has_table(table)
         )
 
@@ -112,7 +112,7 @@ def _list_deliveries(job: Job, run: Plan, history: FileHistory) -> tuple[list[De
     deliveries, unreadable = [], {}
     for position, file in enumerate(files):
         try:
-            size, stamp, fingerprint = _identify(file, history)
+            size, stamp, fingerprint = _identify(job, file, history)
         except BatchError as error:
             size, stamp, fingerprint = 0, "", ""
             unreadable[file.name] = str(error)
@@ -125,9 +125,9 @@ def _list_deliveries(job: Job, run: Plan, history: FileHistory) -> tuple[list[De
     return deliveries, unreadable
 
 
-def _identify(file: LocalFile, history: FileHistory) -> tuple[int, str, str]:
+def _identify(job: Job, file: LocalFile, history: FileHistory) -> tuple[int, str, str]:
     size, stamp = file.measure()
-    return size, stamp, history.fingerprint(file.name, stamp) or file.fingerprint()
+    return size, stamp, history.fingerprint(file.name, stamp) or extract.fingerprint(file, job.source)
 
 
 def _is_loaded(delivery: Delivery, history: FileHistory) -> bool:

@@ -62,7 +62,7 @@ def validate(job: Job, batch: Batch, text_of: TextOf, findings: Findings) -> Ite
     finally:
         findings.rules = judge.results() if judge else []
     if not findings.read:
-        findings.warnings.append(f"{batch.label} has a header and no rows.")
+        findings.warnings.append(f"{batch.label} has no rows.")
 
 
 def _judge_for(job: Job, batch: Batch) -> Judge | None:
@@ -107,7 +107,7 @@ def _check_rows(
         for name, nulls in typed.rows.null_count().row(0, named=True).items():
             findings.nulls[name] = findings.nulls.get(name, 0) + nulls - int(typed.unfit[name].sum())
         faults = typed.faults + (judge.judge_each_row(typed.rows, text, typed.unfit) if judge else [])
-        fields = text.select(name for name in delivery.feeds if name).to_struct(FIELDS)
+        fields = text.select(each.name for each in batch.columns if each.header is not None).to_struct(FIELDS)
         rows = typed.rows.with_columns(text[LINE], text[RAW], fields, typed.hashes.alias(ROW_HASH), **lineage)
         rows = mark_faults(rows, faults, findings)
 

@@ -146,5 +146,6 @@ def _connect(target: Target) -> psycopg.Connection[Any]:
             "target.url is not a PostgreSQL URL. Write postgresql://user:password@host:5432/database, "
             "and percent-encode any @, / or % in the password."
         )
-    settings = {"connect_timeout": 30, "application_name": "etl-pipeline"} | settings
+    settings.setdefault("connect_timeout", 30)
+    settings.setdefault("application_name", "etl-pipeline")
     return psycopg.connect(**settings)

@@ -1,0 +1,140 @@
+"""`etl-pipeline add`."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import shlex
+from pathlib import Path
+from typing import Any
+
+import click
+import jinja2
+
+from etl_pipeline.airflow.connections import AirflowConnections
+from etl_pipeline.config import load_pipeline
+from etl_pipeline.config.loading import parse_pipeline
+from etl_pipeline.config.pipeline import project_root
+from etl_pipeline.errors import BatchError, ConfigError
+from etl_pipeline.names import cut, fold, snake_case
+from etl_pipeline.report.summary import printable
+from etl_pipeline.steps.job import Job
+
+_SETTINGS = ["type", "encoding", "delimiter", "header_row", "sheet", "root_key", "format", "decimal_mark"]
+_TYPES = {
+    "json": r"\.(json|jsonl|ndjson|geojson)",
+    "excel": r"\.(xls[xmb]?|ods)",
+    "parquet": r"\.(parquet|pq)",
+}
+
+
+@click.command()
+@click.argument("sample", metavar="FILE", type=click.Path(exists=True, path_type=Path))
+@click.option(
+    "-c",
+    "--config",
+    required=True,
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The pipeline file to write, or to add to.",
+)
+@click.option("--source", "name", metavar="NAME", help="The source's name. By default, the file's.")
+@click.option("--set", "pairs", multiple=True, metavar="KEY=VALUE", help=f"One of: {', '.join(_SETTINGS)}.")
+def add(sample: Path, config: Path, name: str | None, pairs: tuple[str, ...]) -> None:
+    """Draft a source and a starter suite from a sample file."""
+    from etl_pipeline.steps.draft import draft  # Imports Polars, which --help is spared.
+
+    name = name or _name_for(sample)
+    file, root = (
+        Path(os.path.normpath(sample.absolute())),
+        project_root(Path(os.path.normpath(config.absolute()))),
+    )
+    settings = {
+        "type": _type_of(file),
+        "path": os.path.relpath(file, root) if file.is_relative_to(root) else str(file),
+    }
+    for key, _, value in (pair.partition("=") for pair in pairs):
+        if key not in _SETTINGS or not value:
+            raise click.BadParameter(
+                f"write KEY=VALUE, with one of: {', '.join(_SETTINGS)}.", param_hint="--set"
+            )
+        settings[key] = value
+
+    bare = parse_pipeline(json.dumps({"sources": {name: settings}}, ensure_ascii=False), config)
+    try:
+        found = draft(Job(bare, bare.source(name), AirflowConnections()))
+    except BatchError as error:
+        advice = re.sub(r"Set columns\.\w+\.", "Set ", str(error))
+        setting = re.search(rf"[Ss]et ({'|'.join(_SETTINGS)})\b", advice)
+        raise ConfigError(
+            printable(advice) + (f" Here, that is --set {setting[1]}=…" if setting else "")
+        ) from None
+    suite = bare.suite_file(name)
+    if suite.exists():
+        raise ConfigError(f"{suite} exists already. Name this source otherwise, with --source.")
+
+    before = _existing_text(config, name)
+    text = before + _templates().get_template("source.yaml").render(name=name, settings=settings, draft=found)
+    try:
+        for folder in (suite.parent, config.parent):
+            folder.mkdir(parents=True, exist_ok=True)
+        suite.write_text(
+            json.dumps({"name": name, "expectations": found.expectations, "meta": {}}, indent=2) + "\n"
+        )
+        parse_pipeline(text, config).source(name)
+        config.write_text(text, encoding="utf-8")
+    except (OSError, ConfigError) as error:
+        if suite.is_file():
+            suite.unlink()
+        raise ConfigError(f"Cannot add the source at the end of {config}: {error}") from None
+    click.echo(f"Wrote the source {name} to {config}, and its suite to {os.path.relpath(suite)}.")
+    click.echo(f"Read them over, then: etl-pipeline run -c {shlex.quote(str(config))}")
+
+
+def _name_for(sample: Path) -> str:
+    stem = re.sub(r"(\.(gz|zip))?$", "", sample.absolute().name).rpartition(".")[0] or sample.absolute().name
+    return cut(snake_case(stem)) or "source"
+
+
+def _type_of(file: Path) -> str:
+    names = [file.name, *(inner.name for inner in file.rglob("*") if file.is_dir())]
+    found = (
+        kind
+        for name in names
+        for kind, suffix in _TYPES.items()
+        if re.search(rf"{suffix}(\.gz|\.zip)?$", name.lower())
+    )
+    return next(found, "csv")
+
+
+def _existing_text(config: Path, name: str) -> str:
+    if not config.exists():
+        return "sources:\n"
+    if name in load_pipeline(config).sources:
+        raise ConfigError(f"{config} has a source {name} already. Name this one otherwise, with --source.")
+    return config.read_text(encoding="utf-8").rstrip() + "\n\n"
+
+
+def _scalar(value: Any) -> str:
+    """A value as YAML, in quotes unless it is a plain word or path."""
+    text = str(value)
+    is_plain = re.fullmatch(r"[^\W\d][\w./-]*|/[\w./-]+|[1-9]\d*", text) and text.lower() not in (
+        "null",
+        "true",
+        "false",
+    )
+    return (
+        text
+        if is_plain
+        else "".join(
+            char if char.isprintable() else f"\\U{ord(char):08x}"
+            for char in json.dumps(text, ensure_ascii=False)
+        )
+    )
+
+
+def _templates() -> jinja2.Environment:
+    loader = jinja2.PackageLoader("etl_pipeline.cli")
+    environment = jinja2.Environment(loader=loader, trim_blocks=True, keep_trailing_newline=True)
+    environment.filters |= {"yaml": _scalar, "fold": fold}
+    return environment

@@ -1,0 +1,37 @@
+"""`etl-pipeline check`."""
+
+from __future__ import annotations
+
+import sys
+
+import click
+from rich.console import Console
+
+from etl_pipeline.airflow.connections import AirflowConnections
+from etl_pipeline.cli.options import on_a_pipeline
+from etl_pipeline.config import Pipeline
+from etl_pipeline.errors import PipelineError
+from etl_pipeline.report.summary import printable
+from etl_pipeline.steps.job import Job
+
+
+@click.command()
+@on_a_pipeline
+@click.option("--offline", is_flag=True, help="Check the file and its suites only: no database, no data.")
+def check(pipeline: Pipeline, out: Console, offline: bool) -> None:
+    """Check a pipeline file, its suites and its connection. Nothing is changed."""
+    from etl_pipeline.steps import check as step  # Imports Polars, which --help is spared.
+
+    exit_code = 0
+    for name, source in pipeline.sources.items():
+        try:
+            warnings = step.check(Job(pipeline, source, AirflowConnections()), offline=offline)
+        except PipelineError as error:
+            out.print(f"{name}: failed", style="bold red")
+            out.print(f"  Error: {printable(str(error))}")
+            exit_code = max(exit_code, error.exit_code)
+        else:
+            out.print(f"{name}: ok", style="bold green")
+            for warning in warnings:
+                out.print(f"  Warning: {printable(warning)}")
+    sys.exit(exit_code)

@@ -1,0 +1,152 @@
+"""The bolder guesses that `add` makes about a sample's columns, for a person to read over."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from itertools import product
+
+import polars as pl
+
+from etl_pipeline.config import ColumnSettings, ColumnType
+from etl_pipeline.config.types import TEXT
+from etl_pipeline.conform.inference import Profile
+from etl_pipeline.conform.numbers import NumberSpelling
+from etl_pipeline.conform.times import TimePattern, TimeSpelling
+from etl_pipeline.conform.values import read_values
+from etl_pipeline.errors import BatchError
+
+_MOST = 0.9  # With this share of values fitting a type, the others are taken for slips.
+_INTEGER, _DATE, _TIMESTAMP = ColumnType("integer"), ColumnType("date"), ColumnType("timestamp")
+_LABEL = r"(^|_)(no|nr|number|code|codes|zip|postcode|phone|sku|ref|reference|account|symbol|fips|mcc)$"
+_ID = r"(^|_)(id|key|uuid|guid)$"
+_MONEY = r"(^|_)(amount|price|cost|fee|balance|revenue|salary|spend)(_|$)"
+_POSITION = r"(^|_)(line|row|index|seq|sequence|item)(_|$)"
+_MOMENT = r"(^|_)(time|timestamp|date|at|ts|updated|created|modified)$"
+_EPOCHS = {"epoch_seconds": (5 * 10**8, 4 * 10**9), "epoch_milliseconds": (5 * 10**11, 4 * 10**12)}
+_CLOCKS = ["", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"]
+
+
+@dataclass(frozen=True)
+class Guess:
+    name: str
+    type: ColumnType
+    #: `format` or `decimal_mark`, where tomorrow's file might not show the spelling by itself.
+    settings: dict[str, str] = field(default_factory=dict)
+    note: str = ""
+
+    @property
+    def is_amount(self) -> bool:
+        return self.type.is_number and not re.search(_ID, self.name)
+
+    def read(self, text: pl.Series, profile: Profile) -> pl.Series:
+        spelling = TimePattern(self.settings["format"]) if "format" in self.settings else profile.spelling
+        return read_values(text, self.type, spelling, ColumnSettings(type=self.type))
+
+
+def guess_column(profile: Profile, text: pl.Series) -> Guess:
+    """Raises `BatchError`, naming the setting, for a spelling that the sample cannot settle."""
+    name = profile.name
+    if not profile.values:
+        return Guess(name, TEXT, note="empty in the sample")
+    if profile.type.kind in ("boolean", "json"):
+        return Guess(name, profile.type)
+    if profile.time_like >= _MOST * profile.values and (guess := _guess_time(profile, text)):
+        return guess
+    if re.search(_LABEL, name) or profile.number_like < _MOST * profile.values:
+        return Guess(name, TEXT)
+    return _guess_number(profile, text)
+
+
+def guess_key(guesses: list[Guess], values: pl.DataFrame) -> str | None:
+    """A column called id, or a first column named like one, whose values are all there and all differ."""
+    first = guesses[0].name
+    names = [guess.name for guess in guesses if guess.name == "id"]
+    if re.search(f"{_ID}|(^|_)(no|number|code|sku)$", first) and not re.search(_POSITION, first):
+        names.append(first)
+    unique = (
+        name for name in names if values.height > 1 and values[name].drop_nulls().n_unique() == values.height
+    )
+    return next(unique, None)
+
+
+def _guess_time(profile: Profile, text: pl.Series) -> Guess | None:
+    if profile.doubt:
+        raise BatchError(profile.doubt)
+    if profile.fits < _MOST * profile.values:
+        has_short_year = text.str.contains(r"^\d{1,2}[-/.]\d{1,2}[-/.]\d{2}( |$)").mean()
+        if (
+            isinstance(has_short_year, float)
+            and has_short_year >= _MOST
+            and not re.search("version", profile.name)
+        ):
+            raise BatchError(
+                f'{profile.name} has dates with two-digit years. Set format, such as "%d/%m/%y".'
+            )
+        return None
+    days = Guess(profile.name, _DATE).read(text, profile).count()
+    moments = Guess(profile.name, _TIMESTAMP).read(text, profile).count()
+    kind, note = _DATE if days == moments else _TIMESTAMP, _slips(profile)
+    patterns = []
+    if isinstance(profile.spelling, TimeSpelling) and profile.spelling.order in ("day first", "month first"):
+        parts = ["%d", "%m", "%Y"] if profile.spelling.order == "day first" else ["%m", "%d", "%Y"]
+        patterns = [mark.join(parts) + clock for mark, clock in product("/-.", _CLOCKS)]
+    guesses = (Guess(profile.name, kind, {"format": pattern}, note) for pattern in patterns)
+    return next(
+        (each for each in guesses if each.read(text, profile).count() == moments),
+        Guess(profile.name, kind, note=note),
+    )
+
+
+def _guess_number(profile: Profile, text: pl.Series) -> Guess:
+    name, spelling = profile.name, profile.spelling
+    is_money = bool(re.search(_MONEY, name)) or bool(getattr(spelling, "currency_sign", None))
+    if profile.integers == profile.values:
+        numbers = text.str.strip_chars().cast(pl.Int64, strict=False).drop_nulls()
+        for epoch, (low, high) in _EPOCHS.items():
+            if re.search(_MOMENT, name) and numbers.is_between(low, high).all():
+                return Guess(name, _TIMESTAMP, {"format": epoch})
+        return Guess(
+            name, ColumnType("decimal", 18, 2) if is_money and (numbers.abs() < 10**13).all() else _INTEGER
+        )
+    if profile.doubt:
+        return _guess_counts(profile, text, is_money=is_money)
+    is_sound = (
+        profile.survives_float and not profile.has_leading_zero and profile.fits >= _MOST * profile.values
+    )
+    if not (isinstance(spelling, NumberSpelling) and is_sound):
+        return Guess(name, TEXT)
+
+    settings = {"decimal_mark": spelling.decimal_mark} if text.str.contains(",", literal=True).any() else {}
+    if profile.scale > 9 or profile.whole_digits > 13:
+        return Guess(name, ColumnType("float") if profile.scale else TEXT, settings if profile.scale else {})
+    whole = Guess(name, _INTEGER, settings)
+    if (
+        not is_money
+        and (not profile.scale or re.search(_ID, name))
+        and whole.read(text, profile).count() == profile.fits
+    ):
+        return whole if profile.fits == profile.values else Guess(name, TEXT)
+    scale = 2 if profile.scale <= 2 and (is_money or settings) else max(profile.scale + 2, 4)
+    return Guess(name, ColumnType("decimal", 18 if scale <= 4 else 24, scale), settings, _slips(profile))
+
+
+def _guess_counts(profile: Profile, text: pl.Series, *, is_money: bool) -> Guess:
+    """For a column whose commas may be thousands marks, decimal marks or the marks of a list."""
+    values = text.drop_nulls()
+    if values.str.contains(r"^[0-9]{1,3}(,[0-9]{3})*$").all() and not is_money:
+        # A list of codes, such as 356,064, is the likelier reading where every group has three digits.
+        if not values.str.contains("^[0-9]{1,2},").any() or values.str.contains("^0[0-9]").any():
+            return Guess(profile.name, TEXT)
+        # Among whole numbers, thousands are likelier than fractions that all have three decimals.
+        if not values.str.contains(",", literal=True).all() or values.str.contains("^[0-9]{2,3},").any():
+            return Guess(profile.name, _INTEGER, {"decimal_mark": "."}, "the comma is read as thousands")
+    is_mostly_single = values.str.contains(",", literal=True).sum() < len(values) / 4
+    if is_mostly_single and values.str.contains(r"^[0-9]+(,[0-9]+)*$").all() and not is_money:
+        return Guess(profile.name, TEXT, note="its commas are read as parting lists")
+    raise BatchError(profile.doubt)
+
+
+def _slips(profile: Profile) -> str:
+    odd = profile.values - profile.fits
+    return f"{odd:,} of the sample's values will be quarantined" if odd else ""
