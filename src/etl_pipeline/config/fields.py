@@ -13,6 +13,7 @@ from etl_pipeline.errors import did_you_mean
 from etl_pipeline.names import MAX_NAME_BYTES
 
 EPOCH_FORMATS = {"epoch_seconds": 6, "epoch_milliseconds": 3}  # Digits short of a microsecond.
+SERIAL_FORMAT = "spreadsheet_serial"
 _SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400}
 _DURATION = r"^(\d{1,9}) ?([smhd])$"
 
@@ -56,7 +57,7 @@ def _identifier(name: str) -> str:
 
 
 def _time_format(pattern: str) -> str:
-    if pattern in EPOCH_FORMATS:
+    if pattern in (*EPOCH_FORMATS, SERIAL_FORMAT):
         return pattern
     used = set(re.findall(r"%-?(.?)", pattern))
     if unknown := used - set("YymbBdejHIMSfpzaA%"):
@@ -64,7 +65,7 @@ def _time_format(pattern: str) -> str:
     if not (used & set("Yy") and ("j" in used or (used & set("mbB") and used & set("de")))):
         raise ValueError(
             f'"{pattern}" must give a year, month and day, as "%d/%m/%Y" does, '
-            f"or be {' or '.join(EPOCH_FORMATS)}."
+            f"or be {', '.join(EPOCH_FORMATS)} or {SERIAL_FORMAT}."
         )
     if bool(used & set("HI")) != ("M" in used) or ("I" in used) != ("p" in used):
         raise ValueError(f'"{pattern}" must write a time as %H:%M, or as %I:%M with %p.')

@@ -54,7 +54,7 @@ class ColumnSettings(Settings):
     compute: str | None = None
     """A formula over other columns, such as `quantity * unit_price`."""
     format: TimeFormat | None = None
-    """How dates are written: a strptime pattern, epoch_seconds or epoch_milliseconds."""
+    """How dates are written: a strptime pattern, epoch_seconds, epoch_milliseconds or spreadsheet_serial."""
     decimal_mark: DecimalMark | None = None
     """The mark between a number's whole part and its fraction."""
     timezone: TimeZone | None = None

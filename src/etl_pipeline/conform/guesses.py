@@ -22,8 +22,6 @@ _LABEL = r"(^|_)(no|nr|number|code|codes|zip|postcode|phone|sku|ref|reference|ac
 _ID = r"(^|_)(id|key|uuid|guid)$"
 _MONEY = r"(^|_)(amount|price|cost|fee|balance|revenue|salary|spend)(_|$)"
 _POSITION = r"(^|_)(line|row|index|seq|sequence|item)(_|$)"
-_MOMENT = r"(^|_)(time|timestamp|date|at|ts|updated|created|modified)$"
-_EPOCHS = {"epoch_seconds": (5 * 10**8, 4 * 10**9), "epoch_milliseconds": (5 * 10**11, 4 * 10**12)}
 _CLOCKS = ["", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"]
 
 
@@ -51,6 +49,8 @@ def guess_column(profile: Profile, text: pl.Series) -> Guess:
         return Guess(name, TEXT, note="empty in the sample")
     if profile.type.kind in ("boolean", "json"):
         return Guess(name, profile.type)
+    if profile.time_format:
+        return Guess(name, _TIMESTAMP, {"format": profile.time_format}, "numbers that look like times")
     if profile.time_like >= _MOST * profile.values and (guess := _guess_time(profile, text)):
         return guess
     if re.search(_LABEL, name) or profile.number_like < _MOST * profile.values:
@@ -103,9 +103,6 @@ def _guess_number(profile: Profile, text: pl.Series) -> Guess:
     is_money = bool(re.search(_MONEY, name)) or bool(getattr(spelling, "currency_sign", None))
     if profile.integers == profile.values:
         numbers = text.str.strip_chars().cast(pl.Int64, strict=False).drop_nulls()
-        for epoch, (low, high) in _EPOCHS.items():
-            if re.search(_MOMENT, name) and numbers.is_between(low, high).all():
-                return Guess(name, _TIMESTAMP, {"format": epoch})
         return Guess(
             name, ColumnType("decimal", 18, 2) if is_money and (numbers.abs() < 10**13).all() else _INTEGER
         )

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import polars as pl
 
@@ -12,6 +14,7 @@ from etl_pipeline.config import ColumnSettings, ColumnType, Source
 from etl_pipeline.config.types import MAX_PRECISION, TEXT
 from etl_pipeline.conform.numbers import NumberSpelling, lost_in_float
 from etl_pipeline.conform.survey import NumberPoll, Poll, Spelling, TimePoll, survey
+from etl_pipeline.conform.times import TIME_AS_NUMBER
 from etl_pipeline.conform.values import LEADING_ZERO, read_values
 from etl_pipeline.errors import BatchError
 
@@ -20,6 +23,7 @@ _DATE, _TIMESTAMP = ColumnType("date"), ColumnType("timestamp")
 _UNDECLARED = ColumnSettings()
 _MAX_SCALE = 9  # More decimals than this come from binary floats, not from money or measures.
 _NUMBER_LIKE = r"^[-+−(\s]*(?:[A-Z]{0,2}\p{Sc})?[-(\s]*[.,]?[0-9][-+0-9.,'’\seE)]*(?:\p{Sc}[-)]?)?\s*$"  # noqa: RUF001
+_NAMED_LIKE_A_TIME = r"(^|_)(time|timestamp|date|at|ts|updated|created|modified)$"
 _TIME_LIKE = r"[0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]|[0-9][-/.] ?[0-9]{1,2}[-/.] ?[0-9]{2}|[a-zA-Z]{3}.*[0-9]{4}"
 
 
@@ -34,6 +38,7 @@ class Profile:
     nested: int = 0
     number_like: int = 0
     time_like: int = 0
+    as_times: Counter[str] = field(default_factory=Counter)
     #: How the column is spelled, if it looks like numbers or times, and the values that fit that.
     spelling: Spelling | None = None
     fits: int = 0
@@ -67,8 +72,18 @@ class Profile:
         return ColumnType("decimal", MAX_PRECISION, max(self.scale + 2, 6))
 
     @property
+    def time_format(self) -> str | None:
+        """The format that would read this column, if it is named like a time and holds numbers."""
+        return next((name for name, fits in self.as_times.items() if fits == self.values > 0), None)
+
+    @property
     def advice(self) -> str | None:
-        """A warning, where the column stays text and a declaration would make it more."""
+        """A warning, where a declaration would help."""
+        if self.time_format:
+            return (
+                f"{self.name} is loaded as numbers. If they stand for times, declare columns.{self.name} "
+                f"with type: timestamp and format: {self.time_format}."
+            )
         if self.type != TEXT or self.has_leading_zero:
             return None
         if self.doubt:
@@ -88,6 +103,8 @@ class Profile:
         self.booleans += _count(text, r"(?i)^\s*(?:true|false)\s*$")
         self.number_like += _count(text, _NUMBER_LIKE)
         self.time_like += _count(text, _TIME_LIKE)
+        if re.search(_NAMED_LIKE_A_TIME, self.name):
+            self.as_times.update({name: _count(text, shape) for name, shape in TIME_AS_NUMBER.items()})
 
     def measure(self, text: pl.Series) -> None:
         if isinstance(self.spelling, NumberSpelling):

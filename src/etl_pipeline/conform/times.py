@@ -10,7 +10,7 @@ from typing import Literal
 import polars as pl
 
 from etl_pipeline.config import ColumnType
-from etl_pipeline.config.fields import EPOCH_FORMATS
+from etl_pipeline.config.fields import EPOCH_FORMATS, SERIAL_FORMAT
 from etl_pipeline.conform.numbers import NumberSpelling, to_number
 from etl_pipeline.rows import patch
 
@@ -42,6 +42,14 @@ _MONTH_NAMES = "january february march april may june july august september octo
 _MONTHS = {"sept": "9"} | {
     name[:length]: str(number) for number, name in enumerate(_MONTH_NAMES.split(), 1) for length in (3, 9)
 }
+
+#: Numbers that may stand for a day between 1982 and 2064, by the `format` that would read them.
+TIME_AS_NUMBER = {
+    SERIAL_FORMAT: r"^\s*[345][0-9]{4}(?:\.[0-9]+)?\s*$",
+    "epoch_seconds": r"^\s*(?:[4-9]|[12][0-9])[0-9]{8}(?:\.[0-9]+)?\s*$",
+    "epoch_milliseconds": r"^\s*(?:[4-9]|[12][0-9])[0-9]{11}\s*$",
+}
+
 _EARLIEST, _LATEST = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
 
 
@@ -82,6 +90,11 @@ class TimePattern:
 
     def plain(self, text: pl.Series) -> pl.Series:
         text = text.str.strip_chars()
+        if self.pattern == SERIAL_FORMAT:
+            # Days since 1899-12-30. Those before March 1900 are off by a leap day that never was.
+            days = to_number(NumberSpelling().plain(text), ColumnType("float"))
+            milliseconds = ((days.set(~days.is_between(61, 3e6), None) - 25_569) * 86_400_000).round()
+            return _only_iso(milliseconds.cast(pl.Int64).cast(pl.Datetime("ms")).dt.strftime("%FT%T%.3f"))
         if digits := EPOCH_FORMATS.get(self.pattern):
             count = to_number(NumberSpelling().plain(text), ColumnType("decimal", 18, digits))
             microseconds = (

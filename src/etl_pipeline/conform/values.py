@@ -7,7 +7,7 @@ import polars as pl
 from etl_pipeline.config import ColumnSettings, ColumnType
 from etl_pipeline.conform.numbers import NumberSpelling, to_number
 from etl_pipeline.conform.survey import Spelling
-from etl_pipeline.conform.times import TimePattern, TimeSpelling, to_time
+from etl_pipeline.conform.times import TIME_AS_NUMBER, TimePattern, TimeSpelling, to_time
 
 LEADING_ZERO = r"^\s*(?:\+|-?0[0-9])"
 
@@ -81,6 +81,9 @@ def explain(
         )
         causes.append((iso.is_not_null(), f"is not a real {column_type} when read as {spelling}"))
         causes.append((text.str.contains(r":[0-9]{2}[.,][0-9]{6}0*[1-9]"), "is finer than a microsecond"))
+        for name_of_format, shape in TIME_AS_NUMBER.items():
+            advice = f"is a number. If it stands for a time, set columns.{name}.format to {name_of_format}"
+            causes.append((text.str.contains(shape), advice))
         stated = isinstance(spelling, TimePattern)
         otherwise += (
             f' in the format "{spelling}"'

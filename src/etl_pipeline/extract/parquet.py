@@ -33,8 +33,8 @@ class ParquetReader:
         with self._open() as file:
             columns = self._flatten(pl.DataFrame(file.schema_arrow.empty_table()))
         # A partition's value has no type of its own, so it is inferred like any text.
-        types = {column.name: _type_of(column.dtype) for column in columns}
-        types = {**types, **{name: None for name in partitions(self.name) if name not in types}}
+        types: dict[str, ColumnType | None] = {column.name: _type_of(column.dtype) for column in columns}
+        types |= {name: None for name in partitions(self.name) if name not in types}
         return Header(names=tuple(types), types=tuple(types.values()))
 
     def chunks(self, header: Header) -> Iterator[pl.DataFrame]:

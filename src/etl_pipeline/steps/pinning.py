@@ -53,6 +53,8 @@ class ColumnPinner:
         )
 
     def _match(self, delivery: Delivery, warnings: list[str]) -> Delivery:
+        if not delivery.size:
+            raise BatchError(f"{delivery.file}: the file is empty.")
         header = reader_for(self._job, delivery).header(self._wanted.values())
         where = f"{delivery.file}, line {header.line}" if header.line else delivery.file
         if len(header.names) > limits.MAX_COLUMNS:

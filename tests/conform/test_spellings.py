@@ -1,0 +1,136 @@
+from decimal import Decimal
+
+import pytest
+
+from etl_pipeline import limits
+
+MONEY = "decimal(18,3)"
+
+
+def column(*values, delimiter=","):
+    return f"id{delimiter}v\n" + "".join(f'{row}{delimiter}"{value}"\n' for row, value in enumerate(values))
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        ["1,234.5", "-7"],
+        ["1.234,5", "-7"],
+        ["1 234,5", "7-"],
+        ["1\u00a0234,50 €", "-7 €"],
+        ["1'234.50", "\u22127"],
+        ["£1,234.50", "(£7.00)"],
+        ["$ 1234.5", "$-7"],
+        ["1.2345E+3", "(7)"],
+    ],
+)
+def test_numbers_are_read_as_people_write_them(local, written):
+    local.load(column(*written), columns={"v": MONEY})
+    assert local.values("v") == [Decimal("1234.5"), -7]
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        ["04/05/2025", "25/05/2025"],
+        ["5/4/2025", "5/25/2025"],
+        ["04.05.2025", "25.5.2025"],
+        ["2025/05/04", "2025/5/25"],
+        ["4 May 2025", "25th MAY, 2025"],
+        ["Sun, May 4, 2025", "25-may-2025"],
+    ],
+)
+@pytest.mark.parametrize("columns", [{}, {"v": "date"}], ids=["inferred", "declared"])
+def test_dates_are_read_as_people_write_them(local, written, columns):
+    local.load(column(*written), columns=columns)
+    assert local.values("v") == ["2025-05-04", "2025-05-25"]
+
+
+@pytest.mark.parametrize(
+    ("written", "stated"),
+    [
+        ("5/25/2025 12:30 AM", None),
+        ("25 May 2025 02:30:00 +0200", None),
+        ("2025-05-25 00:30:00 UTC", None),
+        ("1748133000", "epoch_seconds"),
+        ("1748133000000", "epoch_milliseconds"),
+        ("45802.020833333336", "spreadsheet_serial"),
+        ("25.05.25 01:30:00.000 +01:00", "%d.%m.%y %H:%M:%S.%f %z"),
+    ],
+)
+def test_timestamps_are_read_as_people_write_them(local, written, stated):
+    local.load(column(written), columns={"v": {"type": "timestamp", "format": stated}})
+    assert local.values("v") == ["2025-05-25 00:30:00+00:00"]
+
+
+@pytest.mark.parametrize(
+    ("content", "kind", "setting", "value", "expected"),
+    [
+        (column("04/05/2025"), "date", "format", "%d/%m/%Y", "2025-05-04"),
+        (column("25/05/2025", "05/25/2025"), "date", "format", "%m/%d/%Y", "2025-05-25"),
+        (column("1,234", "5"), MONEY, "decimal_mark", ",", Decimal("1.234")),
+        (column("1,000"), "integer", "decimal_mark", ".", 1000),
+        (column("1.234", delimiter=";"), MONEY, "decimal_mark", ",", 1234),
+        (column("1.005", "2.125", "1,5"), MONEY, "decimal_mark", ".", Decimal("1.005")),
+    ],
+)
+@pytest.mark.parametrize("where", ["column", "source"])
+def test_two_readings_stop_the_batch_and_name_the_setting(
+    local, content, kind, setting, value, expected, where
+):
+    error = local.refusal(content, columns={"v": kind})
+    assert "line 2" in error
+    assert f"columns.v.{setting}" in error
+    local.configure(
+        **({"columns": {"v": {"type": kind, setting: value}}} if where == "column" else {setting: value})
+    ).run()
+    assert local.values("v")[0] == expected
+
+
+@pytest.mark.parametrize(
+    ("values", "setting"),
+    [(["04/05/2025"], "format"), (["1,234"], "decimal_mark"), (["2", "2,2"], "decimal_mark")],
+)
+def test_an_undeclared_column_with_two_readings_stays_text_and_names_the_setting(local, values, setting):
+    assert f"columns.v.{setting}" in local.load(column(*values)).all_warnings[0]
+    assert local.values("v") == values
+
+
+def test_serial_numbers_are_not_taken_for_dates_or_for_counts_in_silence(local):
+    result = local.load("order_date,due\n45322,45322\n", columns={"due": "date"})
+    assert "format: spreadsheet_serial" in result.all_warnings[0]
+    assert "format to spreadsheet_serial" in local.messages()[0]
+
+
+@pytest.mark.parametrize(
+    ("kind", "usual", "odd"),
+    [
+        (MONEY, ["1.50", "2.25", "1,234.00"], "1,5"),
+        (MONEY, ["1,50", "2,25", "1.234"], "1.5"),
+        (MONEY, ["£1.50", "£2.25"], "$3.00"),
+        (MONEY, ["1.50", "2.25"], "1,23,4"),
+        ("date", ["25/05/2025", "26/05/2025", "04/05/2025"], "05/27/2025"),
+        ("date", ["2025-05-25", "2025-05-26"], "04/05/2025"),
+    ],
+)
+def test_one_odd_value_is_a_reject_and_flips_nothing(local, kind, usual, odd):
+    result = local.load(column(odd, *usual), columns={"v": kind})
+    assert (result.counts.inserted, local.codes()) == (len(usual), [(2, "BAD_TYPE")])
+
+
+def test_evidence_far_down_the_file_settles_the_rows_above_it(local, monkeypatch):
+    monkeypatch.setattr(limits, "CHUNK_BYTES", 100_000)
+    text = (
+        "d,n\n"
+        + "04/05/2025,7\n" * 20_000
+        + '04/05/2025,"1,234"\n'
+        + "04/05/2025,7\n" * 20_000
+        + '25/05/2025,"0,5"\n'
+    )
+    local.load(text, columns={"d": "date", "n": MONEY})
+    assert local.sql("select min(d), min(n), max(n) from t") == [("2025-05-04", Decimal("0.5"), 7)]
+
+
+def test_each_file_settles_its_own_spelling_and_equal_values_are_unchanged(local):
+    local.load("id,d,n\n1,2025-05-25,1234.50\n", key="id")
+    assert local.load("id;d;n\n1;25.05.2025;1.234,5\n").counts.unchanged == 1

@@ -1,0 +1,130 @@
+"""One table, saved in the ways that people save tables."""
+
+import gzip
+import io
+import zipfile
+from decimal import Decimal
+
+import pytest
+
+from etl_pipeline import limits
+
+CLEAN = "id,full name,amount\n1,Zoë,10.50\n2,Bo,3.25\n"
+ROWS = [(1, "Zoë", Decimal("10.5")), (2, "Bo", Decimal("3.25"))]
+DECLARED = {"id": "integer", "full_name": "text", "amount": "decimal(18,2)"}
+
+
+def zipped(members):
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, text in members.items():
+            archive.writestr(name, text)
+    return data.getvalue()
+
+
+SAVED = {
+    "semicolons": CLEAN.replace(",", ";"),
+    "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "sep line": "sep=^\r\n" + CLEAN.replace(",", "^"),
+    "no last line end": CLEAN.strip(),
+    "doubled carriage returns": CLEAN.replace("\n", "\r\r\n"),
+    "title": "Sales report\n\n" + CLEAN,
+    "padded title": "Sales report,,\n,,\n" + CLEAN,
+    "title with a comma": "Sales, March\n" + CLEAN.replace(",", ";"),
+    "details above": "Account:,1234,\nExported:,2025-01-31,\n" + CLEAN,
+    "comments above": "# Exported today, by the shop\n# Second line\n" + CLEAN,
+    "two-row header": "Customer,,Values\n" + CLEAN,
+    "separator rows": CLEAN.replace("2,Bo", ",,\n  \n2,Bo") + ',,\n"","",""\n',
+    "trailing separators": CLEAN.replace("\n", ",,\n"),
+    "trailing separators on rows alone": CLEAN.replace("0\n", "0,\n").replace("5\n", "5,\n"),
+    "trailing separator on the header alone": CLEAN.replace("amount", "amount,"),
+    "header repeated": CLEAN.replace("2,Bo", "id,full name,amount\n2,Bo"),
+    "padded": CLEAN.replace(",", " , "),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "zip": zipped({"export/sales.csv": CLEAN, "__MACOSX/._sales.csv": "x"}),
+}
+
+
+@pytest.mark.parametrize("columns", [{}, DECLARED], ids=["inferred", "declared"])
+@pytest.mark.parametrize("way", SAVED)
+def test_it_loads_with_no_setting(local, way, columns):
+    result = local.load(SAVED[way], columns=columns)
+    assert (local.rows("id, full_name, amount"), len(local.rows()[0])) == (ROWS, 3)
+    assert (result.counts.read, result.all_warnings) == (2, [])
+
+
+def test_what_is_passed_over_is_counted_by_kind(local):
+    [batch] = local.load("Report\n\n" + SAVED["header repeated"] + ",,\n").batches
+    assert batch.findings.passed_over == {"title": 1, "blank": 2, "repeated header": 1}
+    assert local.values("_source_line") == [4, 6]
+
+
+def test_one_row_with_an_extra_empty_field_is_not_taken_for_padding(local):
+    local.load("id,name,note\n1,Al,\n2,Smith, John,\n3,Bo,\n")
+    assert local.codes() == [(3, "MALFORMED_ROW")]
+
+
+def test_a_column_with_no_header_keeps_its_values(local):
+    local.load(",v,\n0,a,x\n")
+    assert local.rows("column_1, v, column_3") == [(0, "a", "x")]
+
+
+def test_a_late_value_under_no_header_is_a_reject(local):
+    local.load("v,\n" + "a,\n" * 200 + "b,stray\n")
+    assert local.messages() == ["the row has a value under no header"]
+
+
+@pytest.mark.parametrize("chunk_bytes", [1, 2**20])
+def test_a_row_of_totals_is_not_loaded_as_a_fact(local, monkeypatch, chunk_bytes):
+    monkeypatch.setattr(limits, "CHUNK_BYTES", chunk_bytes)
+    local.load("name,n\na,1\nb,2\nTotal,3\n,\n,\n")
+    local.load("name,n\nTotal,3\na,1\nTotal,4\n")
+    assert (local.values("n"), local.messages()) == ([1, 2, 3, 1, 4], ["the row holds the table's totals"])
+
+
+@pytest.mark.parametrize(
+    ("content", "setting", "value"),
+    [
+        (CLEAN.encode("cp1252"), "encoding", "cp1252"),
+        (CLEAN.encode("utf-16"), "encoding", "utf-16"),
+        ("id,v\n1,a\n".encode("utf-16-le"), "encoding", "utf-16-le"),
+        ("a;b,c\nx;y,z\n", "delimiter", ";"),
+        ("Shop,North,\nname,city,street\nAl,Rome,Via\n", "header_row", 2),
+        ("1,2.5\n3,4.5\n", "header_row", 1),
+    ],
+)
+def test_an_ambiguous_file_names_the_setting_that_loads_it(local, content, setting, value):
+    assert setting in local.refusal(content)
+    assert local.configure(**{setting: value}).run().counts.inserted >= 1
+
+
+def test_a_file_with_no_header_does_not_lose_its_first_row(local):
+    local.load("name,city\nAl,Rome\n")
+    assert "no column matches" in local.refusal("Bo,Oslo\nCy,Bern\n")
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (zipped({"a.csv": CLEAN, "b.csv": CLEAN}), "a zip must hold one file, and this holds a.csv, b.csv"),
+        (gzip.compress(CLEAN.encode() * 50)[:-12], "damaged or incomplete"),
+        (zipped({"a.csv": CLEAN})[:-30], "damaged or incomplete"),
+        (zipped({"[Content_Types].xml": "", "xl/workbook.xml": ""}), "Set type: excel"),
+        (gzip.compress(b"v\n" + b"1\n" * 2**21), "over the limit of 1 MiB"),
+        (",".join(f"c{number}" for number in range(1_501)), "over the limit of 1,500"),
+    ],
+    ids=["two members", "cut gzip", "cut zip", "workbook", "bomb", "too wide"],
+)
+def test_a_file_that_cannot_load_says_why(local, monkeypatch, content, words):
+    monkeypatch.setattr(limits, "UNPACKED_BYTES", limits.MIB)
+    assert words in local.refusal(content)
+
+
+def test_a_file_at_the_column_limit_loads(project):
+    names = [f"c{number}" for number in range(limits.MAX_COLUMNS)]
+    project.load(
+        ",".join(names) + "\nx" + "," * (len(names) - 1) + "\n", columns=dict.fromkeys(names, "text")
+    )
+    assert project.rows("c0, c1499") == [("x", None)]

@@ -1,0 +1,56 @@
+import json
+import re
+import subprocess
+import sys
+
+import jsonschema
+import pytest
+import yaml
+
+from etl_pipeline import load_pipeline
+from etl_pipeline.cli import main
+from tests.project import ROOT
+
+DOCS = ROOT / "docs"
+SCHEMA = json.loads((DOCS / "pipeline.schema.json").read_text())
+PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
+EXAMPLES = [
+    text
+    for page in PAGES
+    for text in re.findall(r"```yaml\n(.*?)```", page.read_text(), re.S)
+    if "sources:" in text
+]
+
+
+def test_the_json_schema_is_current():
+    assert (
+        json.loads(subprocess.check_output([sys.executable, ROOT / "scripts" / "json_schema.py"])) == SCHEMA
+    )
+
+
+@pytest.mark.parametrize("text", [*EXAMPLES, (ROOT / "benchmarks" / "pipeline.yaml").read_text()])
+def test_the_examples_load_and_fit_the_json_schema(text, local):
+    local.put_suite("orders", [])
+    local.file.write_text(text)
+    assert load_pipeline(local.file).sources
+    jsonschema.validate(yaml.safe_load(text), SCHEMA)
+
+
+@pytest.mark.parametrize("wrong", [{"pth": "x"}, {"columns": {"a": "intger"}}, {"mode": "merge"}])
+def test_the_json_schema_catches_a_slip(wrong):
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate({"sources": {"s": {"type": "csv", "path": "x"} | wrong}}, SCHEMA)
+
+
+def test_every_key_is_documented():
+    keys = {key for model in [SCHEMA, *SCHEMA["$defs"].values()] for key in model.get("properties", ())}
+    assert [key for key in keys if f"`{key}`" not in (DOCS / "pipeline-file.md").read_text()] == []
+
+
+def test_every_command_and_flag_is_documented():
+    def words(command):
+        yield from (flag for parameter in command.params for flag in parameter.opts if flag.startswith("--"))
+        for name, inner in getattr(command, "commands", {}).items():
+            yield from [name, *words(inner)]
+
+    assert [word for word in words(main) if word not in (DOCS / "command-line.md").read_text()] == []
