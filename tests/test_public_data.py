@@ -73,7 +73,7 @@ def total(project, column):
         ("csvkit-examples/bad_skip_lines.csv", {}, 1, "_source_line", "7", [5, 6]),
         ("csvkit-examples/mac_newlines.csv", {}, 2, "c", "9", []),
         ("csvkit-examples/null_byte.csv", {}, 0, "c", "0", [2]),
-        ("csvkit-examples/test_skip_lines.xlsx", {"type": "excel"}, 1, "_source_line", "5", []),
+        ("csvkit-examples/test_skip_lines.xlsx", {"type": "excel"}, 5, "_source_line", "35", []),
         ("csvkit-examples/sheets.xlsx", {"type": "excel"}, 5, "integer", "267", []),
         ("csvkit-examples/testjson_multiline.json", {"type": "json"}, 2, "b", "5", []),
         ("csvkit-examples/test_header_newline.csv", {}, 1, "_source_line", "8", []),

@@ -27,7 +27,7 @@ def workbook(**sheets):
 
 def test_cells_keep_their_exact_values(books):
     cells = {
-        0.1 + 0.2: "0.30000000000000004",
+        1 / 3: "0.3333333333333333",
         1e-12: "1e-12",
         123456789.12: "123456789.12",
         5: "5",
@@ -104,8 +104,10 @@ def test_a_stated_format_and_mark_leave_real_dates_and_numbers_as_they_are(books
 
 
 def test_real_numbers_are_not_read_as_thousands_under_a_stated_comma(books):
-    books.load(workbook(data=[["n"], [1.234], [2.125]]), decimal_mark=",", columns={"n": "decimal(9,3)"})
-    assert books.values("n") == [Decimal("1.234"), Decimal("2.125")]
+    books.load(
+        workbook(data=[["n"], [1.234], ["2.125"], ["0,5"]]), decimal_mark=",", columns={"n": "decimal(9,3)"}
+    )
+    assert books.values("n") == [Decimal("1.234"), 2125, Decimal("0.5")]
 
 
 @pytest.mark.parametrize(

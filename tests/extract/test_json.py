@@ -120,3 +120,8 @@ def test_an_empty_array_is_zero_rows(local):
 def test_a_document_that_cannot_load_says_why(local, monkeypatch, content, root_key, words):
     monkeypatch.setattr(limits, "MAX_JSON_DOCUMENT_BYTES", limits.MIB)
     assert words in local.refusal(content, root_key=root_key)
+
+
+def test_real_numbers_are_not_read_as_thousands_under_a_stated_comma(local):
+    local.load('[{"n": 1.234}, {"n": "2.125"}]', columns={"n": {"type": "decimal(9,3)", "decimal_mark": ","}})
+    assert local.values("n") == [Decimal("1.234"), 2125]

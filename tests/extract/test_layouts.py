@@ -40,6 +40,7 @@ SAVED = {
     "trailing separators": CLEAN.replace("\n", ",,\n"),
     "trailing separators on rows alone": CLEAN.replace("0\n", "0,\n").replace("5\n", "5,\n"),
     "trailing separator on the header alone": CLEAN.replace("amount", "amount,"),
+    "uneven trailing separators": CLEAN.replace("amount", "amount,,,").replace("10.50", "10.50,,"),
     "header repeated": CLEAN.replace("2,Bo", "id,full name,amount\n2,Bo"),
     "padded": CLEAN.replace(",", " , "),
     "gzip": gzip.compress(CLEAN.encode()),

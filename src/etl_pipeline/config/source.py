@@ -197,6 +197,20 @@ class Source(Settings):
             if each.type and each.type.kind == "json"
         }
 
+    def has_decimal_comma(self, header: str) -> bool:
+        """Whether the numbers under a header are stated to have one.
+
+        A format with numbers of its own then writes them so too, or its 1.234 would be read as 1234.
+        """
+        if "," not in {self.decimal_mark, *(each.decimal_mark for each in self.columns.values())}:
+            return False
+        column = next(
+            (each for each in self.columns.values() if fold(each.header or "") == fold(header)), None
+        )
+        if column and column.type and not column.type.is_number:
+            return False
+        return ((column and column.decimal_mark) or self.decimal_mark) == ","
+
     @field_validator("columns")
     @classmethod
     def _name_columns(cls, columns: dict[str, ColumnSettings]) -> dict[str, ColumnSettings]:

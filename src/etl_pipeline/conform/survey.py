@@ -107,10 +107,9 @@ class TimePoll(Poll):
 
 class NumberPoll(Poll):
     def __init__(self, column: str, column_type: ColumnType, mark: str | None, header: Header) -> None:
-        # Numbers that a format stores as numbers arrive with a point, whatever its text cells use.
+        super().__init__(column, map(NumberSpelling, mark or ".,"))
+        # Where no mark is stated, a format's own numbers arrive with a point, whatever its text has.
         self._own_numbers = header.delimiter is None
-        marks = [mark, "."] if mark and self._own_numbers else [mark] if mark else [".", ","]
-        super().__init__(column, map(NumberSpelling, marks))
         self._is_stated = mark is not None
         self._is_integer = column_type.kind == "integer"
         self._point_is_usual = header.delimiter != ";"
@@ -148,10 +147,10 @@ class NumberPoll(Poll):
         leader, *tied = self.leaders
         assert isinstance(leader, NumberSpelling)
         points, commas = self._doubts["."].count, self._doubts[","].count
-        if leader.decimal_mark == "," and points and self._own_numbers and not self._is_stated:
-            return None
         if self._is_stated or not (points or commas):
             return leader.decimal_mark
+        if leader.decimal_mark == "," and points and self._own_numbers:
+            return None
         if not tied:
             # One value such as 1,5 is too little to turn a column of 1.005 and 2.125 into thousands.
             lead = self.votes[leader] - min(self.votes.values())

@@ -118,6 +118,16 @@ def _split_fields(records: pl.DataFrame, grammar: Grammar, header: Header) -> pl
     is_whole = records[PASSED_OVER].is_null() & records[TIDY].is_not_null()
     whole = records.filter(is_whole)
     fields, ragged = _parse(whole[TIDY], grammar, header.width)
+    # Spreadsheets leave some of a row's empty ends off. A single one is a terminator, which no row lacks.
+    short = {
+        at: header.width - found for at, found in ragged.items() if len(header.names) <= found < header.width
+    }
+    if short and header.width > len(header.names) + 1:
+        ends = pl.Series([grammar.delimiter * missing + "\n" for missing in short.values()])
+        filled = whole[TIDY].scatter(
+            list(short), whole[TIDY].gather(list(short)).str.strip_chars_end("\r\n") + ends
+        )
+        fields, ragged = _parse(filled, grammar, header.width)
     is_ragged = pl.int_range(whole.height, eager=True).is_in(list(ragged))
 
     parts = [

@@ -58,7 +58,14 @@ class ExcelReader:
 
     def _chunks(self, header: Header) -> Iterator[pl.DataFrame]:
         assert header.sheet is not None
-        grid = self._grid(header.sheet)
+        is_number = read_sheet(self.path, self.name, header.sheet).is_number
+        grid = self._grid(header.sheet).with_columns(
+            pl.when(is_number[position])
+            .then(pl.col(position).str.replace(".", ",", literal=True))
+            .otherwise(position)
+            for position, name in zip(is_number.columns, header.names, strict=False)
+            if self.source.has_decimal_comma(name)
+        )
         cells = pl.exclude(LINE)
         names = grid.filter(pl.col(LINE) == header.line).drop(LINE).row(0, named=True)
         is_header = pl.all_horizontal(
@@ -72,10 +79,8 @@ class ExcelReader:
             .when(is_header & (len(header.names) > 1))
             .then(pl.lit("repeated header"))
         )
-        rows, step = (
-            grid.filter(pl.col(LINE) != header.line),
-            max(1, limits.CHUNK_BYTES // (_CELL_BYTES * grid.width)),
-        )
+        rows = grid.filter(pl.col(LINE) != header.line)
+        step = max(1, limits.CHUNK_BYTES // (_CELL_BYTES * grid.width))
         for start in range(0, max(rows.height, 1), step):
             listed = (
                 pl.struct(v=pl.concat_list(cells)).struct.json_encode().str.slice(5).str.strip_suffix("}")
@@ -96,7 +101,7 @@ class ExcelReader:
         return (named or numbered)[:1]
 
     def _grid(self, sheet: str) -> pl.DataFrame:
-        return read_sheet(self.path, self.name, sheet).with_row_index(LINE, 1).cast({LINE: pl.Int64})
+        return read_sheet(self.path, self.name, sheet).text.with_row_index(LINE, 1).cast({LINE: pl.Int64})
 
     def _sample(self, sheet: str) -> list[Row]:
         grid = self._grid(sheet)

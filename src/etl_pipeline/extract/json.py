@@ -125,6 +125,10 @@ class JsonReader:
         values = pl.concat([top.filter(~opens), inner]).sort("order", maintain_order=True)
 
         written = values["value"].set(values["value"] == "null", None)
+        if commas := [key for key in values["key"].unique() if self.source.has_decimal_comma(key)]:
+            written = written.str.replace(r"^(-?[0-9]+)\.", "$1,").zip_with(
+                values["key"].is_in(commas), written
+            )
         values = values.with_columns(
             value=written.zip_with(is_json(values["key"]), json_text.unquote(written))
         )

@@ -45,7 +45,9 @@ class ParquetReader:
             size = max(1, limits.CHUNK_BYTES // (row_bytes + _VALUE_BYTES * max(len(header.names), 1)))
             batches = file.iter_batches(size) if file.metadata.num_rows else [file.schema_arrow.empty_table()]
             for batch in batches:
-                text = pl.DataFrame([_as_text(column) for column in self._flatten(pl.DataFrame(batch))])
+                text = pl.DataFrame(
+                    [_as_text(column, self.source) for column in self._flatten(pl.DataFrame(batch))]
+                )
                 text = text.with_columns(
                     pl.lit(value, pl.String).alias(name)
                     for name, value in partitions(self.name).items()
@@ -109,7 +111,9 @@ def _type_of(data_type: pl.DataType) -> ColumnType:
     return ColumnType.parse(next((kind for kind, fits in kinds.items() if fits), "text"))
 
 
-def _as_text(column: pl.Series) -> pl.Series:
+def _as_text(column: pl.Series, source: Source) -> pl.Series:
+    if column.dtype.is_numeric() and source.has_decimal_comma(column.name):
+        return column.cast(pl.String).str.replace(".", ",", literal=True)
     if isinstance(column.dtype, pl.Datetime):
         zoned = column.dtype.time_zone is not None
         return (column.dt.convert_time_zone("UTC") if zoned else column).dt.strftime(

@@ -6,6 +6,7 @@ import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -25,21 +26,28 @@ _UNCALCULATED = re.compile(
 _FIRST_REAL_DAY = pl.duration(days=61)  # Before March 1900, a "date" is a time of day or a duration.
 
 
+@dataclass(frozen=True)
+class Sheet:
+    """Row 1 comes first. Columns are named by position from "0", the first that has a value."""
+
+    text: pl.DataFrame
+    is_number: pl.DataFrame
+
+
 def sheet_names(path: Path, name: str) -> list[str]:
     with _reading(name):
         _check_unpacked_size(path, name)
         return list(fastexcel.read_excel(path).sheet_names)
 
 
-def read_sheet(path: Path, name: str, sheet: str) -> pl.DataFrame:
-    """Row 1 of the sheet comes first. Columns are named by position from "0", the first that has a value."""
+def read_sheet(path: Path, name: str, sheet: str) -> Sheet:
     with _reading(name):
         status = path.stat()
         return _read_sheet(path, name, sheet, (status.st_size, status.st_ctime_ns))
 
 
 @lru_cache(maxsize=1)  # A run reads one sheet several times over: for its header, its types and its rows.
-def _read_sheet(path: Path, name: str, sheet: str, stamp: tuple[int, int]) -> pl.DataFrame:
+def _read_sheet(path: Path, name: str, sheet: str, stamp: tuple[int, int]) -> Sheet:
     _check_cells(path, name, sheet)
     workbook = fastexcel.read_excel(path)
 
@@ -48,27 +56,29 @@ def _read_sheet(path: Path, name: str, sheet: str, stamp: tuple[int, int]) -> pl
 
     strings, errors = load("string").to_arrow_with_errors()
     if not strings.num_columns:
-        return pl.DataFrame()
+        return Sheet(pl.DataFrame(), pl.DataFrame())
     # As text, fastexcel rounds numbers to 9 decimals. Reading the sheet as other types gives the exact
     # number, and shows which cells are numbers or times rather than text that looks like one.
-    views = [
-        pl.DataFrame(strings),
-        *(pl.DataFrame(load(kind).to_arrow()) for kind in ("float", "boolean", "duration")),
+    text = pl.DataFrame(strings)
+    numbers, truths, lengths = (
+        pl.DataFrame(load(kind).to_arrow()) for kind in ("float", "boolean", "duration")
+    )
+    is_number = [
+        (truth.is_not_null() & ~string.is_in(["true", "false"])).fill_null(False).alias(str(position))
+        for position, (string, truth) in enumerate(zip(text, truths, strict=True))
     ]
-    grid = [
-        _as_text(*columns).alias(str(position)) for position, columns in enumerate(zip(*views, strict=True))
-    ]
+    grid = [_as_text(*columns) for columns in zip(is_number, text, numbers, lengths, strict=True)]
     for error in errors.errors if errors else ():
         (row, column), kind = error.offset_position, re.findall(r"\((\w+)\)", error.detail)[-1]
         grid[column][row] = _ERRORS.get(kind, f"#{kind.upper()}!")
-    return pl.DataFrame(grid)
+    return Sheet(pl.DataFrame(grid), pl.DataFrame(is_number))
 
 
-def _as_text(string: pl.Series, number: pl.Series, truth: pl.Series, elapsed: pl.Series) -> pl.Series:
+def _as_text(is_number: pl.Series, string: pl.Series, number: pl.Series, elapsed: pl.Series) -> pl.Series:
     text, length = pl.lit(string), pl.lit(elapsed)
     clock = pl.format("{}{}", length.dt.total_hours().cast(pl.String).str.zfill(2), text.str.slice(13))
     cell = (
-        pl.when(truth.is_not_null() & ~text.is_in(["true", "false"]))
+        pl.when(is_number)
         .then(number.cast(pl.String).str.strip_suffix(".0"))
         .when(length.is_between(pl.duration(days=0), _FIRST_REAL_DAY, closed="left"))
         .then(clock)
@@ -76,7 +86,7 @@ def _as_text(string: pl.Series, number: pl.Series, truth: pl.Series, elapsed: pl
         .then(text.str.strip_suffix(" 00:00:00"))
         .otherwise(text.str.strip_chars().replace("", None))
     )
-    return pl.select(cell).to_series()
+    return pl.select(cell.alias(is_number.name)).to_series()
 
 
 @contextmanager
