@@ -60,6 +60,8 @@ class Batch(Value):
 
     id: str
     deliveries: tuple[Delivery, ...]
+    table: str
+    replaces_table: bool = False
     columns: tuple[Column, ...] = ()
     warnings: tuple[str, ...] = ()
     #: Set when planning already shows that the batch cannot load.

@@ -122,6 +122,48 @@ def test_a_row_condition_limits_a_rule(local, condition):
     assert failing_lines(local) == [2]
 
 
+@pytest.mark.parametrize(
+    ("condition", "lines"),
+    [
+        ('day == "2024-06-01"', [2]),
+        ('day != "2024-06-01" & v < 0', [3, 4]),
+        ('`Seen At` in ["2024-06-01T12:00:00+02:00"]', [2]),
+        ('"2024-06-01" < day', [3]),
+        ({"type": "comparison", "column": {"name": "day"}, "operator": ">", "parameter": "2024-06-01"}, [3]),
+        ("day.dt.month == 7", [3]),
+        ("not paid", [3]),
+        ('v == "-3"', [4]),
+    ],
+)
+def test_a_conditions_literals_meet_their_columns_in_their_own_types(local, condition, lines):
+    text = "v,day,Seen At,paid\n-1,2024-06-01,2024-06-01T10:00:00Z,true\n-2,2024-07-01,2024-07-01T10:00:00Z,false\n-3,,,\n"
+    local.load(text, expect=[rule("match_regex", regex="^[0-9]", row_condition=condition)])
+    assert failing_lines(local) == lines
+
+
+def test_rules_that_hold_for_the_file_as_written_hold(local, caplog):
+    rules = [
+        rule("match_regex", "price", regex=r"^\d\.\d\d$"),
+        rule("match_regex", "at", regex="T.*Z$"),
+        rule("be_in_set", "paid", value_set=["True", "False"]),
+        {"type": "expect_column_mean_to_be_between", "column": "price", "max_value": 0.15},
+        {
+            "type": "expect_column_sum_to_be_between",
+            "column": "price",
+            "max_value": 0.2,
+            "row_condition": "price > 0.1",
+        },
+    ]
+    text = "price,at,paid\n0.10,2024-01-01T10:00:00Z,True\n0.20,2024-01-01T11:00:00Z,False\n"
+    assert local.load(text, expect=rules).counts.inserted == 2
+    assert [record for record in caplog.records if record.levelname == "ERROR"] == []
+
+
+def test_rules_about_columns_see_the_files_own(local):
+    local.load("id,v\n1,1\n", expect=[{"type": "expect_column_to_exist", "column": "v"}])
+    assert "expect_column_to_exist failed" in local.refusal("id\n2\n")
+
+
 def test_uniqueness_flags_every_copy_among_the_rows_that_would_load(project, monkeypatch):
     monkeypatch.setattr(limits, "CHUNK_BYTES", 1)
     text = "id,v,n\n1,a,1\n2,b,1\n2,b,2\n3,c,x\n4,c,1\n5,a,1\n"

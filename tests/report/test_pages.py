@@ -15,7 +15,7 @@ def test_the_report_shows_where_the_rows_went_and_why(local):
     text = " ".join(re.sub(r"<[^>]+>", " ", page).split())
     assert "WARNING" in text
     assert "3 read 1 inserted 0 updated 0 unchanged 0 superseded 2 quarantined" in text
-    assert "EXPECTATION_FAILED v 1 in/1.csv, line 3:" in text
+    assert "EXPECTATION_FAILED v 1 1.csv, line 3:" in text
     assert "Lines passed over as blank: 1" in text
 
 

@@ -106,3 +106,19 @@ def test_old_work_areas_are_swept(local):
     os.utime(old, (0, 0))
     start(local)
     assert (old.exists(), recent.exists()) == (False, True)
+
+
+def test_a_full_refresh_does_not_drop_what_loaded_after_it_was_planned(project):
+    project.load("v\n1\n")
+    refresh = prepare(start(project, full_refresh=True))
+    project.load("v\n2\n")
+    assert "Start it again" in refresh.load().error
+    assert project.values("v") == [1, 2]
+
+
+def test_a_slow_run_does_not_overwrite_a_row_that_a_later_delivery_confirmed(project):
+    project.load("id,v\n1,a\n", "day.csv", key="id")
+    project.put("day.csv", "id,v\n1,b\n")
+    slow = prepare(start(project))
+    project.load("id,v\n1,a\n2,a\n", "day.csv")
+    assert (slow.load().counts.superseded, project.values("v")) == (1, ["a", "a"])

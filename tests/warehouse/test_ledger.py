@@ -201,3 +201,17 @@ def test_a_killed_run_leaves_nothing_partial_and_the_next_one_closes_it(project)
     runs = project.sql("select status, rows_inserted from pipeline_runs order by start_time")
     assert runs == [("SUCCEEDED", 1), ("FAILED", 1), ("SUCCEEDED", 600_000)]
     assert not project.sql(running)
+
+
+def test_another_table_is_not_filled_with_only_the_later_files(project):
+    project.load("v\n1\n", table="old")
+    assert "lacks what was loaded into old" in project.refusal("v\n2\n", table="t")
+    project.run(full_refresh=True)
+    assert project.values("v") == [1, 2]
+
+
+def test_a_full_refresh_leaves_a_corrected_reject_resolved(project):
+    project.load("id,n\n1,bad\n", key="id", columns={"n": "integer"})
+    project.load("id,n\n1,1\n")
+    project.run(full_refresh=True)
+    assert {reject["status"] for reject in project.rejects()} == {"resolved"}

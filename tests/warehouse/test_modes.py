@@ -134,3 +134,26 @@ def test_a_delivery_with_no_good_rows_never_empties_a_table(project, empty):
     project.load("v\n1\n", "all.csv", path="in/all.csv")
     assert "all.csv" in project.refusal(empty, "all.csv")
     assert project.values("v") == [1]
+
+
+def test_a_renamed_file_that_then_changes_is_a_changed_file(project):
+    project.load("v\n1\n2\n", "a.csv")
+    (project.root / "in" / "a.csv").rename(project.root / "in" / "b.csv")
+    project.run()
+    assert "on_changed_file" in project.refusal("v\n1\n2\n3\n", "b.csv")
+    project.configure(on_changed_file="replace").run()
+    assert project.values("v") == [1, 2, 3]
+
+
+def test_a_file_overwritten_with_loaded_content_says_that_its_rows_stay(local):
+    local.load("v\nwrong\n", "a.csv", on_changed_file="replace")
+    local.load("v\nright\n", "b.csv")
+    assert "its earlier rows were not replaced" in local.try_load("v\nright\n", "a.csv").all_warnings[0]
+
+
+def test_replace_is_not_skipped_for_a_file_that_was_only_appended(project):
+    project.load("v\n1\n")
+    project.load("v\n2\n")
+    (project.root / "in" / "1.csv").unlink()
+    project.configure(mode="replace").run()
+    assert project.values("v") == [2]

@@ -41,10 +41,11 @@ def list_(pipeline: Pipeline, out: Console, source: str | None, status: str | No
 
 
 def _print_json(found: Iterable[Reject], out: Console) -> None:
-    out.file.write("[")
-    for index, reject in enumerate(found):
-        out.file.write(f"{',' if index else ''}\n{reject.model_dump_json()}")
-    out.file.write("\n]\n")
+    opening = "["  # Written with the first reject, so that a database that cannot be read prints nothing.
+    for reject in found:
+        out.file.write(f"{opening}\n{reject.model_dump_json()}")
+        opening = ","
+    out.file.write("[]\n" if opening == "[" else "\n]\n")
 
 
 def _print_text(found: Iterable[Reject], out: Console) -> None:

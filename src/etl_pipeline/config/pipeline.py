@@ -48,6 +48,8 @@ class Target(Settings):
 
     @model_validator(mode="after")
     def _has_one_connection(self) -> Self:
+        if self.url and self.url.get_secret_value().startswith("sqlite"):
+            raise SettingError("is for PostgreSQL. Give a SQLite file as path.", "url")
         if self.type == "postgresql" and bool(self.url) == bool(self.conn_id):
             raise ValueError("postgresql needs either conn_id or url.")
         return self

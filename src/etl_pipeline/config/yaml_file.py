@@ -61,6 +61,10 @@ class YamlFile:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             start = f" ({error.context}, line {error.context_mark.line + 1})" if error.context_mark else ""
             raise ConfigError(f"{path}, line {line}: not valid YAML: {error.problem}{start}.") from None
+        except (ValueError, KeyError, AttributeError, RecursionError):
+            raise ConfigError(
+                f"{path}: not valid YAML: a value does not fit its !!tag, or is nested too deep."
+            ) from None
         except yaml.reader.ReaderError:
             raise ConfigError(f"{path}: not valid YAML. Save it as plain text in UTF-8.") from None
 

@@ -14,7 +14,7 @@ from great_expectations.util import convert_to_json_serializable
 
 from etl_pipeline.batches import Column
 from etl_pipeline.errors import BatchError
-from etl_pipeline.quality import engine, views
+from etl_pipeline.quality import conditions, engine, views
 from etl_pipeline.quality.rules import Rule, Scope
 from etl_pipeline.results import RuleResult
 from etl_pipeline.rows import Code, Fault, quoted, storable
@@ -39,10 +39,18 @@ class _Score:
 class Judge:
     """Judges one batch. Each method raises `BatchError` for a rule that cannot run."""
 
-    def __init__(self, rules: Sequence[Rule], columns: Sequence[Column]) -> None:
-        self._columns = columns
+    def __init__(self, rules: Sequence[Rule], columns: Sequence[Column], present: Sequence[str]) -> None:
+        """`present` names the columns that the batch's files have, in their order, and the computed ones."""
+        self._present = list(present)
         self._scores = {rule: _Score() for rule in rules}
         self._bound = {rule: rule.bind(columns) for rule in rules}
+        self._arguments: dict[Rule, dict[str, Any]] = {}
+        self._views: dict[Rule, dict[str, views.View]] = {}
+        for rule in rules:
+            try:
+                self._prepare(rule)
+            except (ValueError, TypeError, ArithmeticError) as error:
+                raise self._could_not_run(rule, f"a value does not fit its column: {error}") from None
         #: The columns that the rules of these two scopes need. None where there is no such rule.
         self.across_columns = self._columns_for(Scope.ACROSS_ROWS)
         self.batch_columns = self._columns_for(Scope.BATCH)
@@ -58,7 +66,9 @@ class Judge:
         """Also raises `BatchError` if a critical rule fails."""
         halts = []
         for rule, result in self._run(Scope.BATCH, rows, None):
-            details = _shorten(convert_to_json_serializable(result.result))
+            details = _shorten(
+                json.loads(json.dumps(convert_to_json_serializable(result.result), default=str))
+            )
             if (scale := views.sum_scale(rule, self._bound[rule])) and details.get("observed_value"):
                 details["observed_value"] /= 10**scale
             self._scores[rule].verdict = (bool(result.success), details)
@@ -84,14 +94,18 @@ class Judge:
             for success, details in [score.verdict or _add_up(score, rule.kwargs.get("mostly", 1))]
         ]
 
+    def _prepare(self, rule: Rule) -> None:
+        bound = self._bound[rule]
+        self._arguments[rule] = views.arguments(rule, bound)
+        self._views[rule] = {} if rule.is_about_columns else views.views(rule, bound)
+        if rule.kwargs.get("row_condition") and not rule.is_about_columns:
+            query, shown = conditions.restate(rule, bound)
+            self._arguments[rule] |= {"row_condition": query, "condition_parser": "pandas"}
+            self._views[rule] |= shown
+
     def _columns_for(self, scope: Scope) -> list[str] | None:
         rules = [rule for rule in self._scores if rule.scope is scope]
-        names = {
-            column.name
-            for rule in rules
-            if not rule.is_about_columns
-            for column in self._bound[rule].values()
-        }
+        names = {view.column for rule in rules for view in self._views[rule].values()}
         return sorted(names) if rules else None
 
     def _judge_rows(
@@ -121,13 +135,7 @@ class Judge:
 
     def _run(self, scope: Scope, rows: pl.DataFrame, text: pl.DataFrame | None) -> Iterator[tuple[Rule, Any]]:
         for rules, frame in self._frames([rule for rule in self._scores if rule.scope is scope], rows, text):
-            arguments = {}
-            for rule in rules:
-                try:
-                    arguments[rule] = views.arguments(rule, self._bound[rule])
-                except (ValueError, ArithmeticError) as error:
-                    raise self._could_not_run(rule, f"a bound does not fit the column: {error}") from None
-            for rule, result in engine.run(arguments, frame).items():
+            for rule, result in engine.run({rule: self._arguments[rule] for rule in rules}, frame).items():
                 if problem := engine.error_of(result):
                     raise self._could_not_run(rule, problem)
                 yield rule, result
@@ -139,9 +147,9 @@ class Judge:
         groups: dict[object, tuple[list[Rule], dict[str, views.View]]] = {}
         for rule in rules:
             if rule.is_about_columns:
-                yield [rule], pd.DataFrame(columns=[column.name for column in self._columns])
+                yield [rule], pd.DataFrame(columns=self._present)
                 continue
-            shown = views.views(rule, self._bound[rule])
+            shown = self._views[rule]
             special = frozenset(item for item in shown.items() if item[1] != views.View(item[1].column))
             key = rule if rule.is_about_type else (special, views.needs_exact_numbers(rule))
             members, needed = groups.setdefault(key, ([], {}))

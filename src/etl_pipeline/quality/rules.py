@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import ast
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
 from typing import Any
 
 from great_expectations.exceptions import GreatExpectationsError
+from great_expectations.execution_engine import PandasExecutionEngine
 from great_expectations.expectations import expectation as kinds
 from great_expectations.expectations import registry
 
@@ -24,6 +26,7 @@ _ACROSS_ROWS = r"_be_unique$|_increasing|_decreasing|_z_scores_|_outliers"
 _ABOUT_TYPE = r"_of_type|_in_type_list|_type_to_be"
 _ABOUT_COLUMNS = r"expect_table_column|expect_column_to_exist"
 _NEEDS_SQL = r"_like_pattern|_other_table|_query_results_|unexpected_rows_expectation"
+_QUERY_TOKENS = r"""`([^`]+)`|[&|]|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
 _NOT_ARGUMENTS = ("severity", "description", "notes", "meta")
 _SUBJECTS = ("column", "column_A", "column_B", "column_list", "column_set")
 
@@ -73,6 +76,38 @@ class Rule:
         listed = ", ".join(f"{key}={_brief(value)}" for key, value in arguments.items())
         return str(self.extras.get("description") or (f"{self.type}({listed})" if listed else self.type))
 
+    def parse_condition(self) -> ast.expr:
+        """The row condition, in whichever form it was given, as a pandas query. Raises SyntaxError."""
+        condition = registry.get_expectation_impl(self.type)(**self.kwargs).row_condition
+        query = getattr(
+            condition, "pass_through_filter", None
+        ) or PandasExecutionEngine().condition_to_filter_clause(condition)
+        ticked: dict[str, str] = {}
+
+        def as_python(token: re.Match[str]) -> str:
+            if token[1]:
+                ticked[alias := f"_ticked_{len(ticked)}"] = token[1]
+                return alias
+            return {"&": " and ", "|": " or "}.get(token[0], token[0])
+
+        tree = ast.parse(re.sub(_QUERY_TOKENS, as_python, query).strip(), mode="eval").body
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Name):
+                node.id = ticked.get(node.id, node.id)
+        return tree
+
+    def _names_in_condition(self) -> list[str]:
+        nodes = list(ast.walk(self.parse_condition())) if self.kwargs.get("row_condition") else []
+        functions = [node.func for node in nodes if isinstance(node, ast.Call)]
+        modules = [
+            each.value
+            for each in functions
+            if isinstance(each, ast.Attribute) and getattr(each.value, "id", "") == "datetime"
+        ]
+        return [
+            node.id for node in nodes if isinstance(node, ast.Name) and node not in [*functions, *modules]
+        ]
+
     def bind(self, columns: Sequence[Column]) -> dict[str, Column]:
         """The column behind each name that the rule uses. Raises `BatchError` if it judges a missing one."""
         known = {fold(column.header): column for column in reversed(columns) if column.header}
@@ -80,10 +115,10 @@ class Rule:
             column.name: column for column in columns
         }
         bound = {}
-        for name in [*self.subjects, *_words(self.kwargs.get("row_condition"))]:
+        for name in [*self.subjects, *self._names_in_condition()]:
             if column := known.get(name) or known.get(fold(name)):
                 bound[name] = column
-            elif name in self.subjects and not self.is_about_columns:
+            elif not self.is_about_columns:
                 names = [column.name for column in columns]
                 advice = did_you_mean(name, names) or f" The columns are: {', '.join(names)}."
                 raise BatchError(f'{self.type} names the column "{name}", which does not exist.{advice}')
@@ -110,7 +145,9 @@ def read_rules(pipeline: Pipeline, source: Source) -> list[Rule]:
 
 
 def _rule(entry: Mapping[str, Any], where: str) -> Rule:
-    given = {**entry, **entry.get("kwargs", {})} if isinstance(entry, Mapping) else {}
+    if not isinstance(entry, Mapping) or not isinstance(entry.get("kwargs", {}), Mapping):
+        raise ConfigError(f"{where}: an expectation, and its kwargs, must be keys and values.")
+    given = {**entry, **entry.get("kwargs", {})}
     name = str(given.pop("type", None) or given.pop("expectation_type", None))
     for unused in ("kwargs", "id", "batch_id", "result_format", "catch_exceptions", "rendered_content"):
         given.pop(unused, None)
@@ -134,20 +171,13 @@ def _rule(entry: Mapping[str, Any], where: str) -> Rule:
     except (ValueError, TypeError, GreatExpectationsError) as error:
         raise ConfigError(f"{where}: {name}: {' '.join(str(error).split())}") from None
     extras = {key: given.pop(key) for key in _NOT_ARGUMENTS if key in given}
-    return Rule(name, given, {key: value for key, value in extras.items() if value})
-
-
-def _words(condition: object) -> Iterator[str]:
-    """Everything in a row condition that may be a column's name."""
-    if isinstance(condition, str):
-        yield from (ticked or word for ticked, word in re.findall(r"`([^`]+)`|([^\W\d]\w*)", condition))
-        yield from re.findall(r'col\("([^"]+)"\)', condition)
-    elif isinstance(condition, Mapping):
-        for key, value in condition.items():
-            yield from [value] if key == "name" else _words(value)
-    elif isinstance(condition, list):
-        for part in condition:
-            yield from _words(part)
+    rule = Rule(name, given, {key: value for key, value in extras.items() if value})
+    try:
+        if given.get("row_condition"):
+            rule.parse_condition()
+    except SyntaxError as error:
+        raise ConfigError(f"{where}: cannot read the row_condition: {error.msg}.") from None
+    return rule
 
 
 def _brief(value: object) -> str:

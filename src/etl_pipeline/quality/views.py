@@ -16,14 +16,14 @@ from typing import Any
 
 import pandas as pd
 import polars as pl
+from pydantic import TypeAdapter
 
 from etl_pipeline.batches import Column
 from etl_pipeline.config import ColumnType
 from etl_pipeline.quality.rules import Rule, Scope
 
-_ABOUT_TEXT = r"_regex|_lengths_"
-_ABOUT_SPELLING = r"_strftime_|_dateutil_|_json_"
-_SUMS = r"_sum_to_"
+_ABOUT_TEXT = r"_regex|_lengths_|_strftime_|_dateutil_|_json_"
+_SUMS = r"_sum_to_|_mean_|_median_"
 _BOUNDS_ARE_VALUES = r"column_(values|min|max)_to_be_between"
 
 
@@ -33,7 +33,8 @@ class View:
 
     column: str
     #: "values"; "text" for the typed value as text; "spelling" for the text that the file has;
-    #: "objects" for text as Python strings, which is all that the rules about types know as "str".
+    #: "objects" for text as Python strings, which is all that the rules about types know as "str";
+    #: "microseconds" for times as numbers; "flags" for booleans that `not` works on, nulls and all.
     form: str = "values"
     #: Sums are taken in units of the last decimal, in which floats add exactly.
     scale: int = 0
@@ -41,7 +42,11 @@ class View:
     def show(self, rows: pl.DataFrame, text: pl.DataFrame | None, *, exact: bool) -> Any:
         values = rows[self.column]
         if self.form == "spelling" and text is not None and self.column in text:
-            values = text[self.column]
+            values = text[self.column].set(values.is_null(), None)
+        elif self.form == "microseconds":
+            return values.cast(pl.Datetime("us")).to_physical().to_numpy()
+        elif self.form == "flags":
+            return pd.array(values.to_numpy(), dtype="boolean")
         elif self.form != "values":
             values = values.cast(pl.String)
         elif self.scale:
@@ -58,8 +63,8 @@ class View:
 
 
 def views(rule: Rule, bound: Mapping[str, Column]) -> dict[str, View]:
-    """The frame that a rule needs: a view for each name that it uses."""
-    shown = {name: View(column.name) for name, column in bound.items()}
+    """A view of each column that a rule judges, under the name that the rule has for it."""
+    shown = {name: View(bound[name].name) for name in rule.subjects}
     for name in rule.subjects:
         column = bound[name]
         if re.search(_SUMS, rule.type):
@@ -67,9 +72,8 @@ def views(rule: Rule, bound: Mapping[str, Column]) -> dict[str, View]:
         elif column.type.kind in ("text", "json"):
             shown[name] = View(column.name, "objects" if rule.is_about_type else "values")
         elif re.search(_ABOUT_TEXT, rule.type):
-            shown[name] = View(column.name, "text")
-        elif re.search(_ABOUT_SPELLING, rule.type):
-            shown[name] = View(column.name, "spelling")
+            # 17850.0 is the integer 17850. Other types have no one text, so the file's is judged.
+            shown[name] = View(column.name, "text" if column.type.kind == "integer" else "spelling")
     return shown
 
 
@@ -87,11 +91,11 @@ def arguments(rule: Rule, bound: Mapping[str, Column]) -> dict[str, Any]:
     if scale := sum_scale(rule, bound):
         kwargs |= {key: float(Decimal(str(kwargs[key])).scaleb(scale)) for key in bounds}
     elif re.search(_BOUNDS_ARE_VALUES, rule.type) and types[0].kind != "text":
-        kwargs |= {key: _like(kwargs[key], types[0]) for key in bounds}
+        kwargs |= {key: like(kwargs[key], types[0]) for key in bounds}
     if kwargs.get("value_set"):
-        kwargs["value_set"] = [_like(value, types[0]) for value in kwargs["value_set"]]
+        kwargs["value_set"] = [like(value, types[0]) for value in kwargs["value_set"]]
     if kwargs.get("value_pairs_set"):
-        kwargs["value_pairs_set"] = [tuple(map(_like, pair, types)) for pair in kwargs["value_pairs_set"]]
+        kwargs["value_pairs_set"] = [tuple(map(like, pair, types)) for pair in kwargs["value_pairs_set"]]
     return kwargs
 
 
@@ -122,7 +126,7 @@ def _exact_number(value: int | Decimal | None) -> int | float | Fraction:
     return float(value) if Decimal(repr(float(value))) == value else Fraction(value)
 
 
-def _like(value: Any, column_type: ColumnType) -> Any:
+def like(value: Any, column_type: ColumnType) -> Any:
     """A value from a suite as its column would hold it. Raises ValueError if it cannot be."""
     if value is None:
         return None
@@ -131,6 +135,8 @@ def _like(value: Any, column_type: ColumnType) -> Any:
         return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
     if column_type.is_number and isinstance(value, str):
         return int(value) if value.lstrip("-").isdigit() else float(value)
+    if column_type.kind == "boolean" and isinstance(value, str):
+        return TypeAdapter(bool).validate_python(value)
     if column_type.kind == "text":
         return str(value).lower() if isinstance(value, bool) else str(value)
     return value

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Generator
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, contextmanager, nullcontext
 from datetime import UTC, datetime
 
 import polars as pl
@@ -30,20 +30,19 @@ def load(job: Job, plan: Plan, rows_of: RowsOf) -> RunResult:
     """A failure is in the result, not raised. Called again with the same plan, it loads nothing twice."""
     result = new_result(job, plan)
     try:
-        with ExitStack() as stack:
-            database = stack.enter_context(
-                warehouse.connect(job.pipeline, job.connections, create=not plan.options.dry_run)
-            )
-            ledger = Ledger(database, job.pipeline.name, job.source.name)
-            stack.enter_context(database.lock(ledger.lock_name))
-            if plan.options.dry_run:
-                stack.enter_context(database.transaction(keep=False))
-            migrate(database)
+        with _locked(job, plan) as ledger:
             _load_run(job, plan, rows_of, ledger, result)
     except (BatchError, TransientError) as error:
         result.fault, result.is_transient = result.fault or str(error), isinstance(error, TransientError)
     result.ended_at = datetime.now(UTC)
     return result
+
+
+def announce(job: Job, plan: Plan) -> None:
+    """Note the planned files in the ledger, so that a run that loads before this one knows of them."""
+    with _locked(job, plan) as ledger, ledger.database.transaction():
+        for delivery in (delivery for batch in plan.batches for delivery in batch.deliveries):
+            ledger.note_file(delivery, FileStatus.PENDING)
 
 
 def new_result(job: Job, plan: Plan) -> RunResult:
@@ -60,6 +59,17 @@ def new_result(job: Job, plan: Plan) -> RunResult:
         warnings=list(plan.warnings),
         fault=plan.error,
     )
+
+
+@contextmanager
+def _locked(job: Job, plan: Plan) -> Iterator[Ledger]:
+    """The ledger, up to date and under the source's lock. In a dry run, all that is done to it is undone."""
+    is_dry = plan.options.dry_run
+    with warehouse.connect(job.pipeline, job.connections, create=not is_dry) as database:
+        ledger = Ledger(database, job.pipeline.name, job.source.name)
+        with database.lock(ledger.lock_name), database.transaction(keep=False) if is_dry else nullcontext():
+            migrate(database)
+            yield ledger
 
 
 def _load_run(job: Job, plan: Plan, rows_of: RowsOf, ledger: Ledger, result: RunResult) -> None:
@@ -113,17 +123,15 @@ def _load_batch(job: Job, plan: Plan, batch: Batch, rows_of: RowsOf, ledger: Led
 
 def _is_overtaken(job: Job, plan: Plan, batch: Batch, ledger: Ledger) -> bool:
     """Whether another run has made this batch needless since it was planned."""
-    if job.replaces_table and not plan.options.full_refresh:
-        latest = ledger.latest_load() if ledger.database.has_table(job.source.table) else None
-        return latest is not None and (
-            latest.fingerprint == batch.fingerprint or latest.planned_at > plan.started_at
-        )
     if plan.options.full_refresh:
         return False
+    if batch.replaces_table:
+        latest = ledger.latest_load() if ledger.database.has_table(batch.table) else None
+        return latest is not None and (latest.holds_just(batch) or latest.planned_at > plan.started_at)
     [delivery] = batch.deliveries
     history = ledger.files(like=delivery)
-    is_outdated = job.source.on_changed_file == "replace" and history.has_changed(
-        delivery, since=plan.started_at
+    is_outdated = job.source.on_changed_file == "replace" and history.has_changed_since(
+        delivery, plan.started_at
     )
     return is_outdated or history.has_loaded(delivery)
 
@@ -162,16 +170,19 @@ def _merge(
 
 
 def _place(job: Job, plan: Plan, batch: Batch, ledger: Ledger) -> Placement:
-    if plan.options.full_refresh or job.replaces_table:
+    if plan.options.full_refresh and (latest := ledger.latest_load()) and latest.ended_at > plan.started_at:
+        raise BatchError("another run has loaded since this full refresh listed the files. Start it again.")
+    if batch.replaces_table:
         return Placement(replaces_table=True, may_reshape=plan.options.full_refresh)
     [delivery] = batch.deliveries
     if job.source.mode != "append":
         return Placement(overtakes=ledger.has_pending_file(before=delivery.delivered_at))
-    if job.source.on_changed_file == "append" or not ledger.files(like=delivery).has_changed(delivery):
+    earlier = ledger.files(like=delivery).loaded_before(delivery)
+    if not earlier or job.source.on_changed_file == "append":
         return Placement()
     if job.source.on_changed_file is None:
         raise BatchError(
             f"{delivery.file} has changed since it loaded. Set on_changed_file: replace if it corrects "
             "the earlier file, or append if it holds further rows."
         )
-    return Placement(replaces_file=delivery.file)
+    return Placement(replaces_file=earlier)

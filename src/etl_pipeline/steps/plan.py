@@ -59,8 +59,13 @@ def _plan(job: Job, run: Plan) -> Plan:
     deliveries, unreadable = _list_deliveries(job, run, stored.files)
     warnings = [] if deliveries else [f"No file matches {source.path}."]
     is_whole = options.full_refresh or job.replaces_table
-    if stored.schema.version and not stored.has_table and not is_whole:
-        raise BatchError(f"The table {source.table} is gone. Run a full refresh to load its files again.")
+    if stored.latest and not is_whole and not (stored.has_table and stored.latest.table == source.table):
+        problem = (
+            "is gone"
+            if stored.latest.table == source.table
+            else f"lacks what was loaded into {stored.latest.table}"
+        )
+        raise BatchError(f"The table {source.table} {problem}. Run a full refresh to load the files again.")
     if options.full_refresh and not options.force and not job.replaces_table:
         _refuse_if_files_are_gone(deliveries, stored.files)
 
@@ -72,13 +77,23 @@ def _plan(job: Job, run: Plan) -> Plan:
         if not stored.files.was_withdrawn(delivery) and (is_whole or not stored.files.has_loaded(delivery)):
             fresh.setdefault(delivery.fingerprint or delivery.file, delivery)
     groups = [tuple(fresh.values())] if is_whole and fresh else [(delivery,) for delivery in fresh.values()]
-    batches = [Batch(id=str(uuid.uuid4()), deliveries=group) for group in groups]
+    batches = [
+        Batch(id=str(uuid.uuid4()), deliveries=group, table=source.table, replaces_table=is_whole)
+        for group in groups
+    ]
     if job.replaces_table and not options.full_refresh and stored.latest and stored.has_table:
-        batches = [batch for batch in batches if batch.fingerprint != stored.latest.fingerprint]
+        batches = [batch for batch in batches if not stored.latest.holds_just(batch)]
 
     planned = {delivery.file for batch in batches for delivery in batch.deliveries}
     skipped = [delivery for delivery in deliveries if delivery.file not in planned]
     repeats = [each for each in skipped if is_whole or not stored.files.fingerprint(each.file, each.stamp)]
+    if source.mode == "append" and not is_whole:
+        warnings += [
+            f"{each.file} now holds content that loaded under another name, so its earlier rows were not "
+            "replaced. A full refresh removes them."
+            for each in skipped
+            if source.on_changed_file != "append" and stored.files.loaded_before(each) == each.file
+        ]
     pinner = ColumnPinner(job, stored.schema.columns)
     return run.model_copy(
         update={

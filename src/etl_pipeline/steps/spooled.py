@@ -46,6 +46,8 @@ class SpooledRun:
     def start(cls, job: Job, options: RunOptions) -> SpooledRun:
         _sweep(job.pipeline.var / "work")
         planned = plan.plan(job, options)
+        if planned.batches:
+            load.announce(job, planned)
         run = cls(job, planned.run_id)
         _write(run._folder / "plan.json", planned)
         return run

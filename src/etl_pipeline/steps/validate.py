@@ -72,7 +72,10 @@ def _judge_for(job: Job, batch: Batch) -> Judge | None:
     from etl_pipeline.quality.judge import Judge
     from etl_pipeline.quality.rules import read_rules
 
-    return Judge(read_rules(job.pipeline, job.source), batch.columns)
+    first, *others = batch.deliveries
+    present = [name for name in first.feeds if name and all(name in other.feeds for other in others)]
+    computed = [name for name, settings in job.source.columns.items() if settings.compute]
+    return Judge(read_rules(job.pipeline, job.source), batch.columns, [*present, *computed])
 
 
 def _check_rows(

@@ -63,11 +63,20 @@ class FileHistory:
         ]
         return bool(withdrawn) and delivery.file not in withdrawn
 
-    def has_changed(self, delivery: Delivery, *, since: datetime | None = None) -> bool:
-        """Whether a file of this name has loaded with other content, first seen after `since` if given."""
+    def loaded_before(self, delivery: Delivery) -> str | None:
+        """If this file had other content that is in the table, the name under which that loaded."""
+        earlier = [each for each in self._by_name[delivery.file] if each.fingerprint != delivery.fingerprint]
+        if any(each.status is FileStatus.LOADED for each in earlier):
+            return delivery.file
+        renamed = (each.fingerprint for each in earlier if each.status is FileStatus.REPEAT)
+        originals = (each for content in renamed for each in self._by_content[content])
+        return next((each.file for each in originals if each.status is FileStatus.LOADED), None)
+
+    def has_changed_since(self, delivery: Delivery, moment: datetime) -> bool:
+        """Whether this file has loaded with content that was first seen after `moment`."""
         return any(
             each.status is FileStatus.LOADED
+            and each.delivered_at > moment
             and each.fingerprint != delivery.fingerprint
-            and (since is None or each.delivered_at > since)
             for each in self._by_name[delivery.file]
         )

@@ -18,7 +18,13 @@ _DIED = "The process ended before it finished. What it had not committed was rol
 @dataclass(frozen=True)
 class LatestLoad:
     fingerprint: str
+    table: str
+    replaced_table: bool
+    ended_at: datetime
     planned_at: datetime
+
+    def holds_just(self, batch: Batch) -> bool:
+        return self.replaced_table and (self.table, self.fingerprint) == (batch.table, batch.fingerprint)
 
 
 @dataclass(frozen=True)
@@ -38,7 +44,7 @@ class Ledger:
         return {"pipeline": self.pipeline, "source": self.source}
 
     def files(self, like: Delivery | None = None) -> FileHistory:
-        """Every known file, or those that share a delivery's name or content."""
+        """Every known file, or those with a content that this delivery's name has or had."""
         rows = self.database.query("ledger.files", like=like, **self.owner)
         return FileHistory(
             KnownFile(file, fingerprint, FileStatus(status), stamp, self.database.to_time(delivered_at))
@@ -50,7 +56,10 @@ class Ledger:
 
     def latest_load(self) -> LatestLoad | None:
         rows = self.database.query("ledger.latest_batch", **self.owner)
-        return LatestLoad(rows[0][0], self.database.to_time(rows[0][1])) if rows else None
+        if not rows:
+            return None
+        fingerprint, table, replaced_table, *times = rows[0]
+        return LatestLoad(fingerprint, table, bool(replaced_table), *map(self.database.to_time, times))
 
     def committed_batches(self, run_id: str) -> dict[str, BatchResult]:
         """What an earlier try of this run committed, by batch id."""
@@ -87,12 +96,13 @@ class Ledger:
     ) -> None:
         """With no result, the batch is recorded as RUNNING."""
         row = {"batch_id": batch.id, "run_id": run_id, "file": batch.label, "fingerprint": batch.fingerprint}
+        place = {"table_name": batch.table, "replaces_table": batch.replaces_table}
         ending: dict[str, Any] = {"status": "RUNNING", "end_time": None, "error": None}
         if result:
             ending = {"status": result.status.upper(), "end_time": _now(), "error": result.error}
         if result and result.status == "succeeded":
             ending |= _count_columns(result.counts, sum(result.findings.passed_over.values()), result.removed)
-        self._put("pipeline_batches", ["batch_id"], **row, start_time=started_at, **ending)
+        self._put("pipeline_batches", ["batch_id"], **row, **place, start_time=started_at, **ending)
 
     def record_file(self, delivery: Delivery, status: FileStatus, batch_id: str | None = None) -> None:
         row = delivery.model_dump(include={"file", "fingerprint", "stamp", "delivered_at"})

@@ -96,9 +96,9 @@ class Merge:
         else:
             counts = Counts(inserted=self._run("merge.insert"))
 
-        if self._source.key:
-            resolved += self._quarantine.resolve_corrected(self._stage)
         quarantined, condemned = self._quarantine.store(self._batch.id)
+        if self._source.key:  # After storing: in a full refresh, a reject and its correction share the batch.
+            resolved += self._quarantine.resolve_corrected(self._stage)
         if not self._is_direct:
             self._database.execute("table.drop", table=self._stage)
         counts += Counts(superseded=superseded, quarantined=quarantined, condemned=condemned)
@@ -157,22 +157,28 @@ class Merge:
         superseded = self._run("merge.drop_stale") if stale else 0
         if unchanged and self._placement.overtakes:
             self._run("merge.reconfirm")
-        written = self._run("merge.upsert", absent=self._absent_columns())
+        self._refuse_to_erase()
+        written = self._run("merge.upsert")
         inserted = min(staged - known, written)
         return Counts(
             inserted=inserted, updated=written - inserted, unchanged=unchanged, superseded=superseded
         )
 
-    def _absent_columns(self) -> list[str]:
-        """Columns that the file's header lacks. An update leaves their stored values as they are."""
+    def _refuse_to_erase(self) -> None:
+        """An update replaces a whole row, so a file that lacks a column would empty it unasked."""
         [delivery] = self._batch.deliveries
-        if delivery.header.line is None:
-            return []
-        return [
-            column.name
-            for column in self._batch.columns
-            if column.header is not None and column.name not in delivery.feeds
+        absent = [
+            each.name
+            for each in self._batch.columns
+            if each.header is not None and each.name not in delivery.feeds
         ]
+        if not absent or self._source.type == "json":  # There, leaving a key out is a way to write null.
+            return
+        if erased := self._database.query("merge.count_erased", absent=absent, **self._shape)[0][0]:
+            raise BatchError(
+                f"it has no column for {', '.join(absent)}, and its updates would erase that in {erased:,} "
+                "stored rows. Send it with the column, empty if need be, or run a full refresh."
+            )
 
     def _run(self, statement: str, **shape: Any) -> int:
         return self._database.execute(statement, **self._shape, **shape)

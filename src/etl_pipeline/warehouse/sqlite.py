@@ -73,7 +73,11 @@ class Sqlite(Database):
         if self._file is None or self._is_locked:
             yield
             return
-        with FileLock(f"{self._file.resolve()}.lock"):
+        try:
+            held = FileLock(f"{self._file.resolve()}.lock").acquire()
+        except OSError as error:
+            raise ConfigError(f"Cannot lock the SQLite file: {error}.") from None
+        with held:
             if self._is_ours_to_change:
                 self._command("pragma journal_mode = wal")  # So that readers do not wait for a load.
             self._is_locked = True

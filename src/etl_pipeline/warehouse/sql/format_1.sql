@@ -45,6 +45,8 @@ create table pipeline_batches (
     source text not null,
     file text not null,
     fingerprint text not null,
+    table_name text not null,
+    replaces_table boolean not null,
     status text not null,
     start_time {{ time }} not null,
     end_time {{ time }},

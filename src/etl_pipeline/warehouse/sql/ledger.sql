@@ -38,7 +38,7 @@ where run_id = {{ bind(the.run_id) }} and status = 'SUCCEEDED'
 {% endmacro %}
 
 {% macro latest_batch() %}
-select fingerprint, (select r.start_time from pipeline_runs r where r.run_id = b.run_id)
+select fingerprint, table_name, replaces_table, end_time, (select r.start_time from pipeline_runs r where r.run_id = b.run_id)
 from pipeline_batches b
 where {{ of_source() }} and status = 'SUCCEEDED'
 order by end_time desc limit 1
@@ -47,10 +47,11 @@ order by end_time desc limit 1
 {% macro files() %}
 select file, fingerprint, status, stamp, delivered_at from pipeline_files where {{ of_source() }}
 {% if the.like %}
-and file = {{ bind(the.like.file) }}
-union
-select file, fingerprint, status, stamp, delivered_at from pipeline_files
-where {{ of_source() }} and fingerprint = {{ bind(the.like.fingerprint) }}
+and fingerprint in (
+    select cast({{ bind(the.like.fingerprint) }} as text)
+    union all
+    select fingerprint from pipeline_files where {{ of_source() }} and file = {{ bind(the.like.file) }}
+)
 {% endif %}
 {% endmacro %}
 

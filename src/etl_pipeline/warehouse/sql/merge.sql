@@ -70,13 +70,18 @@ where exists (
 )
 {% endmacro %}
 
+{% macro count_erased() %}
+select count(*) from {{ the.stage | name }} s join {{ the.table | name }} t on {{ same_key() }}
+where {% for column in the.absent %}t.{{ column | name }} is not null{{ " or " if not loop.last }}{% endfor %}
+{% endmacro %}
+
 {% macro upsert() %}
 insert into {{ the.table | name }} ({{ the.columns | names }})
 select {{ the.columns | names("s") }}
 from {{ the.stage | name }} s left join {{ the.table | name }} t on {{ same_key() }}
 where t.{{ the.key[0] | name }} is null or coalesce(t._row_hash, '') <> s._row_hash
 on conflict ({{ the.key | names }}) do update set
-    {% for column in the.columns if column not in the.key and column not in the.absent %}
+    {% for column in the.columns if column not in the.key %}
     {{ column | name }} = excluded.{{ column | name }}{{ "," if not loop.last }}
     {% endfor %}
 {% endmacro %}

@@ -63,7 +63,7 @@ where pipeline = {{ bind(the.pipeline) }} and source = {{ bind(the.source) }} an
 where id in (
     select r.id from {{ the.stage | name }} s cross join pipeline_rejects r
     where r.row_key = {{ key_text() }} and {{ of_source() }} and r.status || '' = 'quarantined'
-      and r.delivered_at <= s._extracted_at
+      and r.delivered_at < s._extracted_at
       {% if the.order_by %}
       and case when {{ of_source() }} and r.row_version is not null
           then cast(r.row_version as {{ db.sql_type(the.version_type) }}) <= s.{{ the.order_by | name }}

@@ -1,0 +1,69 @@
+"""A rule's row condition, restated so that its literals compare right with the columns.
+
+pandas finds no timestamp equal to the text "2024-06-01", and says nothing. So each literal is given its
+column's type, and the condition gets views of its own, whatever the rule needs of the same columns.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
+
+from etl_pipeline.batches import Column
+from etl_pipeline.quality.rules import Rule
+from etl_pipeline.quality.views import View, like
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def restate(rule: Rule, bound: Mapping[str, Column]) -> tuple[str, dict[str, View]]:
+    """The condition as a pandas query, and the views that it names. Raises ValueError for a bad literal."""
+    restater = _Restater(bound)
+    return ast.unparse(restater.visit(rule.parse_condition())), restater.views
+
+
+class _Restater(ast.NodeTransformer):
+    def __init__(self, bound: Mapping[str, Column]) -> None:
+        self._bound = bound
+        self.views: dict[str, View] = {}
+
+    def visit_Name(self, node: ast.Name) -> ast.AST:
+        column = self._bound.get(node.id)
+        return self._name(column, "flags" if column.type.kind == "boolean" else "values") if column else node
+
+    def visit_Compare(self, node: ast.Compare) -> ast.AST:
+        sides = [node.left, *node.comparators]
+        names = [side for side in sides if isinstance(side, ast.Name)]
+        values = [_literal(side) for side in sides]
+        if len(names) != 1 or names[0].id not in self._bound or values.count(None) != 1:
+            return self.generic_visit(node)
+        column = self._bound[names[0].id]
+        name = self._name(column, "microseconds") if column.type.is_time else self.visit(names[0])
+        node.left, *node.comparators = (
+            name if value is None else ast.parse(repr(_typed(value, column)), mode="eval").body
+            for value in values
+        )
+        return node
+
+    def _name(self, column: Column, form: str) -> ast.Name:
+        alias = f"_{form}_{column.name.encode().hex()}"
+        self.views[alias] = View(column.name, form)
+        return ast.Name(alias)
+
+
+def _literal(node: ast.expr) -> object:
+    match node:
+        case ast.Call(func=ast.Attribute(value=ast.Name(id="datetime")), args=parts, keywords=[]):
+            return datetime(*map(ast.literal_eval, parts), tzinfo=UTC)  # type: ignore[misc]
+    try:
+        return ast.literal_eval(node)
+    except ValueError:
+        return None
+
+
+def _typed(value: object, column: Column) -> object:
+    if isinstance(value, list | tuple):
+        return [_typed(item, column) for item in value]
+    typed = like(value, column.type)
+    return (typed - _EPOCH) // timedelta(microseconds=1) if isinstance(typed, datetime) else typed
