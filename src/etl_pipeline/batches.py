@@ -36,7 +36,7 @@ class Header(Value):
     sheet: str | None = None
     #: Each column's type, in a format that states them.
     types: tuple[TypeField | None, ...] = ()
-    warning: str | None = None
+    warnings: tuple[str, ...] = ()
 
 
 class Delivery(Value):

@@ -100,3 +100,13 @@ def test_check_tries_the_connection_unless_it_is_offline(local):
     local.target = {"url": f"postgresql://etl@127.0.0.1:{free_port()}/none"}
     assert local.configure().cli("check").exit_code == 1
     assert local.cli("check", "--offline").exit_code == 0
+
+
+def test_add_does_not_take_counts_for_times(local, add):
+    add("response_time,jobs_created,due_date\n35000,41000,45322\n")
+    types = [str(column.type) for column in load_pipeline(local.file).source("feed").columns.values()]
+    assert types == ["integer", "integer", "timestamp"]
+
+
+def test_add_says_when_there_is_nothing_to_learn_from(add):
+    assert "no rows to learn from" in add("[{}]", name="feed.json").stderr

@@ -70,6 +70,7 @@ def test_timestamps_are_read_as_people_write_them(local, written, stated):
         (column("25/05/2025", "05/25/2025"), "date", "format", "%m/%d/%Y", "2025-05-25"),
         (column("1,234", "5"), MONEY, "decimal_mark", ",", Decimal("1.234")),
         (column("1,000"), "integer", "decimal_mark", ".", 1000),
+        (column("1.000", "12.000", "500", delimiter="\t"), "integer", "decimal_mark", ",", 1000),
         (column("1.234", delimiter=";"), MONEY, "decimal_mark", ",", 1234),
         (column("1.005", "2.125", "1,5"), MONEY, "decimal_mark", ".", Decimal("1.005")),
     ],
@@ -134,3 +135,8 @@ def test_evidence_far_down_the_file_settles_the_rows_above_it(local, monkeypatch
 def test_each_file_settles_its_own_spelling_and_equal_values_are_unchanged(local):
     local.load("id,d,n\n1,2025-05-25,1234.50\n", key="id")
     assert local.load("id;d;n\n1;25.05.2025;1.234,5\n").counts.unchanged == 1
+
+
+def test_an_order_that_rests_on_one_value_gets_a_warning(local):
+    result = local.load(column("05/06/2025", "07/06/2025", "08/06/2025", "05/13/2025"), columns={"v": "date"})
+    assert "a single value shows that v is written month first" in result.all_warnings[0]

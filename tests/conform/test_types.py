@@ -161,6 +161,7 @@ def test_an_inferred_type_is_pinned_and_never_merges_007_with_7(project):
 
 
 @pytest.mark.parametrize("columns", [{}, {"code": "text"}])
-def test_keys_keep_their_leading_zeros(project, columns):
-    project.load("code\n0042\n42\n", key="code", columns=columns)
-    assert project.values("code") == ["0042", "42"]
+@pytest.mark.parametrize("codes", [["0042", "42"], ["250.10", "250.1"]])
+def test_keys_that_differ_as_text_stay_apart(project, columns, codes):
+    project.load("\n".join(["code", *codes]), key="code", columns=columns)
+    assert project.values("code") == codes

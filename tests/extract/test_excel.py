@@ -123,3 +123,13 @@ def test_real_numbers_are_not_read_as_thousands_under_a_stated_comma(books):
 )
 def test_a_workbook_that_cannot_load_says_why(books, content, settings, words):
     assert words in books.refusal(content, **settings)
+
+
+def test_a_hidden_sheet_and_its_formulas_stand_in_nobodys_way(books):
+    book = openpyxl.load_workbook(
+        io.BytesIO(workbook(old=[["a", "b"], [1, "=1+1"]], new=[["a", "b"], [3, 4]]))
+    )
+    book["old"].sheet_state, book.active = "hidden", 1
+    book.save(books.root / "in" / "1.xlsx")
+    books.run()
+    assert books.rows() == [(3, 4)]

@@ -22,7 +22,7 @@ def reads_json(request):
         (json.dumps(RECORDS), None),
         ("\ufeff" + json.dumps(RECORDS, indent=2), None),
         (LINES, None),
-        (gzip.compress(LINES.replace("\n", "\r\n").encode()), None),
+        (gzip.compress(LINES.replace("\n", "\r\n").encode(), mtime=0), None),
         (json.dumps({"meta": {"items": []}, "data": {"items": RECORDS}}, indent=1), "data.items"),
         (json.dumps({"odata.value": RECORDS}), "odata.value"),
     ],
@@ -108,6 +108,8 @@ def test_an_empty_array_is_zero_rows(local):
     ("content", "root_key", "words"),
     [
         (json.dumps({"count": 2, "page": {"items": RECORDS}}), None, "Set root_key: page.items"),
+        ('{"data":[\n{"a":1},\n{"a":2}\n]}\n', None, "Set root_key: data"),
+        ('{"data": [], "count": 0}', None, "Set root_key: data"),
         (json.dumps({"data": RECORDS}), "rows", 'root_key needs one key "rows" (found: data)'),
         (json.dumps(RECORDS, indent=1)[:-10], None, "line 8, column"),
         ('[{"a": 1} {"a": 2}]', None, "not valid JSON"),
@@ -115,7 +117,17 @@ def test_an_empty_array_is_zero_rows(local):
         (json.dumps([{"v": "x" * 2**20}]), None, "over the limit of 1 MiB. Send it as JSON Lines"),
         (json.dumps([{f"k{number}": 1} for number in range(2_000)]), None, "limit of 1,500 columns"),
     ],
-    ids=["wrapped", "wrong key", "cut short", "no comma", "too deep", "too large", "too wide"],
+    ids=[
+        "wrapped",
+        "on lines",
+        "wrapped and empty",
+        "wrong key",
+        "cut short",
+        "no comma",
+        "too deep",
+        "too large",
+        "too wide",
+    ],
 )
 def test_a_document_that_cannot_load_says_why(local, monkeypatch, content, root_key, words):
     monkeypatch.setattr(limits, "MAX_JSON_DOCUMENT_BYTES", limits.MIB)
@@ -125,3 +137,12 @@ def test_a_document_that_cannot_load_says_why(local, monkeypatch, content, root_
 def test_real_numbers_are_not_read_as_thousands_under_a_stated_comma(local):
     local.load('[{"n": 1.234}, {"n": "2.125"}]', columns={"n": {"type": "decimal(9,3)", "decimal_mark": ","}})
     assert local.values("n") == [Decimal("1.234"), 2125]
+
+
+def test_one_record_with_a_list_in_it_is_not_taken_for_a_wrapper(local):
+    local.load(LINES)
+    assert local.load('{"id": 3, "items": [{"a": 1}]}\n').counts.inserted == 1
+
+
+def test_keys_that_differ_in_case_get_a_warning(local):
+    assert "several letter cases" in local.load('[{"Name": "a"}, {"name": "b"}]').all_warnings[0]

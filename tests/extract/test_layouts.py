@@ -35,7 +35,8 @@ SAVED = {
     "title with a comma": "Sales, March\n" + CLEAN.replace(",", ";"),
     "details above": "Account:,1234,\nExported:,2025-01-31,\n" + CLEAN,
     "comments above": "# Exported today, by the shop\n# Second line\n" + CLEAN,
-    "two-row header": "Customer,,Values\n" + CLEAN,
+    "title with a comma, and decimal commas": "Sales, May, net\n" + CLEAN.replace(",", ";").replace(".", ","),
+    "header repeated with a mark and quotes": CLEAN.replace("2,Bo", '\ufeff"id","full name","amount"\n2,Bo'),
     "separator rows": CLEAN.replace("2,Bo", ",,\n  \n2,Bo") + ',,\n"","",""\n',
     "trailing separators": CLEAN.replace("\n", ",,\n"),
     "trailing separators on rows alone": CLEAN.replace("0\n", "0,\n").replace("5\n", "5,\n"),
@@ -80,9 +81,12 @@ def test_a_late_value_under_no_header_is_a_reject(local):
 @pytest.mark.parametrize("chunk_bytes", [1, 2**20])
 def test_a_row_of_totals_is_not_loaded_as_a_fact(local, monkeypatch, chunk_bytes):
     monkeypatch.setattr(limits, "CHUNK_BYTES", chunk_bytes)
-    local.load("name,n\na,1\nb,2\nTotal,3\n,\n,\n")
+    local.load("name,n\na,1\nb,2\nTotal,3\n,\nMade by the till\n")
     local.load("name,n\nTotal,3\na,1\nTotal,4\n")
-    assert (local.values("n"), local.messages()) == ([1, 2, 3, 1, 4], ["the row holds the table's totals"])
+    assert (local.values("n"), local.messages()) == (
+        [1, 2, 3, 1, 4],
+        ["the row holds the table's totals", "the row has 1 field, not 2"],
+    )
 
 
 @pytest.mark.parametrize(
@@ -94,11 +98,42 @@ def test_a_row_of_totals_is_not_loaded_as_a_fact(local, monkeypatch, chunk_bytes
         ("a;b,c\nx;y,z\n", "delimiter", ";"),
         ("Shop,North,\nname,city,street\nAl,Rome,Via\n", "header_row", 2),
         ("1,2.5\n3,4.5\n", "header_row", 1),
+        ("A001,5,2025-01-01\nA002,6,2025-01-02\n", "header_row", 1),
+        ("name,,city\nAnn,x,Rome\nBob,y,Oslo\nCy,5,Bern\n", "header_row", 1),
+        ("Report,Sales\n\ndate,amount\n2025-01-01,5\n", "header_row", 3),
+        ("Report\nname,city\nAl,Rome\n", "header_row", 2),
     ],
 )
 def test_an_ambiguous_file_names_the_setting_that_loads_it(local, content, setting, value):
     assert setting in local.refusal(content)
     assert local.configure(**{setting: value}).run().counts.inserted >= 1
+
+
+@pytest.mark.parametrize(
+    ("content", "columns", "lines", "warns"),
+    [
+        (
+            "sku,qty,\nA,1,\nB,2,\nC,,\nD,tbc,ask Jo\nE,4,\n",
+            ["sku", "qty", "column_3"],
+            [2, 3, 4, 5, 6],
+            False,
+        ),
+        (",Q1\nNorth,n/a\nSouth,5\n", ["column_1", "q1"], [2, 3], False),
+        ("name\nAl\nBo\nSmith, J\nCy\n", ["name"], [2, 3, 5], False),
+        ("Account:,12345\nCurrency:,EUR\n\ndate,amount\n2025-01-01,5\n", ["date", "amount"], [5], False),
+        (
+            "Bank,X\nAccount,7\nOwner,Ann\n\ndate,text,amount\n2025-01-01,tea,5\n",
+            ["date", "text", "amount"],
+            [6],
+            True,
+        ),
+        ("Customer,,Values\n" + CLEAN, ["id", "full_name", "amount"], [3, 4], True),
+    ],
+)
+def test_the_header_is_told_from_notes_and_preambles(local, content, columns, lines, warns):
+    result = local.load(content)
+    assert (list(local.types()), local.values("_source_line")) == (columns, lines)
+    assert any("header_row" in warning for warning in result.all_warnings) == warns
 
 
 def test_a_file_with_no_header_does_not_lose_its_first_row(local):
@@ -129,3 +164,7 @@ def test_a_file_at_the_column_limit_loads(project):
         ",".join(names) + "\nx" + "," * (len(names) - 1) + "\n", columns=dict.fromkeys(names, "text")
     )
     assert project.rows("c0, c1499") == [("x", None)]
+
+
+def test_an_archive_of_another_kind_is_named_as_one(local):
+    assert "only gzip and zip" in local.refusal(b"BZh91AY\xff", "a.csv.bz2", path="in/*")

@@ -71,3 +71,14 @@ def test_a_file_that_is_cut_short_fails_its_batch(local):
     assert "cannot be read as Parquet" in local.refusal(
         parquet(n=[1])[:-5], type="parquet", path="in/*.parquet"
     )
+
+
+def test_rarer_types_load_or_name_their_column(local):
+    rare = {
+        "at": pa.array([0], pa.timestamp("ms", "+05:30")),
+        "wide": pa.array([Decimal("1.25")], pa.decimal256(50, 2)),
+        "doc": pa.array(["{}"], pa.json_()),
+    }
+    local.load(parquet(**rare), type="parquet", path="in/*.parquet")
+    assert local.rows() == [("1970-01-01 00:00:00+00:00", "1.25", "{}")]
+    assert "blobs holds binary values" in local.refusal(parquet(**rare, blobs=[[b"a"]]))

@@ -1,8 +1,9 @@
 """Pipeline files as frozen models. Airflow imports this on every DAG parse, so it stays light."""
 
+from etl_pipeline.config.column import ColumnSettings
 from etl_pipeline.config.loading import load_pipeline
 from etl_pipeline.config.pipeline import Pipeline, Target
-from etl_pipeline.config.source import ColumnSettings, Source
+from etl_pipeline.config.source import Source
 from etl_pipeline.config.types import ColumnType
 
 __all__ = ["ColumnSettings", "ColumnType", "Pipeline", "Source", "Target", "load_pipeline"]

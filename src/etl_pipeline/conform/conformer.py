@@ -47,6 +47,7 @@ class Conformer:
         self._source, self._columns, self._file, self._text = source, columns, delivery.file, text
         self._decimals_are_floats = decimals_are_floats
         self._formulas = formulas(source, columns)
+        self.warnings: list[str] = []
         self._spellings: dict[str, Spelling] = {}
         self._polls: dict[str, Poll] = {}
         for column in columns:
@@ -101,7 +102,9 @@ class Conformer:
         polls = dict(self._polls) if self._spellings else pressing
         survey(polls, self._text())
         for name in polls:
-            self._spellings[name] = self._polls.pop(name).winner(self._file)
+            poll = self._polls.pop(name)
+            self._spellings[name] = poll.winner(self._file)
+            self.warnings += filter(None, [poll.caution(self._file)])
 
     def _read(self, column: Column, text: pl.Series) -> tuple[pl.Series, pl.Series, pl.Series]:
         reading = (column.type, self._spellings.get(column.name), self._settings(column.name))

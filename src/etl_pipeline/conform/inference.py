@@ -11,6 +11,7 @@ import polars as pl
 
 from etl_pipeline.batches import Header
 from etl_pipeline.config import ColumnSettings, ColumnType, Source
+from etl_pipeline.config.fields import SERIAL_FORMAT
 from etl_pipeline.config.types import MAX_PRECISION, TEXT
 from etl_pipeline.conform.numbers import NumberSpelling, lost_in_float
 from etl_pipeline.conform.survey import NumberPoll, Poll, Spelling, TimePoll, survey
@@ -104,7 +105,13 @@ class Profile:
         self.number_like += _count(text, _NUMBER_LIKE)
         self.time_like += _count(text, _TIME_LIKE)
         if re.search(_NAMED_LIKE_A_TIME, self.name):
-            self.as_times.update({name: _count(text, shape) for name, shape in TIME_AS_NUMBER.items()})
+            # Five digits are as likely a count or a duration, so they need a name that says date.
+            formats = [
+                name
+                for name in TIME_AS_NUMBER
+                if name != SERIAL_FORMAT or re.search("(date|_at)$", self.name)
+            ]
+            self.as_times.update({name: _count(text, TIME_AS_NUMBER[name]) for name in formats})
 
     def measure(self, text: pl.Series) -> None:
         if isinstance(self.spelling, NumberSpelling):

@@ -24,6 +24,7 @@ Spelling = NumberSpelling | TimeSpelling | TimePattern
 
 _WINDOW_ROWS = 5_000
 _SAFE_LEAD = 100  # With a lead of this many values, the rest of the file is not read.
+_PLAINLY_A_POINT = r"^-?[0-9]+(?:\.(?:[0-9]{1,2}|[0-9]{4,}))?$"
 _TIMESTAMP = ColumnType("timestamp")
 
 
@@ -49,6 +50,10 @@ class Poll:
 
     def count(self, rows: pl.DataFrame) -> None:
         raise NotImplementedError
+
+    def caution(self, file: str) -> str | None:
+        """A warning, where the winner rests on little."""
+        return None
 
     def winner(self, file: str) -> Spelling:
         """Raises `BatchError`, naming the setting that decides, where two spellings fit equally."""
@@ -87,11 +92,28 @@ class TimePoll(Poll):
         self._doubt = Doubt()
 
     def count(self, rows: pl.DataFrame) -> None:
-        readings = {str(each): to_time(each.plain(rows[self.column]), _TIMESTAMP) for each in self.votes}
-        self.votes.update({each: readings[str(each)].count() for each in self.votes})
+        text, readings = rows[self.column], {}
+        for each in self.votes:
+            readings[str(each)] = to_time(each.plain(text), _TIMESTAMP)
+            self.votes[each] += readings[str(each)].count()
+            if str(each) == "year first" and readings["year first"].count() == text.count():
+                return  # No later spelling starts with a year and a mark.
         if "day first" in readings and "month first" in readings:
             one, other = readings["day first"], readings["month first"]
             self._doubt.note(rows, self.column, one, other, one.ne_missing(other))
+
+    def caution(self, file: str) -> str | None:
+        (leader, most), (second, fewer) = self.votes.most_common(2)
+        if (
+            {str(leader), str(second)} != {"day first", "month first"}
+            or most - fewer > 1
+            or self._doubt.count < 4
+        ):
+            return None
+        return (
+            f"{file}: a single value shows that {self.column} is written {leader}. "
+            f"Set columns.{self.column}.format to be sure."
+        )
 
     def winner(self, file: str) -> Spelling:
         if [str(leader) for leader in self.leaders[:2]] == ["day first", "month first"] and self._doubt.count:
@@ -122,6 +144,12 @@ class NumberPoll(Poll):
 
     def count(self, rows: pl.DataFrame) -> None:
         text = rows[self.column]
+        if text.str.contains(_PLAINLY_A_POINT).all():  # The usual case, which needs no closer look.
+            fractions = int(text.str.contains(".", literal=True).sum())
+            self.votes.update(
+                {each: text.count() - (each != NumberSpelling()) * fractions for each in self.votes}
+            )
+            return
         self._signs.update(
             text.filter(text.str.contains("[0-9]")).str.extract(f"({CURRENCY_SIGN})").drop_nulls()
         )
@@ -158,8 +186,9 @@ class NumberPoll(Poll):
                 leader.decimal_mark == "," and lead == 1 and points + commas > 1 and self._point_is_usual
             )
             return None if is_slip else leader.decimal_mark
+        # In an integer column, 1.000 may be 1 or 1000, while a lone 1.005 is just a value that does not fit.
         if not commas and self._point_is_usual:
-            return "."
+            return "." if not self._is_integer or (points == 1 and self._has_fractions) else None
         if self._is_integer and self._has_fractions and not (points and commas):
             return "." if commas else ","
         return None

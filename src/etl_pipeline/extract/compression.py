@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gzip
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ from etl_pipeline.errors import BatchError
 from etl_pipeline.extract.local import unreadable
 
 _GZIP, _ZIP = b"\x1f\x8b", b"PK\x03\x04"
+_OTHER_ARCHIVES = r"\.(tar|tar\.gz|tgz|bz2|xz|zst|7z|rar)$"
 _OTHER_FORMATS = {b"PAR1\x15": "parquet", b"\xd0\xcf\x11\xe0": "excel"}
 
 
@@ -24,6 +26,8 @@ def open_bytes(path: Path, name: str) -> Iterator[IO[bytes]]:
     try:
         with path.open("rb") as file:
             start = file.peek(8)
+            if re.search(_OTHER_ARCHIVES, path.name, re.IGNORECASE):
+                raise BatchError(f"{name}: of the archives, only gzip and zip are read. Unpack it first.")
             if start.startswith(_GZIP):
                 with gzip.open(file) as unpacked:
                     yield cast(IO[bytes], unpacked)

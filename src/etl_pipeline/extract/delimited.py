@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 import polars as pl
@@ -17,7 +18,7 @@ from etl_pipeline.batches import Header
 from etl_pipeline.config import Source
 from etl_pipeline.errors import BatchError
 from etl_pipeline.extract.compression import check_unpacked_size
-from etl_pipeline.extract.heading import SAMPLE_ROWS, Row, column_headers, find_header, usual_width
+from etl_pipeline.extract.heading import SAMPLE_ROWS, Row, column_headers, doubts, find_header, usual_width
 from etl_pipeline.extract.layout import mark_totals, without_stray_values
 from etl_pipeline.extract.records import TIDY, Grammar, read_records
 from etl_pipeline.extract.text import open_text, read_top
@@ -48,7 +49,8 @@ class DelimitedReader:
         row = find_header(rows, self.name, expected, self.source.header_row)
         below = [other for other in rows if other.line > row.line]
         names = column_headers(row, below)
-        return Header(names=names, line=row.line, delimiter=delimiter, width=_row_width(row, names, below))
+        width, warnings = _row_width(row, names, below), doubts(row, rows, self.name)
+        return Header(names=names, line=row.line, delimiter=delimiter, width=width, warnings=warnings)
 
     def chunks(self, header: Header) -> Iterator[pl.DataFrame]:
         return mark_totals(self._chunks(header), header)
@@ -56,19 +58,19 @@ class DelimitedReader:
     def _chunks(self, header: Header) -> Iterator[pl.DataFrame]:
         assert header.delimiter
         grammar = Grammar(header.delimiter, self.source.quote)
-        header_text = None
+        header_texts: list[str] = []
         with open_text(self.path, self.name, self.source.encoding) as file:
             for records in read_records(file, self.name, grammar, limits.CHUNK_BYTES):
                 is_header = records[LINE] == header.line
                 if is_header.any():
-                    header_text = records.filter(is_header)[RAW].item()
+                    header_texts = _header_texts(records.filter(is_header)[RAW].item(), header)
                     records = records.filter(~is_header)
                 passed_over = (
                     pl.when(pl.col(RAW).str.contains(grammar.blank))
                     .then(pl.lit("blank"))
                     .when(pl.col(LINE) < header.line)
                     .then(pl.lit("title"))
-                    .when(pl.col(RAW).eq_missing(header_text) & (len(header.names) > 1))
+                    .when(pl.col(RAW).is_in(header_texts) & (len(header.names) > 1))
                     .then(pl.lit("repeated header"))
                 )
                 yield _split_fields(records.with_columns(passed_over.alias(PASSED_OVER)), grammar, header)
@@ -94,13 +96,23 @@ class DelimitedReader:
             widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
             if widths and (usual_width(rows) > 1 or len(rows[0].cells) > 1):
                 names = max(row.matches(folded) for row in rows) if folded and len(samples) > 1 else 0
-                scores[delimiter] = (names, *max((count, width) for width, count in widths.items()))
+                count, width = max((count, width) for width, count in widths.items())
+                unbroken = len(list(takewhile(lambda row: len(row.cells) == width, reversed(rows))))  # noqa: B023
+                scores[delimiter] = (names, count, width, unbroken)
         best = [delimiter for delimiter, score in scores.items() if score == max(scores.values())]
         if len(best) > 1:
             raise BatchError(
                 f"{self.name}: {best[0]!r} and {best[1]!r} could each be the delimiter. Set delimiter."
             )
         return best[0] if best else ","
+
+
+def _header_texts(raw: str, header: Header) -> list[str]:
+    """How the header may stand again further down, where exports were joined end to end."""
+    rewritten = (
+        (header.delimiter or "").join(f"{quote}{name}{quote}" for name in header.names) for quote in ("", '"')
+    )
+    return [mark + text for text in (raw, *rewritten) for mark in ("", "\ufeff")]
 
 
 def _row_width(header: Row, names: tuple[str, ...], below: list[Row]) -> int:

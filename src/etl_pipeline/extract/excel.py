@@ -12,7 +12,7 @@ from etl_pipeline import limits
 from etl_pipeline.batches import Header
 from etl_pipeline.config import Source
 from etl_pipeline.errors import BatchError
-from etl_pipeline.extract.heading import SAMPLE_ROWS, Row, column_headers, find_header
+from etl_pipeline.extract.heading import SAMPLE_ROWS, Row, column_headers, doubts, find_header
 from etl_pipeline.extract.layout import mark_totals, without_stray_values
 from etl_pipeline.extract.workbook import read_sheet, sheet_names
 from etl_pipeline.names import fold
@@ -28,15 +28,23 @@ class ExcelReader:
     source: Source
 
     def header(self, expected: Collection[str]) -> Header:
-        samples = {sheet: self._sample(sheet) for sheet in self._candidates()}
+        samples, sheets = {}, {}
+        for each in self._candidates():
+            samples[each], sheets[each] = self._sample(each), read_sheet(self.path, self.name, each).facts
         folded = {fold(name) for name in expected}
 
-        def likeness(sheet: str) -> tuple[int, bool, bool]:
+        def likeness(sheet: str) -> tuple[int, bool, bool, bool]:
             rows = samples[sheet]
             names = max((row.matches(folded) for row in rows), default=0)
-            return names, len(rows) > 1 and any(len(row.values) > 1 for row in rows), bool(rows)
+            is_table = len(rows) > 1 and any(len(row.values) > 1 for row in rows)
+            return names, bool(rows), sheets[sheet].is_visible, is_table
 
         sheet = max(samples, key=likeness)
+        if cell := sheets[sheet].uncalculated:
+            raise BatchError(
+                f"{self.name}, sheet {sheet}: cell {cell} has a formula that was never calculated. "
+                "Open the workbook in a spreadsheet program, and save it."
+            )
         rows = samples[sheet]
         row = find_header(rows, f"{self.name}, sheet {sheet}", expected, self.source.header_row)
         # The whole sheet is at hand, so a column is dropped only if nothing at all stands in it.
@@ -44,14 +52,11 @@ class ExcelReader:
             self._grid(sheet).filter(pl.col(LINE) > row.line).drop(LINE).select(pl.all().max().fill_null(""))
         )
         unread = ", ".join(other for other, sample in samples.items() if sample and other != sheet)
-        return Header(
-            names=column_headers(row, [Row(0, filled.row(0))]),
-            line=row.line,
-            sheet=sheet,
-            warning=f"{self.name}: read the sheet {sheet}, and not {unread}. Set sheet to choose."
-            if unread
-            else None,
-        )
+        warnings = doubts(row, rows, self.name)
+        if unread:
+            warnings += (f"{self.name}: read the sheet {sheet}, and not {unread}. Set sheet to choose.",)
+        names = column_headers(row, [Row(0, filled.row(0))])
+        return Header(names=names, line=row.line, sheet=sheet, warnings=warnings)
 
     def chunks(self, header: Header) -> Iterator[pl.DataFrame]:
         return mark_totals(self._chunks(header), header)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +16,7 @@ from etl_pipeline.config import Source
 from etl_pipeline.errors import BatchError
 from etl_pipeline.extract import json_text
 from etl_pipeline.extract.compression import check_unpacked_size
-from etl_pipeline.extract.json_document import records_in
+from etl_pipeline.extract.json_document import records_in, refuse_if_it_wraps_records
 from etl_pipeline.extract.text import check_lengths, open_text, read_lines, read_top
 from etl_pipeline.names import fold
 from etl_pipeline.rows import LINE, MALFORMED, PASSED_OVER, RAW, patch
@@ -34,6 +35,7 @@ class JsonReader:
         check_unpacked_size(self.path, self.name)
         has_value: dict[str, bool] = {}
         for records in self._records():
+            last = records
             keys = (
                 self._split(records)[1].group_by("key", maintain_order=True).agg(pl.col("value").count() > 0)
             )
@@ -44,7 +46,18 @@ class JsonReader:
                 )
         # "address": null stands for an empty object where other records have address.city.
         objects = {key.rpartition(".")[0] for key in [*has_value, *expected] if "." in key}
-        return Header(names=tuple(key for key, filled in has_value.items() if filled or key not in objects))
+        names = tuple(key for key, filled in has_value.items() if filled or key not in objects)
+        is_lone_object = (
+            not self.source.root_key and last[LINE].to_list() == [1] and self._top().startswith("{")
+        )
+        if is_lone_object and not self._is_lines() and not set(map(fold, names)) & set(map(fold, expected)):
+            refuse_if_it_wraps_records(last[RAW], self.name)
+        alike = [name for name, uses in Counter(name.casefold() for name in names).items() if uses > 1]
+        warnings = tuple(
+            f'{self.name}: "{name}" is written in several letter cases. Each is a column of its own.'
+            for name in alike
+        )
+        return Header(names=names, warnings=warnings)
 
     def chunks(self, header: Header) -> Iterator[pl.DataFrame]:
         most_rows = _MOST_CELLS // max(len(header.names), 1)
@@ -72,21 +85,27 @@ class JsonReader:
             check_lengths(records, self.name)
             yield records
 
+    def _top(self) -> str:
+        return read_top(self.path, self.name, self.source.encoding).lstrip()
+
     def _is_lines(self) -> bool:
-        top = read_top(self.path, self.name, self.source.encoding)
-        if not top.strip():
+        if not (top := self._top()):
             raise BatchError(f"{self.name}: the file is empty.")
-        if self.source.root_key or re.match(r"\s*\[", top):
+        if self.source.root_key or top.startswith("["):
             return False
         if {".jsonl", ".ndjson"} & set(Path(self.name.lower()).suffixes):
             return True
         with open_text(self.path, self.name, self.source.encoding) as file:
             top = read_lines(file, 1) + read_lines(file, 2**16)
-        # In a document that is laid out on lines, an inner object does not start at the margin.
         first, *others = [
-            line for line in re.split(r"[\r\n]", top.removeprefix("\ufeff")) if line.strip()
+            line.rstrip() for line in re.split(r"[\r\n]", top.removeprefix("\ufeff")) if line.strip()
         ] or [""]
-        return bool(others) and any(re.fullmatch(r"\{.*\}\s*", line) for line in [first.strip(), *others])
+        # A document that is laid out on lines leaves a bracket open at the end of its first.
+        return (
+            bool(others)
+            and not first.endswith(("[", "{"))
+            and any(re.fullmatch(r"\{.*\}", line) for line in [first.strip(), *others])
+        )
 
     def _lines(self) -> Iterator[pl.Series]:
         with open_text(self.path, self.name, self.source.encoding) as file:

@@ -20,7 +20,6 @@ def records_in(text: str, name: str, root_key: str | None) -> pl.Series:
         if found is None:
             raise _broken(text, name, f'has no key "{path}" for root_key' if path else "holds no records")
         if path is None:
-            _refuse_if_it_wraps_records(found, name)
             return node
         # A key may itself hold a dot, so the whole path is tried as a key first.
         keys = [key for key, _ in found]
@@ -34,7 +33,8 @@ def records_in(text: str, name: str, root_key: str | None) -> pl.Series:
     return records
 
 
-def _refuse_if_it_wraps_records(found: list[tuple[str, pl.Series]], name: str) -> None:
+def refuse_if_it_wraps_records(lone_object: pl.Series, name: str) -> None:
+    found = json_text.members_by_key(lone_object) or []
     if paths := _lists_of_objects(found):
         raise BatchError(
             f"{name}: the records seem to be under {' or '.join(paths)}. Set root_key: {paths[0]}."
@@ -42,7 +42,7 @@ def _refuse_if_it_wraps_records(found: list[tuple[str, pl.Series]], name: str) -
 
 
 def _lists_of_objects(found: list[tuple[str, pl.Series]], depth: int = 3) -> list[str]:
-    paths = [key for key, value in found if value.str.contains(r"^\[\s*\{").item()]
+    paths = [key for key, value in found if value.str.contains(r"^\[\s*[{\]]").item()]
     for key, value in found[:50] if depth and not paths else ():
         paths += [
             f"{key}.{path}" for path in _lists_of_objects(json_text.members_by_key(value) or [], depth - 1)

@@ -27,13 +27,16 @@ def mark_totals(chunks: Iterator[pl.DataFrame], header: Header) -> Iterator[pl.D
     Where several rows read so, Total is one of the table's categories, and they all stay.
     """
     fields = [pl.col(str(position)) for position in range(len(header.names))]
-    is_record = pl.col(PASSED_OVER).is_null()
+    # A footnote below the totals is one value alone, or too short to be split at all.
+    is_record = pl.col(PASSED_OVER).is_null() & (
+        pl.sum_horizontal(field.is_not_null() for field in fields) > 1
+    )
     held: list[pl.DataFrame] = []
     totals = 0
     for chunk in chunks:
-        labelled = chunk.filter(is_record, pl.coalesce(fields).str.contains(_TOTAL))
+        labelled = chunk.filter(pl.coalesce(fields).str.contains(_TOTAL)).filter(is_record)
         totals += labelled.height
-        if held and chunk[PASSED_OVER].null_count():
+        if held and chunk.filter(is_record).height:
             yield from held
             held = []
         ends_in_total = (

@@ -31,7 +31,7 @@ class ParquetReader:
 
     def header(self, expected: Collection[str]) -> Header:
         with self._open() as file:
-            columns = self._flatten(pl.DataFrame(file.schema_arrow.empty_table()))
+            columns = self._flatten(file.schema_arrow.empty_table())
         # A partition's value has no type of its own, so it is inferred like any text.
         types: dict[str, ColumnType | None] = {column.name: _type_of(column.dtype) for column in columns}
         types |= {name: None for name in partitions(self.name) if name not in types}
@@ -45,9 +45,7 @@ class ParquetReader:
             size = max(1, limits.CHUNK_BYTES // (row_bytes + _VALUE_BYTES * max(len(header.names), 1)))
             batches = file.iter_batches(size) if file.metadata.num_rows else [file.schema_arrow.empty_table()]
             for batch in batches:
-                text = pl.DataFrame(
-                    [_as_text(column, self.source) for column in self._flatten(pl.DataFrame(batch))]
-                )
+                text = pl.DataFrame([_as_text(column, self.source) for column in self._flatten(batch)])
                 text = text.with_columns(
                     pl.lit(value, pl.String).alias(name)
                     for name, value in partitions(self.name).items()
@@ -70,15 +68,20 @@ class ParquetReader:
         try:
             with pyarrow.parquet.ParquetFile(self.path, buffer_size=limits.MIB, pre_buffer=False) as file:
                 yield file
-        except (pa.ArrowException, OSError, pl.exceptions.PolarsError) as error:
+        except (pa.ArrowException, OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
             raise BatchError(
                 f"{self.name}: cannot be read as Parquet: {str(error).splitlines()[0]}"
             ) from None
 
-    def _flatten(self, frame: pl.DataFrame) -> list[pl.Series]:
+    def _flatten(self, table: pa.Table | pa.RecordBatch) -> list[pl.Series]:
         whole = self.source.json_headers
         columns = []
-        for column in frame:
+        for name, values in zip(table.column_names, table.columns, strict=True):
+            column = pl.Series(name, values.cast(_plain_type(values.type)))
+            if "Binary" in str(column.dtype) and column.dtype.is_nested():
+                raise BatchError(
+                    f"{self.name}: {name} holds binary values inside a list or struct, which JSON cannot."
+                )
             if column.dtype == pl.Struct and fold(column.name) not in whole:
                 columns += [field.alias(f"{column.name}.{field.name}") for field in column.struct.unnest()]
             else:
@@ -93,6 +96,15 @@ def partitions(name: str) -> dict[str, str | None]:
         unquote(key): None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
         for key, value in pairs
     }
+
+
+def _plain_type(arrow_type: pa.DataType) -> pa.DataType:
+    """The type as Polars can take it, with no value changed."""
+    if isinstance(arrow_type, pa.BaseExtensionType):
+        return _plain_type(arrow_type.storage_type)
+    if pa.types.is_timestamp(arrow_type) and arrow_type.tz:
+        return pa.timestamp(arrow_type.unit, "UTC")
+    return pa.string() if pa.types.is_decimal256(arrow_type) else arrow_type
 
 
 def _type_of(data_type: pl.DataType) -> ColumnType:

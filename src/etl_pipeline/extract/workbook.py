@@ -27,11 +27,19 @@ _FIRST_REAL_DAY = pl.duration(days=61)  # Before March 1900, a "date" is a time 
 
 
 @dataclass(frozen=True)
+class SheetFacts:
+    is_visible: bool
+    #: The first cell whose formula has no stored result, and so reads as empty.
+    uncalculated: str | None
+
+
+@dataclass(frozen=True)
 class Sheet:
     """Row 1 comes first. Columns are named by position from "0", the first that has a value."""
 
     text: pl.DataFrame
     is_number: pl.DataFrame
+    facts: SheetFacts
 
 
 def sheet_names(path: Path, name: str) -> list[str]:
@@ -48,15 +56,17 @@ def read_sheet(path: Path, name: str, sheet: str) -> Sheet:
 
 @lru_cache(maxsize=1)  # A run reads one sheet several times over: for its header, its types and its rows.
 def _read_sheet(path: Path, name: str, sheet: str, stamp: tuple[int, int]) -> Sheet:
-    _check_cells(path, name, sheet)
+    uncalculated = _check_cells(path, name, sheet)
     workbook = fastexcel.read_excel(path)
 
     def load(kind: Any) -> Any:
         return workbook.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=kind)
 
-    strings, errors = load("string").to_arrow_with_errors()
+    as_strings = load("string")
+    facts = SheetFacts(as_strings.visible == "visible", uncalculated)
+    strings, errors = as_strings.to_arrow_with_errors()
     if not strings.num_columns:
-        return Sheet(pl.DataFrame(), pl.DataFrame())
+        return Sheet(pl.DataFrame(), pl.DataFrame(), facts)
     # As text, fastexcel rounds numbers to 9 decimals. Reading the sheet as other types gives the exact
     # number, and shows which cells are numbers or times rather than text that looks like one.
     text = pl.DataFrame(strings)
@@ -71,7 +81,7 @@ def _read_sheet(path: Path, name: str, sheet: str, stamp: tuple[int, int]) -> Sh
     for error in errors.errors if errors else ():
         (row, column), kind = error.offset_position, re.findall(r"\((\w+)\)", error.detail)[-1]
         grid[column][row] = _ERRORS.get(kind, f"#{kind.upper()}!")
-    return Sheet(pl.DataFrame(grid), pl.DataFrame(is_number))
+    return Sheet(pl.DataFrame(grid), pl.DataFrame(is_number), facts)
 
 
 def _as_text(is_number: pl.Series, string: pl.Series, number: pl.Series, elapsed: pl.Series) -> pl.Series:
@@ -107,22 +117,19 @@ def _check_unpacked_size(path: Path, name: str) -> None:
                 )
 
 
-def _check_cells(path: Path, name: str, sheet: str) -> None:
-    """Look through an .xlsx sheet's XML for what the library would read wrongly, or not survive."""
+def _check_cells(path: Path, name: str, sheet: str) -> str | None:
+    """Refuse an .xlsx sheet that the library would not survive. Returns its first uncalculated cell."""
     if not zipfile.is_zipfile(path):
-        return
+        return None
     with zipfile.ZipFile(path) as archive:
         if "xl/workbook.xml" not in archive.namelist():
-            return
-        widest, last_row, tail = 0, 0, b""
+            return None
+        widest, last_row, tail, uncalculated = 0, 0, b"", None
         with archive.open(_part_of(archive, sheet)) as part:
             while block := part.read(4 * limits.MIB):
                 block, tail = tail + block, block[-10_000:]
-                if b"</f>" in block and (cell := _UNCALCULATED.search(block)):
-                    raise BatchError(
-                        f"{name}: cell {cell[1].decode()} has a formula that was never calculated. "
-                        "Open the workbook in a spreadsheet program, and save it."
-                    )
+                if not uncalculated and b"</f>" in block:
+                    uncalculated = _UNCALCULATED.search(block)
                 cells = _FILLED_CELL.findall(block)
                 widest = max([widest, *map(_column_number, {letters for letters, _ in cells})])
                 last_row = max(last_row, int(cells[-1][1])) if cells else last_row
@@ -133,6 +140,7 @@ def _check_cells(path: Path, name: str, sheet: str) -> None:
             f"{limits.MAX_COLUMNS:,} columns or {limits.MAX_SHEET_CELLS:,} cells. "
             "Is there a stray value far out?"
         )
+    return uncalculated[1].decode() if uncalculated else None
 
 
 def _part_of(archive: zipfile.ZipFile, sheet: str) -> str:

@@ -37,7 +37,7 @@ def draft(job: Job) -> Draft:
     """Profile the top of the source's first file. Raises `BatchError` if it needs a setting."""
     delivery, sample = _read_sample(job)
     names = [name for name in delivery.feeds if name]
-    if not sample.height:
+    if not (sample.height and names):
         raise BatchError(f"{delivery.file} has no rows to learn from.")
     profiles = profile_columns(names, lambda: [sample], job.source, delivery.header, delivery.file)
     stated = dict(zip(names, delivery.header.types, strict=False))

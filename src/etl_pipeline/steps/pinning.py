@@ -8,6 +8,7 @@ from functools import partial
 from etl_pipeline import limits
 from etl_pipeline.batches import Batch, Column, Delivery
 from etl_pipeline.config import Source
+from etl_pipeline.config.types import TEXT
 from etl_pipeline.conform.conformer import formulas
 from etl_pipeline.conform.headers import match_headers, name_header
 from etl_pipeline.conform.inference import profile_columns
@@ -61,7 +62,7 @@ class ColumnPinner:
             raise BatchError(
                 f"{where}: {len(header.names):,} columns are over the limit of {limits.MAX_COLUMNS:,}."
             )
-        warnings += filter(None, [header.warning])
+        warnings += header.warnings
         feeds = match_headers(header.names, self._wanted, where)
         if header.names:  # JSON with no sound record shows no keys, and so lacks none.
             self._check_presence(set(feeds.values()), header.names, where, warnings)
@@ -123,7 +124,9 @@ class ColumnPinner:
             for name, profile in profile_columns(
                 unknown, text, self._source, delivery.header, delivery.file
             ).items():
-                types[name] = profile.type
+                # As fractions, the keys 250.1 and 250.10 would be one.
+                is_code = name in self._source.key and profile.type.kind in ("decimal", "float")
+                types[name] = TEXT if is_code else profile.type
                 warnings += filter(None, [profile.advice])
         for name, header in headers.items():
             self._columns[name] = Column(name=name, type=types[name], header=header)

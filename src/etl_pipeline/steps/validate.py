@@ -125,6 +125,7 @@ def _check_rows(
             broken = malformed.select(LINE, RAW, hash_text(malformed[RAW]).alias(ROW_HASH), **lineage)
             rows = pl.concat([rows, mark_faults(broken, [fault], findings)], how="diagonal")
         yield rows
+    findings.warnings += sorted(conformer.warnings)
 
 
 def _keep_evidence(rows: pl.DataFrame) -> pl.DataFrame:

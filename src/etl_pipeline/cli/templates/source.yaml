@@ -3,8 +3,10 @@
 {% for key, value in settings.items() %}
     {{ key }}: {{ value | yaml }}{{ "  # Or a glob, such as in/*" ~ (".csv" if settings.type == "csv" else "") ~ ", for a file a day." if key == "path" }}
 {% endfor %}
-{% if draft.header.warning and "sheet" not in settings %}
-    sheet: {{ draft.header.sheet | yaml }}  # The workbook has other sheets too.
+{% if draft.header.warnings %}
+{% for key, value in {"sheet": draft.header.sheet, "header_row": draft.header.line}.items() if value and key not in settings %}
+    {{ key }}: {{ value | yaml }}  # The likeliest of several.
+{% endfor %}
 {% endif %}
     # schedule: "0 2 * * *"
 {% if draft.key %}

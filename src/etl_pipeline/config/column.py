@@ -1,0 +1,75 @@
+"""One entry under a source's `columns`."""
+
+from __future__ import annotations
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    BeforeValidator,
+    Field,
+    model_validator,
+)
+
+from etl_pipeline.config.fields import (
+    SettingError,
+    Settings,
+    TimeFormat,
+    TimeZone,
+)
+from etl_pipeline.config.formula import parse_formula
+from etl_pipeline.config.types import TypeField
+
+DecimalMark = Literal[".", ","]
+
+
+class ColumnSettings(Settings):
+    type: TypeField | None = None
+    """Omitted: inferred from the first batch."""
+    header: str | None = Field(None, alias="from")
+    """The column's header in the file, where it is not the column's name."""
+    required: bool = False
+    """The header must be there, and a row with no value is quarantined."""
+    compute: str | None = None
+    """A formula over other columns, such as `quantity * unit_price`."""
+    format: TimeFormat | None = None
+    """How dates are written: a strptime pattern, epoch_seconds, epoch_milliseconds or spreadsheet_serial."""
+    decimal_mark: DecimalMark | None = None
+    """The mark between a number's whole part and its fraction."""
+    timezone: TimeZone | None = None
+    """The zone of timestamps that have no offset. Omitted: UTC."""
+
+    @model_validator(mode="after")
+    def _settings_fit_the_type(self) -> Self:
+        if self.compute is not None:
+            parse_formula(self.compute)
+            if self.header:
+                raise SettingError("a column has either from or compute, not both.", "from")
+            if not (self.type and (self.type.is_number or self.type.kind == "date")):
+                raise SettingError("needs a type: integer, decimal(p,s), float or date.", "compute")
+        if self.format and not (self.type and self.type.is_time):
+            raise SettingError("needs type: date or type: timestamp.", "format")
+        if self.timezone and not (self.type and self.type.kind == "timestamp"):
+            raise SettingError("needs type: timestamp.", "timezone")
+        if self.decimal_mark and not (self.type and self.type.is_number):
+            raise SettingError("needs a type: integer, decimal(p,s) or float.", "decimal_mark")
+        return self
+
+
+def _column_shorthand(given: Any) -> Any:
+    if not isinstance(given, dict):
+        return {"type": given}
+    # Inside braces YAML splits decimal(18,2) at its comma, into a value and a key.
+    if re.fullmatch(r"\w+\(\s*\d+", str(given.get("type"))):
+        for key in given:
+            if re.fullmatch(r"\d+\s*\)", key):
+                return {k: v for k, v in given.items() if k != key} | {"type": f"{given['type']},{key}"}
+    if any(key.count(")") > key.count("(") for key in given):
+        raise ValueError('inside { }, put quotes around a value that holds a comma: compute: "round(x, 2)".')
+    return given
+
+
+Declaration = Annotated[
+    ColumnSettings,
+    BeforeValidator(_column_shorthand, json_schema_input_type=ColumnSettings | TypeField | None),
+]
