@@ -96,6 +96,7 @@ def test_a_key_may_be_given_by_its_header(read):
         ("    path: again.csv\n", 5, '"path" is given twice'),
         ("  more: {type: csv, path: b.csv, table: stg_orders}\n", 5, "taken by the source orders"),
         ("  more: {type: csv, path: b.csv, dag_id: etl-orders-sqlite-manual}\n", 5, "taken by the source"),
+        ("  more: {type: csv, path: 's3://landing/*.csv'}\n", 5, "on disk"),
         ("  more: {type: csv}\n", 5, "more.path: this setting is required"),
         ("target: {type: postgresql}\n", 5, "conn_id or url"),
         ("   key: [a\n", 5, "not valid YAML"),

@@ -157,6 +157,13 @@ class Source(Settings):
             return False
         return ((column and column.decimal_mark) or self.decimal_mark) == ","
 
+    @field_validator("path")
+    @classmethod
+    def _is_on_disk(cls, path: str) -> str:
+        if "://" in path or "{{" in path:
+            raise ValueError("must be a file, folder or glob on disk. URLs and templates are not read.")
+        return path
+
     @field_validator("columns")
     @classmethod
     def _name_columns(cls, columns: dict[str, ColumnSettings]) -> dict[str, ColumnSettings]:
