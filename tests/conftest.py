@@ -1,6 +1,9 @@
+import atexit
 import itertools
+import json
 import os
 import shutil
+import tempfile
 from pathlib import Path
 
 import psycopg
@@ -8,7 +11,15 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.project import ROOT, Project
-from tests.servers import postgres_programs, postgres_server
+from tests.servers import (
+    Bucket,
+    mariadb_server,
+    postgres_programs,
+    postgres_server,
+    program,
+    s3_server,
+    sftp_server,
+)
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -17,7 +28,12 @@ settings.load_profile("seeded")
 
 for name in [name for name in os.environ if name.startswith(("AIRFLOW", "ETL_PIPELINE_"))]:
     del os.environ[name]
-os.environ |= {"AWS_EC2_METADATA_DISABLED": "true", "GX_ANALYTICS_ENABLED": "false"}
+os.environ |= {
+    "AIRFLOW_HOME": tempfile.mkdtemp(prefix="etl-airflow-"),
+    "AWS_EC2_METADATA_DISABLED": "true",
+    "GX_ANALYTICS_ENABLED": "false",
+}
+atexit.register(shutil.rmtree, os.environ["AIRFLOW_HOME"], ignore_errors=True)
 
 _numbers = itertools.count()
 
@@ -41,6 +57,42 @@ def postgres():
     need(postgres_programs(), "PostgreSQL's server is not installed")
     with postgres_server("fsync=off") as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def mariadb():
+    need(program("mariadbd"), "MariaDB's server is not installed")
+    with mariadb_server() as port:
+        yield port
+
+
+@pytest.fixture(scope="session")
+def sftp():
+    need(program("sshd"), "OpenSSH's server is not installed")
+    with sftp_server() as connection:
+        yield connection
+
+
+@pytest.fixture(scope="session")
+def s3():
+    with s3_server() as connection:
+        yield connection
+
+
+@pytest.fixture
+def add_connection(monkeypatch):
+    return lambda conn_id, connection: monkeypatch.setenv(
+        f"AIRFLOW_CONN_{conn_id.upper()}", json.dumps(connection)
+    )
+
+
+@pytest.fixture
+def bucket(s3, add_connection):
+    """An empty bucket, behind the connection `landing`."""
+    add_connection("landing", s3)
+    made = Bucket(s3, f"bucket-{next(_numbers)}")
+    yield made
+    made.client.close()
 
 
 @pytest.fixture(scope="session")

@@ -18,6 +18,8 @@ from etl_pipeline.steps.job import Job
 
 ROOT = Path(__file__).resolve().parents[1]
 
+UPSTREAM = {"type": "sql", "url": "sqlite:///upstream.db", "source_table": "events"}
+
 RETAIL = {
     "columns": {
         "customer_id": {"type": "integer", "required": True},
@@ -46,6 +48,8 @@ class Project:
 
     def configure(self, **settings):
         self.settings |= settings
+        if self.settings["type"] in ("sql", "api"):
+            self.settings.pop("path", None)
         self.file.write_text(
             yaml.safe_dump({"target": self.target, "sources": {"feed": self.settings}}, sort_keys=False)
         )
@@ -81,6 +85,14 @@ class Project:
         result = self.try_load(content, name, **settings)
         assert result.status == "failed"
         return result.error
+
+    def backfill(self, start, end):
+        return self.run(start=datetime.fromisoformat(start), end=datetime.fromisoformat(end))
+
+    def upstream(self, script):
+        """Change the SQLite file that a sql source reads as `UPSTREAM`."""
+        with closing(sqlite3.connect(self.root / "upstream.db")) as connection:
+            connection.executescript(script)
 
     def job(self):
         pipeline = load_pipeline(self.file)

@@ -1,13 +1,23 @@
 """Real servers on loopback, for the tests and the benchmarks."""
 
+import getpass
+import json
 import os
 import shutil
 import socket
 import subprocess
+import sys
 import tempfile
-from contextlib import contextmanager
+import threading
+import time
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from types import SimpleNamespace
+from urllib.parse import parse_qsl, urlsplit
+
+import boto3
 
 PASSWORD = "s3cret-pass"
 
@@ -55,8 +65,8 @@ class PostgresServer:
 
 
 @contextmanager
-def postgres_server(*settings):
-    with tempfile.TemporaryDirectory(prefix="etl-postgres-") as folder:
+def postgres_server(*settings, under=None):
+    with tempfile.TemporaryDirectory(prefix="etl-postgres-", dir=under) as folder:
         server = PostgresServer(Path(folder), free_port(), settings)
         (server.folder / "password").write_text(PASSWORD)
         if os.geteuid() == 0:
@@ -68,3 +78,137 @@ def postgres_server(*settings):
             yield server
         finally:
             server.stop()
+
+
+def program(name):
+    return shutil.which(name) or shutil.which(name, path="/usr/sbin")
+
+
+@contextmanager
+def _serving(port, *command):
+    with tempfile.TemporaryFile() as log, subprocess.Popen(command, stdout=log, stderr=log) as process:
+        try:
+            deadline = time.monotonic() + 120
+            while True:
+                with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+                    break
+                log.seek(0)
+                assert process.poll() is None and time.monotonic() < deadline, log.read().decode()
+                time.sleep(0.1)
+            yield
+        finally:
+            process.kill()
+
+
+@contextmanager
+def mariadb_server():
+    """Gives its port. The user is etl."""
+    with tempfile.TemporaryDirectory(prefix="etl-mariadb-") as folder:
+        port, start = free_port(), Path(folder, "start.sql")
+        start.write_text(f"grant all on *.* to etl@'127.0.0.1' identified by '{PASSWORD}';\n")
+        common = ["--no-defaults", f"--datadir={folder}/data", f"--user={getpass.getuser()}"]
+        subprocess.run(
+            [program("mariadb-install-db"), *common, "--skip-test-db"], check=True, capture_output=True
+        )
+        place = [
+            "--bind-address=127.0.0.1",
+            f"--port={port}",
+            f"--socket={folder}/socket",
+            "--skip-name-resolve",
+        ]
+        settings = [f"--init-file={start}", "--default-time-zone=+09:00", "--character-set-server=utf8mb4"]
+        with _serving(port, program("mariadbd"), *common, *place, *settings):
+            yield port
+
+
+@contextmanager
+def sftp_server():
+    """OpenSSH, which lets this user in with a key, for SFTP alone. Gives an Airflow connection to it."""
+    with tempfile.TemporaryDirectory(prefix="etl-sshd-") as folder:
+        port, host, user = free_port(), Path(folder, "host"), Path(folder, "user")
+        for key in (host, user):
+            subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "", "-f", key], check=True)
+        if os.geteuid() == 0:
+            Path("/run/sshd").mkdir(exist_ok=True)
+        settings = [
+            f"ListenAddress=127.0.0.1:{port}",
+            f"AuthorizedKeysFile={user}.pub",
+            "Subsystem=sftp internal-sftp",
+            "ForceCommand=internal-sftp -R",
+            "DisableForwarding=yes",
+            "PasswordAuthentication=no",
+            "StrictModes=no",
+            "PidFile=none",
+        ]
+        with _serving(
+            port, program("sshd"), "-De", "-f", os.devnull, "-h", host, *(f"-o{each}" for each in settings)
+        ):
+            extra = {
+                "key_file": str(user),
+                "host_key": host.with_suffix(".pub").read_text(),
+                "look_for_keys": False,
+            }
+            yield {
+                "conn_type": "sftp",
+                "host": "127.0.0.1",
+                "port": port,
+                "login": getpass.getuser(),
+                "extra": extra,
+            }
+
+
+@contextmanager
+def s3_server():
+    """moto. Gives an Airflow connection to it."""
+    port = free_port()
+    with _serving(port, sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(port)):
+        extra = {"endpoint_url": f"http://127.0.0.1:{port}", "region_name": "us-east-1"}
+        yield {"conn_type": "aws", "login": "dummy", "password": PASSWORD, "extra": extra}
+
+
+@contextmanager
+def http_server():
+    """Set its `answer` to a function from a request to a body, or to a status, headers and a body."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            parts = urlsplit(self.path)
+            request = SimpleNamespace(
+                path=parts.path,
+                params=dict(parse_qsl(parts.query)),
+                headers=self.headers,
+                at=time.monotonic(),
+            )
+            server.requests.append(request)
+            answer = server.answer(request)
+            status, headers, body = answer if isinstance(answer, tuple) else (200, {}, answer)
+            content = (body if isinstance(body, str) else json.dumps(body, indent=1)).encode()
+            with suppress(OSError):  # The client may have stopped waiting.
+                self.send_response(status)
+                for name, value in ({"Content-Length": len(content)} | headers).items():
+                    self.send_header(name, value)
+                self.end_headers()
+                self.wfile.write(content)
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.requests, server.url = [], f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+class Bucket:
+    def __init__(self, connection, name):
+        keys = {"aws_access_key_id": connection["login"], "aws_secret_access_key": connection["password"]}
+        self.client, self.name, self.url = (
+            boto3.client("s3", **keys, **connection["extra"]),
+            name,
+            f"s3://{name}",
+        )
+        self.client.create_bucket(Bucket=name)
+
+    def put(self, key, content):
+        self.client.put_object(Bucket=self.name, Key=key, Body=content)

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from etl_pipeline.airflow.connections import AirflowConnections
 from etl_pipeline.batches import RunOptions
 from etl_pipeline.config import Pipeline
+from etl_pipeline.errors import ConfigError
 from etl_pipeline.results import PipelineResult
 
 if TYPE_CHECKING:
@@ -21,15 +23,33 @@ def run_pipeline(
     dry_run: bool = False,
     full_refresh: bool = False,
     force: bool = False,
+    start: datetime | None = None,
+    end: datetime | None = None,
 ) -> PipelineResult:
     """Run the named sources, or all of them, in this process.
 
     A failed source does not stop the others, and is in the result. Raises `ConfigError` for a source
     that does not exist or a target that is not set up. `force` is a full refresh that goes on although
-    files that once loaded are gone.
+    files that once loaded are gone. `start` and `end` make it a backfill; with no zone, they are in UTC.
     """
-    options = RunOptions(dry_run=dry_run, full_refresh=full_refresh or force, force=force)
+    options = run_options(dry_run=dry_run, full_refresh=full_refresh, force=force, start=start, end=end)
     return run_sources(pipeline, sources, options)
+
+
+def run_options(
+    *, dry_run: bool, full_refresh: bool, force: bool, start: datetime | None, end: datetime | None
+) -> RunOptions:
+    options = RunOptions(dry_run=dry_run, full_refresh=full_refresh or force, force=force)
+    if not (start or end):
+        return options
+    if not (start and end):
+        raise ConfigError("A backfill needs both its start and its end: --from and --to.")
+    start, end = (each.replace(tzinfo=each.tzinfo or UTC).astimezone(UTC) for each in (start, end))
+    if start >= end:
+        raise ConfigError("--to must be after --from. It is not included, so for one day give the next.")
+    if options.full_refresh:
+        raise ConfigError("A full refresh reads every date, so it cannot be part of a backfill.")
+    return options.model_copy(update={"trigger": "backfill", "interval_start": start, "interval_end": end})
 
 
 def run_sources(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from datetime import datetime
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
@@ -39,8 +40,19 @@ class Header(Value):
     warnings: tuple[str, ...] = ()
 
 
+class Window(Value):
+    """The cursors that a run reads: from `start`, and before `end`. A date counts as its midnight in UTC."""
+
+    start: int | datetime | None = None
+    #: Set in a backfill only.
+    end: datetime | None = None
+    #: The mark that `start` follows from.
+    mark: str | None = None
+    is_of_dates: bool = False
+
+
 class Delivery(Value):
-    """One file, with the content that it had when the run listed it."""
+    """One file as it was when the run listed it, or one answer of a database or an API."""
 
     #: The name in lineage and messages: relative to the project root, where the file is under it.
     file: str
@@ -50,6 +62,9 @@ class Delivery(Value):
     fingerprint: str
     #: When this content was first seen. Of two copies of a key, the later delivery wins.
     delivered_at: datetime
+    #: The date in its path.
+    dated: datetime | None = None
+    window: Window = Window()
     header: Header = Header(names=())
     #: The column that each header feeds; None for one that is left out.
     feeds: tuple[str | None, ...] = ()
@@ -77,6 +92,10 @@ class Batch(Value):
         return sum(delivery.size for delivery in self.deliveries)
 
     @property
+    def dated(self) -> datetime | None:
+        return max((delivery.dated for delivery in self.deliveries if delivery.dated), default=None)
+
+    @property
     def fingerprint(self) -> str:
         first, *others = sorted(delivery.fingerprint for delivery in self.deliveries)
         return hashlib.sha256("".join([first, *others]).encode()).hexdigest() if others else first
@@ -89,10 +108,18 @@ class RunOptions(Value):
     force: bool = False
     #: Read only this one of the source's files.
     path: str | None = None
-    #: Airflow's id for the run, and its data interval.
+    trigger: Literal["manual", "scheduled", "backfill"] = "manual"
+    #: Airflow's id for the run.
     dag_run_id: str | None = None
+    #: Airflow's data interval, or --from and --to.
     interval_start: datetime | None = None
     interval_end: datetime | None = None
+    #: Read just enough to learn the columns.
+    is_trial: bool = False
+
+    @property
+    def is_backfill(self) -> bool:
+        return self.trigger == "backfill"
 
 
 class Plan(Value):
@@ -105,5 +132,8 @@ class Plan(Value):
     #: How many listed files are not in `batches`.
     skipped_files: int = 0
     warnings: tuple[str, ...] = ()
-    #: Set when the run cannot go on at all.
+    #: The mark when the run was planned.
+    mark: str | None = None
+    #: What fails the run, whatever becomes of its batches, and whether it may pass.
     error: str | None = None
+    is_transient: bool = False

@@ -2,12 +2,40 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
+    import paramiko
     import psycopg
+    import requests
+
+
+@dataclass(frozen=True)
+class Login:
+    """Where a database is, and how to sign in."""
+
+    kind: str
+    host: str | None = None
+    port: int | None = None
+    user: str | None = None
+    password: str | None = field(default=None, repr=False)
+    database: str | None = None
+    options: dict[str, Any] = field(default_factory=dict, repr=False)
 
 
 class Connections(Protocol):
-    def postgres(self, conn_id: str) -> psycopg.Connection[Any]:
-        """A new connection, which the caller closes. Raises `ConfigError` for an unknown id."""
+    """Each method raises `ConfigError` for an unknown id. The caller closes what it is given."""
+
+    def login(self, conn_id: str) -> Login: ...
+
+    def postgres(self, conn_id: str) -> psycopg.Connection[Any]: ...
+
+    def s3(self, conn_id: str | None) -> Any:
+        """A boto3 client. With no id, it has boto3's usual credentials."""
+
+    def ssh(self, conn_id: str, host: str | None) -> paramiko.SSHClient:
+        """Signed in to a server whose key is known. `host`, if given, must be the connection's own."""
+
+    def http(self, conn_id: str) -> tuple[requests.Session, str]:
+        """A session with the connection's auth, headers and params, and its base URL."""

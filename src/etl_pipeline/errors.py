@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 
@@ -30,3 +30,7 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A sentence to append that offers the nearest known word, or nothing when none is near."""
     nearest = get_close_matches(word.lower(), list(known), n=1)
     return f' Did you mean "{nearest[0]}"?' if nearest else ""
+
+
+def listed(names: Sequence[str], most: int = 10) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")

@@ -1,5 +1,7 @@
 """Sizes that bound memory. `docs/files.md` states the ones that refuse input."""
 
+from datetime import timedelta
+
 MIB = 2**20
 
 #: How much of a file one chunk holds. No result depends on it.
@@ -24,6 +26,14 @@ MAX_SHEET_CELLS = 30_000_000
 #: An archive may unpack to this size, or to this many times its own if that is more.
 UNPACKED_BYTES = 2_048 * MIB
 UNPACKED_RATIO = 100
+
+#: An API's first retry waits this long, and the second twice as long, unless it asks for more.
+FIRST_BACKOFF_SECONDS = 1.0
+MAX_RETRY_AFTER_SECONDS = 600
+MAX_EMPTY_PAGES = 1_000
+
+#: A cursor that is further ahead than this is a mistake, and not a matter of clocks and time zones.
+CLOCK_SLACK = timedelta(days=1)
 
 #: Reports and Data Docs are kept for this many of a source's runs.
 KEPT_RUNS = 100

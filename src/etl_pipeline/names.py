@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Container
+import zlib
+from collections.abc import Container, Sequence
 
 #: PostgreSQL cuts longer identifiers without a word.
 MAX_NAME_BYTES = 63
@@ -41,3 +42,8 @@ def cut(stem: str, suffix: str = "") -> str:
     """`stem` and `suffix` as one identifier, with the stem shortened to fit."""
     room = MAX_NAME_BYTES - len(suffix)
     return stem.encode()[:room].decode(errors="ignore").rstrip("_") + suffix
+
+
+def index_name(table: str, columns: Sequence[str]) -> str:
+    """Its last part keeps it apart from every other, however much of the rest is cut."""
+    return cut("_".join([table, "by", *columns]), f"_{zlib.crc32(repr((table, *columns)).encode()):08x}")

@@ -65,12 +65,18 @@ class Findings(BaseModel):
     read: int = 0
     #: Copies of a key that were dropped before the rules across rows ran.
     superseded: int = 0
+    behind_mark: int = 0
+    #: The greatest cursor of a good row that is not in the future.
+    mark: str | None = None
     #: Lines that are not records, by what they are.
     passed_over: dict[str, int] = {}
     nulls: dict[str, int] = {}
     reasons: list[ReasonTally] = []
     rules: list[RuleResult] = []
     warnings: list[str] = []
+
+    def pass_over(self, kind: str, lines: int) -> None:
+        self.passed_over[kind] = self.passed_over.get(kind, 0) + lines
 
 
 class BatchResult(BaseModel):
@@ -123,6 +129,11 @@ class RunResult(BaseModel):
     def counts(self) -> Counts:
         """The sum over the batches that committed."""
         return sum((batch.counts for batch in self.batches), Counts())
+
+    @property
+    def changed_the_table(self) -> bool:
+        counts = self.counts
+        return bool(counts.inserted or counts.updated or counts.deleted or self.removed) and not self.dry_run
 
     @property
     def passed_over(self) -> int:

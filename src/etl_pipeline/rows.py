@@ -10,7 +10,7 @@ from enum import StrEnum
 
 import polars as pl
 
-from etl_pipeline.config import ColumnType
+from etl_pipeline.config import ColumnType, Source
 
 # Lineage, stored with every row.
 FILE = "_source_file"
@@ -28,6 +28,8 @@ LINEAGE = {
     STEPS: ColumnType("text"),
     ROW_HASH: ColumnType("text"),
 }
+
+SOURCE_DATE = "_source_date"  # The date in a dated path. Only such a source's table has it.
 
 RAW = "_raw"  # The record as the file has it.
 MALFORMED = "_malformed"  # Why the record could not be split into fields, or null.
@@ -55,6 +57,18 @@ class Fault:
     messages: pl.Series
     #: The rule that was broken, where the code and the column do not say.
     rule: str = ""
+
+
+def own_columns(source: Source) -> dict[str, ColumnType]:
+    """The columns that a source's table has beside its data."""
+    return LINEAGE | ({SOURCE_DATE: ColumnType("timestamp")} if source.dated else {})
+
+
+def version_columns(source: Source) -> list[str]:
+    """What says which copy of a key is newer, before the time of delivery does."""
+    if not source.key or source.mode == "insert":
+        return []
+    return list(filter(None, [source.order_by or source.cursor, SOURCE_DATE if source.dated else None]))
 
 
 def dtype(column_type: ColumnType) -> pl.DataType:

@@ -2,29 +2,84 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+from etl_pipeline.connections import Login
 from etl_pipeline.errors import ConfigError
 
 if TYPE_CHECKING:
+    import paramiko
     import psycopg
+    import requests
 
 
 class AirflowConnections:
     """Airflow is imported only when a connection is asked for."""
 
+    def login(self, conn_id: str) -> Login:
+        with _resolving(conn_id, "apache-airflow"):
+            from airflow.sdk import BaseHook
+
+            found = BaseHook.get_connection(conn_id)
+        place = (found.host, found.port, found.login, found.password, found.schema)
+        return Login(found.conn_type or "", *place, found.extra_dejson)
+
     def postgres(self, conn_id: str) -> psycopg.Connection[Any]:
-        try:
+        with _resolving(conn_id, "apache-airflow-providers-postgres"):
             from airflow.providers.postgres.hooks.postgres import PostgresHook
-            from airflow.sdk.exceptions import AirflowNotFoundException
-        except ImportError:
-            raise ConfigError(
-                "target.conn_id needs Airflow: pip install apache-airflow-providers-postgres"
-            ) from None
-        try:
+
             connection: psycopg.Connection[Any] = PostgresHook(conn_id).get_conn()
+        return connection
+
+    def s3(self, conn_id: str | None) -> Any:
+        if conn_id not in (None, "aws_default"):
+            self.login(str(conn_id))  # The hook would take a misspelled id as a wish for other credentials.
+        with _resolving(conn_id or "s3", "apache-airflow-providers-amazon"):
+            from airflow.providers.amazon.aws.hooks.s3 import S3Hook
+
+            return S3Hook(aws_conn_id=conn_id).get_conn()
+
+    def ssh(self, conn_id: str, host: str | None) -> paramiko.SSHClient:
+        with _resolving(conn_id, "apache-airflow-providers-sftp"):
+            from airflow.providers.ssh.hooks.ssh import SSHHook
+
+            try:
+                hook = SSHHook(conn_id, no_host_key_check=False, conn_retry_attempts=1)
+            except ValueError as error:
+                raise ConfigError(f'The connection "{conn_id}" cannot be used: {error}') from None
+        if host and host.lower() != hook.remote_host.lower():
+            raise ConfigError(
+                f'path names the host {host}, and the connection "{conn_id}" has {hook.remote_host}. '
+                "Write sftp:///folder/file to leave the host to the connection."
+            )
+        hook.allow_host_key_change, hook.conn_timeout = False, hook.conn_timeout or 30
+        client: paramiko.SSHClient = hook.get_conn()
+        return client
+
+    def http(self, conn_id: str) -> tuple[requests.Session, str]:
+        with _resolving(conn_id, "apache-airflow-providers-http"):
+            from airflow.providers.http.hooks.http import HttpHook
+
+            hook = HttpHook("GET", conn_id)
+            session = hook.get_conn()
+        session.params = session.headers.pop("params", {})
+        if (login := self.login(conn_id)).password and not login.user:
+            session.headers.setdefault("Authorization", f"Bearer {login.password}")
+        return session, hook.base_url
+
+
+@contextmanager
+def _resolving(conn_id: str, package: str) -> Iterator[None]:
+    try:
+        from airflow.sdk.exceptions import AirflowNotFoundException
+
+        try:
+            yield
         except AirflowNotFoundException:
             raise ConfigError(
                 f'Airflow has no connection "{conn_id}". Add it, or set AIRFLOW_CONN_{conn_id.upper()}.'
             ) from None
-        return connection
+    except ImportError:
+        raise ConfigError(f'The connection "{conn_id}" needs: pip install {package}') from None

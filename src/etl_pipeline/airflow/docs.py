@@ -19,11 +19,12 @@ def describe_source(pipeline: Pipeline, source: Source) -> str:
     rules = [f"the suite {_code(source.suite)}"] if source.suite else []
     rules += [_code(expectation["type"]) for expectation in source.expect]
     facts = {
-        "Reads": f"{_code(source.path)} ({source.type})",
+        "Reads": f"{_code(source.label)} ({source.type})",
         "Loads": f"{_code(source.table)} in {pipeline.target.conn_id or pipeline.target.type}",
         "Mode": f"{source.mode}: {_MODES[source.mode]}",
         "Key": ", ".join(map(_code, source.key)),
         "Newer by": _code(source.order_by) if source.order_by else "",
+        "Incremental by": _code(source.cursor) if source.cursor else "",
         "Expectations": ", ".join(rules) or "none",
         "Defined in": _code(str(file)),
     }

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from datetime import UTC, datetime, time
+from datetime import UTC, datetime, time, timedelta
 from urllib.parse import quote
 
 from airflow.sdk import (
@@ -18,12 +18,13 @@ from airflow.sdk import (
 
 from etl_pipeline.airflow import tasks
 from etl_pipeline.airflow.docs import describe_source
+from etl_pipeline.airflow.waiting import WaitForFile
 from etl_pipeline.config import Pipeline, Source
 from etl_pipeline.errors import TransientError
 
 _LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
 _PARAMS = {
-    "full_refresh": ("Full refresh", "Rebuild the table from all of the source's files."),
+    "full_refresh": ("Full refresh", "Rebuild the table from all that the source holds."),
     "force": ("Force", "Let a full refresh go on although files that once loaded are gone."),
     "dry_run": ("Dry run", "Give the real counts and a report, and store nothing."),
 }
@@ -34,9 +35,10 @@ def source_dag(pipeline: Pipeline, source: Source) -> DAG:
         name: Param(False, type="boolean", title=title, description=text)
         for name, (title, text) in _PARAMS.items()
     }
-    params["path"] = Param(
-        None, type=["null", "string"], title="One path", description="Load only this file."
-    )
+    if source.reads_files:
+        params["path"] = Param(
+            None, type=["null", "string"], title="One path", description="Load only this file."
+        )
     only_transient = ExceptionRetryPolicy(
         rules=[RetryRule(exception=TransientError)], default=RetryAction.FAIL
     )
@@ -50,7 +52,7 @@ def source_dag(pipeline: Pipeline, source: Source) -> DAG:
         start_date=datetime.combine(source.start_date, time(), UTC) if source.start_date else _LONG_AGO,
         catchup=False,
         max_active_runs=1,
-        dagrun_timeout=source.run_timeout,
+        dagrun_timeout=source.run_timeout + (source.wait_for or timedelta()),
         params=params,
         auto_register=False,
         default_args={
@@ -65,6 +67,8 @@ def source_dag(pipeline: Pipeline, source: Source) -> DAG:
     steps = tasks.Steps(pipeline, source)
     with dag:
         shards = task(steps.plan)()
+        if source.wait_for:
+            WaitForFile(pipeline, source, task_id="wait") >> shards
         extracted = task(steps.extract).expand(shard=shards)
         validated = task(steps.validate).expand(shard=extracted)
         loaded = task(multiple_outputs=False)(steps.load)()

@@ -6,7 +6,7 @@ import logging
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from airflow.sdk import get_current_context
+from airflow.sdk import Context, get_current_context
 from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 
 from etl_pipeline.airflow.connections import AirflowConnections
@@ -29,21 +29,11 @@ class Steps:
     source: Source
 
     def plan(self) -> list[int]:
-        """Lists the files, skips what has loaded, and pins the columns' types."""
+        """Lists the files or queries the source, skips what has loaded, and pins the columns' types."""
         from etl_pipeline.steps.spooled import SpooledRun
 
         context = get_current_context()
-        dag_run, params = context["dag_run"], context["params"]
-        options = RunOptions(
-            full_refresh=params["full_refresh"],
-            force=params["force"],
-            dry_run=params["dry_run"],
-            path=(params["path"] or "").strip() or None,
-            dag_run_id=dag_run.run_id,
-            interval_start=dag_run.data_interval_start,
-            interval_end=dag_run.data_interval_end,
-        )
-        run = SpooledRun.start(self._job, options)
+        run = SpooledRun.start(self._job, run_options(context))
         context["ti"].xcom_push("run_id", run.run_id)
         log.info(
             "Run %s: batches to load: %d, files skipped: %d",
@@ -71,10 +61,10 @@ class Steps:
         return result.summary()
 
     def publish(self) -> None:
-        """Announces the table's asset, if a batch committed."""
+        """Announces the table's asset, if the table changed."""
         result = self._run().result()
-        if result.dry_run or not any(batch.status == "succeeded" for batch in result.batches):
-            raise AirflowSkipException("Nothing was committed.")
+        if not result.changed_the_table:
+            raise AirflowSkipException("The table did not change.")
         context = get_current_context()
         for asset in context["task"].outlets:
             context["outlet_events"][asset].extra = {"run_id": result.run_id, **result.counts.model_dump()}
@@ -98,6 +88,21 @@ class Steps:
         if not run_id:
             raise AirflowSkipException("The run was never planned.")
         return SpooledRun(self._job, run_id)
+
+
+def run_options(context: Context) -> RunOptions:
+    dag_run, params = context["dag_run"], context["params"]
+    run_type = dag_run.run_type.value
+    return RunOptions(
+        full_refresh=params["full_refresh"],
+        force=params["force"],
+        dry_run=params["dry_run"],
+        path=(params.get("path") or "").strip() or None,
+        trigger=run_type if run_type in ("scheduled", "backfill") else "manual",
+        dag_run_id=dag_run.run_id,
+        interval_start=dag_run.data_interval_start,
+        interval_end=dag_run.data_interval_end,
+    )
 
 
 def _settle(result: RunResult) -> None:

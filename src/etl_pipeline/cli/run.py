@@ -5,13 +5,14 @@ from __future__ import annotations
 import json
 import logging
 import sys
+from datetime import datetime
 from pathlib import Path
 
 import click
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
 
-from etl_pipeline.api import run_sources
+from etl_pipeline.api import run_options, run_sources
 from etl_pipeline.batches import RunOptions
 from etl_pipeline.cli.options import json_option, on_a_pipeline
 from etl_pipeline.config import Pipeline
@@ -23,6 +24,15 @@ from etl_pipeline.results import PipelineResult
 _COLOURS = {"succeeded": "green", "skipped": "blue", "failed": "red"}
 
 
+def moment(text: str) -> datetime:
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        raise ValueError(
+            f'"{text}" is not a date or a time, such as 2025-05-04 or 2025-05-04T10:00.'
+        ) from None
+
+
 @click.command()
 @on_a_pipeline
 @click.option(
@@ -32,7 +42,9 @@ _COLOURS = {"succeeded": "green", "skipped": "blue", "failed": "red"}
     "-r", "--report", type=click.Path(dir_okay=False, path_type=Path), help="Write the HTML report here too."
 )
 @click.option("--dry-run", is_flag=True, help="Give the real counts, and store nothing.")
-@click.option("--full-refresh", is_flag=True, help="Rebuild each table from all of its files.")
+@click.option("--from", "start", type=moment, metavar="TIME", help="Backfill from this date or time, in UTC.")
+@click.option("--to", "end", type=moment, metavar="TIME", help="Backfill up to, and not including, this one.")
+@click.option("--full-refresh", is_flag=True, help="Rebuild each table from all that its source holds.")
 @click.option("--force", is_flag=True, help="A full refresh with no question, even if files are gone.")
 @click.option("--verbose", is_flag=True, help="Log each step and its SQL.")
 @json_option
@@ -41,6 +53,8 @@ def run(
     out: Console,
     sources: tuple[str, ...],
     report: Path | None,
+    start: datetime | None,
+    end: datetime | None,
     as_json: bool,
     verbose: bool,
     **flags: bool,
@@ -49,12 +63,10 @@ def run(
     if verbose:
         logging.basicConfig(format="%(asctime)s %(message)s")
         logging.getLogger("etl_pipeline").setLevel(logging.DEBUG)
-    options = RunOptions(
-        dry_run=flags["dry_run"], full_refresh=flags["full_refresh"] or flags["force"], force=flags["force"]
-    )
+    options = run_options(start=start, end=end, **flags)
     if options.full_refresh and not (options.force or options.dry_run) and sys.stdin.isatty():
         tables = ", ".join(pipeline.source(name).table for name in sources or pipeline.sources)
-        click.confirm(f"Rebuild {tables} from all files?", abort=True, err=True)
+        click.confirm(f"Rebuild {tables} from scratch?", abort=True, err=True)
 
     result = _run_with_progress(pipeline, sources, options)
     if as_json:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
@@ -43,11 +43,20 @@ class Settings(BaseModel):
         return given
 
 
-def _duration(given: object) -> timedelta:
+def parse_duration(given: object) -> timedelta:
     match = re.match(_DURATION, str(given))
     if not match:
         raise ValueError(f'"{given}" is not a duration. Write a number and s, m, h or d, such as 30m.')
     return timedelta(seconds=int(match[1]) * _SECONDS[match[2]])
+
+
+def to_epoch(moment: datetime, time_format: str | None, *, up: bool) -> int | None:
+    """The moment as a whole number in an epoch format, rounded up or down. None in any other format."""
+    if time_format not in EPOCH_FORMATS:
+        return None
+    unit = timedelta(microseconds=10 ** EPOCH_FORMATS[time_format])
+    count, rest = divmod(moment - datetime.fromtimestamp(0, UTC), unit)
+    return count + bool(up and rest)
 
 
 def _identifier(name: str) -> str:
@@ -83,7 +92,7 @@ def _one_or_many(given: object) -> object:
     return given if isinstance(given, list | tuple) else [given]
 
 
-Duration = Annotated[timedelta, BeforeValidator(_duration, json_schema_input_type=str)]
+Duration = Annotated[timedelta, BeforeValidator(parse_duration, json_schema_input_type=str)]
 Identifier = Annotated[str, AfterValidator(_identifier)]
 TimeFormat = Annotated[str, AfterValidator(_time_format)]
 TimeZone = Annotated[str, AfterValidator(_time_zone)]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import re
 from datetime import date, timedelta
 from typing import Annotated, Any, Literal, Self
@@ -16,72 +15,26 @@ from pydantic import (
     model_validator,
 )
 
-from etl_pipeline.config.column import ColumnSettings, DecimalMark, Declaration
+from etl_pipeline.config.column import ColumnSettings, Declaration
 from etl_pipeline.config.fields import (
     Duration,
     Identifier,
     Names,
     SettingError,
-    Settings,
-    TimeFormat,
 )
+from etl_pipeline.config.incremental import Incremental, IncrementalField
+from etl_pipeline.config.origin import Origin
 from etl_pipeline.config.schedule import to_cron
 from etl_pipeline.names import column_name, cut, fold, snake_case
 
 Mode = Literal["upsert", "insert", "append", "replace"]
 
-_FORMAT_SETTINGS = {
-    "delimiter": ["csv"],
-    "quote": ["csv"],
-    "header_row": ["csv", "excel"],
-    "sheet": ["excel"],
-    "root_key": ["json"],
-}
 _LEDGER_TABLES = r"pipeline_(runs|batches|files|watermarks|rejects|format)|schema_versions|sqlite_.*"
 
 
-def _encoding(name: str) -> str:
-    try:
-        io.TextIOWrapper(io.BytesIO(), encoding=name)
-    except LookupError:
-        raise ValueError(f'"{name}" is not an encoding. Try utf-8, cp1252, latin-1 or utf-16.') from None
-    return name
-
-
-def _character(given: str) -> str:
-    character = "\t" if given in ("\\t", "tab") else given
-    if len(character) != 1 or not character.isascii() or character.isalnum() or character in "\0\r\n":
-        raise ValueError('must be one punctuation character, such as ";", or "\\t" for a tab.')
-    return character
-
-
-Character = Annotated[str, AfterValidator(_character)]
-
-
-class Source(Settings):
-    type: Literal["csv", "json", "excel", "parquet"]
-    """The format of the files. csv is any delimited text, and json includes JSON Lines."""
-    path: str = Field(min_length=1)
-    """A file, a folder or a glob. A relative path starts at the project root."""
+class Source(Origin):
     description: str = ""
     """Shown on the DAG's page."""
-
-    encoding: Annotated[str, AfterValidator(_encoding)] = "utf-8"
-    """The text encoding. A byte order mark is allowed."""
-    delimiter: Character | None = None
-    """Omitted: a comma, semicolon, tab or bar, found in each file."""
-    quote: Character | None = '"'
-    """The character around fields that hold a delimiter. null: fields are never quoted."""
-    header_row: int | None = Field(None, ge=1)
-    """The header's line or sheet row, from 1. Omitted: found in each file."""
-    sheet: str | None = None
-    """A workbook's sheet, by name or by number from 1. Omitted: the first that holds a table."""
-    root_key: str | None = None
-    """The key that holds a JSON document's records, such as data.items."""
-    format: TimeFormat | None = None
-    """How dates are written, for columns with no format of their own."""
-    decimal_mark: DecimalMark | None = None
-    """For columns with no decimal_mark of their own."""
 
     columns: dict[str, Declaration] = Field(default_factory=dict)
     """Each column's type, or its settings. Undeclared columns load too."""
@@ -95,13 +48,15 @@ class Source(Settings):
     stated_table: Identifier | None = Field(None, alias="table")
     """Omitted: stg_<source>."""
     stated_mode: Mode | None = Field(None, alias="mode")
-    """Omitted: upsert with a key, append for a glob, else replace."""
+    """Omitted: upsert with a key, append for a glob, a dated path or incremental, else replace."""
     key: Names = ()
     """The columns that identify a row."""
     order_by: str | None = None
     """The column that says which copy of a key is newer."""
     on_changed_file: Literal["replace", "append"] | None = None
     """In append mode, what to do when a loaded file comes back with other content."""
+    incremental: IncrementalField | None = None
+    """Read only the rows at or past a high-water mark."""
 
     schedule: Annotated[str, AfterValidator(to_cron)] | None = None
     """Cron, in UTC, or a preset such as @daily. Omitted: triggered by hand."""
@@ -131,8 +86,17 @@ class Source(Settings):
 
     @property
     def mode(self) -> Mode:
-        many_files = re.search(r"[*?[]", self.path)
-        return self.stated_mode or ("upsert" if self.key else "append" if many_files else "replace")
+        grows = re.search(r"[*?[]", self.path) or self.dated or self.incremental
+        return self.stated_mode or ("upsert" if self.key else "append" if grows else "replace")
+
+    @property
+    def cursor(self) -> str | None:
+        return self.incremental.column if self.incremental else None
+
+    @property
+    def rereads(self) -> bool:
+        """Whether a run reads rows that an earlier one has read, without their being sent again."""
+        return bool(self.incremental or (self.key and not self.reads_files))
 
     @property
     def json_headers(self) -> set[str]:
@@ -157,13 +121,6 @@ class Source(Settings):
             return False
         return ((column and column.decimal_mark) or self.decimal_mark) == ","
 
-    @field_validator("path")
-    @classmethod
-    def _is_on_disk(cls, path: str) -> str:
-        if "://" in path or "{{" in path:
-            raise ValueError("must be a file, folder or glob on disk. URLs and templates are not read.")
-        return path
-
     @field_validator("columns")
     @classmethod
     def _name_columns(cls, columns: dict[str, ColumnSettings]) -> dict[str, ColumnSettings]:
@@ -187,6 +144,11 @@ class Source(Settings):
     def _name_order_by(cls, spelled: str | None, info: ValidationInfo) -> str | None:
         return _refer(spelled, info) if spelled else None
 
+    @field_validator("incremental")
+    @classmethod
+    def _name_cursor(cls, given: Incremental | None, info: ValidationInfo) -> Incremental | None:
+        return given and given.model_copy(update={"column": _refer(given.column, info)})
+
     @model_validator(mode="after")
     def _settings_agree(self) -> Self:
         if self.mode in ("upsert", "insert") and not self.key:
@@ -197,16 +159,13 @@ class Source(Settings):
             raise SettingError("picks the newer copy of a key: it needs a key, and not insert.", "order_by")
         if self.on_changed_file and self.mode != "append":
             raise SettingError(f"applies to append, and the mode is {self.mode}.", "on_changed_file")
-        for setting, formats in _FORMAT_SETTINGS.items():
-            if (
-                self.type not in formats
-                and getattr(self, setting) != type(self).model_fields[setting].default
-            ):
-                raise SettingError(
-                    f"applies to {' and '.join(formats)}, and the type is {self.type}.", setting
-                )
-        if self.delimiter and self.delimiter == self.quote:
-            raise SettingError("cannot be the same character as quote.", "delimiter")
+        if self.on_changed_file and (self.incremental or not self.reads_files):
+            raise SettingError("applies to files that are read whole.", "on_changed_file")
+        if self.incremental and self.mode == "replace":
+            raise SettingError("reads a part of the rows, so it cannot go with replace.", "incremental")
+        for setting in ("param", "end_param", "param_format"):
+            if self.type != "api" and getattr(self.incremental, setting, None):
+                raise SettingError(f"applies to api, and the type is {self.type}.", "incremental", setting)
         if re.fullmatch(_LEDGER_TABLES, self.table):
             raise SettingError(f"{self.table} is a reserved name.", "table")
         for index, expectation in enumerate(self.expect):

@@ -1,9 +1,10 @@
-"""Files become chunks of text. One module per format and per place."""
+"""Files, databases and APIs become chunks of text. One module per format and per place."""
 
 from __future__ import annotations
 
 import hashlib
 from collections.abc import Callable, Collection, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Protocol
 
@@ -11,11 +12,15 @@ import polars as pl
 
 from etl_pipeline.batches import Header
 from etl_pipeline.config import Source
+from etl_pipeline.connections import Connections
+from etl_pipeline.errors import ConfigError
+from etl_pipeline.extract import api, sql
 from etl_pipeline.extract.delimited import DelimitedReader
 from etl_pipeline.extract.excel import ExcelReader
 from etl_pipeline.extract.json import JsonReader
-from etl_pipeline.extract.local import LocalFile
+from etl_pipeline.extract.local import LocalPlace
 from etl_pipeline.extract.parquet import ParquetReader, partitions
+from etl_pipeline.extract.place import Place, unreadable
 
 
 class Reader(Protocol):
@@ -33,11 +38,17 @@ class Reader(Protocol):
 
 
 FORMATS: dict[str, Callable[[Path, str, Source], Reader]] = {
+    "api": api.ApiReader,
     "csv": DelimitedReader,
     "excel": ExcelReader,
     "json": JsonReader,
     "parquet": ParquetReader,
+    "sql": sql.SqlReader,
 }
+
+
+#: The sources that are asked for their rows. Each writes them to a file, which its reader then reads.
+FETCHERS = {"api": api.fetch, "sql": sql.fetch}
 
 
 def open_reader(path: Path, name: str, source: Source) -> Reader:
@@ -45,7 +56,35 @@ def open_reader(path: Path, name: str, source: Source) -> Reader:
     return FORMATS[source.type](path, name, source)
 
 
-def fingerprint(file: LocalFile, source: Source) -> str:
+@contextmanager
+def open_place(source: Source, root: Path, connections: Connections) -> Iterator[Place]:
+    if "://" not in source.path:
+        yield LocalPlace(root)
+        return
+    is_s3 = source.path.startswith("s3://")
+    try:
+        if is_s3:
+            from etl_pipeline.extract.s3 import S3Place
+        else:
+            from etl_pipeline.extract.sftp import SftpPlace
+    except ImportError:
+        provider = "amazon" if is_s3 else "sftp"
+        raise ConfigError(f"{source.path} needs: pip install apache-airflow-providers-{provider}") from None
+    place = (
+        S3Place(source.path, source.conn_id, connections)
+        if is_s3
+        else SftpPlace(source.path, str(source.conn_id), connections)
+    )
+    with closing(place):
+        yield place
+
+
+def fingerprint(path: Path, name: str, source: Source) -> str:
     """SHA-256 of the content, and of the partitions in a Parquet file's path, which are part of its rows."""
-    values = partitions(file.name) if source.type == "parquet" else {}
-    return hashlib.sha256(f"{file.sha256()}{values}".encode()).hexdigest() if values else file.sha256()
+    try:
+        with path.open("rb") as file:
+            content = hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise unreadable(name, error) from None
+    values = partitions(name) if source.type == "parquet" else {}
+    return hashlib.sha256(f"{content}{values}".encode()).hexdigest() if values else content

@@ -13,7 +13,7 @@ from typing import IO, cast
 
 from etl_pipeline import limits
 from etl_pipeline.errors import BatchError
-from etl_pipeline.extract.local import unreadable
+from etl_pipeline.extract.place import unreadable
 
 _GZIP, _ZIP = b"\x1f\x8b", b"PK\x03\x04"
 _OTHER_ARCHIVES = r"\.(tar|tar\.gz|tgz|bz2|xz|zst|7z|rar)$"

@@ -33,6 +33,15 @@ def records_in(text: str, name: str, root_key: str | None) -> pl.Series:
     return records
 
 
+def value_at(text: str, path: str) -> str | None:
+    """The text of the value that a dotted path leads to, or None if there is none."""
+    members = dict(json_text.members_by_key(pl.Series([text.strip()])) or ())
+    step, _, rest = (path, "", "") if path in members else path.partition(".")
+    if step not in members:
+        return None
+    return value_at(members[step].item(), rest) if rest else str(members[step].item())
+
+
 def refuse_if_it_wraps_records(lone_object: pl.Series, name: str) -> None:
     found = json_text.members_by_key(lone_object) or []
     if paths := _lists_of_objects(found):

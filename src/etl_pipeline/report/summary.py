@@ -17,7 +17,9 @@ def summarise(run: RunResult) -> list[str]:
     state = "nothing new" if run.status == "skipped" else run.status
     lines = [f"{run.source}: {state}{' (dry run: nothing was stored)' if run.dry_run else ''}"]
     if loaded:
-        outcomes = ", ".join(f"{count:,} {name}" for name, count in run.counts if count and name != "read")
+        outcomes = ", ".join(
+            f"{count:,} {name.replace('_', ' ')}" for name, count in run.counts if count and name != "read"
+        )
         lines.append(
             f"{_count(run.counts.read, 'row')} read for {run.table}{': ' if outcomes else ''}{outcomes}"
         )
@@ -25,7 +27,8 @@ def summarise(run: RunResult) -> list[str]:
         f"{_count(run.skipped_files, 'file')} skipped as already loaded": run.skipped_files,
         f"{_count(run.removed, 'earlier row')} replaced": run.removed,
         f"{_count(run.resolved, 'earlier reject')} resolved": run.resolved,
-        f"{_count(run.passed_over, 'title or blank line')} passed over": run.passed_over,
+        f"{_count(run.passed_over, 'line')} passed over (title, blank or out of window)": run.passed_over,
+        f"Mark: {run.watermark}": run.watermark,
     }
     lines += [aside for aside, count in asides.items() if count]
     lines += _reasons(run)

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from etl_pipeline.batches import RunOptions
 from etl_pipeline.conform.conformer import formulas
-from etl_pipeline.errors import BatchError, ConfigError
+from etl_pipeline.errors import BatchError, ConfigError, PipelineError
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.pinning import declared_columns
-from etl_pipeline.steps.plan import plan, read_ledger
+from etl_pipeline.steps.plan import plan
+from etl_pipeline.steps.stored import read_ledger
+from etl_pipeline.steps.work_area import temporary
 
 
 def check(job: Job, *, offline: bool) -> list[str]:
     """Returns warnings about the files that are there now, and changes nothing.
 
-    Raises `ConfigError` for a wrong suite or setting, and another `PipelineError` if the target cannot be
-    used. Offline, neither the target nor the source's files are touched.
+    Raises `ConfigError` for a wrong suite or setting, and another `PipelineError` if the target or the
+    source's server cannot be used. Offline, neither is touched, and nor are the source's files.
     """
     rules = []
     if job.source.suite or job.source.expect:
@@ -25,10 +27,13 @@ def check(job: Job, *, offline: bool) -> list[str]:
         return []
 
     stored = read_ledger(job).schema
-    coming = plan(job, RunOptions(dry_run=True))
+    with temporary(job):
+        coming = plan(job, RunOptions(dry_run=True, is_trial=True))
+    if coming.error and not job.source.is_on_disk:
+        raise PipelineError(coming.error)
     shapes = [batch.columns for batch in coming.batches if not batch.error][:1]
     declared = declared_columns(job.source)
-    after = stored.with_columns(shapes[0] if shapes else declared, job.source.key)
+    after = stored.with_columns(shapes[0] if shapes else declared, job.source)
     try:
         if conflicts := stored.conflicts(after):
             raise BatchError(f"this changes {' and '.join(conflicts)}, which needs a full refresh.")

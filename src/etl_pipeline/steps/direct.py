@@ -3,34 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Generator, Iterator
-from datetime import UTC, datetime
-from uuid import uuid4
 
 import polars as pl
 
 from etl_pipeline.batches import Batch, Delivery, Plan, RunOptions
-from etl_pipeline.errors import TransientError
 from etl_pipeline.overlap import ahead
 from etl_pipeline.results import Findings, RunResult
 from etl_pipeline.rows import RAW
 from etl_pipeline.steps.extract import extract
 from etl_pipeline.steps.job import Job
-from etl_pipeline.steps.load import load, new_result
+from etl_pipeline.steps.load import load
 from etl_pipeline.steps.plan import plan
 from etl_pipeline.steps.report import report
 from etl_pipeline.steps.validate import validate
+from etl_pipeline.steps.work_area import temporary
 
 #: Told the source, the share of its bytes that is done, and the rows read so far.
 Progress = Callable[[str, float, int], None]
 
 
 def run_source(job: Job, options: RunOptions, progress: Progress | None = None) -> RunResult:
-    try:
-        run = plan(job, options)
-    except TransientError as error:
-        return new_result(
-            job, Plan(run_id=str(uuid4()), started_at=datetime.now(UTC), options=options, error=str(error))
-        )
+    with temporary(job):
+        return report(job, _load(job, plan(job, options), progress))
+
+
+def _load(job: Job, run: Plan, progress: Progress | None) -> RunResult:
     total, done, rows = sum(batch.size for batch in run.batches), 0, 0
 
     def text_of(delivery: Delivery) -> Iterator[pl.DataFrame]:
@@ -46,4 +43,4 @@ def run_source(job: Job, options: RunOptions, progress: Progress | None = None) 
                 progress(job.source.name, done / max(total, 1), rows)
         done = end
 
-    return report(job, load(job, run, rows_of))
+    return load(job, run, rows_of)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -14,7 +15,8 @@ from etl_pipeline.conform.headers import name_header
 from etl_pipeline.conform.inference import profile_columns
 from etl_pipeline.errors import BatchError
 from etl_pipeline.extract import fingerprint
-from etl_pipeline.extract.local import list_files
+from etl_pipeline.extract.local import LocalPlace
+from etl_pipeline.extract.place import WILDCARD
 from etl_pipeline.steps.extract import all_records, reader_for
 from etl_pipeline.steps.job import Job
 
@@ -57,13 +59,15 @@ def draft(job: Job) -> Draft:
 
 
 def _read_sample(job: Job) -> tuple[Delivery, pl.DataFrame]:
-    files = list_files(job.pipeline.root, job.source.path)
+    files = LocalPlace(job.pipeline.root).list(
+        job.source.path, folders=not re.search(WILDCARD, job.source.path)
+    )
     if not files:
         raise BatchError(f"No file matches {job.source.path}.")
-    size, stamp = files[0].measure()
-    content = fingerprint(files[0], job.source)
+    file = files[0]
+    content = fingerprint(job.pipeline.root / file.name, file.name, job.source)
     delivery = Delivery(
-        file=files[0].name, size=size, stamp=stamp, fingerprint=content, delivered_at=datetime.now(UTC)
+        file=file.name, size=file.size, stamp=file.stamp, fingerprint=content, delivered_at=datetime.now(UTC)
     )
     header = reader_for(job, delivery).header(())
     names: list[str] = []

@@ -2,28 +2,67 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
 
 import polars as pl
 
 from etl_pipeline.batches import Delivery
 from etl_pipeline.errors import BatchError
-from etl_pipeline.extract import Reader, fingerprint, open_reader
-from etl_pipeline.extract.local import LocalFile
+from etl_pipeline.extract import Reader, fingerprint, open_place, open_reader
+from etl_pipeline.extract.local import LocalPlace
+from etl_pipeline.extract.place import Place, RemotePlace
 from etl_pipeline.rows import LINE, MALFORMED, PASSED_OVER, RAW
 from etl_pipeline.steps.job import Job
+from etl_pipeline.steps.work_area import writing
 
 
 def extract(job: Job, delivery: Delivery) -> Iterator[pl.DataFrame]:
-    """Raises `BatchError` at the end if the file is no longer the one that was fingerprinted."""
+    """Raises `BatchError`, perhaps at the end, if the file is no longer the one that was fingerprinted."""
     yield from reader_for(job, delivery).chunks(delivery.header)
-    file = LocalFile(job.pipeline.root, delivery.file)
-    if file.measure()[1] != delivery.stamp and fingerprint(file, job.source) != delivery.fingerprint:
-        raise BatchError(f"{delivery.file}: the file changed while it was being read. The next run loads it.")
+    if job.source.is_on_disk and LocalPlace(job.pipeline.root).find(delivery.file).stamp != delivery.stamp:
+        _confirm(job, delivery)
 
 
 def reader_for(job: Job, delivery: Delivery) -> Reader:
-    return open_reader(LocalFile(job.pipeline.root, delivery.file).path, delivery.file, job.source)
+    path = local_path(job, delivery.file)
+    if not (job.source.is_on_disk or path.exists()):
+        if not job.source.reads_files:
+            raise BatchError(
+                f"{delivery.file}: the rows that this run fetched are gone. Clear the plan task."
+            )
+        with open_place(job.source, job.pipeline.root, job.connections) as place:
+            download(job, place, delivery.file)
+        _confirm(job, delivery)
+    return open_reader(path, delivery.file, job.source)
+
+
+def local_path(job: Job, name: str) -> Path:
+    """Where a file is on this machine, or where its copy goes."""
+    if job.source.is_on_disk:
+        return job.pipeline.root / name
+    suffixes = "".join(PurePosixPath(name).suffixes[-2:])[-20:]
+    return job.work / "data" / "copies" / f"{hashlib.sha256(name.encode()).hexdigest()}{suffixes}"
+
+
+def download(job: Job, place: Place, name: str) -> Path:
+    if isinstance(place, RemotePlace):
+        with writing(local_path(job, name)) as draft:
+            place.download(name, draft)
+    return local_path(job, name)
+
+
+def changed(name: str) -> BatchError:
+    return BatchError(f"{name}: the file changed while it was being read. The next run loads it.")
+
+
+def _confirm(job: Job, delivery: Delivery) -> None:
+    path = local_path(job, delivery.file)
+    if fingerprint(path, delivery.file, job.source) != delivery.fingerprint:
+        if not job.source.is_on_disk:
+            path.unlink()
+        raise changed(delivery.file)
 
 
 def records(chunk: pl.DataFrame, delivery: Delivery) -> pl.DataFrame:

@@ -15,6 +15,8 @@ from etl_pipeline.errors import BatchError, ConfigError, PipelineError, Transien
 from etl_pipeline.results import BatchResult, Counts, Findings, RunResult
 from etl_pipeline.rows import RUN_ID
 from etl_pipeline.steps.job import Job
+from etl_pipeline.steps.marks import later
+from etl_pipeline.steps.placing import is_overtaken, place
 from etl_pipeline.warehouse.files import FileStatus
 from etl_pipeline.warehouse.ledger import Ledger
 from etl_pipeline.warehouse.merge import Merge, Placement
@@ -41,7 +43,12 @@ def load(job: Job, plan: Plan, rows_of: RowsOf) -> RunResult:
 def announce(job: Job, plan: Plan) -> None:
     """Note the planned files in the ledger, so that a run that loads before this one knows of them."""
     with _locked(job, plan) as ledger, ledger.database.transaction():
-        for delivery in (delivery for batch in plan.batches for delivery in batch.deliveries):
+        _note_files(job, plan, ledger)
+
+
+def _note_files(job: Job, plan: Plan, ledger: Ledger) -> None:
+    for batch in plan.batches if job.source.reads_files else ():
+        for delivery in batch.deliveries:
             ledger.note_file(delivery, FileStatus.PENDING)
 
 
@@ -58,6 +65,8 @@ def new_result(job: Job, plan: Plan) -> RunResult:
         skipped_files=plan.skipped_files,
         warnings=list(plan.warnings),
         fault=plan.error,
+        is_transient=plan.is_transient,
+        watermark=plan.mark,
     )
 
 
@@ -76,6 +85,7 @@ def _load_run(job: Job, plan: Plan, rows_of: RowsOf, ledger: Ledger, result: Run
     config_hash = job.pipeline.config_hash(job.source)
     with ledger.database.transaction():
         ledger.start_run(plan, config_hash)
+        _note_files(job, plan, ledger)
     try:
         committed = ledger.committed_batches(plan.run_id)
         for batch in plan.batches:
@@ -90,17 +100,15 @@ def _load_run(job: Job, plan: Plan, rows_of: RowsOf, ledger: Ledger, result: Run
             for delivery in plan.repeats:
                 ledger.note_file(delivery, FileStatus.REPEAT)
             ledger.end_run(plan, config_hash, result)
+            result.watermark = ledger.mark(job.source.cursor)
 
 
 def _load_batch(job: Job, plan: Plan, batch: Batch, rows_of: RowsOf, ledger: Ledger) -> BatchResult:
     result = BatchResult(id=batch.id, file=batch.label, status="skipped")
-    if _is_overtaken(job, plan, batch, ledger):
+    if is_overtaken(job, plan, batch, ledger):
         return result
     database, started_at = ledger.database, datetime.now(UTC)
-    with database.transaction():
-        ledger.record_batch(plan.run_id, batch, started_at, None)
-        for delivery in batch.deliveries:
-            ledger.note_file(delivery, FileStatus.PENDING)
+    ledger.record_batch(plan.run_id, batch, started_at, None)
     try:
         with database.transaction(), closing(rows_of(batch, result.findings)) as chunks:
             loaded = _merge(job, plan, batch, chunks, ledger, result)
@@ -121,45 +129,27 @@ def _load_batch(job: Job, plan: Plan, batch: Batch, rows_of: RowsOf, ledger: Led
     return result
 
 
-def _is_overtaken(job: Job, plan: Plan, batch: Batch, ledger: Ledger) -> bool:
-    """Whether another run has made this batch needless since it was planned."""
-    if plan.options.full_refresh:
-        return False
-    if batch.replaces_table:
-        latest = ledger.latest_load() if ledger.database.has_table(batch.table) else None
-        return latest is not None and (latest.holds_just(batch) or latest.planned_at > plan.started_at)
-    [delivery] = batch.deliveries
-    history = ledger.files(like=delivery)
-    is_outdated = job.source.on_changed_file == "replace" and history.has_changed_since(
-        delivery, plan.started_at
-    )
-    return is_outdated or history.has_loaded(delivery)
-
-
 def _merge(
     job: Job, plan: Plan, batch: Batch, chunks: Generator[pl.DataFrame], ledger: Ledger, result: BatchResult
 ) -> BatchResult:
     if batch.error:
         raise BatchError(batch.error)
-    placement = _place(job, plan, batch, ledger)
+    placement = place(job, plan, batch, ledger)
     merge = Merge(ledger, job.source, batch, placement, plan.run_id)
     merge.stage(chunk.with_columns(pl.lit(plan.run_id).alias(RUN_ID)) for chunk in chunks)
     merged = merge.finish()
 
     findings = result.findings
-    counts = merged.counts + Counts(read=findings.read, superseded=findings.superseded)
+    counts = merged.counts + Counts(
+        read=findings.read, superseded=findings.superseded, behind_mark=findings.behind_mark
+    )
     if counts.accounted_for != counts.read:
         raise BatchError(
             f"{counts.read:,} rows were read, but the database accounts for {counts.accounted_for:,}, "
             f"so nothing was committed. Is there a trigger or a rule on {job.source.table}?"
         )
 
-    if placement.replaces_table:
-        ledger.forget_files()
-    elif placement.replaces_file:
-        ledger.withdraw_file(placement.replaces_file)
-    for delivery in batch.deliveries:
-        ledger.record_file(delivery, FileStatus.LOADED, batch.id)
+    _record_progress(job, plan, batch, placement, findings, ledger)
     outcome = {
         "status": "succeeded",
         "counts": counts,
@@ -169,20 +159,17 @@ def _merge(
     return result.model_copy(update=outcome)
 
 
-def _place(job: Job, plan: Plan, batch: Batch, ledger: Ledger) -> Placement:
-    if plan.options.full_refresh and (latest := ledger.latest_load()) and latest.ended_at > plan.started_at:
-        raise BatchError("another run has loaded since this full refresh listed the files. Start it again.")
-    if batch.replaces_table:
-        return Placement(replaces_table=True, may_reshape=plan.options.full_refresh)
-    [delivery] = batch.deliveries
-    if job.source.mode != "append":
-        return Placement(overtakes=ledger.has_pending_file(before=delivery.delivered_at))
-    earlier = ledger.files(like=delivery).loaded_before(delivery)
-    if not earlier or job.source.on_changed_file == "append":
-        return Placement()
-    if job.source.on_changed_file is None:
-        raise BatchError(
-            f"{delivery.file} has changed since it loaded. Set on_changed_file: replace if it corrects "
-            "the earlier file, or append if it holds further rows."
-        )
-    return Placement(replaces_file=earlier)
+def _record_progress(
+    job: Job, plan: Plan, batch: Batch, placement: Placement, findings: Findings, ledger: Ledger
+) -> None:
+    if placement.replaces_table:
+        ledger.forget_progress()
+    elif placement.replaces_file:
+        ledger.withdraw_file(placement.replaces_file)
+    for delivery in batch.deliveries:
+        if job.source.reads_files and not delivery.window.end:  # A backfill read only a part of it.
+            ledger.record_file(delivery, FileStatus.LOADED, batch.id)
+    if (cursor := job.source.cursor) and not plan.options.is_backfill:
+        stored = ledger.mark(cursor)
+        if (mark := later(stored, findings.mark)) and mark != stored:
+            ledger.set_mark(cursor, mark, plan.run_id)

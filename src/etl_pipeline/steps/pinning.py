@@ -15,6 +15,7 @@ from etl_pipeline.conform.inference import profile_columns
 from etl_pipeline.errors import BatchError
 from etl_pipeline.steps.extract import all_records, reader_for
 from etl_pipeline.steps.job import Job
+from etl_pipeline.steps.marks import check_cursor
 
 
 class ColumnPinner:
@@ -27,7 +28,9 @@ class ColumnPinner:
         self._has_first_file = bool(pinned)
 
         # Each column that a file may feed, with the header that feeds it.
-        self._wanted = {name: name for name in [*self._source.key, self._source.order_by] if name}
+        self._wanted = {
+            name: name for name in [*self._source.key, self._source.order_by, self._source.cursor] if name
+        }
         self._wanted |= {column.name: column.header for column in pinned if column.header is not None}
         for name, settings in self._source.columns.items():
             self._wanted[name] = settings.header or ""
@@ -47,6 +50,8 @@ class ColumnPinner:
                     f"{batch.label}: the table would have more than {limits.MAX_COLUMNS:,} columns."
                 )
             formulas(self._source, columns)
+            if cursor := self._source.cursor:
+                check_cursor(self._source, self._columns[cursor].type, deliveries[0].window)
         except BatchError as error:
             return batch.model_copy(update={"error": str(error)})
         return batch.model_copy(
@@ -104,6 +109,7 @@ class ColumnPinner:
         required = {
             *source.key,
             source.order_by,
+            source.cursor,
             *(name for name, each in source.columns.items() if each.required),
         }
         # A file that shares no column with the source is another feed, or has no header.
@@ -119,6 +125,8 @@ class ColumnPinner:
     def _infer(self, headers: dict[str, str], delivery: Delivery, warnings: list[str]) -> None:
         stated = dict(zip(delivery.feeds, delivery.header.types, strict=False))
         types = {name: kind for name in headers if (kind := stated.get(name))}
+        if types.get(self._source.cursor or "") == TEXT:  # Times are often kept as text.
+            del types[str(self._source.cursor)]
         if unknown := [name for name in headers if name not in types]:
             text = partial(all_records, self._job, delivery)
             for name, profile in profile_columns(

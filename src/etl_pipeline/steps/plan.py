@@ -1,42 +1,30 @@
-"""Plan: list the source's files, skip what has loaded, and group the rest into batches."""
+"""Plan: find what the source has delivered, skip what has loaded, and group the rest into batches."""
 
 from __future__ import annotations
 
 import uuid
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
-from typing import Any
+from datetime import UTC, datetime
 
-from etl_pipeline import extract, limits, warehouse
+from etl_pipeline import limits
 from etl_pipeline.batches import Batch, Delivery, Plan, RunOptions
-from etl_pipeline.errors import BatchError
-from etl_pipeline.extract.local import LocalFile, list_files, pick_file
+from etl_pipeline.errors import BatchError, TransientError, listed
+from etl_pipeline.steps.deliveries import find_deliveries
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.pinning import ColumnPinner
+from etl_pipeline.steps.stored import Stored, read_ledger
 from etl_pipeline.warehouse.files import FileHistory, FileStatus
-from etl_pipeline.warehouse.ledger import LatestLoad, Ledger
-from etl_pipeline.warehouse.migrations import stored_format
-from etl_pipeline.warehouse.schema import Schema, pinned_schema
-
-_TICK = timedelta(microseconds=1)
-
-
-@dataclass(frozen=True)
-class Stored:
-    files: FileHistory = field(default_factory=FileHistory)
-    schema: Schema = field(default_factory=Schema)
-    latest: LatestLoad | None = None
-    has_table: bool = False
 
 
 def plan(job: Job, options: RunOptions) -> Plan:
-    """Reads the ledger and takes no lock, so `load` checks again. Changes nothing."""
-    run: dict[str, Any] = {"run_id": str(uuid.uuid4()), "started_at": datetime.now(UTC), "options": options}
+    """Reads the ledger and takes no lock, so `load` checks again. Writes only to the work area."""
+    run = Plan(run_id=job.run_id, started_at=datetime.now(UTC), options=options)
     try:
-        return _plan(job, Plan(**run))
-    except BatchError as error:
-        return Plan(**run, error=str(error))
+        stored = read_ledger(job)
+        run = run.model_copy(update={"mark": stored.mark})
+        return _plan(job, run, stored)
+    except (BatchError, TransientError) as error:
+        return run.model_copy(update={"error": str(error), "is_transient": isinstance(error, TransientError)})
 
 
 def shards(run: Plan) -> list[list[str]]:
@@ -53,41 +41,38 @@ def shards(run: Plan) -> list[list[str]]:
     return groups
 
 
-def _plan(job: Job, run: Plan) -> Plan:
+def _plan(job: Job, run: Plan, stored: Stored) -> Plan:
     source, options = job.source, run.options
-    stored = read_ledger(job)
-    deliveries, unreadable = _list_deliveries(job, run, stored.files)
-    warnings = [] if deliveries else [f"No file matches {source.path}."]
     is_whole = options.full_refresh or job.replaces_table
+    if options.full_refresh and options.is_backfill:
+        raise BatchError("A full refresh reads every date, so it cannot be part of a backfill.")
     if stored.latest and not is_whole and not (stored.has_table and stored.latest.table == source.table):
         problem = (
             "is gone"
             if stored.latest.table == source.table
             else f"lacks what was loaded into {stored.latest.table}"
         )
-        raise BatchError(f"The table {source.table} {problem}. Run a full refresh to load the files again.")
+        raise BatchError(f"The table {source.table} {problem}. Run a full refresh to load it again.")
+    found = find_deliveries(job, run, stored)
+    deliveries, warnings = found.deliveries, found.warnings
+    if options.is_backfill and not (source.dated or source.incremental):
+        warnings.append("The source has no dated path and is not incremental, so it was read as in any run.")
     if options.full_refresh and not options.force and not job.replaces_table:
         _refuse_if_files_are_gone(deliveries, stored.files)
 
-    fresh: dict[str, Delivery] = {}
-    # Of equal files, one that has loaded keeps its name, so that lineage stays as it is.
-    for delivery in sorted(
-        deliveries, key=lambda each: (each.delivered_at, not _is_loaded(each, stored.files))
-    ):
-        if not stored.files.was_withdrawn(delivery) and (is_whole or not stored.files.has_loaded(delivery)):
-            fresh.setdefault(delivery.fingerprint or delivery.file, delivery)
-    groups = [tuple(fresh.values())] if is_whole and fresh else [(delivery,) for delivery in fresh.values()]
-    batches = [
-        Batch(id=str(uuid.uuid4()), deliveries=group, table=source.table, replaces_table=is_whole)
-        for group in groups
-    ]
-    if job.replaces_table and not options.full_refresh and stored.latest and stored.has_table:
-        batches = [batch for batch in batches if not stored.latest.holds_just(batch)]
+    batches = _group(job, options, deliveries, stored.files)
+    if not options.full_refresh and stored.latest and stored.has_table:
+        if job.replaces_table and batches and stored.latest.is_newer_than(batches[0]):
+            warnings.append(
+                f"{batches.pop().label} is older than the snapshot in {source.table}, which stays."
+            )
+        if job.replaces_table or not (source.reads_files or options.is_backfill):
+            batches = [batch for batch in batches if not stored.latest.equals(batch)]
 
     planned = {delivery.file for batch in batches for delivery in batch.deliveries}
-    skipped = [delivery for delivery in deliveries if delivery.file not in planned]
+    skipped = [each for each in deliveries if source.reads_files and each.file not in planned]
     repeats = [each for each in skipped if is_whole or not stored.files.fingerprint(each.file, each.stamp)]
-    if source.mode == "append" and not is_whole:
+    if source.mode == "append" and not (is_whole or source.incremental):
         warnings += [
             f"{each.file} now holds content that loaded under another name, so its earlier rows were not "
             "replaced. A full refresh removes them."
@@ -97,52 +82,31 @@ def _plan(job: Job, run: Plan) -> Plan:
     pinner = ColumnPinner(job, stored.schema.columns)
     return run.model_copy(
         update={
-            "batches": tuple(_fail(batch, unreadable) or pinner.pin(batch) for batch in batches),
+            "batches": tuple(_fail(batch, found.unreadable) or pinner.pin(batch) for batch in batches),
             "repeats": tuple(repeats),
             "skipped_files": len(skipped),
             "warnings": tuple(warnings),
+            "error": found.error,
         }
     )
 
 
-def read_ledger(job: Job) -> Stored:
-    with warehouse.connect(job.pipeline, job.connections) as database:
-        if not stored_format(database):
-            return Stored()
-        ledger, table = Ledger(database, job.pipeline.name, job.source.name), job.source.table
-        return Stored(
-            ledger.files(), pinned_schema(ledger, table), ledger.latest_load(), database.has_table(table)
-        )
-
-
-def _list_deliveries(job: Job, run: Plan, history: FileHistory) -> tuple[list[Delivery], dict[str, str]]:
-    """Each file with its fingerprint, and the error of each that has none."""
-    root, pattern = job.pipeline.root, job.source.path
-    if run.options.path and run.options.full_refresh:
-        raise BatchError("A full refresh reads every file, so it cannot go with one path.")
-    files = [pick_file(root, pattern, run.options.path)] if run.options.path else list_files(root, pattern)
-
-    # New content is later than all that is known, even if this machine's clock is behind.
-    clock = max([run.started_at, *(known.delivered_at + _TICK for known in history.known)])
-    deliveries, unreadable = [], {}
-    for position, file in enumerate(files):
-        try:
-            size, stamp, fingerprint = _identify(job, file, history)
-        except BatchError as error:
-            size, stamp, fingerprint = 0, "", ""
-            unreadable[file.name] = str(error)
-        delivered_at = history.first_delivery(fingerprint) or clock + position * _TICK
-        deliveries.append(
-            Delivery(
-                file=file.name, size=size, stamp=stamp, fingerprint=fingerprint, delivered_at=delivered_at
-            )
-        )
-    return deliveries, unreadable
-
-
-def _identify(job: Job, file: LocalFile, history: FileHistory) -> tuple[int, str, str]:
-    size, stamp = file.measure()
-    return size, stamp, history.fingerprint(file.name, stamp) or extract.fingerprint(file, job.source)
+def _group(
+    job: Job, options: RunOptions, deliveries: Sequence[Delivery], history: FileHistory
+) -> list[Batch]:
+    is_whole = options.full_refresh or job.replaces_table
+    # A backfill is the way to the rows that a loaded file had behind the mark.
+    reads_again = is_whole or (options.is_backfill and job.source.incremental)
+    fresh: dict[str, Delivery] = {}
+    # Of equal files, one that has loaded keeps its name, so that lineage stays as it is.
+    for delivery in sorted(deliveries, key=lambda each: (each.delivered_at, not _is_loaded(each, history))):
+        if not history.was_withdrawn(delivery) and (reads_again or not history.has_loaded(delivery)):
+            fresh.setdefault(delivery.fingerprint or delivery.file, delivery)
+    groups = [tuple(fresh.values())] if is_whole and fresh else [(delivery,) for delivery in fresh.values()]
+    return [
+        Batch(id=str(uuid.uuid4()), deliveries=group, table=job.source.table, replaces_table=is_whole)
+        for group in groups
+    ]
 
 
 def _is_loaded(delivery: Delivery, history: FileHistory) -> bool:
@@ -159,8 +123,7 @@ def _refuse_if_files_are_gone(deliveries: Sequence[Delivery], history: FileHisto
     present = {delivery.fingerprint for delivery in deliveries}
     loaded = (known for known in history.known if known.status is FileStatus.LOADED)
     if gone := sorted({known.file for known in loaded if known.fingerprint not in present}):
-        more = f" and {len(gone) - 10} more" if len(gone) > 10 else ""
         raise BatchError(
             f"A full refresh would lose the rows of files that once loaded and are now gone or changed: "
-            f"{', '.join(gone[:10])}{more}. Put them back, or use --force (in Airflow, the force param)."
+            f"{listed(gone)}. Put them back, or use --force (in Airflow, the force param)."
         )

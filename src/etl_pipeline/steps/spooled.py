@@ -7,18 +7,16 @@ so any task can be cleared and run again.
 from __future__ import annotations
 
 import shutil
-import time
 from collections.abc import Callable, Generator, Iterator
-from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 import polars as pl
 from pydantic import BaseModel
 
-from etl_pipeline import limits
 from etl_pipeline.batches import Batch, Delivery, Plan, RunOptions
-from etl_pipeline.errors import BatchError, ConfigError, PipelineError, TransientError
+from etl_pipeline.errors import BatchError, ConfigError, PipelineError
 from etl_pipeline.overlap import ahead
 from etl_pipeline.results import Findings, RunResult
 from etl_pipeline.steps import load, plan, report
@@ -26,6 +24,7 @@ from etl_pipeline.steps.extract import extract
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.spool import Spool
 from etl_pipeline.steps.validate import validate
+from etl_pipeline.steps.work_area import disk, sweep, writing
 
 
 class _Outcome(BaseModel):
@@ -39,14 +38,14 @@ class SpooledRun:
     """One run's work area. Only its `run_id` and shard numbers need to pass between tasks."""
 
     def __init__(self, job: Job, run_id: str) -> None:
-        self._job, self.run_id = job, run_id
-        self._folder = job.pipeline.var / "work" / run_id
+        self._job, self.run_id = replace(job, run_id=run_id), run_id
+        self._folder = self._job.work
 
     @classmethod
     def start(cls, job: Job, options: RunOptions) -> SpooledRun:
-        _sweep(job.pipeline.var / "work")
+        sweep(job)
         planned = plan.plan(job, options)
-        if planned.batches:
+        if planned.batches and job.source.reads_files:
             load.announce(job, planned)
         run = cls(job, planned.run_id)
         _write(run._folder / "plan.json", planned)
@@ -84,7 +83,7 @@ class SpooledRun:
         ]
         _write(self._folder / "result.json", result)
         if result.status != "failed":
-            shutil.rmtree(self._folder / "chunks", ignore_errors=True)
+            shutil.rmtree(self._folder / "data", ignore_errors=True)
         return result
 
     def result(self) -> RunResult:
@@ -107,10 +106,10 @@ class SpooledRun:
         return [batch for batch in self.plan.batches if batch.id in ids]
 
     def _text_folder(self, delivery: Delivery) -> Path:
-        return self._folder / "chunks" / "text" / delivery.fingerprint
+        return self._folder / "data" / "text" / delivery.fingerprint
 
     def _rows_folder(self, batch: Batch) -> Path:
-        return self._folder / "chunks" / "rows" / batch.id
+        return self._folder / "data" / "rows" / batch.id
 
     def _text_of(self, delivery: Delivery) -> Iterator[pl.DataFrame]:
         spooled = _replay(self._text_folder(delivery), Findings())
@@ -128,7 +127,7 @@ def _fill(folder: Path, make_chunks: Callable[[Findings], Iterator[pl.DataFrame]
     shutil.rmtree(folder, ignore_errors=True)
     outcome, spool = _Outcome(), Spool(folder)
     try:
-        with _disk():
+        with disk():
             for chunk in make_chunks(outcome.findings):
                 spool.add(chunk)
     except (BatchError, ConfigError) as error:
@@ -151,24 +150,5 @@ def _replay(folder: Path, findings: Findings) -> Iterator[pl.DataFrame] | None:
 
 
 def _write(file: Path, value: BaseModel) -> None:
-    with _disk():
-        file.parent.mkdir(parents=True, exist_ok=True)
-        draft = file.with_suffix(".draft")
+    with writing(file) as draft:
         draft.write_text(value.model_dump_json(), encoding="utf-8")
-        draft.replace(file)
-
-
-def _sweep(work: Path) -> None:
-    oldest = time.time() - limits.WORK_AREA_DAYS * 86_400
-    for folder in work.glob("*"):
-        with suppress(FileNotFoundError):  # Another run may be sweeping too.
-            if folder.stat().st_mtime < oldest:
-                shutil.rmtree(folder, ignore_errors=True)
-
-
-@contextmanager
-def _disk() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise TransientError(f"The work area cannot be written: {error}") from error

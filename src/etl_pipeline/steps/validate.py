@@ -21,12 +21,14 @@ from etl_pipeline.rows import (
     RAW,
     REASONS,
     ROW_HASH,
+    SOURCE_DATE,
     STEPS,
     Code,
     Fault,
     patch,
     storable,
 )
+from etl_pipeline.steps import marks
 from etl_pipeline.steps.extract import records
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.reasons import mark_faults
@@ -58,10 +60,18 @@ def validate(job: Job, batch: Batch, text_of: TextOf, findings: Findings) -> Ite
         )
         if judge:
             chunks = check_across_rows(job, check_batch(chunks, judge), judge, findings)
-        yield from map(_keep_evidence, chunks)
+        for chunk in chunks:
+            marks.follow(job.source, batch, chunk, findings)
+            yield _keep_evidence(chunk)
     finally:
         findings.rules = judge.results() if judge else []
-    if not findings.read:
+    if findings.behind_mark and job.source.reads_files:
+        findings.warnings.append(
+            f"{batch.label}: {findings.behind_mark:,} rows are behind the mark, "
+            f"{batch.deliveries[0].window.mark}, and were not loaded. If they are late or corrected rows, "
+            "a backfill or a full refresh loads them."
+        )
+    if not (findings.read or batch.deliveries[0].window.end):
         findings.warnings.append(f"{batch.label} has no rows.")
 
 
@@ -96,6 +106,8 @@ def _check_rows(
         EXTRACTED_AT: pl.lit(delivery.delivered_at),
         STEPS: pl.lit(",".join(steps)),
     }
+    if job.source.dated:
+        lineage[SOURCE_DATE] = pl.lit(delivery.dated, pl.Datetime("us", "UTC"))
     absent = [
         pl.lit(None, pl.String).alias(each.name) for each in batch.columns if each.name not in delivery.feeds
     ]
@@ -103,10 +115,17 @@ def _check_rows(
     for chunk in text_of(delivery):
         findings.read += chunk[PASSED_OVER].null_count()
         for kind, lines in chunk[PASSED_OVER].drop_nulls().value_counts().rows():
-            findings.passed_over[kind] = findings.passed_over.get(kind, 0) + lines
+            findings.pass_over(kind, lines)
 
         text = records(chunk, delivery).with_columns(absent)
         typed = conformer.conform(text)
+        if (outside := marks.outside(job.source, delivery, typed.rows, typed.unfit)) is not None:
+            if delivery.window.end:
+                findings.read -= int(outside.sum())
+                findings.pass_over("outside the backfill", int(outside.sum()))
+            else:
+                findings.behind_mark += int(outside.sum())
+            typed = conformer.conform(text := text.filter(~outside))
         for name, nulls in typed.rows.null_count().row(0, named=True).items():
             findings.nulls[name] = findings.nulls.get(name, 0) + nulls - int(typed.unfit[name].sum())
         faults = typed.faults + (judge.judge_each_row(typed.rows, text, typed.unfit) if judge else [])

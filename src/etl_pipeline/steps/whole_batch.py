@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from etl_pipeline.results import Findings
-from etl_pipeline.rows import FIELDS, FILE, LINE, REASONS, Code, Fault, patch
+from etl_pipeline.rows import FIELDS, FILE, LINE, REASONS, Code, Fault, patch, version_columns
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.reasons import mark_faults
 from etl_pipeline.steps.spool import Spool
@@ -39,7 +39,7 @@ def check_across_rows(
         yield from chunks
         return
     source = job.source
-    needed = {FILE, LINE, *judge.across_columns, *source.key, *filter(None, [source.order_by])}
+    needed = {FILE, LINE, *judge.across_columns, *source.key, *version_columns(source)}
     with tempfile.TemporaryDirectory(prefix="etl-pipeline-") as folder:
         spool, parts, start = Spool(Path(folder)), [], 0
         for chunk in chunks:
@@ -82,7 +82,7 @@ def _set_repeats_aside(job: Job, rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.D
     source = job.source
     if not source.key:
         return rows, rows.clear()
-    ranked = rows.sort(source.order_by, "_at", nulls_last=False) if source.order_by else rows
+    ranked = rows.sort(*version_columns(source), "_at", nulls_last=False)
     key = pl.struct(source.key)
     wins = key.is_first_distinct() if source.mode == "insert" else key.is_last_distinct()
     return ranked.filter(wins).sort("_at"), ranked.filter(~wins)

@@ -28,6 +28,8 @@ class KnownFile:
     status: FileStatus
     stamp: str
     delivered_at: datetime
+    #: The source's mark when this content was first seen.
+    mark: str | None
 
 
 class FileHistory:
@@ -48,8 +50,8 @@ class FileHistory:
             (each for each in self._by_content[delivery.fingerprint] if each.file == delivery.file), None
         )
 
-    def first_delivery(self, fingerprint: str) -> datetime | None:
-        return min((each.delivered_at for each in self._by_content[fingerprint]), default=None)
+    def first_delivery(self, fingerprint: str) -> KnownFile | None:
+        return min(self._by_content[fingerprint], key=lambda each: each.delivered_at, default=None)
 
     def has_loaded(self, delivery: Delivery) -> bool:
         return any(each.status is FileStatus.LOADED for each in self._by_content[delivery.fingerprint])

@@ -20,11 +20,23 @@ class LatestLoad:
     fingerprint: str
     table: str
     replaced_table: bool
+    was_backfill: bool
     ended_at: datetime
     planned_at: datetime
+    dated: datetime | None
 
-    def holds_just(self, batch: Batch) -> bool:
-        return self.replaced_table and (self.table, self.fingerprint) == (batch.table, batch.fingerprint)
+    def equals(self, batch: Batch) -> bool:
+        """Whether loading the batch would only repeat this load."""
+        if self.was_backfill and not self.replaced_table:  # It left the mark alone.
+            return False
+        is_same = (self.table, self.fingerprint, self.dated) == (batch.table, batch.fingerprint, batch.dated)
+        return is_same and self.replaced_table >= batch.replaces_table
+
+    def is_newer_than(self, batch: Batch, planned_at: datetime | None = None) -> bool:
+        """By the dates in their paths, else by when they were planned."""
+        if self.dated and batch.dated and self.dated != batch.dated:
+            return self.dated > batch.dated
+        return planned_at is not None and self.planned_at > planned_at
 
 
 @dataclass(frozen=True)
@@ -47,8 +59,8 @@ class Ledger:
         """Every known file, or those with a content that this delivery's name has or had."""
         rows = self.database.query("ledger.files", like=like, **self.owner)
         return FileHistory(
-            KnownFile(file, fingerprint, FileStatus(status), stamp, self.database.to_time(delivered_at))
-            for file, fingerprint, status, stamp, delivered_at in rows
+            KnownFile(file, fingerprint, FileStatus(status), stamp, self.database.to_time(delivered_at), mark)
+            for file, fingerprint, status, stamp, delivered_at, mark in rows
         )
 
     def has_pending_file(self, before: datetime) -> bool:
@@ -58,8 +70,26 @@ class Ledger:
         rows = self.database.query("ledger.latest_batch", **self.owner)
         if not rows:
             return None
-        fingerprint, table, replaced_table, *times = rows[0]
-        return LatestLoad(fingerprint, table, bool(replaced_table), *map(self.database.to_time, times))
+        fingerprint, table, replaced_table, was_backfill, *times = rows[0]
+        moments = (each and self.database.to_time(each) for each in times)
+        return LatestLoad(fingerprint, table, bool(replaced_table), bool(was_backfill), *moments)
+
+    def has_loaded_since(self, moment: datetime) -> bool:
+        """Whether a run that began after `moment`, and is no backfill, has committed a batch."""
+        return bool(self.database.query("ledger.loaded_since", moment=moment, **self.owner))
+
+    def scheduled_since(self) -> datetime | None:
+        rows = self.database.query("ledger.scheduled_since", **self.owner)
+        return self.database.to_time(rows[0][0]) if rows else None
+
+    def mark(self, cursor: str | None) -> str | None:
+        """None too if the stored mark is of another column."""
+        rows = self.database.query("ledger.mark", cursor=cursor, **self.owner) if cursor else []
+        return str(rows[0][0]) if rows else None
+
+    def set_mark(self, cursor: str, mark: str, run_id: str) -> None:
+        row = {"cursor_column": cursor, "mark": mark, "run_id": run_id, "updated_at": _now()}
+        self._put("pipeline_watermarks", ["pipeline", "source"], **row)
 
     def committed_batches(self, run_id: str) -> dict[str, BatchResult]:
         """What an earlier try of this run committed, by batch id."""
@@ -96,7 +126,11 @@ class Ledger:
     ) -> None:
         """With no result, the batch is recorded as RUNNING."""
         row = {"batch_id": batch.id, "run_id": run_id, "file": batch.label, "fingerprint": batch.fingerprint}
-        place = {"table_name": batch.table, "replaces_table": batch.replaces_table}
+        place = {
+            "table_name": batch.table,
+            "replaces_table": batch.replaces_table,
+            "source_date": batch.dated,
+        }
         ending: dict[str, Any] = {"status": "RUNNING", "end_time": None, "error": None}
         if result:
             ending = {"status": result.status.upper(), "end_time": _now(), "error": result.error}
@@ -106,7 +140,9 @@ class Ledger:
 
     def record_file(self, delivery: Delivery, status: FileStatus, batch_id: str | None = None) -> None:
         row = delivery.model_dump(include={"file", "fingerprint", "stamp", "delivered_at"})
-        row |= {"status": status.value} | ({"batch_id": batch_id} if batch_id else {})
+        row |= {"status": status.value, "mark": delivery.window.mark} | (
+            {"batch_id": batch_id} if batch_id else {}
+        )
         self._put("pipeline_files", ["pipeline", "source", "fingerprint", "file"], **row)
 
     def note_file(self, delivery: Delivery, status: FileStatus) -> None:
@@ -120,14 +156,15 @@ class Ledger:
     def withdraw_file(self, file: str) -> None:
         self.database.execute("ledger.withdraw_file", file=file, **self.owner)
 
-    def forget_files(self) -> None:
-        """For when the table is replaced, and no longer holds what they brought."""
+    def forget_progress(self) -> None:
+        """For when the table is replaced, and no longer holds what the files and the mark stand for."""
+        self.database.execute("ledger.forget_mark", **self.owner)
         self.database.execute("ledger.forget_files", **self.owner)
 
     def _put_run(self, plan: Plan, config_hash: str, **state: Any) -> None:
         trigger = plan.options.model_dump(include={"dag_run_id", "interval_start", "interval_end"})
         run = {"run_id": plan.run_id, "start_time": plan.started_at, "config_hash": config_hash}
-        self._put("pipeline_runs", ["run_id"], **run, **trigger, **state)
+        self._put("pipeline_runs", ["run_id"], **run, run_type=plan.options.trigger, **trigger, **state)
 
     def _put(self, table: str, key: list[str], **row: Any) -> None:
         self.database.execute("ledger.put", table=table, key=key, row=self.owner | row)

@@ -5,24 +5,40 @@ from __future__ import annotations
 from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from etl_pipeline import limits
 from etl_pipeline.batches import Batch
 from etl_pipeline.config import Source
 from etl_pipeline.config.types import TEXT
 from etl_pipeline.errors import BatchError
+from etl_pipeline.names import index_name
 from etl_pipeline.overlap import ahead
 from etl_pipeline.results import Counts, Reason
-from etl_pipeline.rows import EXTRACTED_AT, FILE, RAW, REASONS, RUN_ID, STEPS, Code
+from etl_pipeline.rows import (
+    EXTRACTED_AT,
+    FILE,
+    RAW,
+    REASONS,
+    ROW_HASH,
+    RUN_ID,
+    SOURCE_DATE,
+    STEPS,
+    Code,
+    own_columns,
+    version_columns,
+)
 from etl_pipeline.warehouse.database import Encoded
 from etl_pipeline.warehouse.ledger import Ledger
 from etl_pipeline.warehouse.quarantine import STAGED_REJECTS, Quarantine
 from etl_pipeline.warehouse.schema import SchemaChange
 
 _STAGED_ROWS = "_staged_rows"
+_CONSTANT = (FILE, EXTRACTED_AT, RUN_ID, STEPS, SOURCE_DATE)  # Within a chunk.
 
 
 @dataclass(frozen=True)
@@ -37,6 +53,8 @@ class Placement:
     may_reshape: bool = False
     #: An earlier delivery may still load after it.
     overtakes: bool = False
+    #: A later reading of the same source has loaded, so only a newer version may replace a stored row.
+    is_outdated: bool = False
 
 
 @dataclass(frozen=True)
@@ -57,11 +75,16 @@ class Merge:
         self._change = SchemaChange(ledger, source, batch.columns, may_reshape=placement.may_reshape)
         types = self._change.after.types
         self._columns = [
-            name for name in types if name[0] == "_" or any(c.name == name for c in batch.columns)
+            name
+            for name in types
+            if name in own_columns(source) or any(c.name == name for c in batch.columns)
         ]
         self._quarantine = Quarantine(ledger, source, types, run_id)
         self._key_hashes: list[Any] = []
         self._staged = 0
+        # A stored cursor from the future is a mistake, and must not keep its correction out.
+        is_by_time = source.cursor and not source.order_by and types[source.cursor].is_time
+        self._horizon = datetime.now(UTC) + limits.CLOCK_SLACK if is_by_time else None
 
         # A repeat in `insert` mode becomes a reject, so there its raw record has to be at hand.
         self._extra = {RAW: TEXT} if source.mode == "insert" else {}
@@ -84,6 +107,7 @@ class Merge:
     def finish(self) -> Merged:
         removed, resolved = self._make_way()
         self._change.apply(self._run_id)
+        known = self._drop_known_rows()
         superseded = self._set_repeats_aside()
         if self._is_direct:
             if self._source.key:
@@ -96,12 +120,15 @@ class Merge:
         else:
             counts = Counts(inserted=self._run("merge.insert"))
 
-        quarantined, condemned = self._quarantine.store(self._batch.id)
-        if self._source.key:  # After storing: in a full refresh, a reject and its correction share the batch.
-            resolved += self._quarantine.resolve_corrected(self._stage)
+        counts += self._quarantine.store(self._batch.id)
+        # After storing: in a full refresh, a reject and its correction share the batch.
+        resolved += self._quarantine.resolve_corrected(self._stage)
+        self._database.execute("table.drop", table=STAGED_REJECTS)
+        if self._source.mode == "append" and self._source.cursor:
+            self._index([self._source.cursor])
         if not self._is_direct:
             self._database.execute("table.drop", table=self._stage)
-        counts += Counts(superseded=superseded, quarantined=quarantined, condemned=condemned)
+        counts += Counts(superseded=superseded, unchanged=known)
         return Merged(counts, removed, resolved)
 
     def _encode(self, chunk: pl.DataFrame) -> dict[str, Encoded]:
@@ -109,7 +136,9 @@ class Merge:
         parts = {} if is_good.all() else {STAGED_REJECTS: self._quarantine.encode(chunk.filter(~is_good))}
         if is_good.any():
             rows = chunk.select(*self._columns, *self._extra).filter(is_good)
-            parts[self._stage] = self._database.encode(rows, constant=(FILE, EXTRACTED_AT, RUN_ID, STEPS))
+            parts[self._stage] = self._database.encode(
+                rows, constant=[name for name in _CONSTANT if name in rows]
+            )
             self._staged += rows.height
             if self._source.key:
                 self._key_hashes.append(rows.select(self._source.key).hash_rows().to_numpy())
@@ -128,6 +157,19 @@ class Merge:
                 f"it has no good rows, so it may not replace the {removed:,} in {self._source.table}."
             )
         return removed, self._quarantine.resolve_replaced(file)
+
+    def _drop_known_rows(self) -> int:
+        """Where no upsert would tell, take out the rows that an earlier window brought. Returns how many."""
+        if not self._source.rereads or self._source.mode not in ("append", "insert"):
+            return 0
+        has_rows = not (self._change.is_new_table or self._placement.replaces_table)
+        if not has_rows and len(self._batch.deliveries) == 1:
+            return 0
+        self._database.analyze(self._stage, [ROW_HASH, *self._source.key])
+        return self._run("merge.drop_known", has_rows=has_rows)
+
+    def _index(self, columns: list[str]) -> None:
+        self._run("table.index", index=index_name(self._source.table, columns), indexed=columns)
 
     def _set_repeats_aside(self) -> int:
         """Leave one staged row for each key. Returns how many were superseded."""
@@ -172,7 +214,10 @@ class Merge:
             for each in self._batch.columns
             if each.header is not None and each.name not in delivery.feeds
         ]
-        if not absent or self._source.type == "json":  # There, leaving a key out is a way to write null.
+        if not absent or self._source.type in (
+            "json",
+            "api",
+        ):  # There, leaving a key out is a way to write null.
             return
         if erased := self._database.query("merge.count_erased", absent=absent, **self._shape)[0][0]:
             raise BatchError(
@@ -191,6 +236,10 @@ class Merge:
             "rejects": STAGED_REJECTS,
             "columns": self._columns,
             "key": self._source.key,
-            "order_by": self._source.order_by,
+            "versions": version_columns(self._source),
+            "cursor": self._source.cursor,
+            "horizon": self._horizon,
+            "is_outdated": self._placement.is_outdated,
+            "dated": SOURCE_DATE in self._columns,
             "first_wins": self._source.mode == "insert",
         }

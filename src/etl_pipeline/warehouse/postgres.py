@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import hashlib
 import io
-import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import UTC, datetime
 from typing import Any, ClassVar
 
@@ -16,15 +15,12 @@ from psycopg.rows import tuple_row
 from psycopg.sql import Literal
 from psycopg.types.string import TextLoader
 
+from etl_pipeline import postgres
 from etl_pipeline.config import ColumnType, Target
 from etl_pipeline.config.pipeline import expand
 from etl_pipeline.connections import Connections
-from etl_pipeline.errors import BatchError, ConfigError, TransientError
+from etl_pipeline.errors import BatchError, TransientError
 from etl_pipeline.warehouse.database import Database, Encoded
-
-# A lost connection, a deadlock, a full disk, a lock that is held, a server that is stopping.
-_MAY_PASS = ("08", "40", "53", "55P03", "57", "58")
-_REFUSED_LOGIN = r"authentication failed|no password supplied|pg_hba\.conf|(role|database) \S+ does not exist"
 
 
 class Postgres(Database):
@@ -46,7 +42,11 @@ class Postgres(Database):
 
     def __init__(self, target: Target, connections: Connections) -> None:
         with self._errors():
-            self._connection = connections.postgres(target.conn_id) if target.conn_id else _connect(target)
+            self._connection = (
+                postgres.connect(expand(target.url.get_secret_value()), "target.url")
+                if target.url
+                else connections.postgres(str(target.conn_id))
+            )
             self._connection.autocommit = True
             self._connection.prepare_threshold = None  # Tables change shape between equal statements.
             self._connection.adapters.register_loader("jsonb", TextLoader)
@@ -116,36 +116,5 @@ class Postgres(Database):
             sql.encode(), parameters or None
         )
 
-    @contextmanager
-    def _errors(self) -> Iterator[None]:
-        try:
-            yield
-        except psycopg.Error as error:
-            # The primary message alone: the details quote rows.
-            message = " ".join((error.diag.message_primary or str(error)).split()).rstrip(".")
-            if error.sqlstate:
-                may_pass = error.sqlstate.startswith(_MAY_PASS)
-            else:
-                may_pass = isinstance(error, psycopg.OperationalError) and not re.search(
-                    _REFUSED_LOGIN, message
-                )
-            raise (TransientError if may_pass else BatchError)(f"PostgreSQL: {message}.") from None
-
-
-def _connect(target: Target) -> psycopg.Connection[Any]:
-    assert target.url
-    url = re.sub(r"^postgres(ql)?\+\w+://", "postgresql://", expand(target.url.get_secret_value()))
-    try:
-        settings: dict[str, Any] = psycopg.conninfo.conninfo_to_dict(url)
-    except psycopg.Error:
-        settings = {}
-    # A mark that is not escaped moves a piece of the password into a part that errors would quote.
-    misplaced = any("@" in settings.get(part, "") for part in ("host", "port", "dbname"))
-    if not settings or misplaced:
-        raise ConfigError(
-            "target.url is not a PostgreSQL URL. Write postgresql://user:password@host:5432/database, "
-            "and percent-encode any @, / or % in the password."
-        )
-    settings.setdefault("connect_timeout", 30)
-    settings.setdefault("application_name", "etl-pipeline")
-    return psycopg.connect(**settings)
+    def _errors(self) -> AbstractContextManager[None]:
+        return postgres.errors()

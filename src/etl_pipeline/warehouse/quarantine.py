@@ -11,13 +11,25 @@ import polars as pl
 
 from etl_pipeline.config import ColumnType, Source
 from etl_pipeline.config.types import TEXT
-from etl_pipeline.results import Reason, Reject
-from etl_pipeline.rows import EXTRACTED_AT, FIELDS, FILE, LINE, LINEAGE, RAW, REASONS, ROW_HASH, Code
+from etl_pipeline.results import Counts, Reason, Reject
+from etl_pipeline.rows import (
+    EXTRACTED_AT,
+    FIELDS,
+    FILE,
+    LINE,
+    LINEAGE,
+    RAW,
+    REASONS,
+    ROW_HASH,
+    Code,
+    version_columns,
+)
 from etl_pipeline.warehouse.database import Database, Encoded
 from etl_pipeline.warehouse.ledger import Ledger
 from etl_pipeline.warehouse.migrations import stored_format
 
 STAGED_REJECTS = "_staged_rejects"
+_FLAG = ColumnType("boolean")
 _PAGE = 10_000
 
 
@@ -26,17 +38,19 @@ class Quarantine:
 
     def __init__(self, ledger: Ledger, source: Source, types: Mapping[str, ColumnType], run_id: str) -> None:
         self._database, self._source, self._run_id = ledger.database, source, run_id
-        self._version_type = types[source.order_by] if source.order_by else TEXT
+        self._version = next(iter(version_columns(source)), None)
+        self._version_type = types[self._version] if self._version else TEXT
         self._shape: dict[str, Any] = ledger.owner | {
             "rejects": STAGED_REJECTS,
             "key": source.key,
-            "order_by": source.order_by,
+            "version": self._version,
+            "rereads": source.rereads,
         }
         columns = {name: types[name] for name in source.key}
         columns |= {name: LINEAGE[name] for name in (FILE, LINE, EXTRACTED_AT, ROW_HASH)}
         columns |= {RAW: TEXT, FIELDS: TEXT, REASONS: TEXT}
         self._copied = list(columns)
-        columns |= {"_version": self._version_type, "_condemned": ColumnType("boolean")}
+        columns |= {"_version": self._version_type, "_condemned": _FLAG, "_is_known": _FLAG}
         self._database.execute("table.create", table=STAGED_REJECTS, columns=columns, key=(), temporary=True)
 
     def encode(self, rejects: pl.DataFrame) -> Encoded:
@@ -47,13 +61,14 @@ class Quarantine:
             return pl.col(REASONS).str.contains(f'"{field}":"{value}"', literal=True)
 
         marks = {"_condemned": mentions("code", Code.DUPLICATE_KEY)}
-        if order_by := self._source.order_by:
+        if self._version:
             # A version that is itself at fault says nothing about which copy is newer.
-            marks["_version"] = pl.when(~mentions("column", order_by)).then(order_by)
+            marks["_version"] = pl.when(~mentions("column", self._version)).then(self._version)
         return self._database.encode(rejects.select(*self._copied, **marks))
 
-    def store(self, batch_id: str) -> tuple[int, int]:
-        """Move the staged rejects into the ledger. Returns how many were quarantined, and condemned."""
+    def store(self, batch_id: str) -> Counts:
+        """Copy the staged rejects into the ledger. Those of an earlier window are `unchanged`."""
+        known = self._database.execute("quarantine.mark_known", **self._shape) if self._source.rereads else 0
         if self._source.key:
             repeat = Reason(
                 code=Code.DUPLICATE_FAILURE, column=None, message="the same row has failed before"
@@ -73,12 +88,12 @@ class Quarantine:
             )
             for status in ("quarantined", "condemned")
         )
-        self._database.execute("table.drop", table=STAGED_REJECTS)
-        return quarantined, condemned
+        return Counts(quarantined=quarantined, condemned=condemned, unchanged=known)
 
     def resolve_corrected(self, stage: str) -> int:
         """Resolve the open rejects whose key has a good row in `stage`, no older than they are."""
-        if not self._database.query("quarantine.any_open", **self._shape):
+        has_keys = self._source.key or self._source.rereads
+        if not (has_keys and self._database.query("quarantine.any_open", **self._shape)):
             return 0
         event = self._event("resolved", "a corrected delivery loaded")
         return self._database.execute(

@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from etl_pipeline.batches import Column
 from etl_pipeline.config import ColumnType, Source
 from etl_pipeline.errors import BatchError
-from etl_pipeline.rows import LINEAGE
+from etl_pipeline.rows import LINEAGE, own_columns
 from etl_pipeline.warehouse.ledger import Ledger
 
 
@@ -19,16 +19,26 @@ class Schema:
     version: int = 0
     columns: tuple[Column, ...] = ()
     key: tuple[str, ...] = ()
+    #: Columns of our own beyond lineage, which only some sources have.
+    extras: tuple[Column, ...] = ()
+
+    @classmethod
+    def of(cls, version: int, columns: Sequence[Column], key: Sequence[str]) -> Schema:
+        extras = tuple(column for column in columns if column.name.startswith("_"))
+        return cls(version, tuple(column for column in columns if column not in extras), tuple(key), extras)
 
     @property
     def types(self) -> dict[str, ColumnType]:
         """Every column of the table, lineage included."""
-        return {column.name: column.type for column in self.columns} | LINEAGE
+        return {column.name: column.type for column in [*self.columns, *self.extras]} | LINEAGE
 
-    def with_columns(self, columns: Sequence[Column], key: tuple[str, ...]) -> Schema:
+    def with_columns(self, columns: Sequence[Column], source: Source) -> Schema:
         """The next version: no column is ever dropped, and one that is known keeps its place."""
-        merged = {column.name: column for column in [*self.columns, *columns]}
-        return Schema(self.version + 1, tuple(merged.values()), key)
+        extras = [
+            Column(name=name, type=kind) for name, kind in own_columns(source).items() if name not in LINEAGE
+        ]
+        merged = {column.name: column for column in [*self.columns, *columns, *self.extras, *extras]}
+        return Schema.of(self.version + 1, list(merged.values()), source.key)
 
     def conflicts(self, later: Schema) -> list[str]:
         """The differences that stored rows could not follow."""
@@ -53,7 +63,7 @@ def pinned_schema(ledger: Ledger, table: str) -> Schema:
             f'The table {table} belongs to the source "{source}" of the pipeline "{pipeline}". '
             "Give this source another table, or put those two names back."
         )
-    return Schema(version, tuple(Column(**column) for column in json.loads(columns)), tuple(json.loads(key)))
+    return Schema.of(version, [Column(**column) for column in json.loads(columns)], json.loads(key))
 
 
 class SchemaChange:
@@ -64,7 +74,7 @@ class SchemaChange:
     ) -> None:
         self._ledger, self._table = ledger, source.table
         self._before = pinned_schema(ledger, source.table)
-        self.after = self._before.with_columns(columns, source.key)
+        self.after = self._before.with_columns(columns, source)
         self.is_new_table = not ledger.database.has_table(source.table)
         if not self.is_new_table and not self._before.version:
             raise BatchError(
@@ -99,7 +109,9 @@ class SchemaChange:
             row = self._ledger.owner | {
                 "table_name": self._table,
                 "version": self.after.version,
-                "columns": json.dumps([column.model_dump() for column in self.after.columns]),
+                "columns": json.dumps(
+                    [column.model_dump() for column in [*self.after.columns, *self.after.extras]]
+                ),
                 "key_columns": json.dumps(self.after.key),
                 "change": "; ".join(changes) if self._before.version else "created",
                 "run_id": run_id,

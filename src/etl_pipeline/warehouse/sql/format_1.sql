@@ -29,6 +29,7 @@ create table pipeline_runs (
     start_time {{ time }} not null,
     end_time {{ time }},
     config_hash text not null,
+    run_type text not null,
     dag_run_id text,
     interval_start {{ time }},
     interval_end {{ time }},
@@ -47,6 +48,7 @@ create table pipeline_batches (
     fingerprint text not null,
     table_name text not null,
     replaces_table boolean not null,
+    source_date {{ time }},
     status text not null,
     start_time {{ time }} not null,
     end_time {{ time }},
@@ -64,6 +66,7 @@ create table pipeline_files (
     status text not null,
     stamp text not null,
     delivered_at {{ time }} not null,
+    mark text,
     batch_id text,
     primary key (pipeline, source, fingerprint, file)
 );

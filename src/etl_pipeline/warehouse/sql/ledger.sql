@@ -38,14 +38,35 @@ where run_id = {{ bind(the.run_id) }} and status = 'SUCCEEDED'
 {% endmacro %}
 
 {% macro latest_batch() %}
-select fingerprint, table_name, replaces_table, end_time, (select r.start_time from pipeline_runs r where r.run_id = b.run_id)
-from pipeline_batches b
-where {{ of_source() }} and status = 'SUCCEEDED'
-order by end_time desc limit 1
+select b.fingerprint, b.table_name, b.replaces_table, r.run_type = 'backfill', b.end_time, r.start_time, b.source_date
+from (
+    select * from pipeline_batches where {{ of_source() }} and status = 'SUCCEEDED' order by end_time desc limit 1
+) b join pipeline_runs r on r.run_id = b.run_id
+{% endmacro %}
+
+{% macro loaded_since() %}
+select 1 from pipeline_runs r
+where {{ of_source() }} and start_time > {{ bind(the.moment) }} and run_type <> 'backfill'
+  and exists (select 1 from pipeline_batches b where b.run_id = r.run_id and b.status = 'SUCCEEDED')
+limit 1
+{% endmacro %}
+
+{% macro scheduled_since() %}
+select interval_start from pipeline_runs
+where {{ of_source() }} and run_type = 'scheduled' and interval_start is not null
+order by interval_start limit 1
+{% endmacro %}
+
+{% macro mark() %}
+select mark from pipeline_watermarks where {{ of_source() }} and cursor_column = {{ bind(the.cursor) }}
+{% endmacro %}
+
+{% macro forget_mark() %}
+delete from pipeline_watermarks where {{ of_source() }}
 {% endmacro %}
 
 {% macro files() %}
-select file, fingerprint, status, stamp, delivered_at from pipeline_files where {{ of_source() }}
+select file, fingerprint, status, stamp, delivered_at, mark from pipeline_files where {{ of_source() }}
 {% if the.like %}
 and fingerprint in (
     select cast({{ bind(the.like.fingerprint) }} as text)

@@ -4,19 +4,53 @@
 {%- for column in the.key %}t.{{ column | name }} = s.{{ column | name }}{{ " and " if not loop.last }}{% endfor -%}
 {% endmacro %}
 
-{# Whether the table's copy is the newer one. A row with no order_by is older than any that has one. #}
+{# Whether the table's copy is the newer one. A row with no version is older than any that has one. #}
 {% macro is_stale() %}
-    {%- if the.order_by -%}
-    {% set column = the.order_by | name %}
-    case
-        when s.{{ column }} is null and t.{{ column }} is not null then true
-        when s.{{ column }} is not null and t.{{ column }} is null then false
-        when s.{{ column }} <> t.{{ column }} then s.{{ column }} < t.{{ column }}
-        else s._extracted_at < t._extracted_at
-    end
-    {%- else -%}
-    s._extracted_at < t._extracted_at
-    {%- endif -%}
+case
+    {% for column in the.versions | map("name") %}
+    {% if loop.first and the.horizon %}
+    when t.{{ column }} > cast({{ bind(the.horizon) }} as {{ db.types["timestamp"] }}) then s._extracted_at < t._extracted_at
+    {% endif %}
+    when s.{{ column }} is null and t.{{ column }} is not null then true
+    when s.{{ column }} is not null and t.{{ column }} is null then false
+    when s.{{ column }} <> t.{{ column }} then s.{{ column }} < t.{{ column }}
+    {% endfor %}
+    when {{ "true" if the.is_outdated else "s._extracted_at < t._extracted_at" }} then true
+    else false
+end
+{% endmacro %}
+
+{# The rows of `staged` that are there already: the nth copy of a hash in a file is known if `stored`, a
+   query of hashes, has n of them, or if an earlier file of the batch has. #}
+{% macro known(staged, stored) %}
+select place from (
+    select place, _row_hash, copy, row_number() over (partition by _row_hash, copy order by _extracted_at) as again
+    from (
+        select {{ db.row_id }} as place, _row_hash, _extracted_at,
+               row_number() over (partition by _row_hash, _extracted_at order by _source_line) as copy
+        from {{ staged | name }}
+    ) numbered
+) n
+left join (select hash, count(*) as copies from ({{ stored }}) hashes group by hash) k on k.hash = n._row_hash
+where again > 1 or copy <= copies
+{% endmacro %}
+
+{# Equal hashes have equal keys and cursors, so those only narrow the search. #}
+{% macro stored_hashes() %}
+select t._row_hash as hash from {{ the.table | name }} t
+{% if not the.has_rows %}where false
+{% elif the.key %}where exists (select 1 from {{ the.stage | name }} s where {{ same_key() }})
+{% else %}
+{% set cursor = the.cursor | name %}
+where t.{{ cursor }} between (select min({{ cursor }}) from {{ the.stage | name }})
+                         and (select max({{ cursor }}) from {{ the.stage | name }})
+union all
+select _row_hash from {{ the.table | name }} where {{ cursor }} is null
+{% endif %}
+{% endmacro %}
+
+{% macro drop_known() %}
+delete from {{ the.stage | name }} where {{ db.row_id }} in ({{ known(the.stage, stored_hashes()) }})
 {% endmacro %}
 
 {# The staged rows that lose to another copy of their key in the same batch. #}
@@ -26,7 +60,7 @@ select place from (
         partition by {{ the.key | names }}
         order by
         {% if the.first_wins %}_extracted_at, _source_line
-        {% else %}{% if the.order_by %}{{ the.order_by | name }} desc nulls last, {% endif %}_extracted_at desc, _source_line desc
+        {% else %}{% for column in the.versions %}{{ column | name }} desc nulls last, {% endfor %}_extracted_at desc, _source_line desc
         {% endif %}
     ) as copy
     from {{ the.stage | name }}
@@ -91,8 +125,9 @@ on conflict ({{ the.key | names }}) do update set
 update {{ the.table | name }} as t
 set _source_file = s._source_file, _source_line = s._source_line,
     _extracted_at = s._extracted_at, _pipeline_run_id = s._pipeline_run_id
+    {% if the.dated %}, _source_date = s._source_date{% endif %}
 from {{ the.stage | name }} s
-where {{ same_key() }} and t._row_hash = s._row_hash and t._extracted_at < s._extracted_at
+where {{ same_key() }} and t._row_hash = s._row_hash and t._extracted_at <> s._extracted_at and not {{ is_stale() }}
 {% endmacro %}
 
 {% macro withdraw_file() %}

@@ -25,3 +25,7 @@ delete from {{ the.table | name }}
 {% macro drop() %}
 drop table {{ the.table | name }}
 {% endmacro %}
+
+{% macro index() %}
+create index if not exists {{ the.index | name }} on {{ the.table | name }} ({{ the.indexed | names }})
+{% endmacro %}

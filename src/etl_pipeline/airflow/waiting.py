@@ -1,0 +1,44 @@
+"""The task that waits for a run's file, and holds no worker while it does."""
+
+from __future__ import annotations
+
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from airflow.providers.standard.triggers.temporal import DateTimeTrigger
+from airflow.sdk import BaseOperator, Context, timezone
+
+from etl_pipeline.airflow.connections import AirflowConnections
+from etl_pipeline.airflow.tasks import run_options
+from etl_pipeline.config import Pipeline, Source
+from etl_pipeline.errors import BatchError, TransientError
+from etl_pipeline.steps.job import Job
+
+_LONGEST_PAUSE = timedelta(minutes=5)
+_LOOKS = 20
+
+
+class WaitForFile(BaseOperator):
+    """Ends when the file is ready or time is up. It is `plan` that fails, so that the ledger shows it."""
+
+    def __init__(self, pipeline: Pipeline, source: Source, **settings: Any) -> None:
+        super().__init__(**settings)
+        self._pipeline, self._source = pipeline, source
+        self.execution_timeout = None  # It would count the time spent deferred.
+
+    def execute(self, context: Context, event: object = None) -> None:
+        from etl_pipeline.steps.listing import is_overdue
+
+        try:
+            if not is_overdue(Job(self._pipeline, self._source, AirflowConnections()), run_options(context)):
+                return
+        except BatchError:
+            return
+        except TransientError as error:
+            self.log.warning("%s", error)
+        assert self._source.wait_for
+        now, deadline = datetime.now(UTC), context["dag_run"].run_after + self._source.wait_for
+        if now < deadline:
+            moment = min(deadline, now + min(self._source.wait_for / _LOOKS, _LONGEST_PAUSE))
+            self.log.info("The file is not ready. Waiting until %s at most.", deadline)
+            self.defer(trigger=DateTimeTrigger(timezone.coerce_datetime(moment)), method_name="execute")

@@ -1,0 +1,91 @@
+"""Going through an API's pages, and knowing when they will never end."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Iterator
+from urllib.parse import urljoin
+
+import polars as pl
+
+from etl_pipeline import limits
+from etl_pipeline.config import Source
+from etl_pipeline.errors import BatchError
+from etl_pipeline.extract.api.client import Client, Page, with_params
+from etl_pipeline.extract.json_document import records_in, refuse_if_it_wraps_records, value_at
+
+_USUAL_NEXT = ("next", "next_cursor", "next_page", "nextPageToken", "has_more", "links.next", "paging.next")
+
+
+def pages(client: Client, source: Source, params: dict[str, str], warnings: list[str]) -> Iterator[pl.Series]:
+    """The text of each page's records."""
+    url = client.first_url(params)
+    if source.paging is None:
+        page = client.get(url)
+        yield _records(page, source)
+        if page.next_link or any(_token(page, key) for key in _USUAL_NEXT):
+            warnings.append(f"{source.label} has further pages, which were not read. Set paging.")
+    elif source.paging.type in ("page", "offset"):
+        yield from _counted(client, source, url)
+    else:
+        yield from _chained(client, source, url, warnings)
+
+
+def _counted(client: Client, source: Source, url: str) -> Iterator[pl.Series]:
+    """Until an empty page: a short one may only mean that the server caps the size."""
+    paging = source.paging
+    assert paging
+    param, seen = paging.param or paging.type, set()
+    position = int(paging.type == "page") if paging.start is None else paging.start
+    while len(records := _records(client.get(with_params(url, {param: position})), source)):
+        if (content := _digest(records.str.join().item())) in seen:
+            raise BatchError(
+                f"{source.label}: {param}={position} gives the same records as an earlier page, so the "
+                "pages would never end. Check paging.param and paging.start."
+            )
+        seen.add(content)
+        yield records
+        position += 1 if paging.type == "page" else len(records)
+
+
+def _chained(client: Client, source: Source, first: str, warnings: list[str]) -> Iterator[pl.Series]:
+    """Until a page names no next one. An empty page may."""
+    paging = source.paging
+    assert paging
+    url, seen, empty_run = first, {_digest(first)}, 0
+    while True:
+        page = client.get(url)
+        yield (records := _records(page, source))
+        if not (token := _token(page, paging.next) if paging.next else page.next_link):
+            break
+        is_link, previous = paging.type == "link", url
+        url = urljoin(page.url, token) if is_link else with_params(first, {paging.param or "cursor": token})
+        empty_run = 0 if len(records) else empty_run + 1
+        if empty_run and url == previous:  # Some APIs say so that there is no more for now.
+            return
+        if _digest(url) in seen or empty_run > limits.MAX_EMPTY_PAGES:
+            raise BatchError(f"{source.label}: its pages go in a loop. Check paging.param and paging.next.")
+        seen.add(_digest(url))
+    if url == first and len(records) and paging.next and value_at(page.text, paging.next) is None:
+        warnings.append(f'{source.label}: only one page was read, since it has no key "{paging.next}".')
+
+
+def _records(page: Page, source: Source) -> pl.Series:
+    if source.root_key and value_at(page.text, source.root_key) == "null":
+        return pl.Series(dtype=pl.String)
+    records = records_in(page.text, source.label, source.root_key)
+    if not source.root_key and page.text.lstrip().startswith("{"):
+        refuse_if_it_wraps_records(records, source.label)
+    return records
+
+
+def _token(page: Page, key: str) -> str | None:
+    written = value_at(page.text, key)
+    if written in (None, "null", "false") or str(written).startswith(("{", "[")):
+        return None
+    return str(json.loads(str(written), parse_int=str, parse_float=str)) or None
+
+
+def _digest(text: str) -> bytes:
+    return hashlib.sha256(text.encode()).digest()

@@ -1,0 +1,107 @@
+"""The part of `plan` that says what a source has delivered: its files, or its answer to a query."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from etl_pipeline import extract
+from etl_pipeline.batches import Delivery, Plan
+from etl_pipeline.errors import BatchError
+from etl_pipeline.extract.place import Listed, Place, RemotePlace
+from etl_pipeline.steps.extract import changed, download, local_path
+from etl_pipeline.steps.job import Job
+from etl_pipeline.steps.listing import list_files
+from etl_pipeline.steps.marks import check_cursor, window_for
+from etl_pipeline.steps.stored import Stored
+from etl_pipeline.steps.work_area import writing
+
+_TICK = timedelta(microseconds=1)
+
+
+@dataclass
+class Delivered:
+    deliveries: list[Delivery] = field(default_factory=list)
+    #: The error of each file that could not be fingerprinted.
+    unreadable: dict[str, str] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    error: str | None = None
+
+
+def find_deliveries(job: Job, run: Plan, stored: Stored) -> Delivered:
+    # New content is later than all that is known, even if this machine's clock is behind.
+    known = [each.delivered_at for each in stored.files.known]
+    known += [stored.latest.planned_at] if stored.latest else []
+    clock = max([run.started_at, *(moment + _TICK for moment in known)])
+    return (_files if job.source.reads_files else _answer)(job, run, stored, clock)
+
+
+def _files(job: Job, run: Plan, stored: Stored, clock: datetime) -> Delivered:
+    source, options, history = job.source, run.options, stored.files
+    with extract.open_place(source, job.pipeline.root, job.connections) as place:
+        # A schedule also owes the dates that it missed, and the files that came late.
+        listing = list_files(
+            job, place, options, stored.scheduled_since if options.trigger == "scheduled" else None
+        )
+        found = Delivered(warnings=listing.warnings)
+        if source.wait_for and listing.is_overdue:
+            found.error = f"No file of {source.path} is ready for this run, and the source waits for one."
+        files = list(listing.files.items())
+        for position, (file, dated) in enumerate(
+            files[-1:] if options.is_trial and not source.is_on_disk else files
+        ):
+            try:
+                fingerprint = history.fingerprint(file.name, file.stamp) or _fingerprint(job, place, file)
+            except BatchError as error:
+                fingerprint, found.unreadable[file.name] = "", str(error)
+            # A file is held to the mark that it first met, so that a retry loads the same rows.
+            first = history.first_delivery(fingerprint)
+            mark = first.mark if first and stored.mark else stored.mark
+            found.deliveries.append(
+                Delivery(
+                    file=file.name,
+                    size=file.size,
+                    stamp=file.stamp,
+                    fingerprint=fingerprint,
+                    delivered_at=first.delivered_at if first else clock + position * _TICK,
+                    dated=dated,
+                    window=window_for(source, options, mark),
+                )
+            )
+    return found
+
+
+def _fingerprint(job: Job, place: Place, file: Listed) -> str:
+    path = download(job, place, file.name)
+    if isinstance(place, RemotePlace) and path.stat().st_size != file.size:
+        raise changed(file.name)
+    return extract.fingerprint(path, file.name, job.source)
+
+
+def _answer(job: Job, run: Plan, stored: Stored, clock: datetime) -> Delivered:
+    """The rows are fetched once, so that the later steps can read the same ones as often as they need."""
+    source, options = job.source, run.options
+    if options.path:
+        raise BatchError(f"One path is for files, and the type is {source.type}.")
+    window = window_for(source, options, stored.mark)
+    for column in stored.schema.columns:
+        if column.name == source.cursor and not options.full_refresh:
+            check_cursor(source, column.type, window)
+    path, fetch = local_path(job, source.label), extract.FETCHERS[source.type]
+    with writing(path) as draft:
+        count, warnings = fetch(
+            source, window, draft, job.pipeline.root, job.connections, is_trial=options.is_trial
+        )
+    if not count:
+        is_whole = job.replaces_table or options.full_refresh
+        error = f"{source.label} gave no rows, so it may not replace {source.table}."
+        return Delivered(warnings=warnings, error=error if is_whole and stored.has_table else None)
+    delivery = Delivery(
+        file=source.label,
+        size=path.stat().st_size,
+        stamp="",
+        fingerprint=extract.fingerprint(path, source.label, source),
+        delivered_at=clock,
+        window=window,
+    )
+    return Delivered([delivery], warnings=warnings)

@@ -1,0 +1,121 @@
+"""The part of `plan` that finds the files that a run should read, and that are ready."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from fnmatch import fnmatchcase
+from functools import cache
+from pathlib import PurePosixPath
+
+from etl_pipeline.batches import RunOptions
+from etl_pipeline.config import Source
+from etl_pipeline.config.dated import DatedPath
+from etl_pipeline.errors import BatchError, listed
+from etl_pipeline.extract import open_place
+from etl_pipeline.extract.place import WILDCARD, Listed, Place
+from etl_pipeline.steps.job import Job
+
+
+@dataclass
+class Listing:
+    #: Each file, with the date in its path.
+    files: dict[Listed, datetime | None] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    #: Whether the run's own interval has no file that is ready.
+    is_overdue: bool = False
+
+
+def list_files(job: Job, place: Place, options: RunOptions, since: datetime | None = None) -> Listing:
+    """A dated path is read for the run's interval, and from `since` if that is earlier."""
+    source, listing = job.source, Listing()
+    if options.path and options.full_refresh:
+        raise BatchError("A full refresh reads every file, so it cannot go with one path.")
+    # In the terms of the files' names, which are relative to the project root.
+    dated = DatedPath.parse(place.name(place.locate(source.path)))
+    dates = _own_dates(dated, options) if dated else []
+    if options.path:
+        file = place.pick(dated.glob() if dated else source.path, options.path)
+        listing.files = {file: dated.date_of(file.name) if dated else None}
+    elif dated:
+        first = dates and dated.floor(min(dates[0], since or dates[0]))
+        _list_dated(source, place, dated, (first, dates[-1]) if first else None, listing)
+    else:
+        is_glob = bool(re.search(WILDCARD, source.path))
+        found = place.list(source.path, folders=not is_glob)
+        if not (found or is_glob) and PurePosixPath(source.path).suffix:
+            found = [Listed(place.name(place.locate(source.path)))]  # To fail as a file that is not there.
+        listing.files = dict.fromkeys(found)
+    if source.marker:
+        markers = re.sub(r"\{(name|stem)\}", "*", source.marker)
+        listing.files = {
+            file: day for file, day in listing.files.items() if not fnmatchcase(_base(file).name, markers)
+        }
+
+    found_dates = set(listing.files.values())
+    if missing := [str(day).removesuffix(" 00:00:00+00:00") for day in dates if day not in found_dates]:
+        listing.warnings.append(f"No file matches {source.path} for {listed(missing)}.")
+    elif not listing.files:
+        listing.warnings.append(f"No file matches {source.path}.")
+    if job.replaces_table and dated:  # Each date is a whole snapshot.
+        latest = max(filter(None, found_dates), default=None)
+        listing.files = {file: day for file, day in listing.files.items() if day == latest}
+    _leave_unfinished_files(job, place, options, listing)
+    listing.is_overdue = bool(dates) and not set(dates) & set(listing.files.values())
+    return listing
+
+
+def is_overdue(job: Job, options: RunOptions) -> bool:
+    with open_place(job.source, job.pipeline.root, job.connections) as place:
+        return list_files(job, place, options).is_overdue
+
+
+def _own_dates(dated: DatedPath, options: RunOptions) -> list[datetime]:
+    """Empty for a run that is not bound to an interval."""
+    start, end = options.interval_start, options.interval_end
+    if not (start and end) or options.full_refresh or options.path:
+        return []
+    # The interval of a run at 02:00 reaches into the next day, whose file is the next run's.
+    return dated.dates(start, dated.floor(end) if options.dag_run_id else end)
+
+
+def _list_dated(
+    source: Source, place: Place, dated: DatedPath, span: tuple[datetime, datetime] | None, listing: Listing
+) -> None:
+    # With no wildcard, the path may name a folder for each date.
+    files = place.list(dated.glob(*span or ()), folders=not re.search(WILDCARD, source.path))
+    days = {file: dated.date_of(file.name) for file in files}
+    if undated := [file.name for file in files if not days[file]]:
+        listing.warnings.append(f"Not read, since the path holds no real date: {listed(undated)}.")
+    wanted = [(file, day) for file, day in days.items() if day and (not span or span[0] <= day <= span[1])]
+    listing.files = dict(sorted(wanted, key=lambda each: each[1]))
+
+
+def _leave_unfinished_files(job: Job, place: Place, options: RunOptions, listing: Listing) -> None:
+    exists = cache(lambda name: bool(place.find(name).stamp))
+    holdups = {file: why for file in listing.files if (why := _holdup(job.source, file, exists))}
+    if not holdups:
+        return
+    message = f"Left for a later run: {listed([f'{file.name} ({why})' for file, why in holdups.items()])}."
+    if options.full_refresh:
+        raise BatchError(f"A full refresh needs every file. {message}")
+    listing.warnings.append(message)
+    # A part of a snapshot must not replace the whole.
+    ready = [] if job.replaces_table else [file for file in listing.files if file not in holdups]
+    listing.files = {file: listing.files[file] for file in ready}
+
+
+def _holdup(source: Source, file: Listed, exists: Callable[[str], bool]) -> str | None:
+    if source.settle and file.modified > datetime.now(UTC) - source.settle:
+        return f"it changed at {file.modified:%Y-%m-%d %H:%M:%S} UTC"
+    marker = (source.marker or "").replace("{name}", _base(file).name).replace("{stem}", _base(file).stem)
+    if marker and not exists(posixpath.join(posixpath.dirname(file.name), marker)):
+        return f"there is no {marker} yet"
+    return None
+
+
+def _base(file: Listed) -> PurePosixPath:
+    return PurePosixPath(file.name)
