@@ -1,10 +1,13 @@
 """Trials in which a run meets a fault, and the next run must leave just what one clean run would.
 
-`python -m tests.faults 200` runs that many, and prints the table in docs/reliability.md.
+`python -m tests.faults 200` runs that many, and prints the table in docs/reliability.md. It needs root,
+to mount a small disk that it can fill.
 """
 
+import os
 import random
 import select
+import shutil
 import socket
 import subprocess
 import sys
@@ -17,10 +20,11 @@ from pathlib import Path
 
 import psycopg
 
-from tests.project import Project
+from tests.project import UPSTREAM, Project
 from tests.servers import postgres_server
 
 FILES, ROWS, BAD_EVERY = 4, 5_000, 100
+MODES = ["upsert", "append", "replace", "incremental"]
 SECONDS = 1.0  # About how long the load takes, once its imports are done.
 
 RUN = """
@@ -77,9 +81,23 @@ def lose_the_connection_at_a_commit(project, server, draw):
     project.configure()
 
 
-def run_out_of_room(project, server, draw):
+def meet_a_file_size_limit(project, server, draw):
     with running(project, file_size_limit=draw.randint(10_000, 3_000_000)):
         pass
+
+
+def fill_the_disk(project, server, draw):
+    """The disk holds the project, its work area and PostgreSQL."""
+    filler = project.root / "filler"
+    with filler.open("wb") as file:
+        room = draw.randint(0, 6_000_000)
+        os.posix_fallocate(file.fileno(), 0, shutil.disk_usage(project.root).free - room)
+    with running(project):
+        pass
+    filler.unlink()
+    with suppress(subprocess.CalledProcessError):  # With no room for its log, PostgreSQL stops itself.
+        server.stop()
+    server.start()
 
 
 def run_four_at_once(project, server, draw):
@@ -93,7 +111,7 @@ FAULTS = [
     (kill, "postgresql"),
     (restart_postgres, "postgresql"),
     (lose_the_connection_at_a_commit, "postgresql"),
-    (run_out_of_room, "sqlite"),
+    (meet_a_file_size_limit, "sqlite"),
     (run_four_at_once, "sqlite"),
     (run_four_at_once, "postgresql"),
 ]
@@ -125,46 +143,69 @@ def proxy(server_port, *, commits, delivers):
         listener.shutdown(socket.SHUT_RDWR)
 
 
-def trial(project, server, fault, seed):
+def deliver(project, mode, lines):
+    """As a file for each day, or as a table whose first day has half loaded, so that rows tie with the mark."""
+    columns = dict.fromkeys(["id", "n"], "integer")
+    if mode == "incremental":
+        inserts = [f"insert into events values ({key}, '{n}', {day});" for key, n, day in lines]
+        project.upstream(f"begin; create table events (id, n, day); {''.join(inserts[: ROWS // 2])} commit")
+        project.configure(**UPSTREAM, incremental="day", columns=columns | {"day": "integer"}).run()
+        project.upstream(f"begin; {''.join(inserts[ROWS // 2 :])} commit")
+        return
+    for day in range(FILES):
+        project.put(f"{day}.csv", "id,n\n" + "".join(f"{key},{n}\n" for key, n, file in lines if file == day))
+    project.configure(mode=mode, key=["id"] * (mode == "upsert"), columns=columns)
+
+
+def trial(project, server, fault, mode, seed):
     """Raises AssertionError if anything is lost, doubled or left running. True if the fault left work undone."""
-    draw = random.Random(seed)
-    mode = draw.choice(["upsert", "append", "replace"])
     lines = [
         (day * ROWS // 2 + row, day if row % BAD_EVERY else "bad", day)
         for day in range(FILES)
         for row in range(ROWS)
     ]
-    for day in range(FILES):
-        project.put(f"{day}.csv", "id,n\n" + "".join(f"{key},{n}\n" for key, n, file in lines if file == day))
-    project.configure(mode=mode, key=["id"] * (mode == "upsert"), columns={"id": "integer", "n": "integer"})
-
-    fault(project, server, draw)
+    deliver(project, mode, lines)
+    fault(project, server, random.Random(seed))
     recovery = project.run()
 
     good = [(key, n) for key, n, _ in lines if n != "bad"]
     assert recovery.error is None
     assert project.rows("id, n", order="id, n") == sorted(dict(good).items() if mode == "upsert" else good)
-    places = project.sql("select file, line from pipeline_rejects")
-    assert len(places) == len(set(places)) == len(lines) - len(good)
-    assert project.sql("select sum(rows_read) from pipeline_runs") == [(len(lines),)]
+    rejects = project.sql("select file, raw from pipeline_rejects")
+    assert len(rejects) == len(set(rejects)) == len(lines) - len(good)
+    [(read, read_again)] = project.sql("select sum(rows_read), sum(rows_unchanged) from pipeline_runs")
+    assert read - read_again == len(lines)
     for table in ("pipeline_runs", "pipeline_batches"):
         assert not project.sql(f"select 1 from {table} where status = 'RUNNING'")
-    return recovery.status == "succeeded"
+    if mode == "incremental":
+        assert recovery.watermark == str(FILES - 1)
+    return recovery.counts.read > recovery.counts.unchanged
+
+
+@contextmanager
+def small_disk():
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run(["mount", "-t", "tmpfs", "-o", "size=600m", "tmpfs", folder], check=True)
+        try:
+            yield folder
+        finally:
+            subprocess.run(["umount", folder], check=True)
 
 
 def main(trials):
+    faults = [*FAULTS, (fill_the_disk, "sqlite"), (fill_the_disk, "postgresql")]
     held, interrupted = Counter(), Counter()
-    with postgres_server() as server:
+    with small_disk() as disk, postgres_server("max_wal_size=128MB", under=disk) as server:
         for seed in range(trials):
-            fault, kind = case = FAULTS[seed % len(FAULTS)]
+            (fault, kind), mode = faults[seed % len(faults)], MODES[seed % len(MODES)]
             with psycopg.connect(server.url(), autocommit=True) as connection:
                 connection.execute("drop schema public cascade; create schema public")
-            with tempfile.TemporaryDirectory() as folder:
-                print(f"Trial {seed}: {fault.__name__} on {kind}", file=sys.stderr)
+            with tempfile.TemporaryDirectory(dir=disk) as folder:
+                print(f"Trial {seed}: {fault.__name__} on {kind}, {mode}", file=sys.stderr)
                 project = Project(Path(folder), server.url() if kind == "postgresql" else None)
-                interrupted[case] += trial(project, server, fault, seed)
-                held[case] += 1
-    for fault, kind in FAULTS:
+                interrupted[fault, kind] += trial(project, server, fault, mode, seed)
+                held[fault, kind] += 1
+    for fault, kind in faults:
         print(f"| {fault.__name__} | {kind} | {held[fault, kind]} | {interrupted[fault, kind]} |")
 
 

@@ -1,9 +1,10 @@
 import pytest
 
-from tests.faults import FAULTS, trial
+from tests.faults import FAULTS, MODES, trial
+
+CASES = [(*FAULTS[seed % len(FAULTS)], MODES[seed % len(MODES)], seed) for seed in range(2 * len(FAULTS))]
 
 
-@pytest.mark.parametrize("seed", [1, 5])
-@pytest.mark.parametrize(("fault", "kind"), FAULTS)
-def test_nothing_is_lost_doubled_or_left_running(new_project, postgres, fault, kind, seed):
-    trial(new_project(kind), postgres, fault, seed)
+@pytest.mark.parametrize(("fault", "kind", "mode", "seed"), CASES)
+def test_nothing_is_lost_doubled_or_left_running(new_project, postgres, fault, kind, mode, seed):
+    trial(new_project(kind), postgres, fault, mode, seed)

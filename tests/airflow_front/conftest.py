@@ -1,14 +1,18 @@
 import json
 import os
+import re
 import shutil
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing
+import time
+from contextlib import closing, contextmanager
 
 import pytest
+import requests
 
 from tests.project import ROOT
+from tests.servers import free_port
 
 
 class Airflow:
@@ -44,6 +48,64 @@ class Airflow:
     def sql(self, statement, *parameters):
         with closing(sqlite3.connect(self.home / "airflow.db")) as connection:
             return connection.execute(statement, parameters).fetchall()
+
+
+class Deployment:
+    """The Airflow that `make up` starts, through its REST API."""
+
+    def __init__(self, url, password):
+        self.url, self.password = url, password
+        token = requests.post(f"{url}/auth/token", json={"username": "admin", "password": password}).json()
+        self.headers = {"Authorization": f"Bearer {token['access_token']}"}
+
+    def call(self, method, path, **body):
+        response = requests.request(method, f"{self.url}/api/v2/{path}", json=body, headers=self.headers)
+        assert response.ok, response.text
+        return response.json()
+
+    def get(self, path):
+        return self.call("GET", path)
+
+    def unpause(self, dag_id):
+        wait_for(lambda: dag_id in [dag["dag_id"] for dag in self.get("dags")["dags"]])
+        self.call("PATCH", f"dags/{dag_id}", is_paused=False)
+
+    def ended_runs(self, dag_id, count):
+        """Waits for that many runs to end. Gives them."""
+
+        def look():
+            runs = self.get(f"dags/{dag_id}/dagRuns")["dag_runs"]
+            return len(runs) >= count and all(run["state"] in ("success", "failed") for run in runs) and runs
+
+        return wait_for(look)
+
+
+@contextmanager
+def deployment(root, empty_database):
+    """On the DAGs under `root`."""
+    (root / "var" / "airflow").mkdir(parents=True)
+    shutil.copy(empty_database, root / "var" / "airflow")
+    shutil.copy(ROOT / "dags" / "etl_pipelines.py", root / "dags")
+    environment = os.environ | {
+        "PORT": str(free_port()),
+        "ETL_PIPELINE_VAR": str(root / "var"),
+        "AIRFLOW__CORE__DAGS_FOLDER": str(root / "dags"),
+    }
+    command = [sys.executable, ROOT / "scripts" / "local_airflow.py", "up"]
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            banner = next(line for line in process.stdout if "Sign in" in line)
+            yield Deployment(*re.search(r"at (\S+)\. Sign in as admin, with (\S+)\. ", banner).groups())
+        finally:
+            process.terminate()
+
+
+def wait_for(look, seconds=420):
+    deadline = time.monotonic() + seconds
+    while not (found := look()):
+        assert time.monotonic() < deadline, "Airflow took too long"
+        time.sleep(2)
+    return found
 
 
 def settings(home):

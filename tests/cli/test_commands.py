@@ -104,9 +104,7 @@ def test_a_terminal_gets_a_question_and_a_progress_bar(local):
                 screen += more
     os.close(ours)
     assert process.returncode == 0
-    assert all(
-        words in screen.decode() for words in ["Rebuild t from all files?", "━", "1 rows", "succeeded"]
-    )
+    assert all(words in screen.decode() for words in ["Rebuild t from scratch?", "━", "1 rows", "succeeded"])
 
 
 def test_a_source_with_no_expectations_imports_neither_gx_nor_airflow(local):

@@ -277,8 +277,8 @@ def test_an_older_day_never_overwrites_a_newer_one_even_an_unchanged_one(project
     for number, value in enumerate("aba", 1):
         project.put(f"2024-01-0{number}.csv", f"id,at,v\n1,1,{value}\n{number + 1},1,x\n")
     project.configure(path="in/{{ ds }}.csv", key="id", **settings)
-    day(project, 1)
-    day(project, 3)
+    day(project, 1, "manual")
+    day(project, 3, "manual")
     assert counts(day(project, 2, "backfill")) == {"read": 2, "inserted": 1, "superseded": 1}
     table = project.rows("id, v, _source_file, _source_date", order="id")
     assert table[0] == (1, "a", "in/2024-01-03.csv", "2024-01-03 00:00:00+00:00")

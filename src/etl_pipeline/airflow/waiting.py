@@ -14,8 +14,7 @@ from etl_pipeline.config import Pipeline, Source
 from etl_pipeline.errors import BatchError, TransientError
 from etl_pipeline.steps.job import Job
 
-_LONGEST_PAUSE = timedelta(minutes=5)
-_LOOKS = 20
+_SHORTEST_PAUSE, _LONGEST_PAUSE = timedelta(seconds=15), timedelta(minutes=5)
 
 
 class WaitForFile(BaseOperator):
@@ -39,6 +38,7 @@ class WaitForFile(BaseOperator):
         assert self._source.wait_for
         now, deadline = datetime.now(UTC), context["dag_run"].run_after + self._source.wait_for
         if now < deadline:
-            moment = min(deadline, now + min(self._source.wait_for / _LOOKS, _LONGEST_PAUSE))
+            waited = now - (context["dag_run"].start_date or now)  # The pauses grow with it.
+            moment = min(deadline, now + min(max(waited / 4, _SHORTEST_PAUSE), _LONGEST_PAUSE))
             self.log.info("The file is not ready. Waiting until %s at most.", deadline)
             self.defer(trigger=DateTimeTrigger(timezone.coerce_datetime(moment)), method_name="execute")

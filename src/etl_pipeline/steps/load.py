@@ -100,7 +100,8 @@ def _load_run(job: Job, plan: Plan, rows_of: RowsOf, ledger: Ledger, result: Run
             for delivery in plan.repeats:
                 ledger.note_file(delivery, FileStatus.REPEAT)
             ledger.end_run(plan, config_hash, result)
-            result.watermark = ledger.mark(job.source.cursor)
+            if not result.dry_run:
+                result.watermark = ledger.mark(job.source.cursor)
 
 
 def _load_batch(job: Job, plan: Plan, batch: Batch, rows_of: RowsOf, ledger: Ledger) -> BatchResult:

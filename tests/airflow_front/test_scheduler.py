@@ -1,0 +1,59 @@
+"""Schedules, backfills and waiting, under a real scheduler."""
+
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from tests.airflow_front.conftest import deployment, wait_for
+from tests.project import RETAIL
+
+pytestmark = pytest.mark.airflow
+
+
+LATE = """
+sources:
+  late: {type: csv, path: "late/{{ ds }}.csv", schedule: "@daily", wait_for: 2d, dag_id: late}
+"""
+
+
+def test_a_backfill_overlaps_a_scheduled_run_while_another_source_waits_for_its_file(
+    new_project, public_data, bucket, empty_airflow_database
+):
+    """One test, since Airflow takes long to start."""
+    yesterday = datetime.now(UTC).date() - timedelta(days=1)
+    files = sorted((public_data / "online-retail").glob("*.csv"))
+    for file in files:
+        bucket.put(f"retail/{file.name}", file.read_bytes())
+    bucket.put(f"retail/{yesterday}.csv", b"".join(files[0].read_bytes().splitlines(True)[:100]))
+    source = {"path": f"{bucket.url}/retail/{{{{ ds }}}}.csv", "conn_id": "landing", **RETAIL}
+    project = new_project("postgresql").configure(**source, dag_id="retail", schedule="@daily")
+    project.file.with_name("late.yaml").write_text(LATE)
+
+    with deployment(project.root, empty_airflow_database) as airflow:
+        airflow.unpause("late")
+        wait_for(lambda: airflow.get("dags/late/dagRuns/~/taskInstances?state=deferred")["total_entries"])
+        (project.root / "late").mkdir()
+        (project.root / "late" / f"{yesterday}.csv").write_text("id\n1\n")
+
+        airflow.unpause("retail")
+        days = {"from_date": "2010-12-01T00:00:00Z", "to_date": "2010-12-06T00:00:00Z"}
+        airflow.call("POST", "backfills", dag_id="retail", max_active_runs=2, **days)
+        runs = airflow.ended_runs("retail", 7)
+        assert [run["state"] for run in airflow.ended_runs("late", 1)] == ["success"]
+        assert len(airflow.get("assets/events?source_dag_id=late")["asset_events"]) == 1
+
+    assert sorted((run["run_type"], run["state"]) for run in runs) == [
+        *[("backfill", "success")] * 6,
+        ("scheduled", "success"),
+    ]
+    [scheduled] = [run for run in runs if run["run_type"] == "scheduled"]
+    assert any(run["start_date"] < scheduled["end_date"] for run in runs if run is not scheduled)
+    assert project.sql("select run_type, interval_start from pipeline_runs where status = 'SKIPPED'") == [
+        ("backfill", "2010-12-04 00:00:00+00:00")
+    ]
+
+    clean = new_project("postgresql").configure(**source)
+    assert clean.run().counts.inserted == 9_697 + 99
+    assert project.rows() == clean.rows()
+    rejects = "select file, line, status from pipeline_rejects order by file, line"
+    assert project.sql(rejects) == clean.sql(rejects)
