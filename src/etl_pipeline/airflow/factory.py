@@ -13,11 +13,15 @@ from etl_pipeline.airflow.source_dag import source_dag
 from etl_pipeline.config import Pipeline, load_pipeline
 from etl_pipeline.errors import ConfigError
 
+_BROKEN = "etl-config-error-"
+
 
 def dags_in(folder: Path) -> dict[str, DAG]:
     if not folder.is_dir():
         raise ConfigError(f"There is no folder {folder} to read pipeline files from.")
     wanted = get_parsing_context().dag_id  # Inside a task, only its own DAG is worth building.
+    if wanted and wanted.startswith(_BROKEN):  # Its fault may show only when its file's DAGs are built.
+        wanted = None
     dags: dict[str, DAG] = {}
     claims: dict[str, Path] = {}
     for file in sorted(folder.rglob("[!.]*")):
@@ -49,7 +53,7 @@ def _claim(pipeline: Pipeline, claims: dict[str, Path]) -> None:
 
 def _placeholder(file: Path, message: str) -> DAG:
     dag = DAG(
-        dag_id="etl-config-error-" + re.sub(r"[^\w.-]+", "-", str(file))[:200],
+        dag_id=_BROKEN + re.sub(r"[^\w.-]+", "-", str(file))[:200],
         description=f"{file} cannot be read, so its sources are not loading.",
         doc_md=describe_error(message),
         tags={"etl-pipeline", "config-error"},

@@ -68,7 +68,7 @@ def source_dag(pipeline: Pipeline, source: Source) -> DAG:
     with dag:
         shards = task(steps.plan)()
         if source.wait_for:
-            WaitForFile(pipeline, source, task_id="wait") >> shards
+            WaitForFile(pipeline=pipeline, source=source, task_id="wait") >> shards
         extracted = task(steps.extract).expand(shard=shards)
         validated = task(steps.validate).expand(shard=extracted)
         loaded = task(multiple_outputs=False)(steps.load)()

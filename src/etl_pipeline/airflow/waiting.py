@@ -20,7 +20,7 @@ _SHORTEST_PAUSE, _LONGEST_PAUSE = timedelta(seconds=15), timedelta(minutes=5)
 class WaitForFile(BaseOperator):
     """Ends when the file is ready or time is up. It is `plan` that fails, so that the ledger shows it."""
 
-    def __init__(self, pipeline: Pipeline, source: Source, **settings: Any) -> None:
+    def __init__(self, *, pipeline: Pipeline, source: Source, **settings: Any) -> None:
         super().__init__(**settings)
         self._pipeline, self._source = pipeline, source
         self.execution_timeout = None  # It would count the time spent deferred.
