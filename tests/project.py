@@ -14,7 +14,7 @@ from click.testing import CliRunner
 from etl_pipeline import load_pipeline, run_pipeline
 from etl_pipeline.airflow.connections import AirflowConnections
 from etl_pipeline.cli import main
-from etl_pipeline.steps.job import Job
+from etl_pipeline.steps.job import Job, Site
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -43,6 +43,7 @@ class Project:
         self.file.parent.mkdir(parents=True)
         (root / "in").mkdir()
         self.target = {"url": url} if url else {}
+        self.sections, self.others = {}, {}
         self.settings = {"type": "csv", "path": "in/*.csv", "table": "t"}
         self.configure()
 
@@ -50,10 +51,26 @@ class Project:
         self.settings |= settings
         if self.settings["type"] in ("sql", "api"):
             self.settings.pop("path", None)
+        sources = {"feed": self.settings} | self.others
         self.file.write_text(
-            yaml.safe_dump({"target": self.target, "sources": {"feed": self.settings}}, sort_keys=False)
+            yaml.safe_dump({"target": self.target, "sources": sources} | self.sections, sort_keys=False)
         )
         return self
+
+    def with_sections(self, sources=(), **sections):
+        """Further sources, and the file's other sections."""
+        self.others.update(sources)
+        self.sections |= sections
+        return self.configure()
+
+    def run_all(self, **options):
+        return run_pipeline(load_pipeline(self.file), **options)
+
+    def migrate(self, pattern="*"):
+        """Run the one migration that matches, as a user would."""
+        [file] = (self.root / "var" / "migrations").glob(f"{pattern}.sql")
+        with closing(self.connect()) as connection:
+            (connection.execute if self.url else connection.executescript)(file.read_text())
 
     def put(self, name, content):
         file = self.root / "in" / name
@@ -67,7 +84,7 @@ class Project:
         file.write_text(json.dumps({"name": name, "expectations": expectations}))
 
     def run(self, **options):
-        return run_pipeline(load_pipeline(self.file), **options).sources["feed"]
+        return self.run_all(**options).sources["feed"]
 
     def load(self, content, name=None, **settings):
         """Deliver a file and run. The run must succeed."""
@@ -96,7 +113,7 @@ class Project:
 
     def job(self):
         pipeline = load_pipeline(self.file)
-        return Job(pipeline, pipeline.source("feed"), AirflowConnections())
+        return Job(Site(pipeline, AirflowConnections()), pipeline.source("feed"))
 
     def cli(self, *arguments):
         return CliRunner().invoke(main, [*map(str, arguments), "-c", str(self.file)], catch_exceptions=False)
@@ -120,9 +137,11 @@ class Project:
     def values(self, column):
         return [value for (value,) in self.rows(f'"{column}"')]
 
-    def columns(self):
+    def columns(self, table="t"):
         with closing(self.connect()) as connection:
-            return [column[0] for column in connection.execute("select * from t where 1 = 0").description]
+            return [
+                column[0] for column in connection.execute(f"select * from {table} where 1 = 0").description
+            ]
 
     def types(self):
         [(columns,)] = self.sql(

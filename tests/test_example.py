@@ -13,7 +13,7 @@ def test_the_sample_data_is_what_its_generator_writes(tmp_path):
     subprocess.run([sys.executable, ROOT / "scripts" / "sample_data.py", tmp_path], check=True)
 
     def contents(folder):
-        return {file.relative_to(folder): file.read_bytes() for file in folder.rglob("*.csv")}
+        return {file.relative_to(folder): file.read_bytes() for file in folder.rglob("*.*")}
 
     assert contents(tmp_path) == contents(ROOT / "include" / "sample_data") != {}
 

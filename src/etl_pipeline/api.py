@@ -23,23 +23,22 @@ def run_pipeline(
     dry_run: bool = False,
     full_refresh: bool = False,
     force: bool = False,
+    ignore_gates: bool = False,
     start: datetime | None = None,
     end: datetime | None = None,
 ) -> PipelineResult:
-    """Run the named sources, or all of them, in this process.
+    """Run the named sources, or all of them, and then the transforms, in this process.
 
     A failed source does not stop the others, and is in the result. Raises `ConfigError` for a source
     that does not exist or a target that is not set up. `force` is a full refresh that goes on although
     files that once loaded are gone. `start` and `end` make it a backfill; with no zone, they are in UTC.
     """
-    options = run_options(dry_run=dry_run, full_refresh=full_refresh, force=force, start=start, end=end)
-    return run_sources(pipeline, sources, options)
+    flags = {"dry_run": dry_run, "full_refresh": full_refresh, "force": force, "ignore_gates": ignore_gates}
+    return run_sources(pipeline, sources, run_options(start=start, end=end, **flags))
 
 
-def run_options(
-    *, dry_run: bool, full_refresh: bool, force: bool, start: datetime | None, end: datetime | None
-) -> RunOptions:
-    options = RunOptions(dry_run=dry_run, full_refresh=full_refresh or force, force=force)
+def run_options(*, start: datetime | None, end: datetime | None, **flags: bool) -> RunOptions:
+    options = RunOptions.model_validate(flags | {"full_refresh": flags["full_refresh"] or flags["force"]})
     if not (start or end):
         return options
     if not (start and end):
@@ -56,11 +55,9 @@ def run_sources(
     pipeline: Pipeline, names: Sequence[str], options: RunOptions, progress: Progress | None = None
 ) -> PipelineResult:
     # The steps import Polars, which a process that only parses DAGs must be spared.
-    from etl_pipeline.steps.direct import run_source
-    from etl_pipeline.steps.job import Job
+    from etl_pipeline.steps.direct import run_all
+    from etl_pipeline.steps.job import Site
 
-    jobs = [
-        Job(pipeline, pipeline.source(name), AirflowConnections())
-        for name in dict.fromkeys(names or pipeline.sources)
-    ]
-    return PipelineResult(sources={job.source.name: run_source(job, options, progress) for job in jobs})
+    wanted = {pipeline.source(name).name for name in names or pipeline.sources}
+    sources = [source for source in pipeline.parents_first() if source.name in wanted]
+    return run_all(Site(pipeline, AirflowConnections()), sources, options, progress)

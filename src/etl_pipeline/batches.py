@@ -8,7 +8,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from etl_pipeline.config.types import TypeField
+from etl_pipeline.config import Source
+from etl_pipeline.config.types import TEXT, ColumnType, TypeField
 
 
 class Value(BaseModel):
@@ -22,6 +23,12 @@ class Column(Value):
     type: TypeField
     #: The header that fed it when it was added; None for a computed column.
     header: str | None = None
+    #: How it is masked. After `hash` comes a mark of the secret, since another gives other values.
+    mask: str | None = None
+
+    @property
+    def stored_type(self) -> ColumnType:
+        return TEXT if self.mask else self.type
 
 
 class Header(Value):
@@ -76,6 +83,7 @@ class Batch(Value):
     id: str
     deliveries: tuple[Delivery, ...]
     table: str
+    #: Whether it stands for the whole table: a snapshot, or a full refresh.
     replaces_table: bool = False
     columns: tuple[Column, ...] = ()
     warnings: tuple[str, ...] = ()
@@ -86,6 +94,16 @@ class Batch(Value):
     def label(self) -> str:
         first, *others = self.deliveries
         return f"{first.file} and {len(others)} more" if others else first.file
+
+    def absent_from(self, delivery: Delivery, source: Source) -> list[str]:
+        """The columns that neither this file nor a formula fills. In JSON, a key left out is a null."""
+        filled = {*delivery.feeds, *(name for name, each in source.columns.items() if each.compute)}
+        is_json = source.type in ("json", "api")
+        return [
+            each.name
+            for each in self.columns
+            if each.name not in filled and not (is_json and each.header is not None)
+        ]
 
     @property
     def size(self) -> int:
@@ -106,6 +124,7 @@ class RunOptions(Value):
     full_refresh: bool = False
     #: Go on with a full refresh although files that once loaded are gone.
     force: bool = False
+    ignore_gates: bool = False
     #: Read only this one of the source's files.
     path: str | None = None
     trigger: Literal["manual", "scheduled", "backfill"] = "manual"

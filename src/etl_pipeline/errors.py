@@ -22,6 +22,16 @@ class BatchError(PipelineError):
     """One batch cannot load. The run's other batches still do."""
 
 
+class GateError(BatchError):
+    """A batch is past one of its source's limits, and needs a person to look."""
+
+    def __init__(self, finding: str, gate: str) -> None:
+        super().__init__(
+            f"halted, since {finding}. If that is right, raise gates.{gate}, or run with --ignore-gates "
+            "(in Airflow, the ignore_gates param)."
+        )
+
+
 class TransientError(PipelineError):
     """A server or a disk failed in a way that may pass. The only kind that Airflow retries."""
 

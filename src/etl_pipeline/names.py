@@ -47,3 +47,9 @@ def cut(stem: str, suffix: str = "") -> str:
 def index_name(table: str, columns: Sequence[str]) -> str:
     """Its last part keeps it apart from every other, however much of the rest is cut."""
     return cut("_".join([table, "by", *columns]), f"_{zlib.crc32(repr((table, *columns)).encode()):08x}")
+
+
+def side_table(table: str, purpose: str) -> str:
+    """A table of our own that belongs to one of the user's."""
+    name = f"_{purpose}_{table}"
+    return name if name == cut(name) else cut(name, f"_{zlib.crc32(table.encode()):08x}")

@@ -71,6 +71,8 @@ class Findings(BaseModel):
     #: Lines that are not records, by what they are.
     passed_over: dict[str, int] = {}
     nulls: dict[str, int] = {}
+    #: How many values cleaning changed, by column and kind of change.
+    cleaned: dict[str, int] = {}
     reasons: list[ReasonTally] = []
     rules: list[RuleResult] = []
     warnings: list[str] = []
@@ -84,7 +86,7 @@ class BatchResult(BaseModel):
     file: str
     status: Status
     counts: Counts = Counts()
-    #: Rows of earlier deliveries that this batch took the place of.
+    #: Rows of earlier deliveries that this batch took the place of, or that its snapshot lacks.
     removed: int = 0
     #: Open rejects that it resolved.
     resolved: int = 0
@@ -93,7 +95,7 @@ class BatchResult(BaseModel):
 
 
 class RunResult(BaseModel):
-    """One run of one source."""
+    """One run of one source, or of a pipeline's transforms."""
 
     pipeline: str
     source: str
@@ -167,10 +169,28 @@ class RunResult(BaseModel):
 
 class PipelineResult(BaseModel):
     sources: dict[str, RunResult]
+    #: None for a pipeline that has none. Each table is one of its batches.
+    transforms: RunResult | None = None
+
+    @property
+    def runs(self) -> list[RunResult]:
+        return [*self.sources.values(), *filter(None, [self.transforms])]
+
+    def summary(self) -> dict[str, Any]:
+        """As `run --json` prints it."""
+        printed: dict[str, Any] = {
+            "status": self.status,
+            "sources": {name: run.summary() for name, run in self.sources.items()},
+        }
+        if built := self.transforms:
+            tables = {each.file: each.counts.inserted for each in built.batches if each.status == "succeeded"}
+            state = {name: built.summary()[name] for name in ("status", "run_id", "error", "warnings")}
+            printed["transforms"] = state | {"tables": tables}
+        return printed
 
     @property
     def status(self) -> Literal["succeeded", "failed"]:
-        return "failed" if any(run.status == "failed" for run in self.sources.values()) else "succeeded"
+        return "failed" if any(run.status == "failed" for run in self.runs) else "succeeded"
 
 
 class Reason(BaseModel):

@@ -29,13 +29,21 @@ LINEAGE = {
     ROW_HASH: ColumnType("text"),
 }
 
-SOURCE_DATE = "_source_date"  # The date in a dated path. Only such a source's table has it.
+# Stored only by the sources that need them.
+SOURCE_DATE = "_source_date"  # The date in a dated path.
+VALID_FROM, VALID_TO, IS_CURRENT = "_valid_from", "_valid_to", "_is_current"  # In history.
+DELETED_AT = "_deleted_at"  # With soft deletes.
 
 RAW = "_raw"  # The record as the file has it.
 MALFORMED = "_malformed"  # Why the record could not be split into fields, or null.
 PASSED_OVER = "_passed_over"  # What the line is, if it is not a record: a title, a blank.
 FIELDS = "_fields"  # A reject's values as text, in a JSON object.
+SEALED = "_sealed"  # In a masked source, a reject's clear record and values, encrypted.
+IS_DELETE = "_is_delete"  # Whether the row is a delete of its key. Only a source with a marker has it.
 REASONS = "_reasons"  # A reject's reasons, in a JSON array. Null on a good row.
+
+
+REDACTED = "[redacted]"
 
 
 class Code(StrEnum):
@@ -43,6 +51,7 @@ class Code(StrEnum):
     MISSING_VALUE = "MISSING_VALUE"
     BAD_TYPE = "BAD_TYPE"
     EXPECTATION_FAILED = "EXPECTATION_FAILED"
+    ORPHAN = "ORPHAN"
     DUPLICATE_KEY = "DUPLICATE_KEY"
     DUPLICATE_FAILURE = "DUPLICATE_FAILURE"
 
@@ -58,10 +67,22 @@ class Fault:
     #: The rule that was broken, where the code and the column do not say.
     rule: str = ""
 
+    @classmethod
+    def where(cls, marked: pl.Series, code: Code, column: str | None, message: str) -> Fault:
+        """One message for all the rows that `marked` is true for."""
+        positions = marked.arg_true()
+        return cls(code, column, positions, pl.repeat(message, len(positions), eager=True))
+
 
 def own_columns(source: Source) -> dict[str, ColumnType]:
     """The columns that a source's table has beside its data."""
-    return LINEAGE | ({SOURCE_DATE: ColumnType("timestamp")} if source.dated else {})
+    time = ColumnType("timestamp")
+    own = {SOURCE_DATE: time} if source.dated else {}
+    if source.mode == "history":
+        own |= {VALID_FROM: time, VALID_TO: time, IS_CURRENT: ColumnType("boolean")}
+    elif source.deletes and source.deletes.action == "soft":
+        own |= {DELETED_AT: time}
+    return own | LINEAGE
 
 
 def version_columns(source: Source) -> list[str]:
@@ -73,7 +94,7 @@ def version_columns(source: Source) -> list[str]:
 
 def dtype(column_type: ColumnType) -> pl.DataType:
     match column_type.kind:
-        case "integer":
+        case "integer" | "minor_units":
             return pl.Int64()
         case "float":
             return pl.Float64()
@@ -89,8 +110,10 @@ def dtype(column_type: ColumnType) -> pl.DataType:
             return pl.String()
 
 
-def quoted(values: pl.Series) -> pl.Series:
+def quoted(values: pl.Series, *, is_masked: bool = False) -> pl.Series:
     """Values as a message shows them: in quotes, and cut short if long."""
+    if is_masked:
+        return pl.repeat("the masked value", len(values), eager=True)
     text = pl.first().cast(pl.String)
     ending = pl.when(text.str.len_chars() > 80).then(pl.lit('…"')).otherwise(pl.lit('"'))
     shown = ('"' + text.str.head(80) + ending).fill_null("an empty value")

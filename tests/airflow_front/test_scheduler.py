@@ -1,5 +1,7 @@
-"""Schedules, backfills and waiting, under a real scheduler."""
+"""Schedules, backfills waiting and assets, under a real scheduler."""
 
+import sqlite3
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -13,10 +15,12 @@ pytestmark = pytest.mark.airflow
 LATE = """
 sources:
   late: {type: csv, path: "late/{{ ds }}.csv", schedule: "@daily", wait_for: 2d, dag_id: late}
+transforms:
+  - {name: model, sql: select id * 2 as twice from stg_late}
 """
 
 
-def test_a_backfill_overlaps_a_scheduled_run_while_another_source_waits_for_its_file(
+def test_a_backfill_overlaps_a_scheduled_run_and_a_late_file_triggers_its_transforms(
     new_project, public_data, bucket, empty_airflow_database
 ):
     """One test, since Airflow takes long to start."""
@@ -24,12 +28,13 @@ def test_a_backfill_overlaps_a_scheduled_run_while_another_source_waits_for_its_
     files = sorted((public_data / "online-retail").glob("*.csv"))
     for file in files:
         bucket.put(f"retail/{file.name}", file.read_bytes())
-    bucket.put(f"retail/{yesterday}.csv", b"".join(files[0].read_bytes().splitlines(True)[:100]))
+    bucket.put(f"retail/{yesterday}.csv", b"".join(files[0].read_bytes().splitlines(True)[:301]))
     source = {"path": f"{bucket.url}/retail/{{{{ ds }}}}.csv", "conn_id": "landing", **RETAIL}
     project = new_project("postgresql").configure(**source, dag_id="retail", schedule="@daily")
     project.file.with_name("late.yaml").write_text(LATE)
 
     with deployment(project.root, empty_airflow_database) as airflow:
+        airflow.unpause("etl-late-sqlite-transforms")
         airflow.unpause("late")
         wait_for(lambda: airflow.get("dags/late/dagRuns/~/taskInstances?state=deferred")["total_entries"])
         (project.root / "late").mkdir()
@@ -40,7 +45,11 @@ def test_a_backfill_overlaps_a_scheduled_run_while_another_source_waits_for_its_
         airflow.call("POST", "backfills", dag_id="retail", max_active_runs=2, **days)
         runs = airflow.ended_runs("retail", 7)
         assert [run["state"] for run in airflow.ended_runs("late", 1)] == ["success"]
-        assert len(airflow.get("assets/events?source_dag_id=late")["asset_events"]) == 1
+        [built] = airflow.ended_runs("etl-late-sqlite-transforms", 1)
+
+    assert (built["run_type"], built["state"]) == ("asset_triggered", "success")
+    with closing(sqlite3.connect(project.root / "var" / "warehouse.db")) as warehouse:
+        assert warehouse.execute("select twice from model").fetchall() == [(2,)]
 
     assert sorted((run["run_type"], run["state"]) for run in runs) == [
         *[("backfill", "success")] * 6,
@@ -53,7 +62,7 @@ def test_a_backfill_overlaps_a_scheduled_run_while_another_source_waits_for_its_
     ]
 
     clean = new_project("postgresql").configure(**source)
-    assert clean.run().counts.inserted == 9_697 + 99
+    assert clean.run().counts.read == 14_022 + 300
     assert project.rows() == clean.rows()
     rejects = "select file, line, status from pipeline_rejects order by file, line"
     assert project.sql(rejects) == clean.sql(rejects)

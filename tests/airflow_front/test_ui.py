@@ -42,7 +42,7 @@ def test_a_dag_triggered_in_the_ui_goes_green_beside_a_broken_file(page, ui, tmp
     page.get_by_role("button", name="Sign in").click()
     page.get_by_role("link", name="Dags", exact=True).first.wait_for()
 
-    wait_for(lambda: get("dags")["total_entries"] == 2)
+    wait_for(lambda: get("dags")["total_entries"] == 6)
     page.goto(f"{url}/dags")
     expect(page.get_by_text("etl-config-error-broken.yaml")).to_be_visible(timeout=60_000)
     page.screenshot(path=tmp_path / "dags.png")

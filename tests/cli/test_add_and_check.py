@@ -85,7 +85,7 @@ def test_check_passes_a_sound_pipeline_and_changes_nothing(project):
             {"expect": [{"type": "expect_column_values_to_be_unique", "column": "w"}]},
             '"w", which does not exist',
         ),
-        ({"columns": {"v": "date"}}, "needs a full refresh"),
+        ({"key": "v"}, "change the key"),
         ({"columns": {"c": {"type": "integer", "compute": "w + 1"}}}, 'no column "w"'),
         ({"tabel": "x"}, "unknown key"),
     ],

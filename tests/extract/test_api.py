@@ -97,7 +97,7 @@ def test_empty_pages_with_ever_new_tokens_are_a_loop(local, api, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("paging", "advice"), [(None, "Set paging"), ({"type": "cursor", "next": "nxet"}, 'no key "nxet"')]
+    ("paging", "advice"), [(None, "Set paging"), ({"type": "cursor", "next": "nxet"}, 'by the key "next"')]
 )
 def test_pages_that_were_not_read_are_a_warning(local, api, paging, advice):
     assert (
@@ -283,3 +283,24 @@ def test_usgs_earthquakes_in_pages(project, api, public_data):
     assert sum(project.values("properties_mag")) == Decimal("2616.39")
     assert counts(project.run()) == {"read": 1, "unchanged": 1}
     assert api.requests[-1].params["updatedafter"] == "1517967904877"
+
+
+@pytest.mark.parametrize(
+    ("paging", "more", "words"),
+    [
+        (None, {"next": "a"}, "further pages"),
+        (None, {"@odata.nextLink": "a"}, "further pages"),
+        ({"type": "link"}, {"next": "/more"}, "further pages"),
+        ({"type": "link", "next": "next"}, {"next": {"href": "/more"}}, "next.href"),
+        ({"type": "cursor", "next": "next"}, {"next": "a"}, "has an error"),
+    ],
+)
+def test_the_mark_never_passes_pages_that_were_not_read(local, api, paging, more, words):
+    pages = in_turn({"data": ROWS[3:], **more}, {"data": None, "errors": ["busy"]})
+    result = read(local, api, pages, root_key="data", paging=paging, incremental="id")
+    assert (words in result.error, result.watermark, local.has_table()) == (True, None, False)
+
+
+def test_a_password_that_breaks_the_url_is_not_quoted(local):
+    done = local.configure(type="api", url=f"http://me:{PASSWORD}/x@127.0.0.1:{free_port()}/").cli("run")
+    assert (done.exit_code, PASSWORD in done.output) == (2, False)

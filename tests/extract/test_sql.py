@@ -221,3 +221,36 @@ def test_chinook_loads_in_three_slices(project, public_data):
     assert (inserted, sum(project.values("total"))) == ([140, 140, 132], Decimal("2328.60"))
     assert run["watermark"] == max(project.values("invoice_date")).replace(" ", "T")
     assert project.types()["total"] == "decimal(10,2)"
+
+
+@pytest.mark.parametrize("upstream", ["mysql"], indirect=True)
+def test_mysql_floats_padded_integers_and_zoned_times_keep_their_values(upstream, target):
+    upstream.sql(
+        "create table events (f float, n int(5) zerofill, at timestamp null)",
+        "insert into events values (12345.67, 42, '2024-05-04 10:00:00')",  # At +09:00.
+    )
+    target.configure(columns={"at": {"type": "timestamp", "timezone": "Asia/Tokyo"}}).run()
+    assert target.rows() == [(Decimal("12345.67"), 42, "2024-05-04 01:00:00+00:00")]
+
+
+@pytest.mark.parametrize("option", ["ssl-mode=REQUIRED", "ssl=true", "ssl_ca=none.pem"])
+def test_a_wish_for_tls_is_never_dropped(local, option):
+    done = local.configure(**UPSTREAM | {"url": f"mysql://etl@127.0.0.1:{free_port()}/a?{option}"}).cli("run")
+    assert (done.exit_code, "The MySQL option" in done.output) == (2, True)
+
+
+def test_a_cursor_with_offsets_and_a_timezone_skips_no_row(local):
+    local.upstream("create table events (at); insert into events values ('2025-01-01T10:00:00+01:00')")
+    local.configure(
+        **UPSTREAM, incremental="at", columns={"at": {"type": "timestamp", "timezone": "Europe/Berlin"}}
+    ).run()
+    local.upstream("insert into events values ('2025-01-01T10:30:00+01:00')")
+    assert counts(local.run()) == {"read": 2, "inserted": 1, "unchanged": 1}
+
+
+def test_a_new_column_cannot_double_rows_that_have_no_key(project):
+    project.upstream("create table events (id integer); insert into events values (1)")
+    project.configure(**UPSTREAM, incremental="id").run()
+    project.upstream("alter table events add column region text default 'EU'")
+    assert "would load twice" in project.run().error
+    assert (project.run(full_refresh=True).error, project.rows()) == (None, [(1, "EU")])

@@ -122,3 +122,11 @@ def test_a_slow_run_does_not_overwrite_a_row_that_a_later_delivery_confirmed(pro
     slow = prepare(start(project))
     project.load("id,v\n1,a\n2,a\n", "day.csv")
     assert (slow.load().counts.superseded, project.values("v")) == (1, ["a", "a"])
+
+
+def test_of_two_first_runs_at_once_the_later_takes_the_types_of_the_earlier(project):
+    project.put("1.csv", "code\nA1\n")
+    project.put("2.csv", "code\n2\n")
+    runs = [prepare(start(project, path=name)) for name in ("1.csv", "2.csv")]
+    assert [run.load().all_warnings for run in runs] == [[], []]
+    assert project.values("code") == ["A1", "2"]

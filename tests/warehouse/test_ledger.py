@@ -103,11 +103,11 @@ def test_a_dry_run_gives_the_real_counts_and_stores_nothing(project):
     assert (project.rows(), project.sql("select count(*) from pipeline_runs")) == ([(1, "b")], [(1,)])
 
 
-def test_a_change_of_type_or_key_needs_a_full_refresh(project):
+def test_a_full_refresh_applies_a_change_of_type_and_key(project):
     project.load("id,v\n1,7\n", key="id")
     project.sql("create index by_v on t (v)")
     error = project.refusal("id,v\n1,007\n", key=["id", "v"], columns={"v": "text"})
-    assert "change v from integer to text and the key from (id) to (id, v)" in error
+    assert "change the key from (id) to (id, v)" in error
     assert project.run(full_refresh=True).status == "succeeded"
     assert project.rows() == [(1, "7"), (1, "007")]
     assert project.load("id,v\n1,7\n2,7\n").counts.unchanged == 1
@@ -133,7 +133,7 @@ def test_a_table_that_is_not_ours_is_left_alone(project):
 def test_a_table_has_one_owning_source(project):
     project.load("v\na\n")
     project.file = project.file.rename(project.file.with_name("other.yaml"))
-    assert 'belongs to the source "feed" of the pipeline "test"' in project.run().error
+    assert 'belongs to "feed" of the pipeline "test"' in project.run().error
 
 
 def test_a_dropped_table_is_not_refilled_in_part(project):

@@ -13,7 +13,7 @@ __all__ = ["build_dags"]
 
 
 def build_dags(folder: str | PathLike[str]) -> dict[str, DAG]:
-    """A DAG for each source of each pipeline file under `folder`, by id.
+    """A DAG for each source, and one for the transforms, of each pipeline file under `folder`, by id.
 
     In a DAG file, write `globals().update(build_dags(folder))`. A broken pipeline file raises nothing:
     it gives one DAG, tagged `config-error`, that shows the message.

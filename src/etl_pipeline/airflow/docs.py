@@ -9,6 +9,7 @@ from etl_pipeline.config import ColumnSettings, Pipeline, Source
 _MODES = {
     "upsert": "the newer copy of a key wins",
     "insert": "the first copy of a key stays, and a repeat is condemned",
+    "history": "a newer copy of a key closes the old version and opens a new one",
     "append": "every row is added",
     "replace": "the table is swapped whole",
 }
@@ -39,6 +40,20 @@ def describe_source(pipeline: Pipeline, source: Source) -> str:
         "file loads nothing and is tried again by the next run. To see each rejected row:",
         _block(f"etl-pipeline rejects list -c {file} --source {source.name}"),
     ]
+    return "\n\n".join(filter(None, paragraphs))
+
+
+def describe_transforms(pipeline: Pipeline) -> str:
+    paragraphs = [
+        f"### {_text(pipeline.name)}: transforms",
+        "They are built in this order, in one transaction. If one fails, every table stays as it was.",
+    ]
+    for transform in pipeline.transforms:
+        paragraphs += [
+            f"#### {_text(transform.name)}",
+            _text(transform.description),
+            _block(pipeline.sql(transform)),
+        ]
     return "\n\n".join(filter(None, paragraphs))
 
 

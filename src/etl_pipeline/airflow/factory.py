@@ -10,6 +10,7 @@ from airflow.sdk.exceptions import AirflowFailException
 
 from etl_pipeline.airflow.docs import describe_error
 from etl_pipeline.airflow.source_dag import source_dag
+from etl_pipeline.airflow.transforms_dag import transforms_dag
 from etl_pipeline.config import Pipeline, load_pipeline
 from etl_pipeline.errors import ConfigError
 
@@ -32,6 +33,8 @@ def dags_in(folder: Path) -> dict[str, DAG]:
             _claim(pipeline, claims)
             sources = [each for each in pipeline.sources.values() if wanted in (None, pipeline.dag_id(each))]
             built = [source_dag(pipeline, source) for source in sources]
+            if pipeline.transforms and wanted in (None, pipeline.transforms_dag_id):
+                built.append(transforms_dag(pipeline))
         except Exception as error:  # An exception here would disable every DAG of the folder.
             message = str(error) if isinstance(error, ConfigError) else f"{file}: {error!r}"
             built = [_placeholder(file.relative_to(folder), message)]
@@ -41,12 +44,13 @@ def dags_in(folder: Path) -> dict[str, DAG]:
 
 def _claim(pipeline: Pipeline, claims: dict[str, Path]) -> None:
     """Raises `ConfigError` if an earlier file has one of this one's DAG ids."""
-    ids = {pipeline.dag_id(source): source.name for source in pipeline.sources.values()}
+    ids = {pipeline.dag_id(source): source.setting for source in pipeline.sources.values()}
+    ids |= {pipeline.transforms_dag_id: "transforms"} if pipeline.transforms else {}
     for dag_id, name in ids.items():
         if dag_id in claims:
             raise ConfigError(
-                f'{pipeline.file}: sources.{name}: the DAG id "{dag_id}" is taken by {claims[dag_id].name}. '
-                "Rename the source, or set dag_id."
+                f'{pipeline.file}: {name}: the DAG id "{dag_id}" is taken by {claims[dag_id].name}. '
+                "Rename the source or the pipeline, or set dag_id."
             )
     claims |= dict.fromkeys(ids, pipeline.file)
 

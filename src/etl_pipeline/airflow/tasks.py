@@ -1,4 +1,4 @@
-"""What each task of a source's DAG does. The steps are imported only when a task runs."""
+"""What each task does. The steps are imported only when a task runs."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from etl_pipeline.config import Pipeline, Source
 from etl_pipeline.errors import TransientError
 from etl_pipeline.report.summary import summarise
 from etl_pipeline.results import RunResult
-from etl_pipeline.steps.job import Job
+from etl_pipeline.steps.job import Job, Site
 
 if TYPE_CHECKING:
     from etl_pipeline.steps.spooled import SpooledRun
@@ -79,7 +79,7 @@ class Steps:
 
     @property
     def _job(self) -> Job:
-        return Job(self.pipeline, self.source, AirflowConnections())
+        return Job(Site(self.pipeline, AirflowConnections()), self.source)
 
     def _run(self) -> SpooledRun:
         from etl_pipeline.steps.spooled import SpooledRun
@@ -90,12 +90,30 @@ class Steps:
         return SpooledRun(self._job, run_id)
 
 
+@dataclass(frozen=True)
+class Transforms:
+    pipeline: Pipeline
+
+    def build(self) -> dict[str, Any]:
+        """Builds every transform in one transaction, and writes the report."""
+        from etl_pipeline.steps.build import build
+        from etl_pipeline.steps.report import report
+
+        site = Site(self.pipeline, AirflowConnections())
+        result = report(self.pipeline, build(site, run_options(get_current_context())))
+        _settle(result)
+        if result.dry_run or result.status == "skipped":
+            raise AirflowSkipException("No table changed.")
+        return {each.file: each.counts.inserted for each in result.batches}
+
+
 def run_options(context: Context) -> RunOptions:
     dag_run, params = context["dag_run"], context["params"]
     run_type = dag_run.run_type.value
     return RunOptions(
         full_refresh=params["full_refresh"],
-        force=params["force"],
+        force=params.get("force", False),
+        ignore_gates=params.get("ignore_gates", False),
         dry_run=params["dry_run"],
         path=(params.get("path") or "").strip() or None,
         trigger=run_type if run_type in ("scheduled", "backfill") else "manual",

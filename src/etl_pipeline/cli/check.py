@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from functools import partial
 
 import click
 from rich.console import Console
@@ -10,9 +11,10 @@ from rich.console import Console
 from etl_pipeline.airflow.connections import AirflowConnections
 from etl_pipeline.cli.options import on_a_pipeline
 from etl_pipeline.config import Pipeline
+from etl_pipeline.config.transforms import TRANSFORMS
 from etl_pipeline.errors import PipelineError
 from etl_pipeline.report.summary import printable
-from etl_pipeline.steps.job import Job
+from etl_pipeline.steps.job import Job, Site
 
 
 @click.command()
@@ -22,10 +24,16 @@ def check(pipeline: Pipeline, out: Console, offline: bool) -> None:
     """Check a pipeline file, its suites and its connection. Nothing is changed."""
     from etl_pipeline.steps import check as step  # Imports Polars, which --help is spared.
 
-    exit_code = 0
-    for name, source in pipeline.sources.items():
+    site, exit_code = Site(pipeline, AirflowConnections()), 0
+    checks = {
+        name: partial(step.check, Job(site, source), offline=offline)
+        for name, source in pipeline.sources.items()
+    }
+    if pipeline.transforms:
+        checks[TRANSFORMS] = partial(step.check_transforms, site)
+    for name, run_check in checks.items():
         try:
-            warnings = step.check(Job(pipeline, source, AirflowConnections()), offline=offline)
+            warnings = run_check()
         except PipelineError as error:
             out.print(f"{name}: failed", style="bold red")
             out.print(f"  Error: {printable(str(error))}")

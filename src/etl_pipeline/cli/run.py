@@ -46,7 +46,8 @@ def moment(text: str) -> datetime:
 @click.option("--to", "end", type=moment, metavar="TIME", help="Backfill up to, and not including, this one.")
 @click.option("--full-refresh", is_flag=True, help="Rebuild each table from all that its source holds.")
 @click.option("--force", is_flag=True, help="A full refresh with no question, even if files are gone.")
-@click.option("--verbose", is_flag=True, help="Log each step and its SQL.")
+@click.option("--ignore-gates", is_flag=True, help="Load a batch that a gate would halt.")
+@click.option("--verbose", is_flag=True, help="Log each step's rows and SQL.")
 @json_option
 def run(
     pipeline: Pipeline,
@@ -59,7 +60,7 @@ def run(
     verbose: bool,
     **flags: bool,
 ) -> None:
-    """Load what is new in each source."""
+    """Load what is new in each source, and build the transforms."""
     if verbose:
         logging.basicConfig(format="%(asctime)s %(message)s")
         logging.getLogger("etl_pipeline").setLevel(logging.DEBUG)
@@ -70,9 +71,8 @@ def run(
 
     result = _run_with_progress(pipeline, sources, options)
     if as_json:
-        runs = {name: each.summary() for name, each in result.sources.items()}
-        out.out(json.dumps({"status": result.status, "sources": runs}, indent=2))
-    for each in result.sources.values():
+        out.out(json.dumps(result.summary(), indent=2))
+    for each in result.runs:
         headline, *details = summarise(each)
         people = (
             Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
@@ -84,7 +84,7 @@ def run(
             people.print(f"  {line}")
     if report:
         try:
-            quality_report.write(report, list(result.sources.values()))
+            quality_report.write(report, result.runs)
         except OSError as error:
             raise PipelineError(f"Cannot write the report to {report}: {error.strerror}.") from None
     sys.exit(1 if result.status == "failed" else 0)

@@ -12,6 +12,7 @@ from pydantic import (
 )
 
 from etl_pipeline.config.fields import (
+    ColumnReference,
     SettingError,
     Settings,
     TimeFormat,
@@ -38,6 +39,12 @@ class ColumnSettings(Settings):
     """The mark between a number's whole part and its fraction."""
     timezone: TimeZone | None = None
     """The zone of timestamps that have no offset. Omitted: UTC."""
+    currency: str | None = None
+    """For minor_units: an ISO 4217 code, or the column that holds it. Omitted: the column currency."""
+    references: ColumnReference | None = None
+    """The parent, as source.column. A row whose value is not there is quarantined as ORPHAN."""
+    mask: Literal["hash", "last4", "redact"] | None = None
+    """What is stored in the value's place."""
 
     @model_validator(mode="after")
     def _settings_fit_the_type(self) -> Self:
@@ -45,8 +52,10 @@ class ColumnSettings(Settings):
             parse_formula(self.compute)
             if self.header:
                 raise SettingError("a column has either from or compute, not both.", "from")
-            if not (self.type and (self.type.is_number or self.type.kind == "date")):
-                raise SettingError("needs a type: integer, decimal(p,s), float or date.", "compute")
+            if not (self.type and self.type.kind in ("integer", "decimal", "float", "date", "text")):
+                raise SettingError("needs a type: integer, decimal(p,s), float, date or text.", "compute")
+        if self.currency and not (self.type and self.type.kind == "minor_units"):
+            raise SettingError("needs type: minor_units.", "currency")
         if self.format and not (self.type and self.type.is_time):
             raise SettingError("needs type: date or type: timestamp.", "format")
         if self.timezone and not (self.type and self.type.kind == "timestamp"):
@@ -56,7 +65,7 @@ class ColumnSettings(Settings):
         return self
 
 
-def _column_shorthand(given: Any) -> Any:
+def type_shorthand(given: Any) -> Any:
     if not isinstance(given, dict):
         return {"type": given}
     # Inside braces YAML splits decimal(18,2) at its comma, into a value and a key.
@@ -71,5 +80,5 @@ def _column_shorthand(given: Any) -> Any:
 
 Declaration = Annotated[
     ColumnSettings,
-    BeforeValidator(_column_shorthand, json_schema_input_type=ColumnSettings | TypeField | None),
+    BeforeValidator(type_shorthand, json_schema_input_type=ColumnSettings | TypeField | None),
 ]

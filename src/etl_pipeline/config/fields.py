@@ -15,6 +15,7 @@ from etl_pipeline.names import MAX_NAME_BYTES
 EPOCH_FORMATS = {"epoch_seconds": 6, "epoch_milliseconds": 3}  # Digits short of a microsecond.
 SERIAL_FORMAT = "spreadsheet_serial"
 _SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400}
+_RESERVED_TABLES = r"pipeline_(runs|batches|files|watermarks|rejects|format)|schema_versions|sqlite_.*|_.*"
 _DURATION = r"^(\d{1,9}) ?([smhd])$"
 
 
@@ -88,12 +89,34 @@ def _time_zone(name: str) -> str:
         raise ValueError(f'"{name}" is not a time zone. Use a name such as Europe/London.') from None
 
 
+def _table_name(name: str) -> str:
+    if re.fullmatch(_RESERVED_TABLES, name.lower()):
+        raise ValueError(f"{name} is a reserved name.")
+    return name.lower()  # So that it can be queried without quotes in PostgreSQL.
+
+
+def _column_reference(given: str) -> str:
+    if not re.fullmatch(r"[\w-]+\.[^.]+", given):
+        raise ValueError(f'"{given}" must name a source or a table, and its column, as in customers.id.')
+    return given
+
+
+def _percentage(given: object) -> float:
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?%", str(given))
+    if not match or float(match[1]) > 100:
+        raise ValueError(f'"{given}" is not a percentage. Write it with its sign, such as 5%.')
+    return float(match[1])
+
+
 def _one_or_many(given: object) -> object:
     return given if isinstance(given, list | tuple) else [given]
 
 
 Duration = Annotated[timedelta, BeforeValidator(parse_duration, json_schema_input_type=str)]
 Identifier = Annotated[str, AfterValidator(_identifier)]
+TableName = Annotated[Identifier, AfterValidator(_table_name)]
+ColumnReference = Annotated[str, AfterValidator(_column_reference)]
+Percentage = Annotated[float, BeforeValidator(_percentage, json_schema_input_type=str)]
 TimeFormat = Annotated[str, AfterValidator(_time_format)]
 TimeZone = Annotated[str, AfterValidator(_time_zone)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_one_or_many, json_schema_input_type=str | list[str])]

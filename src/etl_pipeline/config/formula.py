@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 _OPERATORS: dict[type[ast.operator], str] = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/"}
-_GRAMMAR = "Use columns, numbers, + - * /, brackets, round(x, digits), abs(x), coalesce(x, y) or date(x)."
+_GRAMMAR = "Use columns, numbers, + - * /, round(x, digits), abs(x), coalesce(x, y), date(x) or zone(x)."
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,10 @@ def _convert(node: ast.expr, text: str) -> Formula:
             return call(_OPERATORS[type(operator)], left, right)
         case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]):
             match name[1:].lower(), arguments:
-                case (("abs" | "date" | "round") as function, [_]) | ("coalesce" as function, [_, _]):
+                case (("abs" | "date" | "zone" | "round") as function, [_]) | (
+                    "coalesce" as function,
+                    [_, _],
+                ):
                     return call(function, *arguments)
                 case "round", [_, ast.Constant(value=int(digits))] if digits <= 18:
                     return call("round", *arguments)

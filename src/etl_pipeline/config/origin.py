@@ -44,9 +44,9 @@ def _character(given: str) -> str:
 
 
 def _path(path: str) -> str:
-    if "://" in path and not re.match(r"s3://[\w.-]+(/|$)|sftp://[^/@]*/", path):
+    if "://" in path and not re.match(r"s3://[\w.-]+(/|$)|sftp://[^/@:]*/", path):
         raise ValueError(
-            "must be on disk, or s3://bucket/key, or sftp://host/path with the login in conn_id."
+            "must be on disk, or s3://bucket/key, or sftp://host/path with the login and port in conn_id."
         )
     DatedPath.parse(path)
     return path
@@ -117,7 +117,7 @@ class Origin(Settings):
     """The table that a sql source reads, in place of a query."""
     headers: dict[str, SecretStr] = Field(default_factory=dict)
     """An API's request headers. ${NAME} is read from the environment."""
-    params: dict[str, bool | str | list[str]] = Field(default_factory=dict, repr=False)
+    params: dict[str, bool | int | str | list[str]] = Field(default_factory=dict, repr=False)
     """An API's request parameters. ${NAME} is read from the environment."""
     paging: Paging | None = None
     """Omitted: one request."""
@@ -145,6 +145,10 @@ class Origin(Settings):
         url = self.url.get_secret_value() if self.url else ""
         return self.path or re.sub(r"(?<=://)[^/]*@|[?#].*", "", url) or str(self.conn_id)
 
+    def _written(self, setting: str) -> str:
+        value = getattr(self, setting)
+        return value.get_secret_value() if isinstance(value, SecretStr) else str(value)
+
     @model_validator(mode="after")
     def _settings_fit_the_type(self) -> Self:
         for setting, types in _APPLIES_TO.items():
@@ -165,6 +169,9 @@ class Origin(Settings):
             raise ValueError("a sql source needs either url or conn_id.")
         if self.type == "api" and not (self.url or self.conn_id):
             raise ValueError("an api source needs url, conn_id or both.")
+        for setting in ("query", "params", "url"):
+            if re.search(r"\{\{\s*(ds|ts|data_interval|logical_date|prev_|macros)", self._written(setting)):
+                raise SettingError("is not a template. For a run's window, set incremental.", setting)
         if self.delimiter and self.delimiter == self.quote:
             raise SettingError("cannot be the same character as quote.", "delimiter")
         return self

@@ -5,15 +5,25 @@ from __future__ import annotations
 import hashlib
 import os
 import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from graphlib import TopologicalSorter
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Self
 
-from pydantic import Field, PrivateAttr, SecretStr, model_validator
+from pydantic import Field, PrivateAttr, model_validator
 
-from etl_pipeline.config.fields import Identifier, Names, SettingError, Settings
+from etl_pipeline.config.cleaning import Cleaning, Deduplication
+from etl_pipeline.config.fields import Names, Settings
+from etl_pipeline.config.judged import Judged
+from etl_pipeline.config.quality import Quality
 from etl_pipeline.config.schedule import frequency
+from etl_pipeline.config.sections import complete_and_check
 from etl_pipeline.config.source import Source
+from etl_pipeline.config.target import Target
+from etl_pipeline.config.transforms import TRANSFORMS, Load, LoadTable, Transform
 from etl_pipeline.errors import ConfigError, did_you_mean
+from etl_pipeline.names import snake_case
 
 
 class About(Settings):
@@ -27,32 +37,12 @@ class About(Settings):
     """Tags for the DAGs."""
 
 
-class Target(Settings):
-    type: Literal["sqlite", "postgresql"] = "sqlite"
-    """The kind of database."""
-    path: str | None = None
-    """The SQLite file. Omitted: var/warehouse.db."""
-    conn_id: str | None = None
-    """An Airflow connection to PostgreSQL."""
-    url: SecretStr | None = None
-    """A PostgreSQL URL. ${NAME} is read from the environment."""
-    db_schema: Identifier | None = Field(None, alias="schema")
-    """The PostgreSQL schema for the tables and the ledger. Omitted: the connection's default."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _a_connection_means_postgresql(cls, given: Any) -> Any:
-        if isinstance(given, dict) and (given.get("url") or given.get("conn_id")):
-            return {"type": "postgresql"} | given
-        return given
-
-    @model_validator(mode="after")
-    def _has_one_connection(self) -> Self:
-        if self.url and self.url.get_secret_value().startswith("sqlite"):
-            raise SettingError("is for PostgreSQL. Give a SQLite file as path.", "url")
-        if self.type == "postgresql" and bool(self.url) == bool(self.conn_id):
-            raise ValueError("postgresql needs either conn_id or url.")
-        return self
+@dataclass(frozen=True)
+class Parent:
+    table: str
+    column: str
+    #: None for a table that no source of this pipeline loads.
+    source: Source | None
 
 
 class Pipeline(Settings):
@@ -64,6 +54,16 @@ class Pipeline(Settings):
     """The database that holds the tables and the ledger. Omitted: SQLite in var/."""
     sources: dict[str, Source] = Field(min_length=1)
     """The feeds to load, by name. Each becomes a DAG."""
+    cleaning: Cleaning | None = None
+    """How values are tidied before they are typed."""
+    deduplication: dict[str, Deduplication] = Field(default_factory=dict)
+    """How repeats are dropped, by source."""
+    transforms: tuple[Transform, ...] = ()
+    """Tables that are built with SQL, in order, after the sources have loaded."""
+    load: Load = Load()
+    """The tables' keys, constraints and indexes."""
+    quality: Quality = Quality()
+    """What the quality report looks for."""
 
     _file: Path = PrivateAttr()
 
@@ -73,17 +73,8 @@ class Pipeline(Settings):
             source._name = name
 
     @model_validator(mode="after")
-    def _sources_stand_apart(self) -> Self:
-        owners: dict[tuple[str, str], str] = {}
-        for name, source in self.sources.items():
-            if not re.fullmatch(r"\w[\w-]{0,99}", name):
-                raise SettingError("a source's name is letters, digits, _ and -.", "sources", name)
-            for key, value in (("table", source.table), ("dag_id", self.dag_id(source))):
-                if (owner := owners.setdefault((key, value), name)) != name:
-                    raise SettingError(f'{key} "{value}" is taken by the source {owner}.', "sources", name)
-            if source.suite and not (file := self.suite_file(source.suite)).is_file():
-                advice = did_you_mean(source.suite, (known.stem for known in file.parent.glob("*.json")))
-                raise SettingError(f"there is no {file}.{advice}", "sources", name, "suite")
+    def _sections_agree(self) -> Self:
+        complete_and_check(self)
         return self
 
     @property
@@ -110,14 +101,56 @@ class Pipeline(Settings):
     def suite_file(self, suite: str) -> Path:
         return self.root / "great_expectations" / "expectations" / f"{suite.removesuffix('.json')}.json"
 
-    def dag_id(self, source: Source) -> str:
-        target = re.sub(r"[^\w.-]+", "_", self.target.conn_id or self.target.type)
-        return source.dag_id or f"etl-{source.name}-{target}-{frequency(source.schedule)}"
+    def sql_file(self, transform: Transform) -> Path:
+        name = str(transform.file).removeprefix("include/sql/").removesuffix(".sql")
+        return self.root / "include" / "sql" / f"{name}.sql"
 
-    def config_hash(self, source: Source) -> str:
-        """Changes whenever the source's settings or its suite do."""
-        suite = self.suite_file(source.suite).read_bytes() if source.suite else b""
-        return hashlib.sha256(source.model_dump_json(exclude_defaults=True).encode() + suite).hexdigest()
+    def sql(self, transform: Transform) -> str:
+        try:
+            return transform.sql or self.sql_file(transform).read_text(encoding="utf-8-sig")
+        except (OSError, UnicodeError):
+            raise ConfigError(f"Cannot read {self.sql_file(transform)} as UTF-8 text.") from None
+
+    def load_table(self, table: str) -> LoadTable:
+        """The table's entry under `load`, or an empty one."""
+        return next((each for each in self.load.tables if each.name == table), None) or LoadTable(name=table)
+
+    def parent(self, reference: str) -> Parent:
+        """What `customers.id` means: a source's column, else a table's."""
+        owner, column = reference.split(".")
+        tables = {source.table: source for source in self.sources.values()}
+        if source := self.sources.get(owner) or tables.get(owner.lower()):
+            return Parent(source.table, source.refer(column), source)
+        return Parent(owner.lower(), column.lower(), None)
+
+    def parents_first(self) -> list[Source]:
+        """The sources in the file's order, but each after those that it references. Raises `CycleError`."""
+        parents = {
+            name: [each.source.name for each in map(self.parent, source.references.values()) if each.source]
+            for name, source in self.sources.items()
+        }
+        waits_for = {name: [each for each in parents[name] if each != name] for name in parents}
+        return [self.sources[name] for name in TopologicalSorter(waits_for).static_order()]
+
+    def dag_id(self, source: Source) -> str:
+        return source.dag_id or f"etl-{source.name}-{self._target_word}-{frequency(source.schedule)}"
+
+    @property
+    def transforms_dag_id(self) -> str:
+        return f"etl-{snake_case(self.name).replace('_', '-')[:100]}-{self._target_word}-{TRANSFORMS}"
+
+    @property
+    def _target_word(self) -> str:
+        return re.sub(r"[^\w.-]+", "_", self.target.conn_id or self.target.type)
+
+    def config_hash(self, source: Source | None) -> str:
+        """Changes whenever the settings or suites of a source do, or with no source, of the transforms."""
+        judged: Sequence[Judged] = [source] if source else self.transforms
+        settings = [*judged, source.deduplication if source else self.load]
+        parts = [each.model_dump_json(exclude_defaults=True).encode() for each in settings if each]
+        parts += [self.suite_file(each.suite).read_bytes() for each in judged if each.suite]
+        parts += [self.sql(each).encode() for each in self.transforms if not source]
+        return hashlib.sha256(b"".join(parts)).hexdigest()
 
     def source(self, name: str) -> Source:
         if name not in self.sources:

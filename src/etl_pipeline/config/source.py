@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from datetime import date, timedelta
 from typing import Annotated, Any, Literal, Self
 
@@ -12,27 +13,29 @@ from pydantic import (
     PrivateAttr,
     ValidationInfo,
     field_validator,
-    model_validator,
 )
 
+from etl_pipeline.config.cleaning import Cleaning, Deduplication
 from etl_pipeline.config.column import ColumnSettings, Declaration
+from etl_pipeline.config.deletes import Deletes
 from etl_pipeline.config.fields import (
     Duration,
-    Identifier,
     Names,
     SettingError,
+    TableName,
 )
-from etl_pipeline.config.incremental import Incremental, IncrementalField
+from etl_pipeline.config.gates import Gates
+from etl_pipeline.config.incremental import IncrementalField
+from etl_pipeline.config.judged import Judged
 from etl_pipeline.config.origin import Origin
 from etl_pipeline.config.schedule import to_cron
+from etl_pipeline.config.types import TEXT
 from etl_pipeline.names import column_name, cut, fold, snake_case
 
-Mode = Literal["upsert", "insert", "append", "replace"]
-
-_LEDGER_TABLES = r"pipeline_(runs|batches|files|watermarks|rejects|format)|schema_versions|sqlite_.*"
+Mode = Literal["upsert", "insert", "history", "append", "replace"]
 
 
-class Source(Origin):
+class Source(Judged, Origin):
     description: str = ""
     """Shown on the DAG's page."""
 
@@ -40,12 +43,12 @@ class Source(Origin):
     """Each column's type, or its settings. Undeclared columns load too."""
     new_columns: Literal["add", "ignore", "fail"] = "add"
     """What to do with a column that first appears in a later file."""
-    suite: str | None = None
-    """The name of a suite in great_expectations/expectations/."""
-    expect: tuple[dict[str, Any], ...] = ()
-    """Inline expectations, with Great Expectations' own names and arguments."""
+    cleaning: Cleaning | None = None
+    """For this source, in place of the pipeline's."""
+    gates: Gates = Gates()
+    """The limits past which a batch is halted."""
 
-    stated_table: Identifier | None = Field(None, alias="table")
+    stated_table: TableName | None = Field(None, alias="table")
     """Omitted: stg_<source>."""
     stated_mode: Mode | None = Field(None, alias="mode")
     """Omitted: upsert with a key, append for a glob, a dated path or incremental, else replace."""
@@ -57,6 +60,8 @@ class Source(Origin):
     """In append mode, what to do when a loaded file comes back with other content."""
     incremental: IncrementalField | None = None
     """Read only the rows at or past a high-water mark."""
+    deletes: Deletes | None = None
+    """How the source says that a key is gone."""
 
     schedule: Annotated[str, AfterValidator(to_cron)] | None = None
     """Cron, in UTC, or a preset such as @daily. Omitted: triggered by hand."""
@@ -73,7 +78,9 @@ class Source(Origin):
     run_timeout: Duration = timedelta(hours=4)
     """The longest that a DAG run may take."""
 
+    # From the pipeline file's other sections.
     _name: str = PrivateAttr("")
+    _deduplication: Deduplication | None = PrivateAttr(None)
 
     @property
     def name(self) -> str:
@@ -81,13 +88,47 @@ class Source(Origin):
 
     @property
     def table(self) -> str:
-        # Lower case, so that it can be queried without quotes in PostgreSQL.
-        return (self.stated_table or cut(f"stg_{snake_case(self.name)}")).lower()
+        return self.stated_table or cut(f"stg_{snake_case(self.name)}")
+
+    @property
+    def setting(self) -> str:
+        return f"sources.{self.name}"
 
     @property
     def mode(self) -> Mode:
         grows = re.search(r"[*?[]", self.path) or self.dated or self.incremental
         return self.stated_mode or ("upsert" if self.key else "append" if grows else "replace")
+
+    @property
+    def is_snapshot(self) -> bool:
+        """Whether a delivery, which may be several files, stands for the whole table."""
+        return self.mode == "replace" or bool(self.deletes and self.deletes.absent)
+
+    @property
+    def deduplication(self) -> Deduplication | None:
+        return self._deduplication
+
+    @property
+    def is_distinct(self) -> bool:
+        """Whether equal rows are dropped. Where the newer copy of a key wins, they are in any case."""
+        is_asked = self._deduplication is not None and self._deduplication.method == "distinct"
+        return is_asked and (not self.key or self.mode == "insert")
+
+    @property
+    def keeps_least(self) -> bool:
+        return bool(self.order_by and self._deduplication and self._deduplication.order_direction == "asc")
+
+    @property
+    def delete_marker(self) -> str | None:
+        return self.deletes.column if self.deletes else None
+
+    @property
+    def masks(self) -> dict[str, str]:
+        return {name: each.mask for name, each in self.columns.items() if each.mask}
+
+    @property
+    def references(self) -> dict[str, str]:
+        return {name: each.references for name, each in self.columns.items() if each.references}
 
     @property
     def cursor(self) -> str | None:
@@ -106,6 +147,21 @@ class Source(Origin):
             for each in self.columns.values()
             if each.type and each.type.kind == "json"
         }
+
+    def refer(self, spelled: str) -> str:
+        """The name of the column that another section of the file means."""
+        return _refer(spelled, self.columns)
+
+    def with_key(self, key: tuple[str, ...], order_by: str | None = None) -> Self:
+        """With the key that another section of the file gives it. Raises ValueError if that cannot be."""
+        key, order_by = tuple(map(self.refer, key)) or self.key, order_by and self.refer(order_by)
+        if not key:
+            raise ValueError("window needs partition_by.")
+        if self.key and set(self.key) != set(key):
+            raise ValueError(f"the source has another key, ({', '.join(self.key)}). Give it in one place.")
+        if order_by and self.order_by not in (None, order_by):
+            raise ValueError(f"the source has another order_by, {self.order_by}. Give it in one place.")
+        return self.model_copy(update={"key": key, "order_by": order_by or self.order_by})
 
     def has_decimal_comma(self, header: str) -> bool:
         """Whether the numbers under a header are stated to have one.
@@ -129,29 +185,32 @@ class Source(Origin):
             name = column_name(spelled)
             if not name or name in named:
                 raise SettingError("needs a name of its own. Name it, and give its header in from.", spelled)
-            named[name] = (
-                column if column.compute else column.model_copy(update={"header": column.header or spelled})
-            )
+            header = None if column.compute else column.header or spelled
+            # Inference would quote the values of a masked column in its advice.
+            kind = column.type or (TEXT if column.mask else None)
+            named[name] = column.model_copy(update={"header": header, "type": kind})
         return named
 
     @field_validator("key")
     @classmethod
     def _name_key(cls, key: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(_refer(spelled, info) for spelled in key))
+        return tuple(dict.fromkeys(_refer(spelled, info.data.get("columns", {})) for spelled in key))
 
     @field_validator("order_by")
     @classmethod
     def _name_order_by(cls, spelled: str | None, info: ValidationInfo) -> str | None:
-        return _refer(spelled, info) if spelled else None
+        return _refer(spelled, info.data.get("columns", {})) if spelled else None
 
-    @field_validator("incremental")
+    @field_validator("incremental", "deletes")
     @classmethod
-    def _name_cursor(cls, given: Incremental | None, info: ValidationInfo) -> Incremental | None:
-        return given and given.model_copy(update={"column": _refer(given.column, info)})
+    def _name_its_column(cls, given: Any, info: ValidationInfo) -> Any:
+        if not (given and given.column):
+            return given
+        return given.model_copy(update={"column": _refer(given.column, info.data.get("columns", {}))})
 
-    @model_validator(mode="after")
-    def _settings_agree(self) -> Self:
-        if self.mode in ("upsert", "insert") and not self.key:
+    def check(self) -> None:
+        """Raises `SettingError` unless the settings agree. Call it once the source has its key."""
+        if self.mode in ("upsert", "insert", "history") and not self.key:
             raise SettingError(f"{self.mode} needs a key. Add key: [column].", "mode")
         if self.mode == "append" and self.key:
             raise SettingError("append keeps every row, so it has no key. Use upsert or insert.", "key")
@@ -166,19 +225,21 @@ class Source(Origin):
         for setting in ("param", "end_param", "param_format"):
             if self.type != "api" and getattr(self.incremental, setting, None):
                 raise SettingError(f"applies to api, and the type is {self.type}.", "incremental", setting)
-        if re.fullmatch(_LEDGER_TABLES, self.table):
-            raise SettingError(f"{self.table} is a reserved name.", "table")
-        for index, expectation in enumerate(self.expect):
-            if not isinstance(expectation.get("type"), str):
-                raise SettingError(
-                    "needs a type, such as expect_column_values_to_be_unique.", "expect", index
-                )
-        return self
+        if self.deletes and self.mode not in ("upsert", "history"):
+            raise SettingError(f"needs a key and upsert or history, and the mode is {self.mode}.", "deletes")
+        if self.deletes and self.deletes.action == "hard" and self.mode == "history":
+            raise SettingError("history keeps every version, and closes a deleted one.", "deletes", "action")
+        if self.incremental and self.is_snapshot:
+            raise SettingError("needs every row, so it cannot go with incremental.", "deletes", "absent")
+        for name, column in self.columns.items():
+            if column.mask and name in (self.order_by, self.cursor):
+                raise SettingError("this column orders the rows, which a mask would undo.", "columns", name)
+            if column.mask not in (None, "hash") and (name in self.key or column.references):
+                raise SettingError("a key or a reference allows only hash.", "columns", name, "mask")
 
 
-def _refer(spelled: str, info: ValidationInfo) -> str:
+def _refer(spelled: str, columns: Mapping[str, ColumnSettings]) -> str:
     """The name of the column that a setting means, by the column's name or its header."""
-    columns: dict[str, ColumnSettings] = info.data.get("columns", {})
     name = column_name(spelled)
     if not name:
         raise ValueError(f'"{spelled}" is not a name. Declare the column, with its header in from.')

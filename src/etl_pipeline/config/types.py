@@ -10,7 +10,7 @@ from pydantic import PlainSerializer, PlainValidator, WithJsonSchema
 
 from etl_pipeline.errors import did_you_mean
 
-Kind = Literal["text", "integer", "float", "decimal", "boolean", "date", "timestamp", "json"]
+Kind = Literal["text", "integer", "float", "decimal", "minor_units", "boolean", "date", "timestamp", "json"]
 
 MAX_PRECISION = 38
 _PLAIN = [kind for kind in get_args(Kind) if kind != "decimal"]
@@ -40,11 +40,18 @@ class ColumnType:
 
     @property
     def is_number(self) -> bool:
-        return self.kind in ("integer", "float", "decimal")
+        return self.kind in ("integer", "float", "decimal", "minor_units")
 
     @property
     def is_time(self) -> bool:
         return self.kind in ("date", "timestamp")
+
+    def widens(self, other: ColumnType) -> bool:
+        """Whether this type holds the same kind of numbers as `other`, with more room."""
+        if self == other or self.kind != "decimal" or other.kind not in ("integer", "decimal"):
+            return False
+        has_room = self.precision - self.scale >= other.precision - other.scale
+        return self.scale >= other.scale and (has_room or self.precision == MAX_PRECISION)
 
     def __str__(self) -> str:
         return f"decimal({self.precision},{self.scale})" if self.kind == "decimal" else self.kind

@@ -14,6 +14,7 @@ from etl_pipeline.config import ColumnType
 from etl_pipeline.config.formula import Call, Formula, columns_in
 from etl_pipeline.rows import dtype
 
+_OF_A_TIME = {"date": "date", "text": "zone"}  # The one function that gives each of these types.
 _LARGEST = 8e37  # Under half of what 128 bits hold, so that a sum of two cannot wrap round either.
 
 
@@ -70,19 +71,22 @@ def check(formula: Formula, result: ColumnType, types: Mapping[str, ColumnType])
     """Raises ValueError unless the formula can give `result` from columns of these types."""
     inputs = {name: types[name] for name in columns_in(formula)}
     wanted: tuple[str, ...]
-    if result.kind == "date":
+    if function := _OF_A_TIME.get(result.kind):
         if not (
-            isinstance(formula, Call) and formula.function == "date" and isinstance(formula.arguments[0], str)
+            isinstance(formula, Call)
+            and formula.function == function
+            and isinstance(formula.arguments[0], str)
         ):
-            raise ValueError("a date is computed as date(column).")
-        wanted = ("timestamp", "date")
-    elif _uses_date(formula):
-        raise ValueError("date() needs type: date.")
+            raise ValueError(f"a {result} is computed as {function}(column).")
+        wanted = ("timestamp", "date") if function == "date" else ("timestamp",)
+    elif _is_of_a_time(formula):
+        raise ValueError("date() needs type: date, and zone() needs type: text.")
     else:
-        wanted = ("integer", "decimal", "float") if result.kind == "float" else ("integer", "decimal")
+        wanted = ("integer", "decimal", "minor_units", *["float"] * (result.kind == "float"))
     for name, column_type in inputs.items():
         if column_type.kind not in wanted:
-            raise ValueError(f"{name} is {column_type}, and must be {' or '.join(wanted)}. Declare its type.")
+            kinds = " or ".join(kind for kind in wanted if kind != "minor_units")
+            raise ValueError(f"{name} is {column_type}, and must be {kinds}. Declare its type.")
 
 
 def compute(formula: Formula, result: ColumnType, rows: pl.DataFrame, zones: Mapping[str, str]) -> pl.Series:
@@ -167,7 +171,7 @@ def _constant(number: int, length: int) -> pl.Series:
     return pl.Series([number if abs(number) < _LARGEST else None], dtype=pl.Int128).new_from_index(0, length)
 
 
-def _uses_date(formula: Formula) -> bool:
+def _is_of_a_time(formula: Formula) -> bool:
     return isinstance(formula, Call) and (
-        formula.function == "date" or any(map(_uses_date, formula.arguments))
+        formula.function in _OF_A_TIME.values() or any(map(_is_of_a_time, formula.arguments))
     )

@@ -11,9 +11,11 @@ from etl_pipeline.batches import Column, Delivery
 from etl_pipeline.config import ColumnSettings, Source
 from etl_pipeline.config.formula import Call, Formula, columns_in, parse_formula
 from etl_pipeline.conform import compute
-from etl_pipeline.conform.numbers import lost_in_float
+from etl_pipeline.conform.money import currency_of, explain_amounts, to_minor_units
+from etl_pipeline.conform.numbers import NumberSpelling, lost_in_float
 from etl_pipeline.conform.row_hash import canonical, digest, row_hash
 from etl_pipeline.conform.survey import NumberPoll, Poll, Spelling, TimePoll, survey
+from etl_pipeline.conform.times import TimeSpelling, zone_of
 from etl_pipeline.conform.values import explain, read_values
 from etl_pipeline.errors import BatchError, did_you_mean
 from etl_pipeline.names import fold
@@ -67,22 +69,20 @@ class Conformer:
         for column in sorted(self._columns, key=lambda column: self._rank(column.name)):
             name = column.name
             if name in self._formulas:
-                values[name], failed, messages = self._compute(column, pl.DataFrame(values))
+                values[name], failed, messages = self._compute(column, pl.DataFrame(values), text)
                 inherited = [unfit[used] for used in columns_in(self._formulas[name])]
                 unfit[name] = pl.select(pl.any_horizontal(failed, *inherited)).to_series()
             else:
-                values[name], failed, messages = self._read(column, text[name])
+                values[name], failed, messages = self._read(column, text)
                 unfit[name] = failed
             faults.append(Fault(Code.BAD_TYPE, name, failed.arg_true(), messages))
 
-            if self._decimals_are_floats and column.type.kind == "decimal":
+            if self._decimals_are_floats and column.stored_type.kind == "decimal":
                 faults.append(_too_long_for_sqlite(values[name].alias(name)))
             if self._settings(name).required or name in self._source.key:
                 is_empty = values[name].is_null() | (column.type.kind == "text" and values[name] == "")
-                missing = (is_empty & ~unfit[name]).arg_true()
-                faults.append(
-                    Fault(Code.MISSING_VALUE, name, missing, _repeat("a value is required", missing))
-                )
+                missing = is_empty & ~unfit[name]
+                faults.append(Fault.where(missing, Code.MISSING_VALUE, name, "a value is required"))
 
         rows = pl.DataFrame({column.name: values[column.name] for column in self._columns})
         return Conformed(rows, pl.DataFrame(unfit), self._hash(rows, text, unfit), faults)
@@ -103,30 +103,53 @@ class Conformer:
         survey(polls, self._text())
         for name in polls:
             poll = self._polls.pop(name)
-            self._spellings[name] = poll.winner(self._file)
+            try:
+                self._spellings[name] = poll.winner(self._file)
+            except BatchError:
+                if name not in self._source.masks:
+                    raise
+                setting = "format" if isinstance(poll, TimePoll) else "decimal_mark"
+                raise BatchError(f"{name} can be read in two ways. Set columns.{name}.{setting}.") from None
             self.warnings += filter(None, [poll.caution(self._file)])
 
-    def _read(self, column: Column, text: pl.Series) -> tuple[pl.Series, pl.Series, pl.Series]:
-        reading = (column.type, self._spellings.get(column.name), self._settings(column.name))
-        values = read_values(text, *reading)
+    def _read(self, column: Column, rows: pl.DataFrame) -> tuple[pl.Series, pl.Series, pl.Series]:
+        text, spelling = rows[column.name], self._spellings.get(column.name)
+        reading = (column.type, spelling, self._settings(column.name))
+        if is_money := column.type.kind == "minor_units":
+            plain = (spelling or NumberSpelling()).plain(text)
+            currencies = rows.with_columns(_=currency_of(self._source, column.name, rows.columns))["_"]
+        values = to_minor_units(plain, currencies) if is_money else read_values(text, *reading)
         failed = values.is_null() & text.is_not_null()
         if failed.any():
             failed &= text.str.contains(r"\S")
-        odd = text.filter(failed)
-        return values, failed, quoted(odd) + " " + explain(odd, *reading) if len(odd) else odd
+        if not len(odd := text.filter(failed)):
+            return values, failed, odd
+        causes = (
+            explain_amounts(plain.filter(failed), currencies.filter(failed))
+            if is_money
+            else explain(odd, *reading)
+        )
+        return values, failed, quoted(odd, is_masked=bool(column.mask)) + " " + causes
 
-    def _compute(self, column: Column, rows: pl.DataFrame) -> tuple[pl.Series, pl.Series, pl.Series]:
+    def _compute(
+        self, column: Column, rows: pl.DataFrame, text: pl.DataFrame
+    ) -> tuple[pl.Series, pl.Series, pl.Series]:
         formula = self._formulas[column.name]
         zones = {
             name: settings.timezone for name, settings in self._source.columns.items() if settings.timezone
         }
-        values = compute.compute(formula, column.type, rows, zones)
+        if column.type.kind == "text":  # A typed time is in UTC, so its zone is taken from its text.
+            [name] = columns_in(formula)
+            iso = (self._spellings.get(name) or TimeSpelling("year first")).plain(text[name])
+            values = zone_of(iso, zones.get(name)).set(rows[name].is_null(), None)
+        else:
+            values = compute.compute(formula, column.type, rows, zones)
         failed = values.is_null() & rows.with_columns(_=compute.has_inputs(formula))["_"]
         message = (
             f"{self._settings(column.name).compute} does not fit {column.type}: it divides by zero, "
             "is too large, or has more decimals and needs round()"
         )
-        return values, failed, _repeat(message, failed.arg_true())
+        return values, failed, pl.repeat(message, int(failed.sum()), eager=True)
 
     def _hash(self, rows: pl.DataFrame, text: pl.DataFrame, unfit: dict[str, pl.Series]) -> pl.Series:
         forms = {name: canonical(name, data_type) for name, data_type in rows.schema.items()}
@@ -170,6 +193,8 @@ def formulas(source: Source, columns: Sequence[Column]) -> dict[str, Formula]:
         except ValueError as error:
             raise BatchError(f"columns.{name}.compute: {error}") from None
         usable[fold(name)] = name
+    for name in (name for name in types if types[name].kind == "minor_units"):
+        currency_of(source, name, types.keys() - computed.keys())
     return resolved
 
 
@@ -180,7 +205,3 @@ def _too_long_for_sqlite(decimals: pl.Series) -> Fault:
         + " has more digits than SQLite keeps in a number. Use PostgreSQL, or text"
     )
     return Fault(Code.BAD_TYPE, decimals.name, lost.arg_true(), messages)
-
-
-def _repeat(message: str, positions: pl.Series) -> pl.Series:
-    return pl.repeat(message, len(positions), eager=True)

@@ -166,3 +166,9 @@ def _assemble(text: pl.Series, pattern: str) -> pl.Series:
 
 def _only_iso(text: pl.Series) -> pl.Series:
     return text.set(~text.str.contains(_ISO), None)
+
+
+def zone_of(iso: pl.Series, zone: str | None) -> pl.Series:
+    """The offset that each time was written with, or else the zone that it was read in."""
+    offset = iso.str.slice(19).str.replace("Z", "UTC", literal=True).str.extract(r"(UTC|[+-].{5})$")
+    return offset.fill_null(zone or "UTC").set(iso.is_null(), None)

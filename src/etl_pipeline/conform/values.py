@@ -6,6 +6,7 @@ import polars as pl
 
 from etl_pipeline.config import ColumnSettings, ColumnType
 from etl_pipeline.conform.numbers import NumberSpelling, to_number
+from etl_pipeline.conform.row_hash import canonical
 from etl_pipeline.conform.survey import Spelling
 from etl_pipeline.conform.times import TIME_AS_NUMBER, TimePattern, TimeSpelling, to_time
 
@@ -95,3 +96,14 @@ def explain(
     return pl.select(
         pl.coalesce(*(pl.when(hit).then(pl.lit(cause)) for hit, cause in causes), pl.lit(otherwise))
     ).to_series()
+
+
+def convert(values: pl.Series, own: ColumnType, other: ColumnType) -> tuple[pl.Series, pl.Series]:
+    """The values in another type, and a mark on each that would not come back from it unchanged."""
+
+    def read(typed: pl.Series, column_type: ColumnType) -> pl.Series:
+        return read_values(typed.cast(pl.String), column_type, None, ColumnSettings(type=column_type))
+
+    converted = read(values, other).alias(values.name)
+    back = converted.to_frame().select(canonical(values.name, converted.dtype)).to_series()
+    return converted, read(converted if converted.dtype.is_temporal() else back, own).ne_missing(values)

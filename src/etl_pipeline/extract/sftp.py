@@ -25,7 +25,10 @@ class SftpPlace(RemotePlace):
     def __init__(self, path: str, conn_id: str, connections: Connections) -> None:
         super().__init__(path)
         with _errors(self._base):
-            self._ssh = connections.ssh(conn_id, urlsplit(self._base).hostname)
+            try:
+                self._ssh = connections.ssh(conn_id, urlsplit(self._base).hostname)
+            except FileNotFoundError:
+                raise BatchError(f'The key_file of the connection "{conn_id}" is not there.') from None
             self._sftp = self._ssh.open_sftp()
             self._sftp.get_channel().settimeout(_SILENCE_SECONDS)
 

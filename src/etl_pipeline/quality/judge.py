@@ -21,6 +21,7 @@ from etl_pipeline.rows import Code, Fault, quoted, storable
 
 _SAMPLES = 20
 _LONGEST_LIST = 100
+_HIDDEN = "its error is not shown, since it may quote a masked value"
 
 
 @dataclass
@@ -42,6 +43,7 @@ class Judge:
     def __init__(self, rules: Sequence[Rule], columns: Sequence[Column], present: Sequence[str]) -> None:
         """`present` names the columns that the batch's files have, in their order, and the computed ones."""
         self._present = list(present)
+        self._masked = {column.name for column in columns if column.mask}
         self._scores = {rule: _Score() for rule in rules}
         self._bound = {rule: rule.bind(columns) for rule in rules}
         self._arguments: dict[Rule, dict[str, Any]] = {}
@@ -55,7 +57,9 @@ class Judge:
         self.across_columns = self._columns_for(Scope.ACROSS_ROWS)
         self.batch_columns = self._columns_for(Scope.BATCH)
 
-    def judge_each_row(self, rows: pl.DataFrame, text: pl.DataFrame, unfit: pl.DataFrame) -> list[Fault]:
+    def judge_each_row(
+        self, rows: pl.DataFrame, text: pl.DataFrame, unfit: pl.DataFrame | None
+    ) -> list[Fault]:
         """The faults that critical rules find. A value marked in `unfit` has its reason already."""
         return self._judge_rows(Scope.ROW, rows, text, unfit)
 
@@ -71,6 +75,8 @@ class Judge:
             )
             if (scale := views.sum_scale(rule, self._bound[rule])) and details.get("observed_value"):
                 details["observed_value"] /= 10**scale
+            if self._sees_masked(rule):
+                details = {}  # A least, a greatest or a commonest value is somebody's.
             self._scores[rule].verdict = (bool(result.success), details)
             if rule.is_critical and not result.success:
                 observed = json.dumps(details.get("observed_value"), ensure_ascii=False)
@@ -103,6 +109,9 @@ class Judge:
             self._arguments[rule] |= {"row_condition": query, "condition_parser": "pandas"}
             self._views[rule] |= shown
 
+    def _sees_masked(self, rule: Rule) -> bool:
+        return any(view.column in self._masked for view in self._views[rule].values())
+
     def _columns_for(self, scope: Scope) -> list[str] | None:
         rules = [rule for rule in self._scores if rule.scope is scope]
         names = {view.column for rule in rules for view in self._views[rule].values()}
@@ -124,9 +133,11 @@ class Judge:
             score.missing += result.result.get("missing_count") or 0
             score.failing += len(positions)
             shown = failing.head(_SAMPLES - len(score.samples)).select(pl.concat_str(judged, separator=", "))
-            score.samples += storable(shown.to_series().str.head(200)).to_list()
+            if not self._sees_masked(rule):
+                score.samples += storable(shown.to_series().str.head(200)).to_list()
             if rule.is_critical and len(positions):
-                values = pl.concat_str([pl.lit(quoted(failing[name])) for name in judged], separator=", ")
+                words = [pl.lit(quoted(failing[name], is_masked=name in self._masked)) for name in judged]
+                values = pl.concat_str(words, separator=", ")
                 messages = pl.select(values + f" fails {rule.description}").to_series()
                 faults.append(
                     Fault(Code.EXPECTATION_FAILED, ", ".join(judged), positions, messages, rule.description)
@@ -137,7 +148,7 @@ class Judge:
         for rules, frame in self._frames([rule for rule in self._scores if rule.scope is scope], rows, text):
             for rule, result in engine.run({rule: self._arguments[rule] for rule in rules}, frame).items():
                 if problem := engine.error_of(result):
-                    raise self._could_not_run(rule, problem)
+                    raise self._could_not_run(rule, _HIDDEN if self._sees_masked(rule) else problem)
                 yield rule, result
 
     def _frames(

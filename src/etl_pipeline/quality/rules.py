@@ -1,4 +1,4 @@
-"""A source's expectations, read from its suite and its `expect` list, and bound to its columns."""
+"""Expectations, read from a suite and an `expect` list, and bound to a table's columns."""
 
 from __future__ import annotations
 
@@ -17,7 +17,8 @@ from great_expectations.expectations import expectation as kinds
 from great_expectations.expectations import registry
 
 from etl_pipeline.batches import Column
-from etl_pipeline.config import Pipeline, Source
+from etl_pipeline.config import Pipeline
+from etl_pipeline.config.judged import Judged
 from etl_pipeline.errors import BatchError, ConfigError, did_you_mean
 from etl_pipeline.names import fold
 
@@ -125,11 +126,11 @@ class Rule:
         return bound
 
 
-def read_rules(pipeline: Pipeline, source: Source) -> list[Rule]:
+def read_rules(pipeline: Pipeline, judged: Judged) -> list[Rule]:
     """Raises `ConfigError` for an expectation that Great Expectations would drop or could not run."""
     rules = []
-    if source.suite:
-        file = pipeline.suite_file(source.suite)
+    if judged.suite:
+        file = pipeline.suite_file(judged.suite)
         try:
             entries = json.loads(file.read_bytes())["expectations"]
             rules += [
@@ -139,8 +140,8 @@ def read_rules(pipeline: Pipeline, source: Source) -> list[Rule]:
             raise ConfigError(f"{file}, line {error.lineno}: not valid JSON: {error.msg}.") from None
         except (OSError, LookupError, TypeError, ValueError):
             raise ConfigError(f'{file}: not a suite. It needs a list called "expectations".') from None
-    for index, entry in enumerate(source.expect):
-        rules.append(_rule(entry, f"{pipeline.file.name}: sources.{source.name}.expect.{index}"))
+    for index, entry in enumerate(judged.expect):
+        rules.append(_rule(entry, f"{pipeline.file.name}: {judged.setting}.expect.{index}"))
     return rules
 
 

@@ -73,7 +73,9 @@ def views(rule: Rule, bound: Mapping[str, Column]) -> dict[str, View]:
             shown[name] = View(column.name, "objects" if rule.is_about_type else "values")
         elif re.search(_ABOUT_TEXT, rule.type):
             # 17850.0 is the integer 17850. Other types have no one text, so the file's is judged.
-            shown[name] = View(column.name, "text" if column.type.kind == "integer" else "spelling")
+            shown[name] = View(
+                column.name, "text" if column.type.kind in ("integer", "minor_units") else "spelling"
+            )
     return shown
 
 

@@ -6,6 +6,8 @@ import os
 from collections import Counter
 from pathlib import Path
 
+from etl_pipeline.config.transforms import TRANSFORMS
+from etl_pipeline.errors import listed
 from etl_pipeline.results import RunResult
 
 _MOST_LINES = 5
@@ -14,9 +16,13 @@ _MOST_LINES = 5
 def summarise(run: RunResult) -> list[str]:
     """A headline, then details."""
     loaded = sum(batch.status == "succeeded" for batch in run.batches)
-    state = "nothing new" if run.status == "skipped" else run.status
+    is_build = run.source == TRANSFORMS
+    state = "nothing new" if run.status == "skipped" and not is_build else run.status
     lines = [f"{run.source}: {state}{' (dry run: nothing was stored)' if run.dry_run else ''}"]
-    if loaded:
+    if loaded and is_build:
+        lines += [f"{each.file}: {_count(each.counts.inserted, 'row')}" for each in run.batches]
+        lines.append(f"{_count(loaded, 'table')} built, with {_count(run.counts.inserted, 'row')}")
+    elif loaded:
         outcomes = ", ".join(
             f"{count:,} {name.replace('_', ' ')}" for name, count in run.counts if count and name != "read"
         )
@@ -25,12 +31,15 @@ def summarise(run: RunResult) -> list[str]:
         )
     asides = {
         f"{_count(run.skipped_files, 'file')} skipped as already loaded": run.skipped_files,
-        f"{_count(run.removed, 'earlier row')} replaced": run.removed,
+        f"{_count(run.removed, 'earlier row')} replaced or removed": run.removed,
         f"{_count(run.resolved, 'earlier reject')} resolved": run.resolved,
         f"{_count(run.passed_over, 'line')} passed over (title, blank or out of window)": run.passed_over,
         f"Mark: {run.watermark}": run.watermark,
     }
     lines += [aside for aside, count in asides.items() if count]
+    cleaned = sum((Counter(batch.findings.cleaned) for batch in run.batches), Counter[str]())
+    if cleaned:
+        lines.append(f"Cleaned: {listed([f'{change} ({count:,})' for change, count in cleaned.items()], 5)}")
     lines += _reasons(run)
     lines += _capped([f"Warning: {warning}" for warning in run.all_warnings] + _broken_soft_rules(run))
     lines += _capped([f"Error: {error}" for error in (run.error or "").splitlines()])

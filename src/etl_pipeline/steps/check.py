@@ -1,15 +1,20 @@
-"""Checking a source without loading it."""
+"""Checking a source or the transforms, and changing nothing."""
 
 from __future__ import annotations
 
-from etl_pipeline.batches import RunOptions
+from collections.abc import Sequence
+
+from etl_pipeline.batches import Column, RunOptions
 from etl_pipeline.conform.conformer import formulas
 from etl_pipeline.errors import BatchError, ConfigError, PipelineError
-from etl_pipeline.steps.job import Job
+from etl_pipeline.steps.held import announce_held
+from etl_pipeline.steps.job import Job, Site
 from etl_pipeline.steps.pinning import declared_columns
 from etl_pipeline.steps.plan import plan
 from etl_pipeline.steps.stored import read_ledger
 from etl_pipeline.steps.work_area import temporary
+from etl_pipeline.warehouse.evolution import SchemaChange
+from etl_pipeline.warehouse.ledger import Ledger
 
 
 def check(job: Job, *, offline: bool) -> list[str]:
@@ -19,7 +24,7 @@ def check(job: Job, *, offline: bool) -> list[str]:
     source's server cannot be used. Offline, neither is touched, and nor are the source's files.
     """
     rules = []
-    if job.source.suite or job.source.expect:
+    if job.source.has_rules:
         from etl_pipeline.quality.rules import read_rules  # Imports Great Expectations.
 
         rules = read_rules(job.pipeline, job.source)
@@ -32,18 +37,40 @@ def check(job: Job, *, offline: bool) -> list[str]:
     if coming.error and not job.source.is_on_disk:
         raise PipelineError(coming.error)
     shapes = [batch.columns for batch in coming.batches if not batch.error][:1]
-    declared = declared_columns(job.source)
-    after = stored.with_columns(shapes[0] if shapes else declared, job.source)
+    columns = stored.with_columns(*(shapes[0] if shapes else declared_columns(job.source))).columns
     try:
-        if conflicts := stored.conflicts(after):
-            raise BatchError(f"this changes {' and '.join(conflicts)}, which needs a full refresh.")
-        if shapes or stored.version:  # Otherwise the undeclared columns are not known yet.
-            formulas(job.source, after.columns)
+        held = _held_changes(job, columns) if stored.columns else []
+        if shapes or stored.columns:  # Otherwise the undeclared columns are not known yet.
+            formulas(job.source, columns)
             for rule in rules:
-                rule.bind(after.columns)
+                rule.bind(columns)
     except BatchError as error:
-        raise ConfigError(f"{job.pipeline.file.name}: sources.{job.source.name}: {error}") from None
-    found = [coming.error, *coming.warnings]
+        raise ConfigError(f"{job.pipeline.file.name}: {job.source.setting}: {error}") from None
+    found = [*held, coming.error, *coming.warnings]
     for batch in coming.batches:
         found += [batch.error, *batch.warnings]
     return list(dict.fromkeys(filter(None, found)))
+
+
+def check_transforms(site: Site) -> list[str]:
+    """Their files and suites. Their SQL needs the sources' tables, which is what a dry run gives it."""
+    for transform in site.pipeline.transforms:
+        site.pipeline.sql(transform)
+        if transform.has_rules:
+            from etl_pipeline.quality.rules import read_rules
+
+            read_rules(site.pipeline, transform)
+    return []
+
+
+def _held_changes(job: Job, columns: Sequence[Column]) -> list[str]:
+    """Raises `BatchError` if one of them blocks every load."""
+    with job.site.connect() as database:
+        ledger = Ledger(database, job.pipeline.name, job.source.name)
+        change = SchemaChange(ledger, job.source, columns, may_reshape=False)
+        messages = [
+            announce_held(job.pipeline, job.source.table, each, dry_run=True) for each in change.held()
+        ]
+    if change.is_blocked:
+        raise BatchError(" ".join(messages))
+    return messages

@@ -55,7 +55,9 @@ def _files(job: Job, run: Plan, stored: Stored, clock: datetime) -> Delivered:
             except BatchError as error:
                 fingerprint, found.unreadable[file.name] = "", str(error)
             # A file is held to the mark that it first met, so that a retry loads the same rows.
-            first = history.first_delivery(fingerprint)
+            # A snapshot that comes back is new again, and must not lose to the rows of the one between.
+            is_always_new = bool(source.deletes and source.deletes.absent)
+            first = None if is_always_new else history.first_delivery(fingerprint)
             mark = first.mark if first and stored.mark else stored.mark
             found.deliveries.append(
                 Delivery(
@@ -93,7 +95,7 @@ def _answer(job: Job, run: Plan, stored: Stored, clock: datetime) -> Delivered:
             source, window, draft, job.pipeline.root, job.connections, is_trial=options.is_trial
         )
     if not count:
-        is_whole = job.replaces_table or options.full_refresh
+        is_whole = source.is_snapshot or options.full_refresh
         error = f"{source.label} gave no rows, so it may not replace {source.table}."
         return Delivered(warnings=warnings, error=error if is_whole and stored.has_table else None)
     delivery = Delivery(

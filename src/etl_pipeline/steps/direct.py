@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
 
 import polars as pl
 
+from etl_pipeline import warehouse
 from etl_pipeline.batches import Batch, Delivery, Plan, RunOptions
+from etl_pipeline.config import Source
+from etl_pipeline.config.transforms import TRANSFORMS
 from etl_pipeline.overlap import ahead
-from etl_pipeline.results import Findings, RunResult
+from etl_pipeline.results import Findings, PipelineResult, RunResult
 from etl_pipeline.rows import RAW
+from etl_pipeline.steps.build import build
 from etl_pipeline.steps.extract import extract
-from etl_pipeline.steps.job import Job
+from etl_pipeline.steps.job import Job, Site
 from etl_pipeline.steps.load import load
 from etl_pipeline.steps.plan import plan
 from etl_pipeline.steps.report import report
@@ -22,9 +28,23 @@ from etl_pipeline.steps.work_area import temporary
 Progress = Callable[[str, float, int], None]
 
 
+def run_all(
+    site: Site, sources: Sequence[Source], options: RunOptions, progress: Progress | None = None
+) -> PipelineResult:
+    """The sources, and then the pipeline's transforms."""
+    with ExitStack() as held:
+        if options.dry_run:
+            names = [*(source.name for source in sources), TRANSFORMS]
+            rehearsal = held.enter_context(warehouse.rehearse(site.pipeline, site.connections, names))
+            site = replace(site, rehearsal=rehearsal)
+        runs = {source.name: run_source(Job(site, source), options, progress) for source in sources}
+        built = report(site.pipeline, build(site, options)) if site.pipeline.transforms else None
+    return PipelineResult(sources=runs, transforms=built)
+
+
 def run_source(job: Job, options: RunOptions, progress: Progress | None = None) -> RunResult:
     with temporary(job):
-        return report(job, _load(job, plan(job, options), progress))
+        return report(job.pipeline, _load(job, plan(job, options), progress))
 
 
 def _load(job: Job, run: Plan, progress: Progress | None) -> RunResult:

@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 import polars as pl
 
 from etl_pipeline.batches import Delivery
+from etl_pipeline.conform.cleaning import clean
 from etl_pipeline.errors import BatchError
 from etl_pipeline.extract import Reader, fingerprint, open_place, open_reader
 from etl_pipeline.extract.local import LocalPlace
@@ -43,7 +44,7 @@ def local_path(job: Job, name: str) -> Path:
     if job.source.is_on_disk:
         return job.pipeline.root / name
     suffixes = "".join(PurePosixPath(name).suffixes[-2:])[-20:]
-    return job.work / "data" / "copies" / f"{hashlib.sha256(name.encode()).hexdigest()}{suffixes}"
+    return job.copies / f"{hashlib.sha256(name.encode()).hexdigest()}{suffixes}"
 
 
 def download(job: Job, place: Place, name: str) -> Path:
@@ -73,4 +74,4 @@ def records(chunk: pl.DataFrame, delivery: Delivery) -> pl.DataFrame:
 
 
 def all_records(job: Job, delivery: Delivery) -> Iterator[pl.DataFrame]:
-    return (records(chunk, delivery) for chunk in extract(job, delivery))
+    return (clean(records(chunk, delivery), job.source) for chunk in extract(job, delivery))

@@ -2,28 +2,75 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 from uuid import uuid4
 
+from etl_pipeline import warehouse
 from etl_pipeline.config import Pipeline, Source
 from etl_pipeline.connections import Connections
+
+if TYPE_CHECKING:
+    from etl_pipeline.warehouse.database import Database
+    from etl_pipeline.warehouse.ledger import Ledger
+
+
+@dataclass(frozen=True)
+class Site:
+    """Where the work is done: a pipeline, its connections and its database."""
+
+    pipeline: Pipeline
+    connections: Connections
+    #: In a dry run, the one connection of all its sources and transforms, so that each sees the last.
+    rehearsal: Database | None = None
+
+    def connect(self, *, create: bool = False) -> AbstractContextManager[Database]:
+        if self.rehearsal:
+            return nullcontext(self.rehearsal)
+        return warehouse.connect(self.pipeline, self.connections, create=create)
+
+    @contextmanager
+    def locked(self, source: str, *, dry_run: bool = False) -> Iterator[Ledger]:
+        """A source's ledger, up to date and under its lock. In a dry run, all that is done is undone."""
+        from etl_pipeline.warehouse.ledger import Ledger
+        from etl_pipeline.warehouse.migrations import migrate
+
+        is_undone = dry_run and not self.rehearsal
+        with self.connect(create=not dry_run) as database:
+            ledger = Ledger(database, self.pipeline.name, source)
+            with (
+                database.lock(ledger.lock_name),
+                database.transaction(keep=False) if is_undone else nullcontext(),
+            ):
+                migrate(database)
+                yield ledger
 
 
 @dataclass(frozen=True)
 class Job:
     """One run of one source."""
 
-    pipeline: Pipeline
+    site: Site
     source: Source
-    connections: Connections
     run_id: str = field(default_factory=lambda: str(uuid4()))
 
     @property
-    def replaces_table(self) -> bool:
-        return self.source.mode == "replace"
+    def pipeline(self) -> Pipeline:
+        return self.site.pipeline
+
+    @property
+    def connections(self) -> Connections:
+        return self.site.connections
 
     @property
     def work(self) -> Path:
         """The run's work area."""
         return self.pipeline.var / "work" / self.run_id
+
+    @property
+    def copies(self) -> Path:
+        """Where its downloads and fetched rows are, as they came."""
+        return self.work / "data" / "copies"

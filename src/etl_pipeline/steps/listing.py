@@ -60,7 +60,7 @@ def list_files(job: Job, place: Place, options: RunOptions, since: datetime | No
         listing.warnings.append(f"No file matches {source.path} for {listed(missing)}.")
     elif not listing.files:
         listing.warnings.append(f"No file matches {source.path}.")
-    if job.replaces_table and dated:  # Each date is a whole snapshot.
+    if job.source.is_snapshot and dated:  # Each date is a whole snapshot.
         latest = max(filter(None, found_dates), default=None)
         listing.files = {file: day for file, day in listing.files.items() if day == latest}
     _leave_unfinished_files(job, place, options, listing)
@@ -104,7 +104,7 @@ def _leave_unfinished_files(job: Job, place: Place, options: RunOptions, listing
         raise BatchError(f"A full refresh needs every file. {message}")
     listing.warnings.append(message)
     # A part of a snapshot must not replace the whole.
-    ready = [] if job.replaces_table else [file for file in listing.files if file not in holdups]
+    ready = [] if job.source.is_snapshot else [file for file in listing.files if file not in holdups]
     listing.files = {file: listing.files[file] for file in ready}
 
 

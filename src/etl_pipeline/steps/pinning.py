@@ -13,6 +13,7 @@ from etl_pipeline.conform.conformer import formulas
 from etl_pipeline.conform.headers import match_headers, name_header
 from etl_pipeline.conform.inference import profile_columns
 from etl_pipeline.errors import BatchError
+from etl_pipeline.secret import Secret
 from etl_pipeline.steps.extract import all_records, reader_for
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.marks import check_cursor
@@ -24,13 +25,13 @@ class ColumnPinner:
     def __init__(self, job: Job, pinned: Sequence[Column]) -> None:
         self._job, self._source = job, job.source
         self._pinned = [column.name for column in pinned]
-        self._columns = {column.name: column for column in [*pinned, *declared_columns(self._source)]}
+        unmasked = [column.model_copy(update={"mask": None}) for column in pinned]  # Unless it is declared.
+        self._columns = {column.name: column for column in [*unmasked, *declared_columns(self._source)]}
         self._has_first_file = bool(pinned)
 
         # Each column that a file may feed, with the header that feeds it.
-        self._wanted = {
-            name: name for name in [*self._source.key, self._source.order_by, self._source.cursor] if name
-        }
+        named = [*self._source.key, self._source.order_by, self._source.cursor, self._source.delete_marker]
+        self._wanted = {name: name for name in named if name}
         self._wanted |= {column.name: column.header for column in pinned if column.header is not None}
         for name, settings in self._source.columns.items():
             self._wanted[name] = settings.header or ""
@@ -71,7 +72,7 @@ class ColumnPinner:
         feeds = match_headers(header.names, self._wanted, where)
         if header.names:  # JSON with no sound record shows no keys, and so lacks none.
             self._check_presence(set(feeds.values()), header.names, where, warnings)
-        elif not self._columns or self._wanted.keys() - self._columns.keys():
+        elif not self._columns or self._wanted.keys() - {*self._columns, self._source.delete_marker}:
             raise BatchError(
                 f"{where}: there is no sound record to take the columns from. Declare their types."
             )
@@ -79,6 +80,12 @@ class ColumnPinner:
         new = [position for position in range(len(header.names)) if position not in feeds]
         policy = self._source.new_columns if self._has_first_file else "add"
         listed = ", ".join(f'"{header.names[position]}"' for position in new)
+        unfed = [name for name in self._source.masks if name in self._wanted and name not in feeds.values()]
+        if new and unfed:
+            raise BatchError(
+                f"{where}: no column matches {unfed[0]}, and a new one may hold its values, "
+                f"which would load with no mask. Set columns.{unfed[0]}.from."
+            )
         if new and policy == "fail":
             raise BatchError(
                 f"{where}: new columns {listed}, and new_columns is fail. Declare them to load them."
@@ -94,6 +101,7 @@ class ColumnPinner:
         delivery = delivery.model_copy(
             update={"header": header, "feeds": tuple(map(feeds.get, range(len(header.names))))}
         )
+        self._widen(delivery)
         self._infer(
             {name: header.names[at] for at, name in feeds.items() if name not in self._columns},
             delivery,
@@ -106,6 +114,8 @@ class ColumnPinner:
         source = self._source
         found = ", ".join(headers[:30]) + (", …" if len(headers) > 30 else "")
         absent = [name for name in self._wanted if name not in fed]
+        if any(name in source.masks for name in absent):
+            found = f"{len(headers)} columns"  # With no header, these may be the very values.
         required = {
             *source.key,
             source.order_by,
@@ -121,6 +131,14 @@ class ColumnPinner:
                 )
         if absent:
             warnings.append(f"{where}: no column matches {', '.join(absent)} (found: {found}).")
+
+    def _widen(self, delivery: Delivery) -> None:
+        """An undeclared column follows a format that states a roomier type for it."""
+        for name, stated in zip(delivery.feeds, delivery.header.types, strict=False):
+            column = self._columns.get(name or "")
+            is_declared = name in self._source.columns and self._source.columns[name].type
+            if column and stated and not is_declared and stated.widens(column.type):
+                self._columns[column.name] = column.model_copy(update={"type": stated})
 
     def _infer(self, headers: dict[str, str], delivery: Delivery, warnings: list[str]) -> None:
         stated = dict(zip(delivery.feeds, delivery.header.types, strict=False))
@@ -141,10 +159,23 @@ class ColumnPinner:
             self._wanted.setdefault(name, header)
 
 
+def repin(job: Job, batch: Batch, pinned: Sequence[Column]) -> Batch:
+    """The batch with the types that another run has pinned since it was planned, if they differ."""
+    planned = {column.name: column.type for column in batch.columns}
+    declared = {name for name, each in job.source.columns.items() if each.type}
+    inferred = [each for each in pinned if each.name in planned and each.name not in declared]
+    if batch.error or all(
+        planned[each.name] == each.type or planned[each.name].widens(each.type) for each in inferred
+    ):
+        return batch
+    return ColumnPinner(job, pinned).pin(batch)
+
+
 def declared_columns(source: Source) -> list[Column]:
     """Those that are declared with a type."""
+    masks = {name: f"hash/{Secret().mark}" if kind == "hash" else kind for name, kind in source.masks.items()}
     return [
-        Column(name=name, type=each.type, header=each.header)
+        Column(name=name, type=each.type, header=each.header, mask=masks.get(name))
         for name, each in source.columns.items()
         if each.type
     ]

@@ -6,7 +6,7 @@ from etl_pipeline.batches import Batch, Plan
 from etl_pipeline.errors import BatchError
 from etl_pipeline.steps.job import Job
 from etl_pipeline.warehouse.ledger import Ledger
-from etl_pipeline.warehouse.merge import Placement
+from etl_pipeline.warehouse.stage import Placement
 
 
 def is_overtaken(job: Job, plan: Plan, batch: Batch, ledger: Ledger) -> bool:
@@ -30,7 +30,9 @@ def place(job: Job, plan: Plan, batch: Batch, ledger: Ledger) -> Placement:
     if options.full_refresh and (latest := ledger.latest_load()) and latest.ended_at > plan.started_at:
         raise BatchError("another run has loaded since this full refresh read the source. Start it again.")
     if batch.replaces_table:
-        return Placement(replaces_table=True, may_reshape=options.full_refresh)
+        return Placement(
+            replaces_table=options.full_refresh or source.mode == "replace", may_reshape=options.full_refresh
+        )
     if not source.reads_files:
         return Placement(is_outdated=not options.is_backfill and ledger.has_loaded_since(plan.started_at))
     [delivery] = batch.deliveries

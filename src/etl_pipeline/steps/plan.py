@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from etl_pipeline import limits
 from etl_pipeline.batches import Batch, Delivery, Plan, RunOptions
 from etl_pipeline.errors import BatchError, TransientError, listed
+from etl_pipeline.secret import Secret
 from etl_pipeline.steps.deliveries import find_deliveries
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.pinning import ColumnPinner
@@ -18,6 +19,8 @@ from etl_pipeline.warehouse.files import FileHistory, FileStatus
 
 def plan(job: Job, options: RunOptions) -> Plan:
     """Reads the ledger and takes no lock, so `load` checks again. Writes only to the work area."""
+    if job.source.masks:
+        Secret()  # Before anything is fetched.
     run = Plan(run_id=job.run_id, started_at=datetime.now(UTC), options=options)
     try:
         stored = read_ledger(job)
@@ -43,9 +46,11 @@ def shards(run: Plan) -> list[list[str]]:
 
 def _plan(job: Job, run: Plan, stored: Stored) -> Plan:
     source, options = job.source, run.options
-    is_whole = options.full_refresh or job.replaces_table
+    is_whole = options.full_refresh or source.is_snapshot
     if options.full_refresh and options.is_backfill:
         raise BatchError("A full refresh reads every date, so it cannot be part of a backfill.")
+    if options.full_refresh and source.mode == "history" and stored.has_table:
+        raise BatchError(f"A full refresh would erase the history in {source.table}. To start anew, drop it.")
     if stored.latest and not is_whole and not (stored.has_table and stored.latest.table == source.table):
         problem = (
             "is gone"
@@ -57,16 +62,16 @@ def _plan(job: Job, run: Plan, stored: Stored) -> Plan:
     deliveries, warnings = found.deliveries, found.warnings
     if options.is_backfill and not (source.dated or source.incremental):
         warnings.append("The source has no dated path and is not incremental, so it was read as in any run.")
-    if options.full_refresh and not options.force and not job.replaces_table:
+    if options.full_refresh and not options.force and not source.is_snapshot:
         _refuse_if_files_are_gone(deliveries, stored.files)
 
     batches = _group(job, options, deliveries, stored.files)
     if not options.full_refresh and stored.latest and stored.has_table:
-        if job.replaces_table and batches and stored.latest.is_newer_than(batches[0]):
+        if source.is_snapshot and batches and stored.latest.is_newer_than(batches[0]):
             warnings.append(
                 f"{batches.pop().label} is older than the snapshot in {source.table}, which stays."
             )
-        if job.replaces_table or not (source.reads_files or options.is_backfill):
+        if source.is_snapshot or not (source.reads_files or options.is_backfill):
             batches = [batch for batch in batches if not stored.latest.equals(batch)]
 
     planned = {delivery.file for batch in batches for delivery in batch.deliveries}
@@ -79,6 +84,8 @@ def _plan(job: Job, run: Plan, stored: Stored) -> Plan:
             for each in skipped
             if source.on_changed_file != "append" and stored.files.loaded_before(each) == each.file
         ]
+    if source.dated and source.key and not is_whole:
+        warnings += [f"{each.file} was skipped, since another file had the same content." for each in repeats]
     pinner = ColumnPinner(job, stored.schema.columns)
     return run.model_copy(
         update={
@@ -94,7 +101,7 @@ def _plan(job: Job, run: Plan, stored: Stored) -> Plan:
 def _group(
     job: Job, options: RunOptions, deliveries: Sequence[Delivery], history: FileHistory
 ) -> list[Batch]:
-    is_whole = options.full_refresh or job.replaces_table
+    is_whole = options.full_refresh or job.source.is_snapshot
     # A backfill is the way to the rows that a loaded file had behind the mark.
     reads_again = is_whole or (options.is_backfill and job.source.incremental)
     fresh: dict[str, Delivery] = {}

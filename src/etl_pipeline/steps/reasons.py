@@ -13,14 +13,15 @@ _EXAMPLES = 5
 
 
 def mark_faults(rows: pl.DataFrame, faults: Iterable[Fault], findings: Findings) -> pl.DataFrame:
-    """`rows`, none of which has a reason yet, with all their faults as a JSON array in REASONS."""
-    reasons = pl.repeat(None, rows.height, dtype=pl.String, eager=True)
+    """`rows`, with these faults added to the JSON array in REASONS."""
+    reasons = rows.get_column(REASONS, default=pl.repeat(None, rows.height, dtype=pl.String, eager=True))
     faults = [fault for fault in faults if len(fault.positions)]
     if faults:
         for fault in faults:
             _tally(fault, rows, findings)
         listed = pl.concat(map(_as_json, faults)).group_by("position").agg(pl.col("json").str.join(","))
-        reasons = reasons.scatter(listed["position"], "[" + listed["json"] + "]")
+        earlier = (reasons.gather(listed["position"]).str.strip_suffix("]") + ",").fill_null("[")
+        reasons = reasons.clone().scatter(listed["position"], earlier + listed["json"] + "]")
     return rows.with_columns(reasons.alias(REASONS))
 
 

@@ -20,7 +20,7 @@ from etl_pipeline.errors import BatchError, ConfigError, PipelineError
 from etl_pipeline.overlap import ahead
 from etl_pipeline.results import Findings, RunResult
 from etl_pipeline.steps import load, plan, report
-from etl_pipeline.steps.extract import extract
+from etl_pipeline.steps.extract import extract, local_path
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.spool import Spool
 from etl_pipeline.steps.validate import validate
@@ -68,11 +68,13 @@ class SpooledRun:
     def extract(self, shard: int) -> None:
         for batch in self._batches(shard):
             for delivery in () if batch.error else batch.deliveries:
-                _fill(self._text_folder(delivery), lambda _: ahead(extract(self._job, delivery)))  # noqa: B023
+                self._fill(self._text_folder(delivery), lambda _: ahead(extract(self._job, delivery)))  # noqa: B023
+                if self._job.source.masks and not self._job.source.is_on_disk:
+                    local_path(self._job, delivery.file).unlink(missing_ok=True)
 
     def validate(self, shard: int) -> None:
         for batch in self._batches(shard):
-            _fill(self._rows_folder(batch), lambda findings: self._validate(batch, findings))  # noqa: B023
+            self._fill(self._rows_folder(batch), lambda findings: self._validate(batch, findings))  # noqa: B023
 
     def load(self) -> RunResult:
         result = load.load(self._job, self.plan, self._rows_of)
@@ -97,7 +99,9 @@ class SpooledRun:
         )
 
     def report(self) -> RunResult:
-        result = report.report(self._job, self.result())
+        if self._job.source.masks:
+            shutil.rmtree(self._job.copies, ignore_errors=True)
+        result = report.report(self._job.pipeline, self.result())
         _write(self._folder / "result.json", result)
         return result
 
@@ -112,41 +116,41 @@ class SpooledRun:
         return self._folder / "data" / "rows" / batch.id
 
     def _text_of(self, delivery: Delivery) -> Iterator[pl.DataFrame]:
-        spooled = _replay(self._text_folder(delivery), Findings())
+        spooled = self._replay(self._text_folder(delivery), Findings())
         return ahead(spooled or extract(self._job, delivery))
 
     def _validate(self, batch: Batch, findings: Findings) -> Iterator[pl.DataFrame]:
         return ahead(validate(self._job, batch, self._text_of, findings))
 
     def _rows_of(self, batch: Batch, findings: Findings) -> Generator[pl.DataFrame]:
-        return ahead(_replay(self._rows_folder(batch), findings) or self._validate(batch, findings))
+        is_as_planned = batch in self.plan.batches  # Or else `load` has given it other types.
+        spooled = self._replay(self._rows_folder(batch), findings) if is_as_planned else None
+        return ahead(spooled or self._validate(batch, findings))
 
+    def _fill(self, folder: Path, make_chunks: Callable[[Findings], Iterator[pl.DataFrame]]) -> None:
+        """A bad batch is not this task's failure: its error is kept, for `load` to record."""
+        shutil.rmtree(folder, ignore_errors=True)
+        outcome, spool = _Outcome(), Spool(folder, self._job.source)
+        try:
+            with disk():
+                for chunk in make_chunks(outcome.findings):
+                    spool.add(chunk)
+        except (BatchError, ConfigError) as error:
+            outcome.error = str(error)
+        _write(folder / "outcome.json", outcome)
 
-def _fill(folder: Path, make_chunks: Callable[[Findings], Iterator[pl.DataFrame]]) -> None:
-    """A bad batch is not this task's failure: its error is kept, for `load` to record."""
-    shutil.rmtree(folder, ignore_errors=True)
-    outcome, spool = _Outcome(), Spool(folder)
-    try:
-        with disk():
-            for chunk in make_chunks(outcome.findings):
-                spool.add(chunk)
-    except (BatchError, ConfigError) as error:
-        outcome.error = str(error)
-    _write(folder / "outcome.json", outcome)
+    def _replay(self, folder: Path, findings: Findings) -> Iterator[pl.DataFrame] | None:
+        if not (folder / "outcome.json").exists():
+            return None
 
+        def chunks() -> Iterator[pl.DataFrame]:
+            outcome = _Outcome.model_validate_json((folder / "outcome.json").read_bytes())
+            vars(findings).update(vars(outcome.findings))
+            if outcome.error:
+                raise BatchError(outcome.error)
+            yield from Spool(folder, self._job.source).read()
 
-def _replay(folder: Path, findings: Findings) -> Iterator[pl.DataFrame] | None:
-    if not (folder / "outcome.json").exists():
-        return None
-
-    def chunks() -> Iterator[pl.DataFrame]:
-        outcome = _Outcome.model_validate_json((folder / "outcome.json").read_bytes())
-        vars(findings).update(vars(outcome.findings))
-        if outcome.error:
-            raise BatchError(outcome.error)
-        yield from Spool(folder).read()
-
-    return chunks()
+        return chunks()
 
 
 def _write(file: Path, value: BaseModel) -> None:

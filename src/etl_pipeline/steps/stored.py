@@ -5,12 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from etl_pipeline import warehouse
 from etl_pipeline.steps.job import Job
 from etl_pipeline.warehouse.files import FileHistory
 from etl_pipeline.warehouse.ledger import LatestLoad, Ledger
 from etl_pipeline.warehouse.migrations import stored_format
-from etl_pipeline.warehouse.schema import Schema, pinned_schema
+from etl_pipeline.warehouse.schema import Schema
+from etl_pipeline.warehouse.versions import Versions
 
 
 @dataclass(frozen=True)
@@ -25,15 +25,16 @@ class Stored:
 
 
 def read_ledger(job: Job) -> Stored:
-    with warehouse.connect(job.pipeline, job.connections) as database:
+    with job.site.connect() as database:
         if not stored_format(database):
             return Stored()
-        ledger, table = Ledger(database, job.pipeline.name, job.source.name), job.source.table
+        ledger = Ledger(database, job.pipeline.name, job.source.name)
+        versions = Versions(ledger, job.source.table)
         return Stored(
             ledger.files(),
-            pinned_schema(ledger, table),
+            Schema.pinned(versions),
             ledger.latest_load(),
-            database.has_table(table),
+            versions.has_table,
             ledger.mark(job.source.cursor),
             ledger.scheduled_since() if job.source.dated else None,
         )

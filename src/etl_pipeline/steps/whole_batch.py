@@ -10,7 +10,18 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from etl_pipeline.results import Findings
-from etl_pipeline.rows import FIELDS, FILE, LINE, REASONS, Code, Fault, patch, version_columns
+from etl_pipeline.rows import (
+    FIELDS,
+    FILE,
+    IS_DELETE,
+    LINE,
+    REASONS,
+    ROW_HASH,
+    Code,
+    Fault,
+    patch,
+    version_columns,
+)
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.reasons import mark_faults
 from etl_pipeline.steps.spool import Spool
@@ -40,8 +51,10 @@ def check_across_rows(
         return
     source = job.source
     needed = {FILE, LINE, *judge.across_columns, *source.key, *version_columns(source)}
+    needed |= {ROW_HASH} if source.is_distinct else set()
+    needed |= {IS_DELETE} if source.delete_marker else set()
     with tempfile.TemporaryDirectory(prefix="etl-pipeline-") as folder:
-        spool, parts, start = Spool(Path(folder)), [], 0
+        spool, parts, start = Spool(Path(folder), source), [], 0
         for chunk in chunks:
             spool.add(chunk)
             parts.append(
@@ -53,8 +66,11 @@ def check_across_rows(
             )
             start += chunk.height
 
-        rows, losers = _set_repeats_aside(job, pl.concat(parts))
+        rows = pl.concat(parts)
         parts.clear()
+        is_copy = ~pl.col(ROW_HASH).is_first_distinct() if source.is_distinct else pl.lit(False)
+        copies, (rows, losers) = rows.filter(is_copy), _set_repeats_aside(job, rows.filter(~is_copy))
+        rows = rows.filter(~pl.col(IS_DELETE)) if source.delete_marker else rows
         verdicts = (
             mark_faults(rows, judge.judge_across_rows(rows), findings).select("_at", REASONS).drop_nulls()
         )
@@ -67,6 +83,7 @@ def check_across_rows(
                 [verdicts, mark_faults(losers, [fault], Findings()).select("_at", REASONS)]
             ).sort("_at")
             losers = losers.clear()
+        losers = pl.concat([losers, copies])
         findings.superseded += losers.height
 
         start = 0
@@ -82,7 +99,9 @@ def _set_repeats_aside(job: Job, rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.D
     source = job.source
     if not source.key:
         return rows, rows.clear()
-    ranked = rows.sort(*version_columns(source), "_at", nulls_last=False)
+    order = [*version_columns(source), "_at"]
+    descending = [source.keeps_least and name == source.order_by for name in order]
+    ranked = rows.sort(order, descending=descending, nulls_last=False)
     key = pl.struct(source.key)
     wins = key.is_first_distinct() if source.mode == "insert" else key.is_last_distinct()
     return ranked.filter(wins).sort("_at"), ranked.filter(~wins)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
 from etl_pipeline.config import Pipeline
@@ -29,3 +29,15 @@ def connect(pipeline: Pipeline, connections: Connections, *, create: bool = Fals
         yield database
     finally:
         database.close()
+
+
+@contextmanager
+def rehearse(pipeline: Pipeline, connections: Connections, sources: Sequence[str]) -> Iterator[Database]:
+    """A connection with these sources' locks, on which all that is done is seen, and undone at the end."""
+    from etl_pipeline.warehouse.ledger import Ledger
+
+    with connect(pipeline, connections) as database, ExitStack() as held:
+        for source in sorted(sources):  # In one order, so that two rehearsals cannot wait for each other.
+            held.enter_context(database.lock(Ledger(database, pipeline.name, source).lock_name))
+        with database.transaction(keep=False):
+            yield database

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache
@@ -16,6 +16,7 @@ import polars as pl
 
 from etl_pipeline.config import ColumnType
 from etl_pipeline.errors import PipelineError
+from etl_pipeline.names import index_name
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +29,26 @@ class Encoded:
     data: Any
     #: Further columns, whose one value is sent once and not with every row.
     constants: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Link:
+    """A foreign key."""
+
+    column: str
+    table: str
+    parent_column: str
+
+
+@dataclass(frozen=True)
+class Shape:
+    """A table as the database has it."""
+
+    #: Each column's SQL type.
+    columns: Mapping[str, str]
+    key: Sequence[str] = ()
+    not_null: Sequence[str] = ()
+    links: Sequence[Link] = ()
 
 
 class Database(ABC):
@@ -47,8 +68,10 @@ class Database(ABC):
     placeholder: ClassVar[str]
     #: Whether a table can be filled first and given its primary key afterwards, which is quicker.
     adds_key_later: ClassVar[bool]
+    decimals_are_floats: ClassVar[bool]
 
-    _begin: ClassVar[str]
+    #: The schema that the pipeline file names, if it does.
+    schema: str | None = None
     _depth = 0
 
     def execute(self, statement: str, **shape: Any) -> int:
@@ -58,17 +81,20 @@ class Database(ABC):
 
     def execute_script(self, statements: str) -> None:
         """For a macro that holds several statements, each ended by a semicolon, and binds nothing."""
-        self._command(*self._render(statements, {})[0].split(";\n"))
+        self._command(*self.text(statements).split(";\n"))
 
     def query(self, statement: str, **shape: Any) -> list[tuple[Any, ...]]:
         with self._errors():
             return list(self._cursor(*self._render(statement, shape)).fetchall())
 
     @contextmanager
-    def transaction(self, *, keep: bool = True) -> Iterator[None]:
-        """Commits at the end, unless something is raised or `keep` is false. Transactions nest."""
+    def transaction(self, *, keep: bool = True, steady: bool = False) -> Iterator[None]:
+        """Commits at the end, unless something is raised or `keep` is false. Transactions nest.
+
+        A `steady` one sees nothing of what others commit while it runs.
+        """
         savepoint = f"level_{self._depth}" if self._depth else None
-        self._command(f"savepoint {savepoint}" if savepoint else self._begin)
+        self._command(f"savepoint {savepoint}" if savepoint else self._begin(steady=steady))
         self._depth += 1
         undo = [f"rollback to {savepoint}", f"release {savepoint}"] if savepoint else ["rollback"]
         try:
@@ -84,6 +110,43 @@ class Database(ABC):
     def sql_type(self, column_type: ColumnType) -> str:
         return self.types[column_type.kind].format(precision=column_type.precision, scale=column_type.scale)
 
+    def sql_types(self, columns: Mapping[str, ColumnType]) -> dict[str, str]:
+        return {name: self.sql_type(column_type) for name, column_type in columns.items()}
+
+    def create(self, table: str, shape: Shape, *, temporary: bool = False) -> None:
+        self.execute("table.create", table=table, shape=shape, temporary=temporary)
+
+    def reshape(self, table: str, shape: Shape) -> None:
+        self._command(*self.reshaping(table, shape))
+
+    def ensure(self, table: str, shape: Shape) -> None:
+        """Create a table of our own, or bring its columns up to date."""
+        if not self.has_table(table):
+            self.create(table, shape)
+        elif self.columns(table) != shape.columns:
+            self.reshape(table, shape)
+
+    def index(self, table: str, columns: Sequence[str], *, unique_where: str | None = None) -> None:
+        # `if not exists` would wait for the table's lock before it looked.
+        name = index_name(table, [*columns, *filter(None, [unique_where])])
+        if not self.has_table(name):
+            self.execute("table.index", table=table, index=name, columns=columns, unique_where=unique_where)
+
+    def pages(self, statement: str, size: int, **shape: Any) -> Iterator[list[tuple[Any, ...]]]:
+        """A query's rows, so many at a time. It needs a transaction."""
+        with self._errors(), closing(self._streaming_cursor(*self._render(statement, shape))) as cursor:
+            while rows := cursor.fetchmany(size):
+                yield rows
+
+    def text(self, statement: str, **shape: Any) -> str:
+        """A statement that binds nothing."""
+        return self._render(statement, shape)[0]
+
+    def describe(self, statement: str, **shape: Any) -> list[str]:
+        """The names of a query's columns."""
+        with self._errors():
+            return [column[0] for column in self._cursor(*self._render(statement, shape)).description]
+
     def make_room(self) -> None:  # noqa: B027
         """Create whatever must exist before the first table can."""
 
@@ -91,7 +154,19 @@ class Database(ABC):
         """Tell the planner about a staging table, before it is joined on these columns."""
 
     @abstractmethod
-    def has_table(self, table: str) -> bool: ...
+    def has_table(self, table: str) -> bool:
+        """Or a view, or an index."""
+
+    @abstractmethod
+    def columns(self, table: str) -> dict[str, str]:
+        """Each column's SQL type, in their order."""
+
+    @abstractmethod
+    def result_types(self, table: str) -> dict[str, str]:
+        """The SQL types in which to keep a query's result. Empty where the result does not show one."""
+
+    def can_retype(self, table: str, column: str) -> bool:
+        return True
 
     @abstractmethod
     def encode(self, rows: pl.DataFrame, constant: Sequence[str] = ()) -> Encoded:
@@ -106,8 +181,8 @@ class Database(ABC):
         """Wait for a lock, which the holder's death sets free."""
 
     @abstractmethod
-    def reshape(self, table: str, columns: Mapping[str, ColumnType], key: Sequence[str]) -> None:
-        """Give an emptied table other types or another key, and keep the views and grants on it."""
+    def reshaping(self, table: str, shape: Shape) -> list[str]:
+        """The statements that give a table another shape, and keep its rows, views and grants."""
 
     @abstractmethod
     def to_time(self, stored: Any) -> datetime: ...
@@ -116,11 +191,17 @@ class Database(ABC):
     def close(self) -> None: ...
 
     @abstractmethod
+    def _begin(self, *, steady: bool) -> str: ...
+
+    @abstractmethod
     def _cursor(self, sql: str, parameters: Sequence[Any]) -> Any: ...
 
     @abstractmethod
     def _errors(self) -> AbstractContextManager[None]:
         """Turns the driver's exceptions into ours."""
+
+    def _streaming_cursor(self, sql: str, parameters: Sequence[Any]) -> Any:
+        return self._cursor(sql, parameters)
 
     def _command(self, *commands: str) -> None:
         with self._errors():
@@ -139,7 +220,7 @@ class Database(ABC):
             _templates().get_template(f"{file}.sql").make_module({"db": self, "bind": bind, "the": shape})
         )
         sql = str(getattr(module, macro)()).strip()
-        log.debug("%s", sql)
+        log.debug("[SQL] %s", " ".join(sql.split()))
         return sql, parameters
 
 
@@ -155,6 +236,8 @@ def _templates() -> jinja2.Environment:
         auto_reload=False,
     )
     environment.filters["name"] = quote
+    environment.filters["literal"] = lambda text: "'" + text.replace("'", "''") + "'"
+    environment.globals["index_name"] = index_name
     environment.filters["names"] = lambda names, alias="": ", ".join(
         f"{alias}{'.' * bool(alias)}{quote(name)}" for name in names
     )

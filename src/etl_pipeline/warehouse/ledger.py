@@ -138,6 +138,14 @@ class Ledger:
             ending |= _count_columns(result.counts, sum(result.findings.passed_over.values()), result.removed)
         self._put("pipeline_batches", ["batch_id"], **row, **place, start_time=started_at, **ending)
 
+    def record_table(self, plan: Plan, built: BatchResult) -> None:
+        """A transform's table, as a batch."""
+        row = {"batch_id": built.id, "run_id": plan.run_id, "file": built.file, "table_name": built.file}
+        row |= {"fingerprint": "", "status": "SUCCEEDED"}
+        times = {"start_time": plan.started_at, "end_time": _now()}
+        counts = _count_columns(built.counts, 0, 0)
+        self._put("pipeline_batches", ["batch_id"], **row, **times, **counts, replaces_table=True)
+
     def record_file(self, delivery: Delivery, status: FileStatus, batch_id: str | None = None) -> None:
         row = delivery.model_dump(include={"file", "fingerprint", "stamp", "delivered_at"})
         row |= {"status": status.value, "mark": delivery.window.mark} | (

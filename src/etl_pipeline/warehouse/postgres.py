@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import io
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import UTC, datetime
@@ -16,17 +17,26 @@ from psycopg.sql import Literal
 from psycopg.types.string import TextLoader
 
 from etl_pipeline import postgres
-from etl_pipeline.config import ColumnType, Target
+from etl_pipeline.config import Target
 from etl_pipeline.config.pipeline import expand
 from etl_pipeline.connections import Connections
 from etl_pipeline.errors import BatchError, TransientError
-from etl_pipeline.warehouse.database import Database, Encoded
+from etl_pipeline.warehouse.database import Database, Encoded, Shape
+
+#: So that a query's table need not change whenever one of its inputs grows.
+_ROOMIEST = {
+    "smallint": "bigint",
+    "integer": "bigint",
+    "numeric": "numeric",
+    "character varying": "text",
+}
 
 
 class Postgres(Database):
     types: ClassVar[Mapping[str, str]] = {
         "text": "text",
         "integer": "bigint",
+        "minor_units": "bigint",
         "float": "double precision",
         "decimal": "numeric({precision},{scale})",
         "boolean": "boolean",
@@ -38,7 +48,7 @@ class Postgres(Database):
     row_id = "ctid"
     placeholder = "${number}"
     adds_key_later = True
-    _begin = "begin isolation level read committed"
+    decimals_are_floats = False
 
     def __init__(self, target: Target, connections: Connections) -> None:
         with self._errors():
@@ -51,7 +61,7 @@ class Postgres(Database):
             self._connection.prepare_threshold = None  # Tables change shape between equal statements.
             self._connection.adapters.register_loader("jsonb", TextLoader)
         self.execute("postgres.configure_session", schema=target.db_schema)
-        self._schema = target.db_schema
+        self.schema = target.db_schema
 
     def has_table(self, table: str) -> bool:
         return bool(self.query("postgres.find_table", table=table))
@@ -87,22 +97,39 @@ class Postgres(Database):
                 self.execute("postgres.unlock", number=number)
 
     def make_room(self) -> None:
-        if self._schema and not self.query("postgres.find_schema", schema=self._schema):
-            self.execute("postgres.create_schema", schema=self._schema)
+        if self.schema and not self.query("postgres.find_schema", schema=self.schema):
+            self.execute("postgres.create_schema", schema=self.schema)
 
     def analyze(self, table: str, columns: Sequence[str]) -> None:
         self.execute("postgres.analyze", table=table, columns=columns)
 
-    def reshape(self, table: str, columns: Mapping[str, ColumnType], key: Sequence[str]) -> None:
-        for (constraint,) in self.query("postgres.find_key", table=table):
-            self.execute("postgres.drop_constraint", table=table, constraint=constraint)
-        for name, stored_type, was_required in self.query("postgres.find_columns", table=table):
-            if name in columns and stored_type != self.sql_type(columns[name]):
-                self.execute("postgres.change_type", table=table, column=name, type=columns[name])
-            if name in columns and was_required:
-                self.execute("postgres.allow_null", table=table, column=name)
-        if key:
-            self.execute("table.add_key", table=table, key=key)
+    def columns(self, table: str) -> dict[str, str]:
+        return {name: kind for name, kind, _ in self.query("postgres.find_columns", table=table)}
+
+    def result_types(self, table: str) -> dict[str, str]:
+        return {
+            name: _ROOMIEST.get(re.sub(r"\(.*\)$", "", kind), kind)
+            for name, kind in self.columns(table).items()
+        }
+
+    def can_retype(self, table: str, column: str) -> bool:
+        return not self.query("postgres.find_views", table=table, column=column)
+
+    def reshaping(self, table: str, shape: Shape) -> list[str]:
+        stored = self.query("postgres.find_columns", table=table)
+        constraints = self.query("postgres.find_constraints", table=table)
+        key = {name: columns for name, kind, columns in constraints if kind == "p"}
+        script = self.text(
+            "postgres.reshape",
+            table=table,
+            shape=shape,
+            types={name: kind for name, kind, _ in stored},
+            required=[name for name, _, is_required in stored if is_required],
+            links=[name for name, kind, _ in constraints if kind == "f" and re.search("_[0-9a-f]{8}$", name)],
+            key_name=next(iter(key), None),
+            has_key=set(next(iter(key.values()), ())) == set(shape.key),
+        )
+        return [statement.strip() for statement in f"{script}\n".split(";\n") if statement.strip()]
 
     def to_time(self, stored: Any) -> datetime:
         assert isinstance(stored, datetime)
@@ -111,10 +138,17 @@ class Postgres(Database):
     def close(self) -> None:
         self._connection.close()
 
+    def _begin(self, *, steady: bool) -> str:
+        return f"begin isolation level {'repeatable read' if steady else 'read committed'}"
+
     def _cursor(self, sql: str, parameters: Sequence[Any]) -> psycopg.RawCursor[Any]:
         return psycopg.RawCursor(self._connection, row_factory=tuple_row).execute(
             sql.encode(), parameters or None
         )
+
+    def _streaming_cursor(self, sql: str, parameters: Sequence[Any]) -> psycopg.RawServerCursor[Any]:
+        cursor = psycopg.RawServerCursor(self._connection, "pages", row_factory=tuple_row)
+        return cursor.execute(sql.encode(), parameters or None)
 
     def _errors(self) -> AbstractContextManager[None]:
         return postgres.errors()

@@ -21,10 +21,11 @@ from etl_pipeline.rows import (
     RAW,
     REASONS,
     ROW_HASH,
+    SEALED,
     Code,
     version_columns,
 )
-from etl_pipeline.warehouse.database import Database, Encoded
+from etl_pipeline.warehouse.database import Database, Encoded, Shape
 from etl_pipeline.warehouse.ledger import Ledger
 from etl_pipeline.warehouse.migrations import stored_format
 
@@ -44,14 +45,15 @@ class Quarantine:
             "rejects": STAGED_REJECTS,
             "key": source.key,
             "version": self._version,
+            "keeps_least": source.keeps_least,
             "rereads": source.rereads,
         }
         columns = {name: types[name] for name in source.key}
         columns |= {name: LINEAGE[name] for name in (FILE, LINE, EXTRACTED_AT, ROW_HASH)}
-        columns |= {RAW: TEXT, FIELDS: TEXT, REASONS: TEXT}
-        self._copied = list(columns)
+        columns |= {RAW: TEXT, FIELDS: TEXT, REASONS: TEXT, SEALED: TEXT}
+        self._copied = [name for name in columns if name != SEALED or source.masks]
         columns |= {"_version": self._version_type, "_condemned": _FLAG, "_is_known": _FLAG}
-        self._database.execute("table.create", table=STAGED_REJECTS, columns=columns, key=(), temporary=True)
+        self._database.create(STAGED_REJECTS, Shape(self._database.sql_types(columns)), temporary=True)
 
     def encode(self, rejects: pl.DataFrame) -> Encoded:
         """Rejects, ready to be copied into STAGED_REJECTS."""

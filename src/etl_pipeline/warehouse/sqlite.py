@@ -12,11 +12,11 @@ from typing import Any, ClassVar
 import polars as pl
 from filelock import FileLock
 
-from etl_pipeline.config import ColumnType
 from etl_pipeline.errors import BatchError, ConfigError, TransientError
-from etl_pipeline.warehouse.database import Database, Encoded
+from etl_pipeline.warehouse.database import Database, Encoded, Shape
 
 _BUSY_SECONDS = 600
+_KEPT_AS = {"blob": "blob", "text": "text", "real": "real", "int": "bigint"}  # The first that occurs.
 _MAY_PASS = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_FULL", "SQLITE_IOERR")
 
 
@@ -24,6 +24,7 @@ class Sqlite(Database):
     types: ClassVar[Mapping[str, str]] = {
         "text": "text",
         "integer": "bigint",  # An "integer" primary key would number rows by itself.
+        "minor_units": "bigint",
         "float": "real",
         "decimal": "real",  # Declared as a decimal, 5.00 would be stored as 5, and 5.00 / 2 would be 2.
         "boolean": "boolean",
@@ -35,7 +36,7 @@ class Sqlite(Database):
     row_id = "_rowid_"
     placeholder = "?{number}"
     adds_key_later = False
-    _begin = "begin immediate"
+    decimals_are_floats = True
 
     def __init__(self, file: Path, *, create: bool) -> None:
         self._file = file if create or file.exists() else None
@@ -86,17 +87,34 @@ class Sqlite(Database):
             finally:
                 self._is_locked = False
 
-    def reshape(self, table: str, columns: Mapping[str, ColumnType], key: Sequence[str]) -> None:
-        indexes_and_triggers = [sql for (sql,) in self.query("sqlite.find_attachments", table=table)]
-        self.execute("table.drop", table=table)
-        self.execute("table.create", table=table, columns=columns, key=key)
-        self._command(*indexes_and_triggers)
+    def columns(self, table: str) -> dict[str, str]:
+        return dict(self.query("sqlite.find_columns", table=table))
+
+    def result_types(self, table: str) -> dict[str, str]:
+        """An expression has no type here, so its values are asked."""
+        stated = self.columns(table)
+        [found] = self.query("sqlite.find_value_types", table=table, columns=list(stated))
+        return {
+            name: next((_KEPT_AS[kind] for kind in _KEPT_AS if kind in kinds or kind == stated[name]), "")
+            for name, kinds in zip(stated, (each or "" for each in found), strict=True)
+        }
+
+    def reshaping(self, table: str, shape: Shape) -> list[str]:
+        """SQLite alters little, so the table is made anew. Its views find it again by its name."""
+        shared = [name for name in self.columns(table) if name in shape.columns]
+        script = self.text("sqlite.reshape", table=table, shape=shape, temporary=False, columns=shared)
+        gone = [name for name in self.columns(table) if name not in shared]
+        attachments = self.query("sqlite.find_attachments", table=table, gone=gone)
+        return [*(statement.strip() for statement in script.split(";\n")), *(sql for (sql,) in attachments)]
 
     def to_time(self, stored: Any) -> datetime:
         return datetime.fromisoformat(stored)
 
     def close(self) -> None:
         self._connection.close()
+
+    def _begin(self, *, steady: bool) -> str:
+        return "begin immediate"
 
     def _cursor(self, sql: str, parameters: Sequence[Any]) -> sqlite3.Cursor:
         stored = [

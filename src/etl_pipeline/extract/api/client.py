@@ -25,6 +25,9 @@ from etl_pipeline.extract.place import unreadable
 
 log = logging.getLogger(__name__)
 
+# urllib3 logs whole URLs when a response is odd.
+logging.getLogger("urllib3.connection").addFilter(lambda record: "(url=" not in str(record.msg))
+
 _ATTEMPTS, _MOST_REDIRECTS = 3, 10
 _MAY_PASS = (408, 425, 429, 500, 502, 503, 504)
 
@@ -50,6 +53,16 @@ class Client:
         self._away = requests.Session()  # For any other host. It knows no credentials.
         url = expand(source.url.get_secret_value()) if source.url else ""
         self._url = url if "://" in url else "/".join(filter(None, [base.rstrip("/"), url.lstrip("/")]))
+        try:
+            parts = urlsplit(self._url)
+            if parts.port == 0 or "@" in parts.fragment:
+                raise ValueError
+        except ValueError:  # Its own message would quote a piece of the password.
+            raise ConfigError(
+                f"{source.setting}.url is not a URL. Percent-encode any password in it."
+            ) from None
+        if parts.password and not self._home.auth:  # Links to further pages leave it out.
+            self._home.auth = (unquote(parts.username or ""), unquote(parts.password))
         self._origin = base if urlsplit(base).hostname else self._url
         if not self._url.lower().startswith(("http://", "https://", "file://")):
             raise ConfigError(f"sources.{source.name}.url must start with https://, http:// or file://.")
@@ -137,6 +150,8 @@ class Client:
             raise _UnavailableError(f"{message}.", seconds)
         if response.status_code not in (200, 203, 204, 206):
             advice = "the credentials" if response.status_code in (401, 403) else "url, params and paging"
+            if response.status_code == 404 and self._source.paging:
+                advice += ". If it has no page past the last, use the paging type link"
             raise BatchError(f"{message}. Check {advice}.")
 
     def _read(self, response: requests.Response) -> str:
@@ -166,10 +181,10 @@ def with_params(url: str, params: dict[str, Any]) -> str:
     return parts._replace(query="&".join([*kept, urlencode(params, doseq=True)])).geturl()
 
 
-def _written(value: bool | str | list[str]) -> str | list[str]:
+def _written(value: int | str | list[str]) -> str | list[str]:
     if isinstance(value, list):
         return list(map(expand, value))
-    return str(value).lower() if isinstance(value, bool) else expand(value)
+    return str(value).lower() if isinstance(value, int) else expand(value)
 
 
 def _pause(state: tenacity.RetryCallState) -> float:

@@ -15,7 +15,11 @@ from etl_pipeline.errors import BatchError
 from etl_pipeline.extract.api.client import Client, Page, with_params
 from etl_pipeline.extract.json_document import records_in, refuse_if_it_wraps_records, value_at
 
-_USUAL_NEXT = ("next", "next_cursor", "next_page", "nextPageToken", "has_more", "links.next", "paging.next")
+_USUAL_NEXT = (
+    *("next", "next_cursor", "next_page", "nextPageToken", "has_more", "@odata.nextLink"),
+    *("links.next", "paging.next", "meta.next", "meta.next_cursor"),
+)
+_NOTHING = (None, "null", "false", '""', "[]", "{}")
 
 
 def pages(client: Client, source: Source, params: dict[str, str], warnings: list[str]) -> Iterator[pl.Series]:
@@ -24,8 +28,7 @@ def pages(client: Client, source: Source, params: dict[str, str], warnings: list
     if source.paging is None:
         page = client.get(url)
         yield _records(page, source)
-        if page.next_link or any(_token(page, key) for key in _USUAL_NEXT):
-            warnings.append(f"{source.label} has further pages, which were not read. Set paging.")
+        _notice_further_pages(page, source, warnings)
     elif source.paging.type in ("page", "offset"):
         yield from _counted(client, source, url)
     else:
@@ -67,12 +70,26 @@ def _chained(client: Client, source: Source, first: str, warnings: list[str]) ->
         if _digest(url) in seen or empty_run > limits.MAX_EMPTY_PAGES:
             raise BatchError(f"{source.label}: its pages go in a loop. Check paging.param and paging.next.")
         seen.add(_digest(url))
-    if url == first and len(records) and paging.next and value_at(page.text, paging.next) is None:
-        warnings.append(f'{source.label}: only one page was read, since it has no key "{paging.next}".')
+    if url == first:
+        _notice_further_pages(page, source, warnings)
+        if not warnings and len(records) and paging.next and value_at(page.text, paging.next) is None:
+            warnings.append(f'{source.label}: only one page was read, since it has no key "{paging.next}".')
+
+
+def _notice_further_pages(page: Page, source: Source, warnings: list[str]) -> None:
+    """For an answer that was taken to be the only page."""
+    signs = [f'the key "{key}"' for key in _USUAL_NEXT if value_at(page.text, key) not in _NOTHING]
+    if signs := ["its Link header"] * bool(page.next_link) + signs:
+        message = f"{source.label} has further pages, by {signs[0]}, and they were not read. Set paging."
+        if source.incremental or source.deletes:  # The mark would pass their rows, or they would be deleted.
+            raise BatchError(message)
+        warnings.append(message)
 
 
 def _records(page: Page, source: Source) -> pl.Series:
     if source.root_key and value_at(page.text, source.root_key) == "null":
+        if any(value_at(page.text, key) not in _NOTHING for key in ("error", "errors")):
+            raise BatchError(f"{source.label}: a page has an error in the place of {source.root_key}.")
         return pl.Series(dtype=pl.String)
     records = records_in(page.text, source.label, source.root_key)
     if not source.root_key and page.text.lstrip().startswith("{"):
@@ -82,8 +99,10 @@ def _records(page: Page, source: Source) -> pl.Series:
 
 def _token(page: Page, key: str) -> str | None:
     written = value_at(page.text, key)
-    if written in (None, "null", "false") or str(written).startswith(("{", "[")):
+    if written in _NOTHING:
         return None
+    if str(written).startswith(("{", "[")):
+        raise BatchError(f'paging.next: "{key}" holds more keys. Name the one inside it, as in {key}.href.')
     return str(json.loads(str(written), parse_int=str, parse_float=str)) or None
 
 

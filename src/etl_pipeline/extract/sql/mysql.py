@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
+import polars as pl
 import pymysql
 from pymysql.constants import FIELD_TYPE, FLAG
 
 from etl_pipeline.config import ColumnType
 from etl_pipeline.connections import Login
-from etl_pipeline.errors import BatchError, TransientError
+from etl_pipeline.errors import BatchError, ConfigError, TransientError
 from etl_pipeline.extract.sql.session import Field, Session, decimal_type
 
 _NAMES = {
@@ -34,9 +36,7 @@ class MysqlSession(Session):
     _quote_mark = "`"
 
     def __init__(self, login: Login) -> None:
-        options = {name: login.options[name] for name in _OPTIONS if name in login.options}
-        if isinstance(options.get("ssl"), str):
-            options["ssl"] = json.loads(options["ssl"])
+        options = _options(login)
         with self._errors():
             self._connection = pymysql.connect(
                 host=login.host,
@@ -50,14 +50,23 @@ class MysqlSession(Session):
                 **options,
             )
             self._connection.query("start transaction read only")
-        self._bits: set[str] = set()
+        self._padded: set[str] = set()
+        self._singles: list[str] = []
 
     def describe(self, relation: str) -> list[Field]:
         with self._errors(), self._connection.cursor() as cursor:
             cursor.execute(f"select * from {relation} limit 0", ())
             columns = cursor._result.fields  # `description` has neither the sign nor the character set.
-        self._bits = {column.name for column in columns if column.type_code == FIELD_TYPE.BIT}
+        numbers = [each for each in columns if each.type_code != FIELD_TYPE.TIMESTAMP]
+        self._padded = {
+            each.name for each in numbers if each.type_code == FIELD_TYPE.BIT or each.flags & FLAG.ZEROFILL
+        }
+        self._singles = [each.name for each in columns if each.type_code == FIELD_TYPE.FLOAT]
         return [_field(column) for column in columns]
+
+    def read(self, fields: Sequence[Field], size: int) -> pl.DataFrame:
+        shortest = pl.col(self._singles).cast(pl.Float64).cast(pl.Float32).cast(pl.String)
+        return super().read(fields, size).with_columns(shortest)
 
     def close(self) -> None:
         # Closing the cursor, or letting go of it, would first read all the rows that are left.
@@ -68,8 +77,12 @@ class MysqlSession(Session):
 
     def _as_text(self, field: Field) -> str:
         column = self.quote(field.name)
-        if field.name in self._bits:
+        if field.name in self._singles:  # The server would write just six of its digits.
+            return f"{column} + 0e0"
+        if field.name in self._padded:
             return f"{column} + 0"
+        if field.has_zone:
+            return f"concat({column}, 'Z')"
         return f"lower(hex({column}))" if field.is_binary else column
 
     def _streaming_cursor(self) -> Any:
@@ -84,6 +97,23 @@ class MysqlSession(Session):
             raise kind(f"The source's MySQL: {error.args[-1]}") from None
 
 
+def _options(login: Login) -> dict[str, Any]:
+    """A wish for TLS that the driver would not understand is refused, never dropped."""
+    options = {name: login.options[name] for name in _OPTIONS if name in login.options}
+    if isinstance(options.get("ssl"), str):
+        with suppress(ValueError):
+            options["ssl"] = json.loads(options["ssl"])
+    unknown = [
+        name for name in login.options if name.lower().startswith(("ssl", "tls")) and name not in options
+    ]
+    if unknown := unknown + ["ssl"] * (not isinstance(options.get("ssl", {}), dict)):
+        raise ConfigError(f"The MySQL option {unknown[0]} is not understood. For TLS, set ssl_ca to a file.")
+    for name in ("ssl_ca", "ssl_cert", "ssl_key"):
+        if name in options and not Path(options[name]).is_file():
+            raise ConfigError(f"The MySQL option {name} names {options[name]}, which is not there.")
+    return options
+
+
 def _field(column: Any) -> Field:
     code, is_unsigned = column.type_code, bool(column.flags & FLAG.UNSIGNED)
     if code in (FIELD_TYPE.DECIMAL, FIELD_TYPE.NEWDECIMAL):
@@ -92,4 +122,5 @@ def _field(column: Any) -> Field:
     if code == FIELD_TYPE.LONGLONG and is_unsigned:
         return Field(column.name, decimal_type(20, 0))
     is_binary = code not in (*_KINDS, FIELD_TYPE.TIME) and column.charsetnr == _BINARY_CHARSET
-    return Field(column.name, ColumnType.parse(_KINDS.get(code, "text")), is_binary=is_binary)
+    kind = ColumnType.parse(_KINDS.get(code, "text"))
+    return Field(column.name, kind, has_zone=code == FIELD_TYPE.TIMESTAMP, is_binary=is_binary)

@@ -52,4 +52,6 @@ def _as_stored(
         epoch = to_epoch(bound, settings.format or source.format, up=up)
         if epoch is not None:
             return epoch
-    return bound.astimezone(ZoneInfo(settings.timezone or "UTC")).replace(tzinfo=None)
+    local = bound.astimezone(ZoneInfo(settings.timezone or "UTC")).replace(tzinfo=None)
+    # SQLite's text may have an offset of its own, and is then compared in UTC.
+    return (max if up else min)(local, bound.replace(tzinfo=None))

@@ -93,6 +93,7 @@ create table pipeline_rejects (
     line bigint not null,
     raw text not null,
     fields text,
+    sealed text,
     row_hash text not null,
     row_key text,
     row_version text,

@@ -99,3 +99,20 @@ select version, pipeline, source, columns, key_columns from schema_versions
 where table_name = {{ bind(the.table) }}
 order by version desc limit 1
 {% endmacro %}
+
+{# For a person to read and run, so its values are written out. #}
+{% macro migration() %}
+-- {{ the.table }}: {{ the.change | replace("\n", " ") }}.
+-- This is never applied by itself. Check what reads the table, and then run this file as a whole.
+-- Stored values that do not fit may be rounded or lost.
+begin;
+{%- if db.schema %}
+set local search_path to {{ db.schema | lower | name }};
+{%- endif %}
+{%- for statement in the.statements %}
+{{ statement }};
+{%- endfor %}
+insert into schema_versions ({{ the.row | names }}, applied_at)
+values ({% for value in the.row.values() %}{{ value | string | literal }}, {% endfor %}current_timestamp);
+commit;
+{% endmacro %}

@@ -1,7 +1,11 @@
-{# `s` is a staged row and `t` the table's row with the same key. #}
+{# `s` is a staged row and `t` the table's live row with the same key. #}
+
+{% macro is_live() -%}
+{{ "t._is_current" if "_is_current" in the.columns else "t._deleted_at is null" if "_deleted_at" in the.columns else "true" }}
+{%- endmacro %}
 
 {% macro same_key() %}
-{%- for column in the.key %}t.{{ column | name }} = s.{{ column | name }}{{ " and " if not loop.last }}{% endfor -%}
+{%- for column in the.key %}t.{{ column | name }} = s.{{ column | name }} and {% endfor %}{{ is_live() -}}
 {% endmacro %}
 
 {# Whether the table's copy is the newer one. A row with no version is older than any that has one. #}
@@ -13,7 +17,7 @@ case
     {% endif %}
     when s.{{ column }} is null and t.{{ column }} is not null then true
     when s.{{ column }} is not null and t.{{ column }} is null then false
-    when s.{{ column }} <> t.{{ column }} then s.{{ column }} < t.{{ column }}
+    when s.{{ column }} <> t.{{ column }} then s.{{ column }} {{ ">" if loop.first and the.keeps_least else "<" }} t.{{ column }}
     {% endfor %}
     when {{ "true" if the.is_outdated else "s._extracted_at < t._extracted_at" }} then true
     else false
@@ -49,6 +53,15 @@ select _row_hash from {{ the.table | name }} where {{ cursor }} is null
 {% endif %}
 {% endmacro %}
 
+{% macro any_filled_in() %}
+select 1 from {{ the.stage | name }} s join {{ the.table | name }} t on t.{{ the.cursor | name }} = s.{{ the.cursor | name }}
+where ({% for column in the.added %}s.{{ column | name }} is not null{{ " or " if not loop.last }}{% endfor %})
+{% for column in the.older | map("name") %}
+  and (t.{{ column }} = s.{{ column }} or t.{{ column }} is null and s.{{ column }} is null)
+{% endfor %}
+limit 1
+{% endmacro %}
+
 {% macro drop_known() %}
 delete from {{ the.stage | name }} where {{ db.row_id }} in ({{ known(the.stage, stored_hashes()) }})
 {% endmacro %}
@@ -60,7 +73,7 @@ select place from (
         partition by {{ the.key | names }}
         order by
         {% if the.first_wins %}_extracted_at, _source_line
-        {% else %}{% for column in the.versions %}{{ column | name }} desc nulls last, {% endfor %}_extracted_at desc, _source_line desc
+        {% else %}{% for column in the.versions %}{{ column | name }} {{ "asc" if loop.first and the.keeps_least else "desc" }} nulls last, {% endfor %}_extracted_at desc, _source_line desc
         {% endif %}
     ) as copy
     from {{ the.stage | name }}
@@ -89,10 +102,11 @@ insert into {{ the.table | name }} ({{ the.columns | names }})
 select {{ the.columns | names }} from {{ the.stage | name }}
 {% endmacro %}
 
-{# How many staged rows have a known key, how many of those are as stored, and how many are older. #}
+{# How many staged rows are as stored, how many would change a stored row, and how many are older. #}
 {% macro compare() %}
-select count(*),
-       count(*) filter (where s._row_hash = t._row_hash),
+{% set is_row = "not s._is_delete" if the.has_deletes else "true" %}
+select count(*) filter (where {{ is_row }} and s._row_hash = t._row_hash),
+       count(*) filter (where {{ is_row }} and coalesce(t._row_hash, '') <> s._row_hash and not {{ is_stale() }}),
        count(*) filter (where s._row_hash <> t._row_hash and {{ is_stale() }})
 from {{ the.stage | name }} s join {{ the.table | name }} t on {{ same_key() }}
 {% endmacro %}
@@ -106,7 +120,8 @@ where exists (
 
 {% macro count_erased() %}
 select count(*) from {{ the.stage | name }} s join {{ the.table | name }} t on {{ same_key() }}
-where {% for column in the.absent %}t.{{ column | name }} is not null{{ " or " if not loop.last }}{% endfor %}
+where s._source_file = {{ bind(the.file) }}
+  and ({% for column in the.absent %}t.{{ column | name }} is not null{{ " or " if not loop.last }}{% endfor %})
 {% endmacro %}
 
 {% macro upsert() %}
@@ -120,16 +135,38 @@ on conflict ({{ the.key | names }}) do update set
     {% endfor %}
 {% endmacro %}
 
+{# A version never ends before it began. #}
+{% macro closing(moment) -%}
+_is_current = false, _valid_to = case when {{ moment }} < t._valid_from then t._valid_from else {{ moment }} end
+{%- endmacro %}
+
+{% macro close_changed() %}
+update {{ the.table | name }} as t set {{ closing("s._valid_from") }}, _pipeline_run_id = s._pipeline_run_id
+from {{ the.stage | name }} s where {{ same_key() }} and s._row_hash <> t._row_hash
+{% endmacro %}
+
+{% macro open_versions() %}
+insert into {{ the.table | name }} ({{ the.columns | names }})
+select {{ the.columns | names("s") }} from {{ the.stage | name }} s
+where not exists (select 1 from {{ the.table | name }} t where {{ same_key() }})
+{% endmacro %}
+
 {# Credits unchanged rows to this delivery, so that an earlier one that loads after it cannot win. #}
 {% macro reconfirm() %}
 update {{ the.table | name }} as t
 set _source_file = s._source_file, _source_line = s._source_line,
     _extracted_at = s._extracted_at, _pipeline_run_id = s._pipeline_run_id
-    {% if the.dated %}, _source_date = s._source_date{% endif %}
+    {% if "_source_date" in the.columns %}, _source_date = s._source_date{% endif %}
 from {{ the.stage | name }} s
 where {{ same_key() }} and t._row_hash = s._row_hash and t._extracted_at <> s._extracted_at and not {{ is_stale() }}
 {% endmacro %}
 
-{% macro withdraw_file() %}
-delete from {{ the.table | name }} where _source_file = {{ bind(the.file) }}
+{% macro of_file() %}{% if the.file %}where _source_file = {{ bind(the.file) }}{% endif %}{% endmacro %}
+
+{% macro any_row() %}
+select 1 from {{ the.table | name }} {{ of_file() }} limit 1
+{% endmacro %}
+
+{% macro withdraw() %}
+delete from {{ the.table | name }} {{ of_file() }}
 {% endmacro %}

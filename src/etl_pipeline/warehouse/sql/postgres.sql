@@ -1,3 +1,5 @@
+{% from "table.sql" import foreign_key with context %}
+
 {# Keys are compared as text in the quarantine, so their text must not depend on who connects. #}
 {% macro configure_session() %}
 select set_config('TimeZone', 'UTC', false),
@@ -33,25 +35,44 @@ select pg_advisory_lock(cast({{ bind(the.number) }} as bigint))
 select pg_advisory_unlock(cast({{ bind(the.number) }} as bigint))
 {% endmacro %}
 
-{% macro find_key() %}
-select conname from pg_constraint where conrelid = to_regclass({{ bind(the.table | name) }}) and contype = 'p'
+{% macro find_constraints() %}
+select conname, contype, array(select attname from pg_attribute where attrelid = conrelid and attnum = any(conkey))
+from pg_constraint where conrelid = to_regclass({{ bind(the.table | name) }})
 {% endmacro %}
 
 {% macro find_columns() %}
 select attname, format_type(atttypid, atttypmod), attnotnull from pg_attribute
 where attrelid = to_regclass({{ bind(the.table | name) }}) and attnum > 0 and not attisdropped
+order by attnum
 {% endmacro %}
 
-{% macro drop_constraint() %}
-alter table {{ the.table | name }} drop constraint {{ the.constraint | name }}
+{% macro find_views() %}
+select 1 from pg_depend d join pg_attribute a on a.attrelid = d.refobjid and a.attnum = d.refobjsubid
+where d.classid = cast('pg_rewrite' as regclass) and a.attname = {{ bind(the.column) }}
+  and d.refobjid = to_regclass({{ bind(the.table | name) }})
 {% endmacro %}
 
-{% macro change_type() %}
-alter table {{ the.table | name }} alter column {{ the.column | name }} type {{ db.sql_type(the.type) }} using null
-{% endmacro %}
-
-{% macro allow_null() %}
-alter table {{ the.table | name }} alter column {{ the.column | name }} drop not null
+{% macro reshape() %}
+{% set alter = "alter table " ~ the.table | name %}
+{% set shape = the.shape %}
+{% for link in the.links %}{{ alter }} drop constraint {{ link | name }};
+{% endfor %}
+{% if the.key_name and not the.has_key %}{{ alter }} drop constraint {{ the.key_name | name }};
+{% endif %}
+{% for column in the.types if column not in shape.columns %}{{ alter }} drop column {{ column | name }};
+{% endfor %}
+{% for column, type in shape.columns.items() %}
+    {% set is_required = column in shape.key or column in shape.not_null %}
+    {% if column not in the.types %}{{ alter }} add column {{ column | name }} {{ type }};
+    {% elif type != the.types[column] %}{{ alter }} alter column {{ column | name }} type {{ type }} using cast(cast({{ column | name }} as text) as {{ type }});
+    {% endif %}
+    {% if is_required != (column in the.required) %}{{ alter }} alter column {{ column | name }} {{ "set" if is_required else "drop" }} not null;
+    {% endif %}
+{% endfor %}
+{% if shape.key and not the.has_key %}{{ alter }} add primary key ({{ shape.key | names }});
+{% endif %}
+{% for link in shape.links %}{{ alter }} add {{ foreign_key(link) }};
+{% endfor %}
 {% endmacro %}
 
 {% macro analyze() %}

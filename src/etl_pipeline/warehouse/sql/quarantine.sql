@@ -42,11 +42,11 @@ where _is_known is null and not _condemned and exists (
 {# A row with no whole key is filed under its hash. #}
 {% macro store() %}
 insert into pipeline_rejects (
-    pipeline, source, run_id, batch_id, file, line, raw, fields, row_hash, row_key, row_version,
+    pipeline, source, run_id, batch_id, file, line, raw, fields, sealed, row_hash, row_key, row_version,
     delivered_at, status, attempts, reasons, history, created_at
 )
 select {{ bind(the.pipeline) }}, {{ bind(the.source) }}, {{ bind(the.run_id) }}, {{ bind(the.batch_id) }},
-       _source_file, _source_line, _raw, _fields, _row_hash,
+       _source_file, _source_line, _raw, _fields, _sealed, _row_hash,
        {% if the.key %}coalesce({{ key_text() }}, _row_hash){% else %}{{ key_text() }}{% endif %},
        {% if the.version %}cast(_version as text){% else %}null{% endif %},
        _extracted_at, {{ bind(the.status) }}, 1, cast(_reasons as {{ json }}),
@@ -82,7 +82,7 @@ where id in (
       {% endif %}
       {% if the.version %}
       and case when {{ of_source() }} and r.row_version is not null
-          then cast(r.row_version as {{ db.sql_type(the.version_type) }}) <= s.{{ the.version | name }}
+          then cast(r.row_version as {{ db.sql_type(the.version_type) }}) {{ ">=" if the.keeps_least else "<=" }} s.{{ the.version | name }}
           else true end
       {% endif %}
 )

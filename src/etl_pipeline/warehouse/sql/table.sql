@@ -1,13 +1,19 @@
+{% macro foreign_key(link) -%}
+constraint {{ index_name(the.table, [link.column, link.table]) | name }} foreign key ({{ link.column | name }}) references {{ link.table | name }} ({{ link.parent_column | name }})
+{%- endmacro %}
+
 {% macro create() %}
-create {{ "temporary" if the.temporary is defined }} table {{ the.table | name }} (
-    {% for column, type in the.columns.items() %}{{ column | name }} {{ db.sql_type(type) }}{{ "," if not loop.last }}
-    {% endfor %}
-    {%- if the.key %}, primary key ({{ the.key | names }}){% endif %}
+create {{ "temporary " if the.temporary }}table {{ the.table | name }} (
+    {%- for column, type in the.shape.columns.items() %}
+    {{ column | name }} {{ type }}{{ " not null" if column in the.shape.not_null }}{{ "," if not loop.last }}
+    {%- endfor %}
+    {%- if the.shape.key %}, primary key ({{ the.shape.key | names }}){% endif %}
+    {%- for link in the.shape.links %}, {{ foreign_key(link) }}{% endfor %}
 )
 {% endmacro %}
 
 {% macro add_column() %}
-alter table {{ the.table | name }} add column {{ the.column | name }} {{ db.sql_type(the.type) }}
+alter table {{ the.table | name }} add column {{ the.column | name }} {{ the.type }}
 {% endmacro %}
 
 {% macro add_key() %}
@@ -27,5 +33,25 @@ drop table {{ the.table | name }}
 {% endmacro %}
 
 {% macro index() %}
-create index if not exists {{ the.index | name }} on {{ the.table | name }} ({{ the.indexed | names }})
+create {{ "unique" if the.unique_where }} index {{ the.index | name }} on {{ the.table | name }} ({{ the.columns | names }})
+{% if the.unique_where %}where {{ the.unique_where }}{% endif %}
+{% endmacro %}
+
+{% macro any_as_large() %}
+select 1 from {{ the.table | name }} where abs({{ the.column | name }}) >= 1e{{ the.digits }} limit 1
+{% endmacro %}
+
+{% macro without_parent(column) %}
+{% set cast = "cast({} as text)" if the.as_text else "{}" %}
+from {{ the.table | name }} c left join {{ the.parent.table | name }} p
+    on {{ cast.format("p." ~ the.parent.column | name) }} = {{ cast.format("c." ~ column | name) }}
+where c.{{ column | name }} is not null and p.{{ the.parent.column | name }} is null
+{% endmacro %}
+
+{% macro orphans() %}
+select c.{{ the.column | name }}, count(*) {{ without_parent(the.column) }} {{ the.also }} group by 1 order by 1
+{% endmacro %}
+
+{% macro unmatched() %}
+select c.position {{ without_parent("value") }}
 {% endmacro %}

@@ -1,0 +1,34 @@
+"""A source's `deletes` setting."""
+
+from __future__ import annotations
+
+from typing import Literal, Self
+
+from pydantic import model_validator
+
+from etl_pipeline.config.fields import SettingError, Settings
+
+_USUAL_MARKS = ("true", "t", "yes", "y", "1", "d", "delete", "deleted")
+
+
+class Deletes(Settings):
+    column: str | None = None
+    """The column that marks a row as a delete of its key."""
+    values: tuple[bool | str, ...] = ()
+    """Its values that do, in any case. Omitted: true, t, yes, y, 1, d, delete, deleted, or any time."""
+    absent: bool = False
+    """Each delivery is a full snapshot, and a key that it lacks is deleted."""
+    action: Literal["soft", "hard"] = "soft"
+    """soft sets the row's _deleted_at, and hard removes the row."""
+
+    @property
+    def marks(self) -> list[str]:
+        return [str(value).strip().lower() for value in self.values or _USUAL_MARKS]
+
+    @model_validator(mode="after")
+    def _has_one_cause(self) -> Self:
+        if bool(self.column) == self.absent:
+            raise ValueError("needs either column, the marker, or absent: true.")
+        if self.values and not self.column:
+            raise SettingError("needs column.", "values")
+        return self

@@ -1,0 +1,41 @@
+"""Taking the clear values out of rows."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import polars as pl
+import polars_hash
+
+from etl_pipeline.conform.row_hash import canonical
+from etl_pipeline.rows import REDACTED, ROW_HASH
+from etl_pipeline.secret import Secret
+
+
+def mask(rows: pl.DataFrame, masks: Mapping[str, str], secret: Secret) -> pl.DataFrame:
+    """The row hash is keyed too, or a guess at a value could be checked against it. Null stays null."""
+    return rows.with_columns(
+        *(
+            _masked(_as_text(name, rows.schema[name]), kind, secret).alias(name)
+            for name, kind in masks.items()
+        ),
+        _keyed(pl.col(ROW_HASH), secret.row_key),
+    )
+
+
+def _as_text(name: str, data_type: pl.DataType) -> pl.Expr:
+    return pl.col(name).cast(pl.String) if data_type.is_temporal() else canonical(name, data_type)
+
+
+def _masked(text: pl.Expr, kind: str, secret: Secret) -> pl.Expr:
+    if kind == "hash":
+        return _keyed(text, secret.text)
+    if kind == "redact":
+        return pl.when(text.is_not_null()).then(pl.lit(REDACTED))
+    # The last four of a value that has no more would be all of it.
+    return "****" + pl.when(text.str.len_chars() <= 4).then(pl.lit("")).otherwise(text.str.tail(4))
+
+
+def _keyed(text: pl.Expr, key: str) -> pl.Expr:
+    hashed: pl.Expr = polars_hash.CryptographicHashingNameSpace(text).hmac_sha256(key=key)
+    return hashed

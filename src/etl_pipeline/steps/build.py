@@ -1,0 +1,151 @@
+"""Build: all of a pipeline's transforms, in order, in one transaction."""
+
+from __future__ import annotations
+
+import logging
+from datetime import UTC, datetime
+from uuid import uuid4
+
+from etl_pipeline.batches import Plan, RunOptions
+from etl_pipeline.config import Pipeline
+from etl_pipeline.config.lineage import Inputs, inputs
+from etl_pipeline.config.transforms import TRANSFORMS, Transform
+from etl_pipeline.errors import BatchError, ConfigError, TransientError, listed
+from etl_pipeline.results import BatchResult, Counts, RunResult
+from etl_pipeline.rows import EXTRACTED_AT, FILE, RUN_ID, STEPS
+from etl_pipeline.steps.held import announce_held
+from etl_pipeline.steps.job import Site
+from etl_pipeline.warehouse.built import Built
+from etl_pipeline.warehouse.database import Link
+from etl_pipeline.warehouse.ledger import Ledger
+from etl_pipeline.warehouse.publish import Publication
+from etl_pipeline.warehouse.references import orphans_in
+from etl_pipeline.warehouse.versions import Versions
+
+log = logging.getLogger(__name__)
+
+
+def build(site: Site, options: RunOptions) -> RunResult:
+    """A failure is in the result, and leaves every table as it was. Each table is one of its batches."""
+    pipeline, now = site.pipeline, datetime.now(UTC)
+    plan = Plan(run_id=str(uuid4()), started_at=now, options=options)
+    tables = listed([transform.name for transform in pipeline.transforms])
+    run = {"run_id": plan.run_id, "started_at": now, "ended_at": now, "dry_run": options.dry_run}
+    result = RunResult.model_validate(
+        run | {"pipeline": pipeline.name, "source": TRANSFORMS, "table": tables}
+    )
+    config_hash = pipeline.config_hash(None)
+    try:
+        with site.locked(TRANSFORMS, dry_run=options.dry_run) as ledger:
+            with ledger.database.transaction():
+                ledger.start_run(plan, config_hash)
+            try:
+                _build_all(pipeline, plan, ledger, result)
+            except (BatchError, ConfigError, TransientError) as error:
+                _fail(result, error)
+            result.ended_at = datetime.now(UTC)
+            with ledger.database.transaction():
+                ledger.end_run(plan, config_hash, result)
+    except (BatchError, TransientError) as error:
+        _fail(result, error)
+    return result
+
+
+def _fail(result: RunResult, error: Exception) -> None:
+    culprit = next((each for each in result.batches if each.status == "failed"), None)
+    result.fault = result.fault or (f"{culprit.file}: {error}" if culprit else str(error))
+    result.is_transient = isinstance(error, TransientError)
+    for each in result.batches:
+        each.status, each.counts = "failed" if each is culprit else "skipped", Counts()
+
+
+def _build_all(pipeline: Pipeline, plan: Plan, ledger: Ledger, result: RunResult) -> None:
+    database, reads = ledger.database, inputs(pipeline)
+    needed = {source.name: source.table for each in reads.values() for source in each.sources}
+    if waiting := [name for name, table in needed.items() if not database.has_table(table)]:
+        result.warnings.append(f"Nothing was built, since {listed(waiting)} has not loaded yet.")
+        return
+    with database.transaction(steady=True):
+        for transform in reversed(pipeline.transforms):  # Children first.
+            if Versions(ledger, transform.name).has_table:
+                database.execute("table.empty", table=transform.name)
+        for transform in pipeline.transforms:
+            result.batches.append(table := BatchResult(id=str(uuid4()), file=transform.name, status="failed"))
+            _build(pipeline, transform, reads[transform.name], plan, ledger, table)
+            table.status = "succeeded"
+        for table in result.batches:
+            _verify_parents(pipeline, table.file, ledger)
+            ledger.record_table(plan, table)
+
+
+def _build(
+    pipeline: Pipeline, transform: Transform, reads: Inputs, plan: Plan, ledger: Ledger, result: BatchResult
+) -> None:
+    name, settings, findings = transform.name, pipeline.load_table(transform.name), result.findings
+    built = Built(ledger.database, pipeline.sql(transform))
+    log.info("[TRANSFORM] %s: %d rows%s", name, built.rows, f" ({transform.type})" * bool(transform.type))
+    findings.read, findings.nulls = built.rows, built.nulls()
+    findings.warnings += built.verify(settings)
+    if transform.has_rules:
+        from etl_pipeline.steps.table_rules import judge_table  # Imports Great Expectations.
+
+        judge_table(pipeline, transform, built, findings)
+
+    links = _links(pipeline, name)
+    publication = Publication(ledger, built, settings, links, may_reshape=plan.options.full_refresh)
+
+    def announce() -> list[str]:
+        return [
+            announce_held(pipeline, name, each, dry_run=plan.options.dry_run) for each in publication.held()
+        ]
+
+    if publication.is_blocked:
+        raise BatchError(" ".join(["its values would be lost in the table's types.", *announce()]))
+    for link in links:  # Before the database refuses them, and says less.
+        _refuse_orphans(
+            ledger, built.table, built.column(link.column), f"{link.table}.{link.parent_column}", pipeline
+        )
+    lineage = {
+        FILE: ",".join(source.label for source in reads.sources),
+        EXTRACTED_AT: plan.started_at,
+        RUN_ID: plan.run_id,
+        STEPS: ",".join(reads.transforms),
+    }
+    publication.publish(lineage, plan.run_id)
+    built.drop()
+    findings.warnings += announce()
+    result.counts = Counts(read=built.rows, inserted=built.rows)
+    log.info("[LOAD] %s: %d rows", name, built.rows)
+
+
+def _links(pipeline: Pipeline, table: str) -> list[Link]:
+    """The foreign keys to declare: those to the key of an earlier transform.
+
+    One to a source's table would keep that source from replacing its rows, so it is only verified.
+    """
+    names = [transform.name for transform in pipeline.transforms]
+    links = []
+    for foreign in pipeline.load_table(table).foreign_keys:
+        parent = pipeline.parent(foreign.references)
+        key = [name.lower() for name in pipeline.load_table(parent.table).primary_key]
+        if parent.table in names[: names.index(table)] and key == [parent.column]:
+            links.append(Link(foreign.column, parent.table, parent.column))
+    return links
+
+
+def _verify_parents(pipeline: Pipeline, table: str, ledger: Ledger) -> None:
+    columns = {name.lower(): name for name in ledger.database.columns(table)}
+    for foreign in pipeline.load_table(table).foreign_keys:
+        try:
+            _refuse_orphans(ledger, table, columns[foreign.column.lower()], foreign.references, pipeline)
+        except BatchError as error:
+            raise BatchError(f"{table}: {error}") from None
+    log.info("[VERIFY] %s: its row count, keys and references hold", table)
+
+
+def _refuse_orphans(ledger: Ledger, table: str, column: str, reference: str, pipeline: Pipeline) -> None:
+    if found := orphans_in(ledger.database, table, column, pipeline.parent(reference)):
+        values = listed([f"{value!s:.80}" for value, _ in found], 5)
+        raise BatchError(
+            f"{sum(rows for _, rows in found):,} rows have a {column} that is not in {reference}: {values}."
+        )

@@ -1,0 +1,158 @@
+"""The part of `load` that is one batch's transaction: stage, merge, check, and move the progress on."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterator
+from contextlib import closing
+
+import polars as pl
+
+from etl_pipeline.batches import Batch, Plan
+from etl_pipeline.conform.values import convert
+from etl_pipeline.errors import BatchError, did_you_mean
+from etl_pipeline.overlap import ahead
+from etl_pipeline.results import BatchResult, Counts, Findings
+from etl_pipeline.rows import FILE, LINE, REASONS
+from etl_pipeline.steps import gates
+from etl_pipeline.steps.held import announce_held
+from etl_pipeline.steps.job import Job
+from etl_pipeline.steps.marks import later
+from etl_pipeline.steps.orphans import left_behind, mark_orphans
+from etl_pipeline.steps.placing import place
+from etl_pipeline.warehouse.evolution import SchemaChange
+from etl_pipeline.warehouse.files import FileStatus
+from etl_pipeline.warehouse.ledger import Ledger
+from etl_pipeline.warehouse.merge import Merge
+from etl_pipeline.warehouse.quarantine import Quarantine
+from etl_pipeline.warehouse.stage import Placement, Stage
+
+log = logging.getLogger(__name__)
+
+
+class _LossError(BatchError):
+    """A value that the table's own type would not keep."""
+
+
+def merge_batch(
+    job: Job, plan: Plan, batch: Batch, chunks: Iterator[pl.DataFrame], ledger: Ledger, result: BatchResult
+) -> BatchResult:
+    """`result`, whose findings fill as the chunks are read, with what became of the rows."""
+    source, database, findings = job.source, ledger.database, result.findings
+    placement = place(job, plan, batch, ledger)
+    change = SchemaChange(ledger, source, batch.columns, may_reshape=placement.may_reshape)
+
+    def announce(absent: list[str]) -> list[str]:
+        dry_run = plan.options.dry_run
+        return [
+            announce_held(job.pipeline, source.table, each, dry_run=dry_run) for each in change.held(absent)
+        ]
+
+    if change.is_blocked:
+        raise BatchError(" ".join(announce([])))
+    stage = Stage(database, source, batch, change, placement, plan.run_id)
+    merge = Merge(stage, change, Quarantine(ledger, source, stage.types, plan.run_id))
+    if source.references:
+        chunks = mark_orphans(job, batch, chunks, database, findings)
+    encoded = (merge.encode(_as_stored(chunk, batch, change)) for chunk in chunks)
+    try:
+        # Looking for parents uses the connection, which only this thread may.
+        with closing(encoded if source.references else ahead(encoded)) as parts:
+            merge.copy(parts)
+    except _LossError as error:
+        raise BatchError(" ".join([str(error), *announce([])])) from None
+    merged = merge.finish(plan.run_id, ignore_gates=plan.options.ignore_gates)
+
+    counts = merged.counts + Counts(
+        read=findings.read, superseded=findings.superseded, behind_mark=findings.behind_mark
+    )
+    if counts.accounted_for != counts.read:
+        raise BatchError(
+            f"{counts.read:,} rows were read, but the database accounts for {counts.accounted_for:,}, "
+            f"so nothing was committed. Is there a trigger or a rule on {source.table}?"
+        )
+    if not plan.options.ignore_gates:
+        gates.check_deletes(stage, merged)
+
+    _index(job, stage)
+    findings.warnings += [*merged.warnings, *announce(_dropped(job, batch))]
+    if merged.removed or merged.ended:
+        findings.warnings += left_behind(job, database)
+    _record_progress(job, plan, batch, placement, findings, ledger)
+    _log(job, batch, findings, counts)
+    outcome = {"counts": counts, "removed": merged.removed, "resolved": merged.resolved}
+    return result.model_copy(update={"status": "succeeded", **outcome})
+
+
+def _as_stored(chunk: pl.DataFrame, batch: Batch, change: SchemaChange) -> pl.DataFrame:
+    """With each column whose new type is held in the type that the table has."""
+    for column in (column for column in batch.columns if column.name in change.kept):
+        values, is_lost = convert(chunk[column.name], column.type, change.kept[column.name])
+        if (lost := chunk.filter(is_lost & chunk[REASONS].is_null())).height:
+            file, line, value = lost.select(FILE, LINE, pl.col(column.name).cast(pl.String)).row(0)
+            raise _LossError(
+                f'{file}, line {line}: {column.name} has "{value:.80}", which would be lost in the '
+                f"table's {change.kept[column.name]}."
+            )
+        chunk = chunk.with_columns(values)
+    return chunk
+
+
+def _dropped(job: Job, batch: Batch) -> list[str]:
+    """The table's columns that the source neither declares nor delivers any more."""
+    absent = [set(batch.absent_from(delivery, job.source)) for delivery in batch.deliveries]
+    return sorted(set.intersection(*absent) - job.source.columns.keys())
+
+
+def _index(job: Job, stage: Stage) -> None:
+    source = job.source
+    indexes = [list(map(source.refer, each)) for each in job.pipeline.load_table(source.table).indexes]
+    for name in {name for columns in indexes for name in columns} - stage.types.keys():
+        raise BatchError(
+            f'load: {source.table} has no column "{name}" to index.{did_you_mean(name, stage.types)}'
+        )
+    for columns in indexes:
+        stage.database.index(source.table, columns)
+
+
+def _record_progress(
+    job: Job, plan: Plan, batch: Batch, placement: Placement, findings: Findings, ledger: Ledger
+) -> None:
+    if batch.replaces_table:
+        ledger.forget_progress()
+    elif placement.replaces_file:
+        ledger.withdraw_file(placement.replaces_file)
+    for delivery in batch.deliveries:
+        if job.source.reads_files and not delivery.window.end:  # A backfill read only a part of it.
+            ledger.record_file(delivery, FileStatus.LOADED, batch.id)
+    if (cursor := job.source.cursor) and not plan.options.is_backfill:
+        stored = ledger.mark(cursor)
+        if (mark := later(stored, findings.mark)) and mark != stored:
+            ledger.set_mark(cursor, mark, plan.run_id)
+
+
+def _log(job: Job, batch: Batch, findings: Findings, counts: Counts) -> None:
+    source = job.source
+    types = ", ".join(f"{column.name} {column.type}" for column in batch.columns)
+    log.info(
+        "[EXTRACT] %s: %d rows, %d columns (%s): %s",
+        batch.label,
+        counts.read,
+        len(batch.columns),
+        source.type,
+        types,
+    )
+    for change, values in findings.cleaned.items():
+        log.info("[CLEAN] %s: %s: %d values", source.table, change, values)
+    if source.deduplication:
+        log.info(
+            "[DEDUP] %s: %d rows removed (%s)", source.table, counts.superseded, source.deduplication.method
+        )
+    log.info("[VALIDATE] %s: %d rows rejected", batch.label, counts.quarantined + counts.condemned)
+    log.info(
+        "[LOAD] %s: %d rows inserted, %d updated (%s)",
+        source.table,
+        counts.inserted,
+        counts.updated,
+        source.mode,
+    )

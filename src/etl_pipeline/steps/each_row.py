@@ -1,0 +1,143 @@
+"""The part of `validate` that says all that can be said of a row by itself."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from etl_pipeline.batches import Batch, Delivery
+from etl_pipeline.config import Source
+from etl_pipeline.conform.cleaning import clean
+from etl_pipeline.conform.conformer import Conformed, Conformer, hash_text
+from etl_pipeline.results import Findings
+from etl_pipeline.rows import (
+    EXTRACTED_AT,
+    FIELDS,
+    FILE,
+    IS_DELETE,
+    LINE,
+    MALFORMED,
+    PASSED_OVER,
+    RAW,
+    ROW_HASH,
+    SOURCE_DATE,
+    STEPS,
+    Code,
+    Fault,
+)
+from etl_pipeline.steps import marks
+from etl_pipeline.steps.extract import records
+from etl_pipeline.steps.job import Job
+from etl_pipeline.steps.reasons import mark_faults
+
+if TYPE_CHECKING:
+    from etl_pipeline.quality.judge import Judge
+
+#: Reads a file's chunks from its top, as often as it is called.
+TextOf = Callable[[Delivery], Iterator[pl.DataFrame]]
+
+
+def check_rows(
+    job: Job, batch: Batch, delivery: Delivery, text_of: TextOf, judge: Judge | None, findings: Findings
+) -> Iterator[pl.DataFrame]:
+    source = job.source
+    conformer = Conformer(
+        source,
+        batch.columns,
+        delivery,
+        lambda: (clean(records(chunk, delivery), source) for chunk in text_of(delivery)),
+        decimals_are_floats=job.pipeline.target.type == "sqlite",
+    )
+    lineage = _lineage(source, delivery)
+    absent = [
+        pl.lit(None, pl.String).alias(each.name) for each in batch.columns if each.name not in delivery.feeds
+    ]
+    fed = [each.name for each in batch.columns if each.header is not None]
+
+    for chunk in text_of(delivery):
+        findings.read += chunk[PASSED_OVER].null_count()
+        for kind, lines in chunk[PASSED_OVER].drop_nulls().value_counts().rows():
+            findings.pass_over(kind, lines)
+
+        given = records(chunk, delivery).with_columns(absent)
+        text = clean(given, source, findings.cleaned)
+        typed = conformer.conform(text)
+        if (outside := marks.outside(source, delivery, typed.rows, typed.unfit)) is not None:
+            if delivery.window.end:
+                findings.read -= int(outside.sum())
+                findings.pass_over("outside the backfill", int(outside.sum()))
+            else:
+                findings.behind_mark += int(outside.sum())
+            given, text = given.filter(~outside), text.filter(~outside)
+            typed = conformer.conform(text)
+        for name, nulls in typed.rows.null_count().row(0, named=True).items():
+            findings.nulls[name] = findings.nulls.get(name, 0) + nulls - int(typed.unfit[name].sum())
+
+        fields = given.select(fed).to_struct(FIELDS)
+        rows = typed.rows.with_columns(text[LINE], text[RAW], fields, typed.hashes.alias(ROW_HASH), **lineage)
+        if source.delete_marker:
+            rows = rows.with_columns(is_delete := _find_deletes(source, typed.rows, text))
+            faults = _faults_beside_deletes(source, typed, text, is_delete, judge)
+        else:
+            faults = typed.faults + (judge.judge_each_row(typed.rows, text, typed.unfit) if judge else [])
+        rows = mark_faults(rows, faults, findings)
+
+        malformed = chunk.filter(pl.col(MALFORMED).is_not_null())
+        if malformed.height:
+            everywhere = malformed[MALFORMED].is_not_null().arg_true()
+            fault = Fault(Code.MALFORMED_ROW, None, everywhere, "the row " + malformed[MALFORMED])
+            broken = malformed.select(LINE, RAW, hash_text(malformed[RAW]).alias(ROW_HASH), **lineage)
+            rows = pl.concat([rows, mark_faults(broken, [fault], findings)], how="diagonal")
+        yield rows
+    findings.warnings += sorted(conformer.warnings)
+
+
+def _lineage(source: Source, delivery: Delivery) -> dict[str, pl.Expr]:
+    steps = {
+        "clean": source.cleaning,
+        "type": True,
+        "compute": any(settings.compute for settings in source.columns.values()),
+        "validate": source.has_rules,
+        "deduplicate": source.deduplication,
+        "mask": source.masks,
+    }
+    lineage = {
+        FILE: pl.lit(delivery.file),
+        EXTRACTED_AT: pl.lit(delivery.delivered_at),
+        STEPS: pl.lit(",".join(step for step in steps if steps[step])),
+    }
+    return lineage | ({SOURCE_DATE: pl.lit(delivery.dated, pl.Datetime("us", "UTC"))} if source.dated else {})
+
+
+def _find_deletes(source: Source, rows: pl.DataFrame, text: pl.DataFrame) -> pl.Series:
+    assert source.deletes
+    if (marker := source.deletes.column) not in rows.columns:
+        return pl.repeat(False, rows.height, eager=True).alias(IS_DELETE)
+    if rows[marker].dtype.is_temporal() and not source.deletes.values:
+        return rows[marker].is_not_null().alias(IS_DELETE)
+    words = text[marker].str.strip_chars().str.to_lowercase()
+    return words.is_in(source.deletes.marks).fill_null(False).alias(IS_DELETE)
+
+
+def _faults_beside_deletes(
+    source: Source, typed: Conformed, text: pl.DataFrame, is_delete: pl.Series, judge: Judge | None
+) -> list[Fault]:
+    """A delete needs only its key and its version. Its other values are often empty, or made up."""
+    version = source.order_by or source.cursor
+    faults = []
+    for fault in typed.faults:
+        counts = ~is_delete.gather(fault.positions) | (fault.column in (*source.key, version))
+        faults.append(
+            replace(fault, positions=fault.positions.filter(counts), messages=fault.messages.filter(counts))
+        )
+    if version and not (version in source.columns and source.columns[version].required):
+        is_missing = is_delete & typed.rows[version].is_null() & ~typed.unfit[version]
+        faults.append(Fault.where(is_missing, Code.MISSING_VALUE, version, "a delete needs its version"))
+    if judge:
+        others = (~is_delete).arg_true()
+        found = judge.judge_each_row(typed.rows[others], text[others], typed.unfit[others])
+        faults += [replace(fault, positions=others.gather(fault.positions)) for fault in found]
+    return faults

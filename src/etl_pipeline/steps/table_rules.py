@@ -1,0 +1,49 @@
+"""The part of `build` that runs a transform's expectations on its result."""
+
+from __future__ import annotations
+
+import polars as pl
+
+from etl_pipeline.batches import Column
+from etl_pipeline.config import ColumnSettings, ColumnType, Pipeline
+from etl_pipeline.config.transforms import Transform
+from etl_pipeline.conform.values import read_values
+from etl_pipeline.errors import BatchError
+from etl_pipeline.quality.judge import Judge
+from etl_pipeline.quality.rules import read_rules
+from etl_pipeline.results import Findings
+from etl_pipeline.warehouse.built import Built
+
+
+def judge_table(pipeline: Pipeline, transform: Transform, built: Built, findings: Findings) -> None:
+    """A table has no quarantine, so this raises `BatchError` if any critical rule fails."""
+    expected = {name.lower(): each.type for name, each in pipeline.load_table(transform.name).columns.items()}
+
+    def type_of(name: str) -> ColumnType:
+        stated = expected.get(name.lower())  # SQLite keeps times as text.
+        return stated if stated and stated.is_time else built.kind(name)
+
+    columns = [Column(name=name, type=type_of(name)) for name in built.types]
+    rules = read_rules(pipeline, transform)
+    judge = Judge(rules, columns, list(built.types))
+    named = {column.name: column.type for rule in rules for column in rule.bind(columns).values()}
+    whole, held = {"_", *(judge.across_columns or ()), *(judge.batch_columns or ())}, []
+    try:
+        for text in built.text(list(named)):
+            rows = text.with_columns(
+                read_values(text[name], kind, None, ColumnSettings(type=kind)).alias(name)
+                for name, kind in named.items()
+            )
+            judge.judge_each_row(rows, text, None)
+            held.append(rows.select(whole))
+        judge.judge_across_rows(pl.concat(held))
+        judge.judge_batch(pl.concat(held))
+    finally:
+        findings.rules = judge.results()
+    failed = [
+        f"{each.description} fails in {each.result['unexpected_count']:,} rows"
+        for each in findings.rules
+        if not each.success and each.expectation.get("severity", "critical") == "critical"
+    ]
+    if failed:
+        raise BatchError(f"{'; '.join(failed)}.")

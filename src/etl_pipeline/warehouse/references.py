@@ -1,0 +1,51 @@
+"""Finding the values of a column that its parent lacks."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+import polars as pl
+
+from etl_pipeline.config import ColumnType
+from etl_pipeline.config.pipeline import Parent
+from etl_pipeline.errors import BatchError, did_you_mean
+from etl_pipeline.warehouse.database import Database, Shape
+
+_ASKED = "_asked_values"
+_NUMBER = r"bigint|int|smallint|numeric|real|double"
+
+
+def orphans_in(database: Database, table: str, column: str, parent: Parent) -> list[tuple[Any, int]]:
+    """Each value with no parent, and how many live rows have it."""
+    columns = database.columns(table)
+    live = {"_is_current": "and c._is_current", "_deleted_at": "and c._deleted_at is null"}
+    also = next((live[name] for name in live if name in columns), "")
+    shape = {"table": table, "column": column, "parent": parent, "also": also}
+    return database.query("table.orphans", as_text=_differ(database, columns[column], parent), **shape)
+
+
+def lack_parents(database: Database, values: pl.Series, column_type: ColumnType, parent: Parent) -> pl.Series:
+    """Those of the values that the parent lacks."""
+    asked = values.drop_nulls().unique().to_frame("value").with_row_index("position")
+    if not asked.height:
+        return asked["value"]
+    types = database.sql_types({"position": ColumnType("integer"), "value": column_type})
+    database.create(_ASKED, Shape(types), temporary=True)
+    database.copy(_ASKED, database.encode(asked))
+    database.analyze(_ASKED, ["value"])
+    as_text = _differ(database, types["value"], parent)
+    found = database.query("table.unmatched", table=_ASKED, parent=parent, as_text=as_text)
+    database.execute("table.drop", table=_ASKED)
+    return asked["value"].gather([position for (position,) in found])
+
+
+def _differ(database: Database, sql_type: str, parent: Parent) -> bool:
+    """Whether the two columns can be compared only as text. Raises `BatchError` if there is no parent."""
+    columns = {name.lower(): kind for name, kind in database.columns(parent.table).items()}
+    if parent.column not in columns:
+        raise BatchError(
+            f"the parent {parent.table}.{parent.column} does not exist.{did_you_mean(parent.column, columns)}"
+        )
+    other = columns[parent.column]
+    return sql_type != other and not (re.match(_NUMBER, sql_type) and re.match(_NUMBER, other))

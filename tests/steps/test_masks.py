@@ -1,0 +1,120 @@
+import hmac
+import json
+import logging
+import subprocess
+
+import pytest
+
+from etl_pipeline.batches import RunOptions
+from etl_pipeline.secret import Secret
+from etl_pipeline.steps.spooled import SpooledRun
+from tests.project import counts
+from tests.servers import postgres_programs
+
+SECRET = "a long and random secret"
+COLUMNS = {
+    "email": {"mask": "hash"},
+    "card": {"type": "integer", "mask": "last4"},
+    "born": {"type": "date", "mask": "redact"},
+    "n": "integer",
+}
+RULES = [
+    {"type": "expect_column_values_to_match_regex", "column": "email", "regex": "@"},
+    {"type": "expect_column_values_to_be_unique", "column": "card"},
+    {"type": "expect_column_max_to_be_between", "column": "card", "max_value": 1, "severity": "warning"},
+    {
+        "type": "expect_column_distinct_values_to_be_in_set",
+        "column": "email",
+        "value_set": ["x"],
+        "severity": "warning",
+    },
+]
+FILE = """email,card,born,n
+zorro1@example.com,4111777700001111,1931-07-21,1
+zorro2@example.com,4111777700002222,1931-07-22,x
+zorro3,4111777700003333,1931-07-23,3
+zorro4@example.com,41117777x,1931-07-32,4
+zorro5@example.com,4111777700005555,1931-07-25,5,extra
+zorro6@example.com,4111777700006666,1931-07-26,6
+zorro7@example.com,4111777700006666,1931-07-27,7
+zorro1@example.com,4111777700008888,1931-07-28,8
+zorro9@example.com,123,,9
+"""
+CLEAR = ["zorro", "41117777", "1931-07", SECRET]
+
+
+@pytest.fixture(autouse=True)
+def secret(monkeypatch):
+    monkeypatch.setenv("ETL_PIPELINE_SECRET", SECRET)
+
+
+def token(text):
+    return hmac.new(SECRET.encode(), text.encode(), "sha256").hexdigest()
+
+
+def test_rules_judge_the_clear_values_and_the_table_gets_the_masks(project):
+    result = project.load(FILE, columns=COLUMNS, expect=RULES)
+    assert counts(result) == {"read": 9, "inserted": 3, "quarantined": 6}
+    assert project.rows()[::2] == [
+        (token("zorro1@example.com"), "****1111", "[redacted]", 1),
+        (token("zorro9@example.com"), "****", None, 9),
+    ]
+    shown = {"email": token("zorro2@example.com"), "card": "****2222", "born": "[redacted]", "n": "x"}
+    assert json.loads(project.rejects()[0]["raw"]) == shown
+    [(sealed,)] = project.sql("select sealed from pipeline_rejects where line = 3")
+    assert json.loads(Secret().unseal(sealed))["raw"] == FILE.splitlines()[2]
+
+
+@pytest.mark.parametrize("mode", ["upsert", "insert"])
+def test_nothing_that_a_run_leaves_behind_holds_a_clear_value(project, bucket, caplog, mode):
+    caplog.set_level(logging.DEBUG, "etl_pipeline")
+    bucket.put("1.csv", FILE)
+    bucket.put("2.csv", FILE.replace("email", "mail"))
+    bucket.put("3.csv", FILE.partition("\n")[2])
+    bucket.put("4.csv", FILE[: FILE.index("zorro2")].replace("1931-07-21", "04/05/1931"))
+    columns = COLUMNS | {"n": {"type": "integer", "references": "known.n"}}
+    project.sql("create table known as select 1 as n union select 8")
+    project.configure(
+        path=f"{bucket.url}/*.csv", conn_id="landing", key="email", mode=mode, columns=columns, expect=RULES
+    )
+
+    run = SpooledRun.start(project.job(), RunOptions())
+    run.extract(0)
+    run.validate(0)
+    assert [batch.status for batch in run.load().batches] == ["succeeded", "failed", "failed", "failed"]
+    run.report()
+    printed = [
+        project.cli(*command).output for command in (["run", "--verbose"], ["rejects", "list"], ["check"])
+    ]
+
+    files = [file for file in (project.root / "var").rglob("*") if file.is_file()]
+    assert {".arrow", ".html", ".json"} <= {file.suffix for file in files}
+    left = [caplog.text, *printed, *(file.read_bytes().decode("latin-1") for file in files)]
+    if project.url:
+        left.append(subprocess.check_output([postgres_programs() / "pg_dump", project.url], text=True))
+    assert token("zorro1@example.com") in "".join(left)
+    assert [word for word in [*CLEAR, "04/05/1931"] if word in "".join(left)] == []
+
+
+def test_a_hashed_key_upserts_and_is_referenced(project):
+    project.put("people.txt", "email\na@example.com\n")
+    project.with_sections(
+        {"people": {"type": "csv", "path": "in/people.txt", "columns": {"email": {"mask": "hash"}}}}
+    )
+    columns = {"email": {"mask": "hash", "references": "people.email"}, "pin": {"mask": "redact"}}
+    project.load("email,pin\na@example.com,1\nb@example.com,1\n", key="email", columns=columns)
+    assert project.codes() == [(3, "ORPHAN")]
+    assert counts(project.load("email,pin\na@example.com,2\n")) == {"read": 1, "updated": 1}
+
+
+def test_a_renamed_header_cannot_slip_past_its_mask(local):
+    assert "would load with no mask" in local.refusal("id,mail\n1,a\n", columns={"email": {"mask": "hash"}})
+
+
+def test_a_missing_or_changed_secret_stops_the_load(local, monkeypatch):
+    local.load("email\na\n", columns={"email": {"mask": "hash"}})
+    monkeypatch.setenv("ETL_PIPELINE_SECRET", "another")
+    assert "under the secret" in local.refusal("email\nb\n")
+    monkeypatch.delenv("ETL_PIPELINE_SECRET")
+    done = local.cli("run")
+    assert (done.exit_code, "ETL_PIPELINE_SECRET" in done.output) == (2, True)
