@@ -1,5 +1,5 @@
 # Airflow with the LocalExecutor, and PostgreSQL for its metadata and as a warehouse.
-# See docs/deployment.md. The secrets come from .env, and have no defaults.
+# See docs/airflow.md. The secrets come from .env, and have no defaults.
 name: etl-pipeline
 
 x-airflow: &airflow

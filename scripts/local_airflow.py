@@ -1,6 +1,6 @@
 """Airflow on this machine, on SQLite and loopback, with all of its state under var/.
 
-`run` takes each example DAG through one run. `up` serves the UI until it is interrupted.
+`run` takes the payments example through one run. `up` serves the UI until it is interrupted.
 PORT, ETL_PIPELINE_VAR and any AIRFLOW__ variable override the defaults.
 """
 
@@ -86,20 +86,16 @@ def prepare() -> None:
 
 def run() -> None:
     prepare()
-    failed = False
-    for file in sorted((ROOT / "dags" / "pipelines").glob("*.yaml")):
-        pipeline = load_pipeline(file)
-        for source in pipeline.sources.values():
-            dag_id = pipeline.dag_id(source)
-            print(f"Running {dag_id} in Airflow…", flush=True)
-            before = set(VAR.glob("work/*/result.json"))
-            succeeded = call("dags", "test", dag_id, log=dag_id)
-            for result in set(VAR.glob("work/*/result.json")) - before:
-                print("\n  ".join(summarise(RunResult.model_validate_json(result.read_bytes()))))
-            print(f"  Database: {os.path.relpath(pipeline.sqlite_file)}")
-            print(f"  Airflow's log: {os.path.relpath(HOME / f'{dag_id}.log')}")
-            failed |= not succeeded
-    sys.exit(1 if failed else 0)
+    pipeline = load_pipeline(ROOT / "dags" / "pipelines" / "payments.yaml")
+    dag_id = pipeline.dag_id(pipeline.source("transactions"))
+    print(f"Running {dag_id} in Airflow…", flush=True)
+    before = set(VAR.glob("work/*/result.json"))
+    succeeded = call("dags", "test", dag_id, log=dag_id)
+    for result in set(VAR.glob("work/*/result.json")) - before:
+        print("\n  ".join(summarise(RunResult.model_validate_json(result.read_bytes()))))
+    print(f"  Database: {os.path.relpath(pipeline.sqlite_file)}")
+    print(f"  Airflow's log: {os.path.relpath(HOME / f'{dag_id}.log')}")
+    sys.exit(0 if succeeded else 1)
 
 
 def up() -> None:

@@ -106,7 +106,12 @@ def mariadb_server():
     with tempfile.TemporaryDirectory(prefix="etl-mariadb-") as folder:
         port, start = free_port(), Path(folder, "start.sql")
         start.write_text(f"grant all on *.* to etl@'127.0.0.1' identified by '{PASSWORD}';\n")
-        common = ["--no-defaults", f"--datadir={folder}/data", f"--user={getpass.getuser()}"]
+        common = [
+            "--no-defaults",
+            f"--datadir={folder}/data",
+            f"--tmpdir={folder}",
+            f"--user={getpass.getuser()}",
+        ]
         subprocess.run(
             [program("mariadb-install-db"), *common, "--skip-test-db"], check=True, capture_output=True
         )
