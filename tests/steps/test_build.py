@@ -174,3 +174,16 @@ def test_a_dry_run_counts_the_new_rows_and_changes_nothing(shop):
         3,
         before,
     )
+
+
+def test_a_transform_may_not_read_a_later_one(local):
+    first, second = (
+        {"name": "a", "sql": "select * from b"},
+        {"name": "b", "sql": "with b as (select id from t) select * from b"},
+    )
+    local.with_sections(transforms=[second, first]).load("id\n1\n")
+    assert (
+        "reads b, which is not built before it"
+        in local.with_sections(transforms=[first, second]).run_all().transforms.error
+    )
+    assert local.sql("select id from a") == [(1,)]

@@ -118,3 +118,21 @@ def test_a_missing_or_changed_secret_stops_the_load(local, monkeypatch):
     monkeypatch.delenv("ETL_PIPELINE_SECRET")
     done = local.cli("run")
     assert (done.exit_code, "ETL_PIPELINE_SECRET" in done.output) == (2, True)
+
+
+def test_a_column_computed_from_a_masked_one_must_say_how_it_is_stored(local):
+    columns = {
+        "pay": {"type": "integer", "mask": "redact"},
+        "band": {"type": "integer", "compute": "round(pay / 1000)"},
+    }
+    assert "computed from a masked column" in local.configure(columns=columns).cli("run").stderr
+    columns["band"]["mask"] = "none"
+    local.load("pay\n41200\n")
+    assert local.rows() == [("[redacted]", 41)]
+
+
+def test_a_masked_value_cannot_slip_into_a_column_beside_it(local):
+    local.configure(type="json", path="in/*.jsonl", columns={"email": {"mask": "redact"}})
+    local.load('{"email": {"work": "a@b.c"}}\n')
+    assert local.rows() == [("[redacted]",)]
+    assert "second spelling of a masked column" in local.refusal('{"email": "x"}\n{"Email": "a@b.c"}\n')

@@ -119,3 +119,8 @@ def test_a_dry_run_writes_no_migration(local):
     local.put("2.csv", "v\n2\n")
     assert "A real run writes" in local.configure(columns={"v": "text"}).run(dry_run=True).all_warnings[0]
     assert migrations(local) == []
+
+
+def test_another_type_for_the_key_blocks(project):
+    project.load("id,v\n007,a\n", key=["id"])
+    assert "change id from text to integer" in project.refusal("id,v\n007,b\n", columns={"id": "integer"})

@@ -120,3 +120,29 @@ def test_a_gate_halts_a_mass_deletion(project):
     assert project.run(ignore_gates=True).removed == 20
     project.upstream("delete from events where id > 8")
     assert "max_delete_rate" in project.configure(gates={"max_delete_rate": "10%"}).run().error
+
+
+def test_a_marker_with_underscores_is_not_the_rows_own_column(local):
+    local.configure(
+        type="json", path="in/*.jsonl", key=["id"], deletes={"column": "__deleted", "action": "hard"}
+    )
+    local.load(
+        '{"id": 1, "deleted": true, "__deleted": "false"}\n{"id": 2, "deleted": false, "__deleted": "true"}\n'
+    )
+    assert local.values("id") == [1]
+
+
+def test_a_time_deletes_although_the_first_file_had_none(local):
+    local.load("id,deleted_at\n1,\n2,\n", key=["id"], deletes={"column": "deleted_at", "action": "hard"})
+    local.load("id,deleted_at\n1,2024-01-01T10:00:00\n")
+    assert local.values("id") == [2]
+
+
+def test_a_softly_deleted_row_is_no_parent(project):
+    parent = {"type": "csv", "path": "parents.csv", "key": ["id"], "deletes": {"absent": True}}
+    project.with_sections({"parents": parent}).configure(columns={"p": {"references": "parents.id"}})
+    for parents in ("id\n1\n2\n", "id\n1\n"):
+        (project.root / "parents.csv").write_text(parents)
+        project.run_all()
+    project.load("p\n1\n2\n")
+    assert project.codes() == [(3, "ORPHAN")]

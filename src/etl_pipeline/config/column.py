@@ -43,8 +43,8 @@ class ColumnSettings(Settings):
     """For minor_units: an ISO 4217 code, or the column that holds it. Omitted: the column currency."""
     references: ColumnReference | None = None
     """The parent, as source.column. A row whose value is not there is quarantined as ORPHAN."""
-    mask: Literal["hash", "last4", "redact"] | None = None
-    """What is stored in the value's place."""
+    mask: Literal["hash", "last4", "redact", "none"] | None = None
+    """What is stored in the value's place. A column computed from a masked one must say, if only none."""
 
     @model_validator(mode="after")
     def _settings_fit_the_type(self) -> Self:

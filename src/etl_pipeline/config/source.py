@@ -13,6 +13,7 @@ from pydantic import (
     PrivateAttr,
     ValidationInfo,
     field_validator,
+    model_validator,
 )
 
 from etl_pipeline.config.cleaning import Cleaning, Deduplication
@@ -24,6 +25,7 @@ from etl_pipeline.config.fields import (
     SettingError,
     TableName,
 )
+from etl_pipeline.config.formula import columns_in, parse_formula
 from etl_pipeline.config.gates import Gates
 from etl_pipeline.config.incremental import IncrementalField
 from etl_pipeline.config.judged import Judged
@@ -124,7 +126,7 @@ class Source(Judged, Origin):
 
     @property
     def masks(self) -> dict[str, str]:
-        return {name: each.mask for name, each in self.columns.items() if each.mask}
+        return {name: each.mask for name, each in self.columns.items() if each.mask and each.mask != "none"}
 
     @property
     def references(self) -> dict[str, str]:
@@ -141,11 +143,11 @@ class Source(Judged, Origin):
 
     @property
     def json_headers(self) -> set[str]:
-        """The folded headers of the columns declared as json, whose objects are not flattened."""
+        """The folded headers of the columns whose objects are not flattened: json ones, and masked ones."""
         return {
             fold(each.header or "")
-            for each in self.columns.values()
-            if each.type and each.type.kind == "json"
+            for name, each in self.columns.items()
+            if name in self.masks or (each.type and each.type.kind == "json")
         }
 
     def refer(self, spelled: str) -> str:
@@ -176,6 +178,22 @@ class Source(Judged, Origin):
         if column and column.type and not column.type.is_number:
             return False
         return ((column and column.decimal_mark) or self.decimal_mark) == ","
+
+    @model_validator(mode="before")
+    @classmethod
+    def _declare_underscored_headers(cls, given: Any) -> Any:
+        """A setting that names `_id` or `__deleted` means just that header, and not an `id` beside it."""
+        if not (isinstance(given, dict) and isinstance(given.get("columns", {}), dict)):
+            return given
+        columns = dict(given.get("columns", {}))
+        headers = [*columns, *(each.get("from") for each in columns.values() if isinstance(each, dict))]
+        for setting in map(given.get, ("key", "order_by", "incremental", "deletes")):
+            named = setting.get("column") if isinstance(setting, dict) else setting
+            for spelled in named if isinstance(named, list) else [named]:
+                if re.match(r"_+[^\W_]", str(spelled)) and spelled not in headers:
+                    columns[column_name(str(spelled), [*map(column_name, columns)])] = {"from": spelled}
+                    headers.append(spelled)
+        return given | {"columns": columns}
 
     @field_validator("columns")
     @classmethod
@@ -232,10 +250,15 @@ class Source(Judged, Origin):
         if self.incremental and self.is_snapshot:
             raise SettingError("needs every row, so it cannot go with incremental.", "deletes", "absent")
         for name, column in self.columns.items():
-            if column.mask and name in (self.order_by, self.cursor):
+            if name in self.masks and name in (self.order_by, self.cursor):
                 raise SettingError("this column orders the rows, which a mask would undo.", "columns", name)
-            if column.mask not in (None, "hash") and (name in self.key or column.references):
+            if self.masks.get(name, "hash") != "hash" and (name in self.key or column.references):
                 raise SettingError("a key or a reference allows only hash.", "columns", name, "mask")
+            used = columns_in(parse_formula(column.compute)) if column.compute else ()
+            if not column.mask and any(self.refer(each) in self.masks for each in used):
+                raise SettingError(
+                    "is computed from a masked column. Give it a mask too, or mask: none.", "columns", name
+                )
 
 
 def _refer(spelled: str, columns: Mapping[str, ColumnSettings]) -> str:
@@ -243,8 +266,9 @@ def _refer(spelled: str, columns: Mapping[str, ColumnSettings]) -> str:
     name = column_name(spelled)
     if not name:
         raise ValueError(f'"{spelled}" is not a name. Declare the column, with its header in from.')
-    if name in columns:
-        return name
+    exact = [known for known, column in columns.items() if column.header == spelled not in columns]
+    if exact or name in columns:
+        return [*exact, name][0]
     alike = (
         known
         for known, column in columns.items()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from etl_pipeline.batches import Column, RunOptions
+from etl_pipeline.config.lineage import inputs
 from etl_pipeline.conform.conformer import formulas
 from etl_pipeline.errors import BatchError, ConfigError, PipelineError
 from etl_pipeline.steps.held import announce_held
@@ -54,8 +55,8 @@ def check(job: Job, *, offline: bool) -> list[str]:
 
 def check_transforms(site: Site) -> list[str]:
     """Their files and suites. Their SQL needs the sources' tables, which is what a dry run gives it."""
+    inputs(site.pipeline)
     for transform in site.pipeline.transforms:
-        site.pipeline.sql(transform)
         if transform.has_rules:
             from etl_pipeline.quality.rules import read_rules
 

@@ -10,7 +10,7 @@ import polars as pl
 
 from etl_pipeline.batches import Batch, Plan
 from etl_pipeline.conform.values import convert
-from etl_pipeline.errors import BatchError, did_you_mean
+from etl_pipeline.errors import BatchError, did_you_mean, listed
 from etl_pipeline.overlap import ahead
 from etl_pipeline.results import BatchResult, Counts, Findings
 from etl_pipeline.rows import FILE, LINE, REASONS
@@ -76,6 +76,16 @@ def merge_batch(
 
     _index(job, stage)
     findings.warnings += [*merged.warnings, *announce(_dropped(job, batch))]
+    if change.newly_masked:
+        findings.warnings.append(
+            f"Earlier rejects and reports may still show {listed(change.newly_masked)} in clear. "
+            "Delete the old pages, and let retention.rejects drop the rejects."
+        )
+    if source.deletes and source.deletes.absent and len(batch.deliveries) > 1 and counts.superseded:
+        findings.warnings.append(
+            f"{batch.label} were read as one snapshot, and share keys. If each is a whole snapshot, "
+            "put its date in path, as {{ ds }}."
+        )
     if merged.removed or merged.ended:
         findings.warnings += left_behind(job, database)
     _record_progress(job, plan, batch, placement, findings, ledger)

@@ -119,7 +119,10 @@ def _find_deletes(source: Source, rows: pl.DataFrame, text: pl.DataFrame) -> pl.
     if rows[marker].dtype.is_temporal() and not source.deletes.values:
         return rows[marker].is_not_null().alias(IS_DELETE)
     words = text[marker].str.strip_chars().str.to_lowercase()
-    return words.is_in(source.deletes.marks).fill_null(False).alias(IS_DELETE)
+    is_marked = words.is_in(source.deletes.marks)
+    if not source.deletes.values:  # A column of times is pinned as text if its first file had none.
+        is_marked |= words.str.contains(r"^[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]|^[0-9]{9}")
+    return is_marked.fill_null(False).alias(IS_DELETE)
 
 
 def _faults_beside_deletes(

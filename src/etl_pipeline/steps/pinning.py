@@ -13,6 +13,7 @@ from etl_pipeline.conform.conformer import formulas
 from etl_pipeline.conform.headers import match_headers, name_header
 from etl_pipeline.conform.inference import profile_columns
 from etl_pipeline.errors import BatchError
+from etl_pipeline.names import fold
 from etl_pipeline.secret import Secret
 from etl_pipeline.steps.extract import all_records, reader_for
 from etl_pipeline.steps.job import Job
@@ -86,6 +87,13 @@ class ColumnPinner:
                 f"{where}: no column matches {unfed[0]}, and a new one may hold its values, "
                 f"which would load with no mask. Set columns.{unfed[0]}.from."
             )
+        masked = {fold(self._wanted[name]) for name in self._source.masks if name in self._wanted}
+        for position in new if policy == "add" else ():
+            if fold(header.names[position]) in masked:
+                raise BatchError(
+                    f'{where}: "{header.names[position]}" is a second spelling of a masked column, '
+                    "and would load with no mask. Declare it, or set new_columns: ignore."
+                )
         if new and policy == "fail":
             raise BatchError(
                 f"{where}: new columns {listed}, and new_columns is fail. Declare them to load them."
@@ -116,12 +124,9 @@ class ColumnPinner:
         absent = [name for name in self._wanted if name not in fed]
         if any(name in source.masks for name in absent):
             found = f"{len(headers)} columns"  # With no header, these may be the very values.
-        required = {
-            *source.key,
-            source.order_by,
-            source.cursor,
-            *(name for name, each in source.columns.items() if each.required),
-        }
+        required = {*source.key, source.order_by, source.cursor}
+        if not (source.delete_marker and source.type in ("json", "api")):  # Its records may all be deletes.
+            required |= {name for name, each in source.columns.items() if each.required}
         # A file that shares no column with the source is another feed, or has no header.
         for name in absent:
             if name in required or (not fed and self._has_first_file):

@@ -52,6 +52,16 @@ class SchemaChange:
         return any(blocks for *_, blocks in self._held)
 
     @property
+    def rewrites(self) -> bool:
+        """Whether it changes a type, a mask or the key."""
+        return bool(self._applied)
+
+    @property
+    def newly_masked(self) -> list[str]:
+        clear = {column.name for column in self._before.columns if not column.mask}
+        return [column.name for column in self.after.columns if column.mask and column.name in clear]
+
+    @property
     def added(self) -> list[str]:
         return [column.name for column in self.after.columns if column.name not in self._before.types]
 
@@ -103,9 +113,13 @@ class SchemaChange:
         else:
             # Versions are compared in the stored type, and rows that are read again by the hash of their own.
             is_by_hash = source.rereads and source.mode in ("append", "insert")
-            is_compared = is_by_hash or name in (*version_columns(source), source.cursor)
+            is_compared = is_by_hash or name in (*source.key, *version_columns(source), source.cursor)
             blocks = is_compared and not kinds <= {"integer", "decimal"}
-            self._held.append((change, None if blocks and is_by_hash else wanted, blocks))
+            # A database would read stored text by its own idea of a date, and not by the format.
+            settings = source.columns.get(name)
+            is_spelled = wanted.type.is_time and (source.format or (settings and settings.format))
+            has_script = not (blocks and is_by_hash) and not (is_spelled and stored.type.kind == "text")
+            self._held.append((change, wanted if has_script else None, blocks))
             self.kept[name] = stored.type
             self.after = self.after.with_columns(stored)
 

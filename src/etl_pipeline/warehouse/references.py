@@ -19,10 +19,8 @@ _NUMBER = r"bigint|int|smallint|numeric|real|double"
 def orphans_in(database: Database, table: str, column: str, parent: Parent) -> list[tuple[Any, int]]:
     """Each value with no parent, and how many live rows have it."""
     columns = database.columns(table)
-    live = {"_is_current": "and c._is_current", "_deleted_at": "and c._deleted_at is null"}
-    also = next((live[name] for name in live if name in columns), "")
-    shape = {"table": table, "column": column, "parent": parent, "also": also}
-    return database.query("table.orphans", as_text=_differ(database, columns[column], parent), **shape)
+    link = link_to(database, columns[column], parent)
+    return database.query("table.orphans", table=table, column=column, columns=columns, **link)
 
 
 def lack_parents(database: Database, values: pl.Series, column_type: ColumnType, parent: Parent) -> pl.Series:
@@ -34,18 +32,18 @@ def lack_parents(database: Database, values: pl.Series, column_type: ColumnType,
     database.create(_ASKED, Shape(types), temporary=True)
     database.copy(_ASKED, database.encode(asked))
     database.analyze(_ASKED, ["value"])
-    as_text = _differ(database, types["value"], parent)
-    found = database.query("table.unmatched", table=_ASKED, parent=parent, as_text=as_text)
+    found = database.query("table.unmatched", table=_ASKED, **link_to(database, types["value"], parent))
     database.execute("table.drop", table=_ASKED)
     return asked["value"].gather([position for (position,) in found])
 
 
-def _differ(database: Database, sql_type: str, parent: Parent) -> bool:
-    """Whether the two columns can be compared only as text. Raises `BatchError` if there is no parent."""
+def link_to(database: Database, sql_type: str, parent: Parent) -> dict[str, Any]:
+    """What a statement needs to join values of this type to the parent. Raises `BatchError` if it is gone."""
     columns = {name.lower(): kind for name, kind in database.columns(parent.table).items()}
     if parent.column not in columns:
         raise BatchError(
             f"the parent {parent.table}.{parent.column} does not exist.{did_you_mean(parent.column, columns)}"
         )
     other = columns[parent.column]
-    return sql_type != other and not (re.match(_NUMBER, sql_type) and re.match(_NUMBER, other))
+    as_text = sql_type != other and not (re.match(_NUMBER, sql_type) and re.match(_NUMBER, other))
+    return {"parent": parent, "parent_columns": columns, "as_text": as_text}

@@ -1,8 +1,7 @@
 {# `s` is a staged row and `t` the table's live row with the same key. #}
+{% from "table.sql" import live with context %}
 
-{% macro is_live() -%}
-{{ "t._is_current" if "_is_current" in the.columns else "t._deleted_at is null" if "_deleted_at" in the.columns else "true" }}
-{%- endmacro %}
+{% macro is_live() %}{{ live("t", the.columns) }}{% endmacro %}
 
 {% macro same_key() %}
 {%- for column in the.key %}t.{{ column | name }} = s.{{ column | name }} and {% endfor %}{{ is_live() -}}

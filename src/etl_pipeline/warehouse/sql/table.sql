@@ -41,15 +41,23 @@ create {{ "unique" if the.unique_where }} index {{ the.index | name }} on {{ the
 select 1 from {{ the.table | name }} where abs({{ the.column | name }}) >= 1e{{ the.digits }} limit 1
 {% endmacro %}
 
-{% macro without_parent(column) %}
+{# Neither deleted softly, nor a closed version. #}
+{% macro live(alias, columns) -%}
+{{ alias ~ "._is_current" if "_is_current" in columns else alias ~ "._deleted_at is null" if "_deleted_at" in columns else "true" }}
+{%- endmacro %}
+
+{% macro is_parent_of(value) %}
 {% set cast = "cast({} as text)" if the.as_text else "{}" %}
-from {{ the.table | name }} c left join {{ the.parent.table | name }} p
-    on {{ cast.format("p." ~ the.parent.column | name) }} = {{ cast.format("c." ~ column | name) }}
+{{ cast.format("p." ~ the.parent.column | name) }} = {{ cast.format(value) }} and {{ live("p", the.parent_columns) }}
+{% endmacro %}
+
+{% macro without_parent(column) %}
+from {{ the.table | name }} c left join {{ the.parent.table | name }} p on {{ is_parent_of("c." ~ column | name) }}
 where c.{{ column | name }} is not null and p.{{ the.parent.column | name }} is null
 {% endmacro %}
 
 {% macro orphans() %}
-select c.{{ the.column | name }}, count(*) {{ without_parent(the.column) }} {{ the.also }} group by 1 order by 1
+select c.{{ the.column | name }}, count(*) {{ without_parent(the.column) }} and {{ live("c", the.columns) }} group by 1 order by 1
 {% endmacro %}
 
 {% macro unmatched() %}
