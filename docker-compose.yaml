@@ -19,6 +19,7 @@ x-airflow: &airflow
     AIRFLOW_CONN_WAREHOUSE: postgresql://airflow:${POSTGRES_PASSWORD}@postgres/warehouse
   volumes:
     - ./dags:/opt/airflow/dags:ro
+    - ./plugins:/opt/airflow/plugins:ro
     - ./include:/opt/airflow/include:ro
     - ./great_expectations:/opt/airflow/great_expectations:ro
     - ./var:/opt/airflow/var

@@ -156,6 +156,23 @@ class Project:
     def rejects(self):
         return json.loads(self.cli("rejects", "list", "--json").stdout)
 
+    def states(self):
+        return [each["status"] for each in self.rejects()]
+
+    def json(self, *arguments, exit_code=0):
+        done = self.cli(*arguments, "--json")
+        assert done.exit_code == exit_code, done.output
+        return json.loads(done.stdout)
+
+    def fix(self, reject_id, *pairs, exit_code=0):
+        return self.json("rejects", "fix", reject_id, *pairs, exit_code=exit_code)["sources"]["feed"]
+
+    def replay(self, *arguments):
+        return self.json("rejects", "replay", *arguments)["sources"]["feed"]
+
+    def undo(self, run):
+        return self.json("undo", run.run_id)
+
     def codes(self):
         """Each reject as its line and its reasons' codes."""
         return [(each["line"], *(reason["code"] for reason in each["reasons"])) for each in self.rejects()]

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict
 
 from etl_pipeline.config import Source
 from etl_pipeline.config.types import TEXT, ColumnType, TypeField
+from etl_pipeline.results import Spellings
 
 
 class Value(BaseModel):
@@ -71,10 +72,23 @@ class Delivery(Value):
     delivered_at: datetime
     #: The date in its path.
     dated: datetime | None = None
+    modified: datetime | None = None
     window: Window = Window()
     header: Header = Header(names=())
     #: The column that each header feeds; None for one that is left out.
     feeds: tuple[str | None, ...] = ()
+    #: For a replay: how the file turned out to spell its numbers and dates.
+    spellings: Spellings | None = None
+
+
+class Replay(Value):
+    """Rejects of an earlier batch, which are tried again."""
+
+    batch_id: str
+    run_id: str
+    #: Those for which this is an attempt, and those that only come along.
+    asked: tuple[int, ...] = ()
+    unasked: tuple[int, ...] = ()
 
 
 class Batch(Value):
@@ -85,6 +99,7 @@ class Batch(Value):
     table: str
     #: Whether it stands for the whole table: a snapshot, or a full refresh.
     replaces_table: bool = False
+    replay: Replay | None = None
     columns: tuple[Column, ...] = ()
     warnings: tuple[str, ...] = ()
     #: Set when planning already shows that the batch cannot load.
@@ -127,7 +142,9 @@ class RunOptions(Value):
     ignore_gates: bool = False
     #: Read only this one of the source's files.
     path: str | None = None
-    trigger: Literal["manual", "scheduled", "backfill"] = "manual"
+    trigger: Literal["manual", "scheduled", "backfill", "replay"] = "manual"
+    #: Who asked for a replay.
+    by: str | None = None
     #: Airflow's id for the run.
     dag_run_id: str | None = None
     #: Airflow's data interval, or --from and --to.
@@ -153,6 +170,8 @@ class Plan(Value):
     warnings: tuple[str, ...] = ()
     #: The mark when the run was planned.
     mark: str | None = None
+    #: The time of fresh data that a later batch of the run is known to bring.
+    newest: datetime | None = None
     #: What fails the run, whatever becomes of its batches, and whether it may pass.
     error: str | None = None
     is_transient: bool = False

@@ -38,5 +38,11 @@ CLOCK_SLACK = timedelta(days=1)
 #: Reports and Data Docs are kept for this many of a source's runs.
 KEPT_RUNS = 100
 
+#: Of the runs that replaced a whole table, this many can be undone, since each keeps a copy of it.
+KEPT_SNAPSHOTS = 3
+
+#: A reject is condemned when it has failed this often, its delivery included.
+MAX_ATTEMPTS = 3
+
 #: A work area that a failed run leaves behind is kept this long.
 WORK_AREA_DAYS = 7

@@ -4,11 +4,17 @@ from __future__ import annotations
 
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, ConfigDict
 
 Status = Literal["succeeded", "skipped", "failed"]
+
+#: By column, the fields of the spelling that was settled for it.
+Spellings = dict[str, dict[str, Any]]
+
+#: A file on this machine, or the URL of one in a bucket.
+Location = Annotated[str | Path, AfterValidator(lambda at: at if "://" in str(at) else Path(at))]
 
 
 class Counts(BaseModel):
@@ -59,6 +65,14 @@ class RuleResult(BaseModel):
     error: str | None = None
 
 
+class Duplicates(BaseModel):
+    #: The columns that were compared. None of them means the whole row.
+    columns: tuple[str, ...] = ()
+    #: The rows that repeat an earlier one of their batch.
+    rows: int = 0
+    examples: list[Example] = []
+
+
 class Findings(BaseModel):
     """What validation saw in a batch. It fills up as the chunks go by."""
 
@@ -68,6 +82,12 @@ class Findings(BaseModel):
     behind_mark: int = 0
     #: The greatest cursor of a good row that is not in the future.
     mark: str | None = None
+    #: The time of its newest data.
+    newest: datetime | None = None
+    types: dict[str, str] = {}
+    #: By file.
+    spellings: dict[str, Spellings] = {}
+    duplicates: list[Duplicates] = []
     #: Lines that are not records, by what they are.
     passed_over: dict[str, int] = {}
     nulls: dict[str, int] = {}
@@ -92,6 +112,23 @@ class BatchResult(BaseModel):
     resolved: int = 0
     findings: Findings = Findings()
     error: str | None = None
+    #: The gate that halted it.
+    gate: str | None = None
+
+
+class PastRun(BaseModel):
+    """A run as the ledger has it."""
+
+    run_id: str
+    run_type: str
+    status: str
+    started_at: datetime
+    ended_at: datetime | None
+    error: str | None
+    dag_run_id: str | None
+    started_by: str | None
+    undone_by: str | None
+    counts: Counts
 
 
 class RunResult(BaseModel):
@@ -104,6 +141,7 @@ class RunResult(BaseModel):
     started_at: datetime
     ended_at: datetime
     dry_run: bool = False
+    is_replay: bool = False
     batches: list[BatchResult] = []
     #: Files left alone because their content had loaded.
     skipped_files: int = 0
@@ -113,8 +151,12 @@ class RunResult(BaseModel):
     #: Whether that fault may pass, so that trying again makes sense.
     is_transient: bool = False
     watermark: str | None = None
-    report: Path | None = None
-    data_docs: Path | None = None
+    report: Location | None = None
+    data_docs: Location | None = None
+    #: The source's latest earlier runs that read rows, the newest first.
+    earlier: list[PastRun] = []
+    #: The replays of orphans, its own or its children's, whose parents it found to have arrived.
+    adoptions: list[RunResult] = []
 
     @property
     def status(self) -> Status:
@@ -134,8 +176,9 @@ class RunResult(BaseModel):
 
     @property
     def changed_the_table(self) -> bool:
-        counts = self.counts
-        return bool(counts.inserted or counts.updated or counts.deleted or self.removed) and not self.dry_run
+        counts, own = self.counts, (each for each in self.adoptions if each.source == self.source)
+        has_written = counts.inserted or counts.updated or counts.deleted or self.removed
+        return not self.dry_run and bool(has_written or any(each.changed_the_table for each in own))
 
     @property
     def passed_over(self) -> int:
@@ -191,20 +234,3 @@ class PipelineResult(BaseModel):
     @property
     def status(self) -> Literal["succeeded", "failed"]:
         return "failed" if any(run.status == "failed" for run in self.runs) else "succeeded"
-
-
-class Reason(BaseModel):
-    code: str
-    column: str | None
-    message: str
-
-
-class Reject(BaseModel):
-    id: int
-    source: str
-    file: str
-    line: int
-    raw: str
-    status: str
-    attempts: int
-    reasons: list[Reason]

@@ -5,7 +5,7 @@ A source's column never starts with an underscore, so the names cannot clash.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 import polars as pl
@@ -54,6 +54,7 @@ class Code(StrEnum):
     ORPHAN = "ORPHAN"
     DUPLICATE_KEY = "DUPLICATE_KEY"
     DUPLICATE_FAILURE = "DUPLICATE_FAILURE"
+    MAX_ATTEMPTS = "MAX_ATTEMPTS"
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,11 @@ class Fault:
         """One message for all the rows that `marked` is true for."""
         positions = marked.arg_true()
         return cls(code, column, positions, pl.repeat(message, len(positions), eager=True))
+
+    def only(self, counts: pl.Series) -> Fault:
+        """For those of its rows that `counts`, which covers the whole chunk, is true for."""
+        kept = counts.gather(self.positions)
+        return replace(self, positions=self.positions.filter(kept), messages=self.messages.filter(kept))
 
 
 def own_columns(source: Source) -> dict[str, ColumnType]:

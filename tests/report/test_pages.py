@@ -1,3 +1,4 @@
+import html
 import re
 
 from etl_pipeline import limits
@@ -14,7 +15,7 @@ def test_the_report_shows_where_the_rows_went_and_why(local):
     page = local.load("id,v\n1,ok\n2,bad\n\n3\n", expect=[IN_SET]).report.read_text()
     text = " ".join(re.sub(r"<[^>]+>", " ", page).split())
     assert "WARNING" in text
-    assert "3 read 1 inserted 0 updated 0 unchanged 0 superseded 2 quarantined" in text
+    assert "3 read = 1 inserted 2 quarantined" in text
     assert "EXPECTATION_FAILED v 1 1.csv, line 3:" in text
     assert "Lines passed over as blank: 1" in text
 
@@ -62,4 +63,44 @@ def test_history_is_bounded(local, monkeypatch):
     results = [local.load(f"v\n{number}x\n", expect=[IN_SET]) for number in range(4)]
     assert [result.report.exists() for result in results] == [False, False, True, True]
     assert re.findall(r"in/\d\.csv", results[-1].data_docs.read_text()) == ["in/4.csv", "in/3.csv"]
-    assert len(list(results[-1].data_docs.parent.glob("*/*.html"))) == 2
+    assert len(list(results[-1].data_docs.parent.glob("*/index.html"))) == 2
+
+
+def words(page):
+    return " ".join(html.unescape(re.sub(r"<style>.*</style>|<[^>]+>", " ", page, flags=re.S)).split())
+
+
+def test_the_report_has_loss_nulls_duplicates_mismatches_orphans_steps_and_trends(local):
+    (local.root / "parents.csv").write_text("id\n1\n")
+    parents = {"parents": {"type": "csv", "path": "parents.csv"}}
+    quality = {"null_threshold": 30, "duplicate_check_keys": {"feed": "mail"}}
+    local.with_sections(parents, quality=quality).load(
+        "id,n,p,mail\n0,1,1,z\n", key=["id"], columns={"n": "integer", "p": {"references": "parents.id"}}
+    )
+    local.put("2.csv", "id,n,p,mail\n1,1,1,a\n1,1,1,a\n2,N/A,1,a\n3,1.5,1,\n4,1,9,\n")
+    assert local.cli("run", "-r", local.root / "report.html").exit_code == 0
+    text = words((local.root / "report.html").read_text())
+    for expected in [
+        "feed in/*.csv csv 4 5 1 80.0% WARNING",
+        "Extract PASS 5 rows Validate WARNING 3 rejected, 1 columns often empty Gates PASS",
+        "mail text 2 40.0% Over the threshold of 30%",
+        "Every column 1 0 2.csv, line 3: 1, 1, 1, a",
+        "mail 2 up to 2",
+        'List "N/A" in cleaning.null_synonyms',
+        "Declare n as a decimal",
+        'p parents.id 1 2.csv, line 6: "9" is not in parents.id',
+        "Rows latest 5, most 5",
+    ]:
+        assert expected in text
+
+
+def test_pages_can_live_on_s3(local, bucket, monkeypatch):
+    monkeypatch.setattr(limits, "KEPT_RUNS", 2)
+    local.with_sections(storage={"reports": f"{bucket.url}/quality", "conn_id": "landing"})
+    last = [local.load(f"v\n{number}x\n", expect=[IN_SET]) for number in range(3)][-1]
+    keys = [each["Key"] for each in bucket.client.list_objects_v2(Bucket=bucket.name)["Contents"]]
+    assert sum("/reports/" in key for key in keys) == 2
+    assert {last.report, last.data_docs} <= {f"{bucket.url}/{key}" for key in keys}
+    index = bucket.client.get_object(Bucket=bucket.name, Key="quality/data_docs/index.html")
+    assert (index["ContentType"], b"in/3.csv" in index["Body"].read()) == ("text/html", True)
+    assert pages(local) == {}

@@ -1,4 +1,4 @@
-"""The Airflow front. `build_dags` is public."""
+"""The Airflow front. `build_dags` and `build_console` are public."""
 
 from __future__ import annotations
 
@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from airflow.plugins_manager import AirflowPlugin
     from airflow.sdk import DAG
 
-__all__ = ["build_dags"]
+__all__ = ["build_console", "build_dags"]
 
 
 def build_dags(folder: str | PathLike[str]) -> dict[str, DAG]:
@@ -22,3 +23,13 @@ def build_dags(folder: str | PathLike[str]) -> dict[str, DAG]:
     from etl_pipeline.airflow.factory import dags_in
 
     return dags_in(Path(folder))
+
+
+def build_console(folder: str | PathLike[str]) -> type[AirflowPlugin]:
+    """The plugin that adds the console for the pipeline files under `folder`.
+
+    In a file under `plugins/`, write `Console = build_console(folder)`.
+    """
+    from etl_pipeline.airflow.console import plugin
+
+    return plugin(Path(folder))

@@ -36,8 +36,8 @@ def describe_source(pipeline: Pipeline, source: Source) -> str:
         "\n".join(f"- **{name}:** {fact}" for name, fact in facts.items() if fact),
         "\n".join(["#### Declared columns", *columns]) if columns else "",
         "#### When a run is red, or rows are quarantined",
-        "The log of `report` has the counts, the reasons, and where the report and Data Docs are. A failed "
-        "file loads nothing and is tried again by the next run. To see each rejected row:",
+        "The Quality tab has each run's report and Data Docs, and the rejects, which can be mended there. "
+        "A failed file loads nothing and is tried again by the next run. From a terminal:",
         _block(f"etl-pipeline rejects list -c {file} --source {source.name}"),
     ]
     return "\n\n".join(filter(None, paragraphs))

@@ -13,6 +13,7 @@ from airflow.sdk import (
 
 from etl_pipeline.airflow import tasks
 from etl_pipeline.airflow.docs import describe_source
+from etl_pipeline.airflow.links import link_to_pages
 from etl_pipeline.airflow.parts import LONG_AGO, flags, table_asset, tags, task_defaults
 from etl_pipeline.airflow.waiting import WaitForFile
 from etl_pipeline.config import Pipeline, Source
@@ -51,4 +52,6 @@ def source_dag(pipeline: Pipeline, source: Source) -> DAG:
         published = task(outlets=[table_asset(pipeline, source.table)])(steps.publish)().as_teardown()
         reported = task(multiple_outputs=False)(steps.report)().as_teardown()
         validated >> loaded >> published >> reported
+        for each in (loaded, reported):
+            link_to_pages(each, has_rules=source.has_rules)
     return dag

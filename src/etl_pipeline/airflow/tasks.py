@@ -100,7 +100,8 @@ class Transforms:
         from etl_pipeline.steps.report import report
 
         site = Site(self.pipeline, AirflowConnections())
-        result = report(self.pipeline, build(site, run_options(get_current_context())))
+        result = report(site, build(site, run_options(get_current_context())))
+        get_current_context()["ti"].xcom_push("run_id", result.run_id)
         _settle(result)
         if result.dry_run or result.status == "skipped":
             raise AirflowSkipException("No table changed.")

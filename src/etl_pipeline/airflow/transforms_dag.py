@@ -6,6 +6,7 @@ from airflow.sdk import DAG, AssetAny, task
 
 from etl_pipeline.airflow import tasks
 from etl_pipeline.airflow.docs import describe_transforms
+from etl_pipeline.airflow.links import link_to_pages
 from etl_pipeline.airflow.parts import LONG_AGO, flags, table_asset, tags, task_defaults
 from etl_pipeline.config import Pipeline
 
@@ -34,5 +35,6 @@ def transforms_dag(pipeline: Pipeline) -> DAG:
     )
     with dag:
         outlets = [table_asset(pipeline, transform.name) for transform in pipeline.transforms]
-        task(outlets=outlets, multiple_outputs=False)(tasks.Transforms(pipeline).build)()
+        built = task(outlets=outlets, multiple_outputs=False)(tasks.Transforms(pipeline).build)()
+        link_to_pages(built, has_rules=any(each.has_rules for each in pipeline.transforms))
     return dag

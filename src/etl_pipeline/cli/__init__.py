@@ -10,6 +10,8 @@ from etl_pipeline.cli.add import add
 from etl_pipeline.cli.check import check
 from etl_pipeline.cli.rejects import rejects
 from etl_pipeline.cli.run import run
+from etl_pipeline.cli.status import status
+from etl_pipeline.cli.undo import undo
 from etl_pipeline.errors import PipelineError
 
 
@@ -30,7 +32,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[run, rejects, add, check],
+    commands=[run, rejects, undo, status, add, check],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="etl-pipeline")

@@ -12,14 +12,14 @@ from typing import Any
 import click
 import jinja2
 
-from etl_pipeline.airflow.connections import AirflowConnections
+from etl_pipeline.cli.options import site_of
 from etl_pipeline.config import load_pipeline
 from etl_pipeline.config.loading import parse_pipeline
 from etl_pipeline.config.pipeline import project_root
 from etl_pipeline.errors import BatchError, ConfigError
 from etl_pipeline.names import cut, fold, snake_case
 from etl_pipeline.report.summary import printable
-from etl_pipeline.steps.job import Job, Site
+from etl_pipeline.steps.job import Job
 
 _SETTINGS = ["type", "encoding", "delimiter", "header_row", "sheet", "root_key", "format", "decimal_mark"]
 _TYPES = {
@@ -62,7 +62,7 @@ def add(sample: Path, config: Path, name: str | None, pairs: tuple[str, ...]) ->
 
     bare = parse_pipeline(json.dumps({"sources": {name: settings}}, ensure_ascii=False), config)
     try:
-        found = draft(Job(Site(bare, AirflowConnections()), bare.source(name)))
+        found = draft(Job(site_of(bare), bare.source(name)))
     except BatchError as error:
         advice = re.sub(r"Set columns\.\w+\.", "Set ", str(error))
         setting = re.search(rf"[Ss]et ({'|'.join(_SETTINGS)})\b", advice)

@@ -8,13 +8,12 @@ from functools import partial
 import click
 from rich.console import Console
 
-from etl_pipeline.airflow.connections import AirflowConnections
-from etl_pipeline.cli.options import on_a_pipeline
+from etl_pipeline.cli.options import on_a_pipeline, site_of
 from etl_pipeline.config import Pipeline
 from etl_pipeline.config.transforms import TRANSFORMS
 from etl_pipeline.errors import PipelineError
 from etl_pipeline.report.summary import printable
-from etl_pipeline.steps.job import Job, Site
+from etl_pipeline.steps.job import Job
 
 
 @click.command()
@@ -24,7 +23,7 @@ def check(pipeline: Pipeline, out: Console, offline: bool) -> None:
     """Check a pipeline file, its suites and its connection. Nothing is changed."""
     from etl_pipeline.steps import check as step  # Imports Polars, which --help is spared.
 
-    site, exit_code = Site(pipeline, AirflowConnections()), 0
+    site, exit_code = site_of(pipeline), 0
     checks = {
         name: partial(step.check, Job(site, source), offline=offline)
         for name, source in pipeline.sources.items()

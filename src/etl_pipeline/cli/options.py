@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import functools
+import getpass
+import os
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
@@ -12,9 +14,23 @@ from typing import Any
 import click
 from rich.console import Console
 
-from etl_pipeline.config import load_pipeline
+from etl_pipeline.airflow.connections import AirflowConnections
+from etl_pipeline.config import Pipeline, load_pipeline
+from etl_pipeline.steps.job import Site
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value, and nothing else.")
+
+
+def site_of(pipeline: Pipeline) -> Site:
+    return Site(pipeline, AirflowConnections())
+
+
+def whoever() -> str:
+    """Who is at the keyboard, for a reject's history."""
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container's user may have no name.
+        return f"user {os.getuid()}"
 
 
 def on_a_pipeline(command: Callable[..., None]) -> Callable[..., None]:

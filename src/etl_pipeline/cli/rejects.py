@@ -1,21 +1,50 @@
-"""`etl-pipeline rejects`."""
+"""`etl-pipeline rejects`. The steps are imported late, which spares --help their libraries."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import functools
+import json
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 from rich.console import Console
 
-from etl_pipeline import warehouse
-from etl_pipeline.airflow.connections import AirflowConnections
-from etl_pipeline.cli.options import json_option, on_a_pipeline
+from etl_pipeline.batches import RunOptions
+from etl_pipeline.cli.options import json_option, on_a_pipeline, site_of, whoever
+from etl_pipeline.cli.printing import print_rejects, print_rejects_as_json, print_runs
 from etl_pipeline.config import Pipeline
-from etl_pipeline.report.summary import printable
-from etl_pipeline.results import Reject
+from etl_pipeline.errors import ConfigError, PipelineError, listed
+from etl_pipeline.rejects import STATES, Selection
+from etl_pipeline.results import PipelineResult, RunResult
+from etl_pipeline.steps.job import Job
 
-_STATUSES = ["quarantined", "resolved", "dismissed", "condemned"]
-_COLOURS = {"quarantined": "bold yellow", "condemned": "bold red"}
+if TYPE_CHECKING:
+    from etl_pipeline.warehouse.search import Search
+
+_ID = click.IntRange(1, 2**63 - 1)
+_ids_argument = click.argument("ids", metavar="[ID]...", nargs=-1, type=_ID)
+
+
+def _selecting(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command `selection`, from these options and any ids."""
+
+    @click.option("--source", metavar="NAME", help="Only this source's.")
+    @click.option("--reason", "code", metavar="CODE", help="Only those with this code, such as BAD_TYPE.")
+    @click.option("--column", metavar="NAME", help="Only those with a reason in this column.")
+    @click.option("--run", "run_id", metavar="RUN_ID", help="Only those that this run quarantined.")
+    @functools.wraps(command)
+    def with_selection(pipeline: Pipeline, source: str | None, code: str | None, **options: Any) -> None:
+        given = {name: options.pop(name, None) or None for name in ("ids", "status", "column", "run_id")}
+        selection = Selection(
+            source=source and pipeline.source(source).name, code=code and code.upper(), **given
+        )
+        command(pipeline=pipeline, selection=selection, **options)
+
+    return with_selection
 
 
 @click.group()
@@ -25,39 +54,160 @@ def rejects() -> None:
 
 @rejects.command("list")
 @on_a_pipeline
-@click.option("--source", metavar="NAME", help="Only this source's rejects.")
-@click.option(
-    "--status", type=click.Choice(_STATUSES, case_sensitive=False), help="Only rejects in this state."
-)
+@click.option("--status", type=click.Choice(STATES, case_sensitive=False), help="Only those in this state.")
+@_selecting
 @json_option
-def list_(pipeline: Pipeline, out: Console, source: str | None, status: str | None, as_json: bool) -> None:
+def list_(pipeline: Pipeline, out: Console, selection: Selection, as_json: bool) -> None:
     """Show each rejected row, with its file, line and reasons."""
-    from etl_pipeline.warehouse.quarantine import list_rejects  # Imports Polars, which --help is spared.
-
-    name = pipeline.source(source).name if source else None
-    with warehouse.connect(pipeline, AirflowConnections()) as database:
-        found = list_rejects(database, pipeline.name, source=name, status=status)
-        (_print_json if as_json else _print_text)(found, out)
-
-
-def _print_json(found: Iterable[Reject], out: Console) -> None:
-    opening = "["  # Written with the first reject, so that a database that cannot be read prints nothing.
-    for reject in found:
-        out.file.write(f"{opening}\n{reject.model_dump_json()}")
-        opening = ","
-    out.file.write("[]\n" if opening == "[" else "\n]\n")
+    with _searching(pipeline) as search:
+        if as_json:
+            print_rejects_as_json(search.each(selection), out)
+        else:
+            count = print_rejects(search.each(selection), out)
+            out.out(f"{count:,} reject{'s' * (count != 1)}.")
 
 
-def _print_text(found: Iterable[Reject], out: Console) -> None:
-    count = 0
-    for reject in found:
-        count += 1
-        place = f"#{reject.id} {reject.status}: {reject.source}, {reject.file}, line {reject.line}"
-        out.out(printable(place), style=_COLOURS.get(reject.status, "bold"))
-        details = [reject.raw[:500] + "…" * (len(reject.raw) > 500)]
-        details += [
-            f"{each.code}{f' in {each.column}' if each.column else ''}: {each.message}"
-            for each in reject.reasons
-        ]
-        out.file.writelines(f"    {printable(detail)}\n" for detail in details)
-    out.out(f"{count:,} reject{'s' * (count != 1)}.")
+@rejects.command()
+@on_a_pipeline
+@click.argument("reject_id", metavar="ID", type=_ID)
+@click.argument("pairs", metavar="COLUMN=VALUE...", nargs=-1, required=True)
+@json_option
+def fix(pipeline: Pipeline, out: Console, reject_id: int, pairs: tuple[str, ...], as_json: bool) -> None:
+    """Edit one reject, and replay it. Exits with 1 if it fails again."""
+    from etl_pipeline.steps import mending
+
+    if not all("=" in pair for pair in pairs):
+        raise click.BadParameter("write COLUMN=VALUE, or COLUMN= for no value.")
+    changes = dict(pair.split("=", 1) for pair in pairs)
+    [(job, selection)] = _by_source(pipeline, Selection(ids=(reject_id,)))
+    result = _finish(
+        pipeline, {job.source.name: mending.fix(job, {reject_id: changes}, whoever())}, out, as_json
+    )
+    with _searching(pipeline) as search:
+        [reject] = search.each(selection)
+    if not as_json:
+        out.out(f"#{reject.id} is {reject.status}.")
+    sys.exit(1 if result.status == "failed" or reject.status != "resolved" else 0)
+
+
+@rejects.command()
+@on_a_pipeline
+@_ids_argument
+@_selecting
+@json_option
+def replay(pipeline: Pipeline, out: Console, selection: Selection, as_json: bool) -> None:
+    """Try open rejects again: these, or all of them."""
+    from etl_pipeline.steps.mending import replay_rejects
+
+    runs = {
+        job.source.name: replay_rejects(job, own, whoever()) for job, own in _by_source(pipeline, selection)
+    }
+    sys.exit(1 if _finish(pipeline, runs, out, as_json).status == "failed" else 0)
+
+
+@rejects.command()
+@on_a_pipeline
+@_ids_argument
+@_selecting
+@click.option("--note", help="Why. It is kept in each reject's history.")
+@json_option
+def dismiss(pipeline: Pipeline, out: Console, selection: Selection, note: str | None, as_json: bool) -> None:
+    """Close open rejects, and load nothing."""
+    from etl_pipeline.steps import mending
+
+    if selection == Selection():
+        raise click.UsageError("Say which: by their ids, or with --source, --reason, --column or --run.")
+    count = sum(mending.dismiss(job, own, whoever(), note) for job, own in _by_source(pipeline, selection))
+    out.out(
+        json.dumps({"dismissed": count})
+        if as_json
+        else f"Dismissed {count:,} open reject{'s' * (count != 1)}."
+    )
+
+
+@rejects.command()
+@on_a_pipeline
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@_selecting
+def export(pipeline: Pipeline, out: Console, file: Path, selection: Selection) -> None:
+    """Write a source's open rejects to an .xlsx or a .csv file, to be edited."""
+    from etl_pipeline.steps import mending, sheet
+    from etl_pipeline.warehouse.ledger import Ledger
+
+    found = _by_source(pipeline, selection)
+    if len(found) > 1:
+        raise ConfigError(
+            f"A sheet is one source's. Give --source: {listed([job.source.name for job, _ in found])}."
+        )
+    if not found:
+        out.out("There are no open rejects, so nothing was written.")
+    for job, own in found:
+        with _searching(pipeline) as search:
+            columns = mending.editable_columns(job, Ledger(search.database, pipeline.name, job.source.name))
+            try:
+                count = sheet.write(file, columns, search.each(own.narrowed(status="quarantined")))
+            except OSError as error:
+                raise PipelineError(f"Cannot write {file}: {error.strerror}.") from None
+        out.out(f"Wrote {count:,} reject{'s' * (count != 1)} to {file}. Edit them, then import it.")
+
+
+@rejects.command("import")
+@on_a_pipeline
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--encoding", default="utf-8", help="That of a .csv file, if it was not saved as UTF-8.")
+@json_option
+def import_(pipeline: Pipeline, out: Console, file: Path, encoding: str, as_json: bool) -> None:
+    """Fix and replay the rejects whose values were edited in an exported file."""
+    from etl_pipeline.steps import mending, sheet
+
+    rows, runs = sheet.read(file, encoding), {}
+    for job, own in _by_source(pipeline, Selection(ids=tuple(rows))):
+        with _searching(pipeline) as search:
+            found = [(each, sheet.edits(each, rows[each.id])) for each in search.each(own)]
+        if closed := [str(each.id) for each, edits in found if edits and not each.can_be_replayed]:
+            click.echo(f"Warning: left alone, since they are no longer open: {listed(closed)}.", err=True)
+        if changes := {each.id: edits for each, edits in found if edits and each.can_be_replayed}:
+            runs[job.source.name] = mending.fix(job, changes, whoever())
+    sys.exit(1 if _finish(pipeline, runs, out, as_json).status == "failed" else 0)
+
+
+@contextmanager
+def _searching(pipeline: Pipeline) -> Iterator[Search]:
+    from etl_pipeline.warehouse.search import Search
+
+    with site_of(pipeline).connect() as database:
+        yield Search(database, pipeline.name)
+
+
+def _by_source(pipeline: Pipeline, selection: Selection) -> list[tuple[Job, Selection]]:
+    """Each source that has open rejects in the selection, or any of its ids, with its part of it."""
+    with _searching(pipeline) as search:
+        if selection.ids is None:
+            parts = [
+                selection.narrowed(source=name)
+                for name in pipeline.sources
+                if selection.source in (None, name)
+            ]
+            parts = [part for part in parts if search.page(part.narrowed(status="quarantined"), 1)]
+        else:
+            owners = {each.id: each.source for each in search.each(selection)}
+            if unknown := [str(each) for each in selection.ids if each not in owners]:
+                raise ConfigError(f"There is no such reject: {listed(unknown)}.")
+            parts = [
+                Selection(source=name, ids=tuple(each for each in owners if owners[each] == name))
+                for name in dict.fromkeys(owners.values())
+            ]
+    order = [source.name for source in pipeline.parents_first()]
+    jobs = [(Job(site_of(pipeline), pipeline.source(str(part.source))), part) for part in parts]
+    return sorted(jobs, key=lambda each: order.index(each[0].source.name))
+
+
+def _finish(pipeline: Pipeline, runs: Mapping[str, RunResult], out: Console, as_json: bool) -> PipelineResult:
+    from etl_pipeline.steps.direct import build_all
+
+    has_changed = any(run.changed_the_table for run in runs.values())
+    built = build_all(site_of(pipeline), RunOptions()) if has_changed else None
+    print_runs(result := PipelineResult(sources=dict(runs), transforms=built), out, as_json=as_json)
+    if not (runs or as_json):
+        out.out("There was nothing to replay.")
+    return result

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import logging
 import sys
 from datetime import datetime
@@ -15,13 +14,11 @@ from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeElapsedCo
 from etl_pipeline.api import run_options, run_sources
 from etl_pipeline.batches import RunOptions
 from etl_pipeline.cli.options import json_option, on_a_pipeline
+from etl_pipeline.cli.printing import print_runs
 from etl_pipeline.config import Pipeline
-from etl_pipeline.errors import PipelineError
+from etl_pipeline.errors import ConfigError, PipelineError
 from etl_pipeline.report import quality_report
-from etl_pipeline.report.summary import summarise
 from etl_pipeline.results import PipelineResult
-
-_COLOURS = {"succeeded": "green", "skipped": "blue", "failed": "red"}
 
 
 def moment(text: str) -> datetime:
@@ -41,6 +38,7 @@ def moment(text: str) -> datetime:
 @click.option(
     "-r", "--report", type=click.Path(dir_okay=False, path_type=Path), help="Write the HTML report here too."
 )
+@click.option("--path", metavar="FILE", help="Load only this file of the source, even if it was undone.")
 @click.option("--dry-run", is_flag=True, help="Give the real counts, and store nothing.")
 @click.option("--from", "start", type=moment, metavar="TIME", help="Backfill from this date or time, in UTC.")
 @click.option("--to", "end", type=moment, metavar="TIME", help="Backfill up to, and not including, this one.")
@@ -54,6 +52,7 @@ def run(
     out: Console,
     sources: tuple[str, ...],
     report: Path | None,
+    path: str | None,
     start: datetime | None,
     end: datetime | None,
     as_json: bool,
@@ -65,26 +64,21 @@ def run(
         logging.basicConfig(format="%(asctime)s %(message)s")
         logging.getLogger("etl_pipeline").setLevel(logging.DEBUG)
     options = run_options(start=start, end=end, **flags)
+    if path:
+        if len(sources or pipeline.sources) > 1:
+            raise ConfigError("--path is one source's file. Name that source, with --source.")
+        here = str(Path(path).absolute()) if Path(path).exists() else path
+        options = options.model_copy(update={"path": here})
     if options.full_refresh and not (options.force or options.dry_run) and sys.stdin.isatty():
         tables = ", ".join(pipeline.source(name).table for name in sources or pipeline.sources)
         click.confirm(f"Rebuild {tables} from scratch?", abort=True, err=True)
 
     result = _run_with_progress(pipeline, sources, options)
-    if as_json:
-        out.out(json.dumps(result.summary(), indent=2))
-    for each in result.runs:
-        headline, *details = summarise(each)
-        people = (
-            Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
-            if as_json
-            else out
-        )
-        people.print(headline, style=f"bold {_COLOURS[each.status]}")
-        for line in details:
-            people.print(f"  {line}")
+    print_runs(result, out, as_json=as_json)
     if report:
         try:
-            quality_report.write(report, result.runs)
+            report.parent.mkdir(parents=True, exist_ok=True)
+            report.write_bytes(quality_report.compose(pipeline, result.runs, report.absolute()))
         except OSError as error:
             raise PipelineError(f"Cannot write the report to {report}: {error.strerror}.") from None
     sys.exit(1 if result.status == "failed" else 0)

@@ -51,10 +51,13 @@ class DatedPath:
 
     def dates(self, start: datetime, end: datetime) -> list[datetime]:
         """The date that covers `start`, and those after it that begin before `end`."""
-        dates, step = [self.floor(start)], timedelta(minutes=_LONGEST[self._codes[-1]])
-        while (following := self.floor(dates[-1] + step)) < end:
+        dates = [self.floor(start)]
+        while (following := self.after(dates[-1])) < end:
             dates.append(following)
         return dates
+
+    def after(self, date: datetime) -> datetime:
+        return self.floor(date + timedelta(minutes=_LONGEST[self._codes[-1]]))
 
     def glob(self, first: datetime | None = None, last: datetime | None = None) -> str:
         """A glob for these two dates and all between them, or for every date."""

@@ -15,7 +15,8 @@ from etl_pipeline.names import MAX_NAME_BYTES
 EPOCH_FORMATS = {"epoch_seconds": 6, "epoch_milliseconds": 3}  # Digits short of a microsecond.
 SERIAL_FORMAT = "spreadsheet_serial"
 _SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400}
-_RESERVED_TABLES = r"pipeline_(runs|batches|files|watermarks|rejects|format)|schema_versions|sqlite_.*|_.*"
+_LEDGER_TABLES = "runs|batches|files|watermarks|rejects|reject_counts|alerts|format"
+_RESERVED_TABLES = rf"pipeline_({_LEDGER_TABLES})|schema_versions|sqlite_.*|_.*"
 _DURATION = r"^(\d{1,9}) ?([smhd])$"
 
 
@@ -49,6 +50,14 @@ def parse_duration(given: object) -> timedelta:
     if not match:
         raise ValueError(f'"{given}" is not a duration. Write a number and s, m, h or d, such as 30m.')
     return timedelta(seconds=int(match[1]) * _SECONDS[match[2]])
+
+
+def spell_duration(duration: timedelta) -> str:
+    """To the nearest unit of which it has two or more, unless a larger one is exact."""
+    seconds = max(round(duration.total_seconds()), 0)
+    fitting = (unit for unit, size in _SECONDS.items() if seconds >= 2 * size or seconds == size)
+    unit = [*fitting][-1] if seconds else "s"
+    return f"{round(seconds / _SECONDS[unit])}{unit}"
 
 
 def to_epoch(moment: datetime, time_format: str | None, *, up: bool) -> int | None:
@@ -108,11 +117,18 @@ def _percentage(given: object) -> float:
     return float(match[1])
 
 
+def _folder(given: str) -> str:
+    if not given or ("://" in given and not re.match(r"s3://[\w.-]+(/|$)", given)):
+        raise ValueError("must be a folder on disk, or s3://bucket/prefix.")
+    return given
+
+
 def _one_or_many(given: object) -> object:
     return given if isinstance(given, list | tuple) else [given]
 
 
 Duration = Annotated[timedelta, BeforeValidator(parse_duration, json_schema_input_type=str)]
+Folder = Annotated[str, AfterValidator(_folder)]
 Identifier = Annotated[str, AfterValidator(_identifier)]
 TableName = Annotated[Identifier, AfterValidator(_table_name)]
 ColumnReference = Annotated[str, AfterValidator(_column_reference)]

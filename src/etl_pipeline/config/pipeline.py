@@ -16,6 +16,7 @@ from pydantic import Field, PrivateAttr, model_validator
 from etl_pipeline.config.cleaning import Cleaning, Deduplication
 from etl_pipeline.config.fields import Names, Settings
 from etl_pipeline.config.judged import Judged
+from etl_pipeline.config.keeping import Retention, Storage
 from etl_pipeline.config.quality import Quality
 from etl_pipeline.config.schedule import frequency
 from etl_pipeline.config.sections import complete_and_check
@@ -64,6 +65,10 @@ class Pipeline(Settings):
     """The tables' keys, constraints and indexes."""
     quality: Quality = Quality()
     """What the quality report looks for."""
+    storage: Storage = Storage()
+    """Where reports are kept."""
+    retention: Retention = Retention()
+    """How long closed rejects are kept, and a run can be undone."""
 
     _file: Path = PrivateAttr()
 
@@ -134,6 +139,12 @@ class Pipeline(Settings):
 
     def dag_id(self, source: Source) -> str:
         return source.dag_id or f"etl-{source.name}-{self._target_word}-{frequency(source.schedule)}"
+
+    @property
+    def dag_ids(self) -> dict[str, str]:
+        """Each DAG, with the name under which its runs are in the ledger."""
+        ids = {self.dag_id(source): name for name, source in self.sources.items()}
+        return ids | ({self.transforms_dag_id: TRANSFORMS} if self.transforms else {})
 
     @property
     def transforms_dag_id(self) -> str:

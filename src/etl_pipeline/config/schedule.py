@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from datetime import datetime, timedelta
 
 from croniter import croniter
 
@@ -43,3 +44,12 @@ def frequency(cron: str | None) -> str:
         if match := re.fullmatch(pattern, cron.lower()):
             return match.expand(word)
     return "scheduled"
+
+
+def span(cron: str, moment: datetime, periods: int) -> timedelta:
+    """How long so many of the schedule's periods last, from the one that holds this moment."""
+    ticks = croniter(cron, moment)
+    first = last = ticks.get_prev(datetime)
+    for _ in range(periods):
+        last = ticks.get_next(datetime)
+    return last - first

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import polars as pl
 
@@ -19,6 +19,7 @@ from etl_pipeline.conform.times import TimeSpelling, zone_of
 from etl_pipeline.conform.values import explain, read_values
 from etl_pipeline.errors import BatchError, did_you_mean
 from etl_pipeline.names import fold
+from etl_pipeline.results import Spellings
 from etl_pipeline.rows import Code, Fault, quoted
 
 _UNDECLARED = ColumnSettings()
@@ -59,6 +60,15 @@ class Conformer:
             elif name in delivery.feeds and column.type.is_number:
                 mark = settings.decimal_mark or source.decimal_mark
                 self._polls[name] = NumberPoll(name, column.type, mark, delivery.header)
+        for name, poll in list(self._polls.items()) if delivery.spellings is not None else ():
+            if spelling := poll.recall((delivery.spellings or {}).get(name, {})):
+                self._spellings[name] = spelling
+                del self._polls[name]
+
+    @property
+    def spellings(self) -> Spellings:
+        """Those that have been settled so far."""
+        return {name: asdict(spelling) for name, spelling in self._spellings.items()}
 
     def conform(self, text: pl.DataFrame) -> Conformed:
         """`text` has a text column for each column that is not computed."""

@@ -8,19 +8,19 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
-from typing import get_args
+from dataclasses import dataclass, field, replace
+from typing import Any, get_args
 
 import polars as pl
 
 from etl_pipeline.batches import Header
 from etl_pipeline.config import ColumnType
 from etl_pipeline.conform.numbers import CURRENCY_SIGN, NumberSpelling
-from etl_pipeline.conform.times import Order, TimePattern, TimeSpelling, to_time
+from etl_pipeline.conform.times import Order, TimePattern, TimeSpelling, TimeSpellings, to_time
 from etl_pipeline.errors import BatchError
 from etl_pipeline.rows import LINE
 
-Spelling = NumberSpelling | TimeSpelling | TimePattern
+Spelling = NumberSpelling | TimeSpelling | TimePattern | TimeSpellings
 
 _WINDOW_ROWS = 5_000
 _SAFE_LEAD = 100  # With a lead of this many values, the rest of the file is not read.
@@ -57,6 +57,10 @@ class Poll:
 
     def winner(self, file: str) -> Spelling:
         """Raises `BatchError`, naming the setting that decides, where two spellings fit equally."""
+        raise NotImplementedError
+
+    def recall(self, settled: Mapping[str, Any]) -> Spelling | None:
+        """For a few of a file's rows: the spelling that was settled on all, unless a setting differs."""
         raise NotImplementedError
 
 
@@ -101,6 +105,15 @@ class TimePoll(Poll):
         if "day first" in readings and "month first" in readings:
             one, other = readings["day first"], readings["month first"]
             self._doubt.note(rows, self.column, one, other, one.ne_missing(other))
+
+    def recall(self, settled: Mapping[str, Any]) -> Spelling | None:
+        fitting = [
+            each
+            for each in self.votes
+            if isinstance(each, TimePattern)
+            or (isinstance(each, TimeSpelling) and each.order == settled.get("order"))
+        ]
+        return TimeSpellings((*fitting, TimeSpelling("year first"))) if fitting else None
 
     def caution(self, file: str) -> str | None:
         (leader, most), (second, fewer) = self.votes.most_common(2)
@@ -170,6 +183,15 @@ class NumberPoll(Poll):
                 f'{" or ".join(doubt.readings)}. Set columns.{self.column}.decimal_mark to "." or ",".'
             )
         return NumberSpelling(mark, self._signs.most_common(1)[0][0] if self._signs else None)
+
+    def recall(self, settled: Mapping[str, Any]) -> Spelling | None:
+        if "decimal_mark" not in settled:
+            return None
+        [own, *_] = self.votes
+        assert isinstance(own, NumberSpelling)
+        return replace(
+            NumberSpelling(**settled), **{"decimal_mark": own.decimal_mark} if self._is_stated else {}
+        )
 
     def _decimal_mark(self) -> str | None:
         leader, *tied = self.leaders

@@ -110,6 +110,19 @@ class TimePattern:
         return _only_iso(moments.set(misread, None).dt.strftime(iso))
 
 
+@dataclass(frozen=True)
+class TimeSpellings:
+    """The first of several that fits. It is for a replay, where a person may have typed a plain ISO date."""
+
+    choices: tuple[TimePattern | TimeSpelling, ...]
+
+    def __str__(self) -> str:
+        return str(self.choices[0])
+
+    def plain(self, text: pl.Series) -> pl.Series:
+        return pl.select(pl.coalesce(each.plain(text) for each in self.choices)).to_series()
+
+
 def to_time(iso: pl.Series, column_type: ColumnType, zone: str | None = None) -> pl.Series:
     """ISO text as dates, or as timestamps in UTC. A value with no offset is a time in `zone`.
 

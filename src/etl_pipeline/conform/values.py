@@ -8,7 +8,7 @@ from etl_pipeline.config import ColumnSettings, ColumnType
 from etl_pipeline.conform.numbers import NumberSpelling, to_number
 from etl_pipeline.conform.row_hash import canonical
 from etl_pipeline.conform.survey import Spelling
-from etl_pipeline.conform.times import TIME_AS_NUMBER, TimePattern, TimeSpelling, to_time
+from etl_pipeline.conform.times import TIME_AS_NUMBER, TimePattern, TimeSpelling, TimeSpellings, to_time
 
 LEADING_ZERO = r"^\s*(?:\+|-?0[0-9])"
 
@@ -85,7 +85,9 @@ def explain(
         for name_of_format, shape in TIME_AS_NUMBER.items():
             advice = f"is a number. If it stands for a time, set columns.{name}.format to {name_of_format}"
             causes.append((text.str.contains(shape), advice))
-        stated = isinstance(spelling, TimePattern)
+        stated = isinstance(
+            spelling.choices[0] if isinstance(spelling, TimeSpellings) else spelling, TimePattern
+        )
         otherwise += (
             f' in the format "{spelling}"'
             if stated

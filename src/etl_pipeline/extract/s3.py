@@ -3,37 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from boto3.exceptions import RetriesExceededError
-from botocore import exceptions
-from s3transfer.exceptions import S3DownloadFailedError
-
+from etl_pipeline import s3
 from etl_pipeline.connections import Connections
-from etl_pipeline.errors import BatchError, TransientError
 from etl_pipeline.extract.place import Listed, RemotePlace
-
-_MISSING = ("404", "NoSuchKey")
-_MAY_PASS = (exceptions.ConnectionError, exceptions.HTTPClientError, exceptions.IncompleteReadError)
 
 
 class S3Place(RemotePlace):
     def __init__(self, path: str, conn_id: str | None, connections: Connections) -> None:
         super().__init__(path)
         self._bucket = self._base.removeprefix("s3://")
-        with _errors(self._base):
+        with s3.errors(self._base):
             self._client = connections.s3(conn_id)
 
     def find(self, name: str) -> Listed:
         # Through a listing, so that a file has one stamp however it was found.
-        with _errors(name):
+        with s3.errors(name):
             page = self._client.list_objects_v2(Bucket=self._bucket, Prefix=self._key(name), MaxKeys=1)
         return next((file for file in self._files(page) if file.name == name), Listed(name))
 
     def download(self, name: str, copy: Path) -> None:
-        with _errors(name):
+        with s3.errors(name):
             self._client.download_file(self._bucket, self._key(name), str(copy))
 
     def close(self) -> None:
@@ -41,7 +33,7 @@ class S3Place(RemotePlace):
 
     def _walk(self, prefix: str, depth: int | None) -> Iterator[Listed]:
         flat = {"Delimiter": "/"} if depth == 0 else {}
-        with _errors(self.name(prefix)):
+        with s3.errors(self.name(prefix)):
             pages = self._client.get_paginator("list_objects_v2")
             for page in pages.paginate(Bucket=self._bucket, Prefix=prefix[1:], **flat):
                 yield from self._files(page)
@@ -55,23 +47,3 @@ class S3Place(RemotePlace):
 
     def _key(self, name: str) -> str:
         return name.removeprefix(f"{self._base}/")
-
-
-@contextmanager
-def _errors(name: str) -> Iterator[None]:
-    try:
-        yield
-    except exceptions.ClientError as error:
-        # The code alone: some of S3's messages quote the access key.
-        code, status = (
-            error.response["Error"].get("Code"),
-            error.response["ResponseMetadata"]["HTTPStatusCode"],
-        )
-        if status >= 500 or code in ("RequestTimeout", "SlowDown"):
-            raise TransientError(f"{name}: S3 answered {code}.") from None
-        problem = "there is no such file" if code in _MISSING else f"S3 answered {code}"
-        raise BatchError(f"{name}: cannot be read: {problem}. Check path and conn_id.") from None
-    except (*_MAY_PASS, RetriesExceededError, S3DownloadFailedError) as error:
-        raise TransientError(f"{name}: S3 cannot be reached: {error}") from None
-    except exceptions.BotoCoreError as error:
-        raise BatchError(f"{name}: {error}. Check conn_id.") from None

@@ -57,6 +57,11 @@ class Judge:
         self.across_columns = self._columns_for(Scope.ACROSS_ROWS)
         self.batch_columns = self._columns_for(Scope.BATCH)
 
+    @property
+    def rules_across_rows(self) -> list[str]:
+        """How each ends the message of a row that fails it."""
+        return [rule.description for rule in self._scores if rule.scope is Scope.ACROSS_ROWS]
+
     def judge_each_row(
         self, rows: pl.DataFrame, text: pl.DataFrame, unfit: pl.DataFrame | None
     ) -> list[Fault]:

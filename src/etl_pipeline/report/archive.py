@@ -1,20 +1,48 @@
-"""Where a run's pages are kept, and for how long."""
+"""Where a source's pages are kept in a store, and for how long."""
 
 from __future__ import annotations
 
 import re
-import shutil
-from pathlib import Path
+from dataclasses import dataclass
+from typing import Literal
 
 from etl_pipeline import limits
 from etl_pipeline.results import RunResult
+from etl_pipeline.store import Store
+
+Kind = Literal["reports", "data_docs"]
 
 
-def run_path(root: Path, run: RunResult, suffix: str = "") -> Path:
-    """The place of a run's file or folder. The source's oldest runs are removed to make room for it."""
-    folder = root / (re.sub(r"\W+", "-", run.pipeline).strip("-").lower() or "pipeline") / run.source
-    path = folder / f"{run.started_at:%Y%m%dT%H%M%S.%f}-{run.run_id[:8]}{suffix}"
-    others = sorted((other for other in folder.glob("[0-9]*") if other != path), reverse=True)
-    for old in others[limits.KEPT_RUNS - 1 :]:
-        shutil.rmtree(old, ignore_errors=True) if old.is_dir() else old.unlink(missing_ok=True)
-    return path
+@dataclass(frozen=True)
+class Archive:
+    store: Store
+    pipeline: str
+    source: str
+
+    def folder(self, kind: Kind) -> str:
+        slug = re.sub(r"\W+", "-", self.pipeline).strip("-").lower() or "pipeline"
+        return f"{kind}/{slug}/{self.source}"
+
+    def entries(self, kind: Kind) -> list[str]:
+        """Each run's report, or its folder of Data Docs. The newest first."""
+        return [name for name in reversed(self.store.list(self.folder(kind))) if name[0].isdigit()]
+
+    def by_run(self, kind: Kind) -> dict[str, str]:
+        """The page at which to start, by the first 8 characters of its run's id."""
+        ending = "" if kind == "reports" else "/index.html"
+        return {
+            name.removesuffix(".html")[-8:]: f"{self.folder(kind)}/{name}{ending}"
+            for name in self.entries(kind)
+        }
+
+    def make_room(self, kind: Kind, run: RunResult) -> str:
+        """Remove the oldest runs, and return the name of this one's entry."""
+        entry = f"{run.started_at:%Y%m%dT%H%M%S.%f}-{run.run_id[:8]}" + ".html" * (kind == "reports")
+        for old in [other for other in self.entries(kind) if other != entry][limits.KEPT_RUNS - 1 :]:
+            self.store.remove(f"{self.folder(kind)}/{old}")
+        return f"{self.folder(kind)}/{entry}"
+
+    def holds(self, name: str) -> bool:
+        """Whether this is the name of one of the source's own pages."""
+        folders = "|".join(re.escape(self.folder(kind)) for kind in ("reports", "data_docs"))
+        return bool(re.fullmatch(rf"({folders})(/\w[\w.-]{{0,99}}){{1,2}}\.html", name))

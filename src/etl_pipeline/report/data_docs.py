@@ -7,7 +7,6 @@ cell values unescaped and fetch 17 assets from other hosts.
 from __future__ import annotations
 
 import json
-from pathlib import Path
 from string import Template
 from typing import Any
 
@@ -21,55 +20,57 @@ from great_expectations.expectations.expectation_configuration import Expectatio
 from great_expectations.render.renderer import ValidationResultsPageRenderer
 from markupsafe import Markup, escape
 
-from etl_pipeline.report.archive import run_path
-from etl_pipeline.report.pages import write_page, write_whole
+from etl_pipeline.report.archive import Archive
+from etl_pipeline.report.pages import render
 from etl_pipeline.results import BatchResult, RuleResult, RunResult
+from etl_pipeline.store import Store
 
-_SUMMARY = "summary.json"
+_SUMMARY, _RUNS = "summary.json", "runs.json"
 _BADGES = {"\u2705": ("PASS", "met"), "\u274c": ("FAIL", "not met"), "\u2757": ("FAIL", "error")}
 
 
-def write(root: Path, run: RunResult) -> Path:
-    """Returns the index of the run's source."""
-    folder = run_path(root, run)
+def write(archive: Archive, run: RunResult) -> str:
+    """Returns the name of the source's index."""
+    store, folder = archive.store, archive.make_room("data_docs", run)
     pages = []
     for batch in (batch for batch in run.batches if batch.findings.rules):
         rules = batch.findings.rules
         page = {"file": batch.file, "page": f"{batch.id}.html", "status": batch.status, "rules": len(rules)}
         pages.append(page | {"failed": sum(not rule.success for rule in rules)})
-        write_page(
-            folder / f"{batch.id}.html",
-            "validation.html",
-            run=run,
-            batch=batch,
-            document=_compose(run, batch),
-            fill=_fill,
-        )
+        content = render("validation.html", run=run, batch=batch, document=_compose(run, batch), fill=_fill)
+        store.put(f"{folder}/{batch.id}.html", content)
     started = f"{run.started_at:%Y-%m-%d %H:%M:%S} UTC"
     summary = {"pipeline": run.pipeline, "source": run.source, "started": started, "dry_run": run.dry_run}
-    write_whole(folder / _SUMMARY, json.dumps(summary | {"pages": pages}))
-
-    source_folder = folder.parent
-    write_page(
-        source_folder / "index.html",
-        "validations.html",
-        runs=_summaries(source_folder),
-        home="../../index.html",
+    store.put(f"{folder}/{_SUMMARY}", json.dumps(own := summary | {"pages": pages}).encode())
+    store.put(
+        f"{folder}/index.html", render("validations.html", runs=[own | {"folder": "."}], home="../index.html")
     )
-    latest = [summary for each in sorted(root.glob("*/*/")) for summary in _summaries(each, root, newest=1)]
-    write_page(root / "index.html", "validations.html", runs=latest)
-    return source_folder / "index.html"
+    _index_source(archive)
+    _index_all(store)
+    return f"{archive.folder('data_docs')}/index.html"
 
 
-def _summaries(
-    source_folder: Path, seen_from: Path | None = None, newest: int | None = None
-) -> list[dict[str, Any]]:
-    files = sorted(source_folder.glob(f"*/{_SUMMARY}"), reverse=True)[:newest]
-    return [
-        json.loads(file.read_bytes())
-        | {"folder": file.parent.relative_to(seen_from or source_folder).as_posix()}
-        for file in files
-    ]
+def _index_source(archive: Archive) -> None:
+    """The runs' summaries are read once, and then kept together. One that a race left out is read again."""
+    store, folder = archive.store, archive.folder("data_docs")
+    known = {run["folder"]: run for run in json.loads(store.get(f"{folder}/{_RUNS}") or "[]")}
+    runs = []
+    for entry in archive.entries("data_docs"):
+        if entry not in known and (summary := store.get(f"{folder}/{entry}/{_SUMMARY}")):
+            known[entry] = json.loads(summary) | {"folder": entry}
+        runs += [known[entry]] if entry in known else []
+    store.put(f"{folder}/{_RUNS}", json.dumps(runs).encode())
+    store.put(f"{folder}/{_SUMMARY}", json.dumps(runs[0]).encode())
+    store.put(f"{folder}/index.html", render("validations.html", runs=runs, home="../../index.html"))
+
+
+def _index_all(store: Store) -> None:
+    pipelines = (name for name in store.list("data_docs") if name != "index.html")
+    latest = []
+    for folder in (f"{name}/{source}" for name in pipelines for source in store.list(f"data_docs/{name}")):
+        if summary := json.loads(store.get(f"data_docs/{folder}/{_SUMMARY}") or "null"):
+            latest.append(summary | {"folder": f"{folder}/{summary['folder']}"})
+    store.put("data_docs/index.html", render("validations.html", runs=latest))
 
 
 def _compose(run: RunResult, batch: BatchResult) -> dict[str, Any]:

@@ -4,59 +4,112 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 from pathlib import Path
 from urllib.parse import quote
 
-from etl_pipeline.report.pages import write_page
-from etl_pipeline.results import ReasonTally, RunResult
+from etl_pipeline.config import Pipeline
+from etl_pipeline.report.pages import render
+from etl_pipeline.report.suggestions import suggest
+from etl_pipeline.results import Duplicates, ReasonTally, RunResult
 
 _EXAMPLES = 5
 
 
-@dataclass(frozen=True)
+def compose(pipeline: Pipeline, runs: Sequence[RunResult], location: Path | str) -> bytes:
+    """`location` is where the page will be, which its links to Data Docs start from."""
+    sections = [_Section(pipeline, run, location) for run in runs]
+    seconds = (max(run.ended_at for run in runs) - min(run.started_at for run in runs)).total_seconds()
+    health = _worst(section.health for section in sections)
+    return render(
+        "report.html", pipeline=pipeline, sections=sections, health=health, seconds=seconds, suggest=suggest
+    )
+
+
 class _Section:
     """One run, with its batches' findings added up."""
 
-    run: RunResult
-    health: str
-    reasons: list[ReasonTally]
-    nulls: dict[str, int]
-    passed_over: dict[str, int]
-    rows_seen: int
-    data_docs: str | None
-
-
-def write(file: Path, runs: Sequence[RunResult]) -> None:
-    sections = [_section(run, file) for run in runs]
-    health = min((section.health for section in sections), key=["FAIL", "WARNING", "PASS"].index)
-    write_page(file, "report.html", pipeline=runs[0].pipeline, sections=sections, health=health)
-
-
-def _section(run: RunResult, page: Path) -> _Section:
-    findings = [batch.findings for batch in run.batches]
-    reasons: dict[tuple[str, str | None, str], ReasonTally] = {}
-    for tally in (tally for each in findings for tally in each.reasons):
-        total = reasons.setdefault(
-            (tally.code, tally.column, tally.rule), tally.model_copy(update={"rows": 0, "examples": []})
+    def __init__(self, pipeline: Pipeline, run: RunResult, page: Path | str) -> None:
+        self.run, self.source = run, pipeline.sources.get(run.source)
+        self._threshold = pipeline.quality.null_threshold
+        self._findings = findings = [batch.findings for batch in run.batches]
+        self.rows_seen = sum(each.read for each in findings)
+        #: The rows that the table now has, or that did what they came to do.
+        self.rows_loaded = (
+            run.counts.inserted + run.counts.updated + run.counts.unchanged + run.counts.deleted
         )
-        total.rows += tally.rows
-        total.examples = [*total.examples, *tally.examples][:_EXAMPLES]
-    nulls: Counter[str] = Counter()
-    passed_over: Counter[str] = Counter()
-    for each in findings:
-        nulls.update(each.nulls)
-        passed_over.update(each.passed_over)
+        self.types = {name: kind for each in findings for name, kind in each.types.items()}
+        self.passed_over = sum((Counter(each.passed_over) for each in findings), Counter[str]())
+        self.cleaned = sum((Counter(each.cleaned) for each in findings), Counter[str]())
+        is_near = run.data_docs and type(run.data_docs) is type(page)
+        self.data_docs = is_near and quote(os.path.relpath(str(run.data_docs), Path(page).parent))
 
-    has_failed_rule = any(not rule.success for each in findings for rule in each.rules)
-    needs_a_look = run.counts.quarantined or run.counts.condemned or run.all_warnings or has_failed_rule
-    return _Section(
-        run=run,
-        health="FAIL" if run.error else "WARNING" if needs_a_look else "PASS",
-        reasons=sorted(reasons.values(), key=lambda tally: -tally.rows),
-        nulls=nulls,
-        passed_over=passed_over,
-        rows_seen=sum(each.read for each in findings),
-        data_docs=quote(os.path.relpath(run.data_docs, page.parent)) if run.data_docs else None,
-    )
+    @property
+    def health(self) -> str:
+        return _worst(state for _, state, _ in self.steps)
+
+    @cached_property
+    def reasons(self) -> list[ReasonTally]:
+        totals: dict[tuple[str, str | None, str], ReasonTally] = {}
+        for tally in (tally for each in self._findings for tally in each.reasons):
+            empty = tally.model_copy(update={"rows": 0, "examples": []})
+            total = totals.setdefault((tally.code, tally.column, tally.rule), empty)
+            total.rows += tally.rows
+            total.examples = [*total.examples, *tally.examples][:_EXAMPLES]
+        return sorted(totals.values(), key=lambda tally: -tally.rows)
+
+    @cached_property
+    def duplicates(self) -> list[Duplicates]:
+        totals: dict[tuple[str, ...], Duplicates] = {}
+        for found in (found for each in self._findings for found in each.duplicates):
+            total = totals.setdefault(found.columns, Duplicates(columns=found.columns))
+            total.rows += found.rows
+            total.examples = [*total.examples, *found.examples][:_EXAMPLES]
+        return list(totals.values())
+
+    @cached_property
+    def nulls(self) -> list[tuple[str, int, float, bool]]:
+        """Each column, its empty values, their percentage, and whether that is over the threshold."""
+        empty, rows = Counter[str](), Counter[str]()
+        for batch in self.run.batches:
+            for column, count in batch.findings.nulls.items():
+                name = column if self.source else f"{batch.file}.{column}"
+                empty[name] += count
+                rows[name] += batch.findings.read
+        shares = {name: 100 * empty[name] / rows[name] for name in rows if rows[name]}
+        return [(name, empty[name], share, share > self._threshold) for name, share in shares.items()]
+
+    @cached_property
+    def steps(self) -> list[tuple[str, str, str]]:
+        """Each step, how it went, and in a few words why."""
+        run, unmet = (
+            self.run,
+            {rule.description for each in self._findings for rule in each.rules if not rule.success},
+        )
+        failed = [batch for batch in run.batches if batch.status == "failed"]
+        unread = [batch for batch in failed if not batch.findings.read]
+        halted = [batch.gate for batch in failed if batch.gate]
+        flagged = sum(is_over for *_, is_over in self.nulls)
+        rejected = run.counts.quarantined + run.counts.condemned
+        doubts = {"rejected": rejected, "expectations not met": len(unmet), "columns often empty": flagged}
+        found = ", ".join(f"{count:,} {what}" for what, count in doubts.items() if count)
+        steps = [
+            ("Extract" if self.source else "Query", _state(unread, None), f"{self.rows_seen:,} rows"),
+            (
+                "Validate",
+                _state(None, found or self.reasons),
+                found or ("Some rows are bad" if self.reasons else ""),
+            ),
+            ("Gates", _state(halted, None), ", ".join(dict.fromkeys(halted))),
+            ("Load and verify", _state(run.error, run.all_warnings), f"{self.rows_loaded:,} rows"),
+        ]
+        return [step for step in steps if self.source or step[0] != "Gates"]
+
+
+def _state(failure: object, doubt: object) -> str:
+    return "FAIL" if failure else "WARNING" if doubt else "PASS"
+
+
+def _worst(states: Iterable[str]) -> str:
+    return min(states, key=["FAIL", "WARNING", "PASS"].index)

@@ -17,7 +17,12 @@ def summarise(run: RunResult) -> list[str]:
     """A headline, then details."""
     loaded = sum(batch.status == "succeeded" for batch in run.batches)
     is_build = run.source == TRANSFORMS
-    state = "nothing new" if run.status == "skipped" and not is_build else run.status
+    state: str = "nothing new" if run.status == "skipped" and not is_build else run.status
+    state = (
+        {"succeeded": "replayed", "nothing new": "nothing to replay"}.get(state, state)
+        if run.is_replay
+        else state
+    )
     lines = [f"{run.source}: {state}{' (dry run: nothing was stored)' if run.dry_run else ''}"]
     if loaded and is_build:
         lines += [f"{each.file}: {_count(each.counts.inserted, 'row')}" for each in run.batches]
@@ -37,12 +42,18 @@ def summarise(run: RunResult) -> list[str]:
         f"Mark: {run.watermark}": run.watermark,
     }
     lines += [aside for aside, count in asides.items() if count]
+    lines += [
+        f"{_count(each.resolved, 'orphan')} of {each.source} found a parent (run {each.run_id[:8]})"
+        for each in run.adoptions
+        if each.resolved
+    ]
     cleaned = sum((Counter(batch.findings.cleaned) for batch in run.batches), Counter[str]())
     if cleaned:
         lines.append(f"Cleaned: {listed([f'{change} ({count:,})' for change, count in cleaned.items()], 5)}")
     lines += _reasons(run)
     lines += _capped([f"Warning: {warning}" for warning in run.all_warnings] + _broken_soft_rules(run))
     lines += _capped([f"Error: {error}" for error in (run.error or "").splitlines()])
+    lines += [f"Run: {run.run_id}"] if loaded and not (is_build or run.dry_run) else []
     pages = {"Report": run.report, "Data Docs": run.data_docs}
     lines += [f"{title}: {_short(page)}" for title, page in pages.items() if page]
     return [printable(line) for line in lines]
@@ -85,5 +96,5 @@ def _count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
-def _short(path: Path) -> str:
-    return os.path.relpath(path) if path.is_relative_to(Path.cwd()) else str(path)
+def _short(path: Path | str) -> str:
+    return os.path.relpath(path) if isinstance(path, Path) and path.is_relative_to(Path.cwd()) else str(path)

@@ -5,6 +5,8 @@ from __future__ import annotations
 import logging
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import replace
+from datetime import UTC, datetime
 
 import polars as pl
 
@@ -17,15 +19,17 @@ from etl_pipeline.rows import FILE, LINE, REASONS
 from etl_pipeline.steps import gates
 from etl_pipeline.steps.held import announce_held
 from etl_pipeline.steps.job import Job
-from etl_pipeline.steps.marks import later
 from etl_pipeline.steps.orphans import left_behind, mark_orphans
 from etl_pipeline.steps.placing import place
+from etl_pipeline.steps.progress import found_by, record_progress
+from etl_pipeline.warehouse.desk import Desk
 from etl_pipeline.warehouse.evolution import SchemaChange
-from etl_pipeline.warehouse.files import FileStatus
+from etl_pipeline.warehouse.journal import Journal
 from etl_pipeline.warehouse.ledger import Ledger
 from etl_pipeline.warehouse.merge import Merge
+from etl_pipeline.warehouse.past import Past
 from etl_pipeline.warehouse.quarantine import Quarantine
-from etl_pipeline.warehouse.stage import Placement, Stage
+from etl_pipeline.warehouse.stage import Stage
 
 log = logging.getLogger(__name__)
 
@@ -50,8 +54,15 @@ def merge_batch(
 
     if change.is_blocked:
         raise BatchError(" ".join(announce([])))
+    journal = Journal(ledger)
+    if change.rewrites:  # What was kept would no longer fit, and may be what a new mask is to hide.
+        journal.expire(datetime.now(UTC))
+        for images in journal.images(source.table):
+            images.drop()
+    placement = replace(placement, is_undoable=bool(job.pipeline.retention.undo) and not change.rewrites)
     stage = Stage(database, source, batch, change, placement, plan.run_id)
-    merge = Merge(stage, change, Quarantine(ledger, source, stage.types, plan.run_id))
+    desk = Desk(ledger, plan.run_id if placement.is_undoable else None)
+    merge = Merge(stage, change, Quarantine(desk, source, stage.types, plan))
     if source.references:
         chunks = mark_orphans(job, batch, chunks, database, findings)
     encoded = (merge.encode(_as_stored(chunk, batch, change)) for chunk in chunks)
@@ -71,24 +82,20 @@ def merge_batch(
             f"{counts.read:,} rows were read, but the database accounts for {counts.accounted_for:,}, "
             f"so nothing was committed. Is there a trigger or a rule on {source.table}?"
         )
-    if not plan.options.ignore_gates:
-        gates.check_deletes(stage, merged)
+    gates.check(plan, stage, merged, findings, Past(ledger))
 
     _index(job, stage)
-    findings.warnings += [*merged.warnings, *announce(_dropped(job, batch))]
-    if change.newly_masked:
-        findings.warnings.append(
-            f"Earlier rejects and reports may still show {listed(change.newly_masked)} in clear. "
-            "Delete the old pages, and let retention.rejects drop the rejects."
-        )
-    if source.deletes and source.deletes.absent and len(batch.deliveries) > 1 and counts.superseded:
-        findings.warnings.append(
-            f"{batch.label} were read as one snapshot, and share keys. If each is a whole snapshot, "
-            "put its date in path, as {{ ds }}."
-        )
+    findings.warnings += [*merged.warnings, *announce([] if batch.replay else _dropped(job, batch))]
+    findings.warnings += [
+        *gates.odd_volume(plan, batch, counts, Past(ledger)),
+        *_cautions(stage, change, counts),
+    ]
     if merged.removed or merged.ended:
         findings.warnings += left_behind(job, database)
-    _record_progress(job, plan, batch, placement, findings, ledger)
+    if placement.is_undoable:
+        journal.record(batch.id, found_by(plan, stage, change, counts, ledger))
+    if not batch.replay:
+        record_progress(plan, stage, findings, ledger)
     _log(job, batch, findings, counts)
     outcome = {"counts": counts, "removed": merged.removed, "resolved": merged.resolved}
     return result.model_copy(update={"status": "succeeded", **outcome})
@@ -125,20 +132,18 @@ def _index(job: Job, stage: Stage) -> None:
         stage.database.index(source.table, columns)
 
 
-def _record_progress(
-    job: Job, plan: Plan, batch: Batch, placement: Placement, findings: Findings, ledger: Ledger
-) -> None:
-    if batch.replaces_table:
-        ledger.forget_progress()
-    elif placement.replaces_file:
-        ledger.withdraw_file(placement.replaces_file)
-    for delivery in batch.deliveries:
-        if job.source.reads_files and not delivery.window.end:  # A backfill read only a part of it.
-            ledger.record_file(delivery, FileStatus.LOADED, batch.id)
-    if (cursor := job.source.cursor) and not plan.options.is_backfill:
-        stored = ledger.mark(cursor)
-        if (mark := later(stored, findings.mark)) and mark != stored:
-            ledger.set_mark(cursor, mark, plan.run_id)
+def _cautions(stage: Stage, change: SchemaChange, counts: Counts) -> Iterator[str]:
+    batch, deletes = stage.batch, stage.source.deletes
+    if change.newly_masked:
+        yield (
+            f"Earlier rejects and reports may still show {listed(change.newly_masked)} in clear. "
+            "Delete the old pages, and let retention.rejects drop the rejects."
+        )
+    if deletes and deletes.absent and len(batch.deliveries) > 1 and counts.superseded:
+        yield (
+            f"{batch.label} were read as one snapshot, and share keys. If each is a whole snapshot, "
+            "put its date in path, as {{ ds }}."
+        )
 
 
 def _log(job: Job, batch: Batch, findings: Findings, counts: Counts) -> None:

@@ -14,7 +14,7 @@ from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.listing import list_files
 from etl_pipeline.steps.marks import check_cursor, window_for
 from etl_pipeline.steps.stored import Stored
-from etl_pipeline.steps.work_area import writing
+from etl_pipeline.store.disk import writing
 
 _TICK = timedelta(microseconds=1)
 
@@ -67,6 +67,7 @@ def _files(job: Job, run: Plan, stored: Stored, clock: datetime) -> Delivered:
                     fingerprint=fingerprint,
                     delivered_at=first.delivered_at if first else clock + position * _TICK,
                     dated=dated,
+                    modified=file.modified,
                     window=window_for(source, options, mark),
                 )
             )

@@ -16,6 +16,7 @@ from etl_pipeline.overlap import ahead
 from etl_pipeline.results import Findings, PipelineResult, RunResult
 from etl_pipeline.rows import RAW
 from etl_pipeline.steps.build import build
+from etl_pipeline.steps.closing import close_run
 from etl_pipeline.steps.extract import extract
 from etl_pipeline.steps.job import Job, Site
 from etl_pipeline.steps.load import load
@@ -38,13 +39,17 @@ def run_all(
             rehearsal = held.enter_context(warehouse.rehearse(site.pipeline, site.connections, names))
             site = replace(site, rehearsal=rehearsal)
         runs = {source.name: run_source(Job(site, source), options, progress) for source in sources}
-        built = report(site.pipeline, build(site, options)) if site.pipeline.transforms else None
+        built = build_all(site, options)
     return PipelineResult(sources=runs, transforms=built)
+
+
+def build_all(site: Site, options: RunOptions) -> RunResult | None:
+    return report(site, build(site, options)) if site.pipeline.transforms else None
 
 
 def run_source(job: Job, options: RunOptions, progress: Progress | None = None) -> RunResult:
     with temporary(job):
-        return report(job.pipeline, _load(job, plan(job, options), progress))
+        return close_run(job, _load(job, plan(job, options), progress))
 
 
 def _load(job: Job, run: Plan, progress: Progress | None) -> RunResult:

@@ -92,6 +92,7 @@ def check_rows(
             broken = malformed.select(LINE, RAW, hash_text(malformed[RAW]).alias(ROW_HASH), **lineage)
             rows = pl.concat([rows, mark_faults(broken, [fault], findings)], how="diagonal")
         yield rows
+    findings.spellings[delivery.file] = conformer.spellings
     findings.warnings += sorted(conformer.warnings)
 
 
@@ -130,12 +131,7 @@ def _faults_beside_deletes(
 ) -> list[Fault]:
     """A delete needs only its key and its version. Its other values are often empty, or made up."""
     version = source.order_by or source.cursor
-    faults = []
-    for fault in typed.faults:
-        counts = ~is_delete.gather(fault.positions) | (fault.column in (*source.key, version))
-        faults.append(
-            replace(fault, positions=fault.positions.filter(counts), messages=fault.messages.filter(counts))
-        )
+    faults = [fault.only(~is_delete | (fault.column in (*source.key, version))) for fault in typed.faults]
     if version and not (version in source.columns and source.columns[version].required):
         is_missing = is_delete & typed.rows[version].is_null() & ~typed.unfit[version]
         faults.append(Fault.where(is_missing, Code.MISSING_VALUE, version, "a delete needs its version"))

@@ -16,7 +16,7 @@ from etl_pipeline.extract.local import LocalPlace
 from etl_pipeline.extract.place import Place, RemotePlace
 from etl_pipeline.rows import LINE, MALFORMED, PASSED_OVER, RAW
 from etl_pipeline.steps.job import Job
-from etl_pipeline.steps.work_area import writing
+from etl_pipeline.store.disk import writing
 
 
 def extract(job: Job, delivery: Delivery) -> Iterator[pl.DataFrame]:

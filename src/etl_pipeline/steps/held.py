@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from etl_pipeline.config import Pipeline
-from etl_pipeline.steps.work_area import writing
+from etl_pipeline.store.disk import writing
 from etl_pipeline.warehouse.versions import Held
 
 

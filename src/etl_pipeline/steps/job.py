@@ -11,7 +11,9 @@ from uuid import uuid4
 
 from etl_pipeline import warehouse
 from etl_pipeline.config import Pipeline, Source
+from etl_pipeline.config.pipeline import expand
 from etl_pipeline.connections import Connections
+from etl_pipeline.store import Store, open_store
 
 if TYPE_CHECKING:
     from etl_pipeline.warehouse.database import Database
@@ -26,11 +28,21 @@ class Site:
     connections: Connections
     #: In a dry run, the one connection of all its sources and transforms, so that each sees the last.
     rehearsal: Database | None = None
+    #: How many seconds to wait for a source's lock. None: for as long as it takes.
+    patience: float | None = None
 
     def connect(self, *, create: bool = False) -> AbstractContextManager[Database]:
         if self.rehearsal:
             return nullcontext(self.rehearsal)
         return warehouse.connect(self.pipeline, self.connections, create=create)
+
+    def pages(self) -> AbstractContextManager[Store]:
+        """Where the reports and Data Docs are."""
+        storage = self.pipeline.storage
+        return self.store(storage.reports or str(self.pipeline.var), storage.conn_id)
+
+    def store(self, folder: str, conn_id: str | None) -> AbstractContextManager[Store]:
+        return open_store(expand(folder), self.pipeline.root, conn_id, self.connections)
 
     @contextmanager
     def locked(self, source: str, *, dry_run: bool = False) -> Iterator[Ledger]:
@@ -42,7 +54,7 @@ class Site:
         with self.connect(create=not dry_run) as database:
             ledger = Ledger(database, self.pipeline.name, source)
             with (
-                database.lock(ledger.lock_name),
+                database.lock(ledger.lock_name, self.patience),
                 database.transaction(keep=False) if is_undone else nullcontext(),
             ):
                 migrate(database)

@@ -3,21 +3,26 @@
 from __future__ import annotations
 
 import logging
+from collections import deque
 from collections.abc import Callable, Generator
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import UTC, datetime
 
 import polars as pl
 
 from etl_pipeline.batches import Batch, Plan
-from etl_pipeline.errors import BatchError, ConfigError, PipelineError, TransientError
+from etl_pipeline.errors import BatchError, ConfigError, GateError, PipelineError, TransientError
 from etl_pipeline.results import BatchResult, Findings, RunResult
 from etl_pipeline.steps.commit import merge_batch
+from etl_pipeline.steps.freshness import staleness
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.pinning import repin
 from etl_pipeline.steps.placing import is_overtaken
+from etl_pipeline.warehouse.desk import Desk
 from etl_pipeline.warehouse.files import FileStatus
+from etl_pipeline.warehouse.journal import Journal
 from etl_pipeline.warehouse.ledger import Ledger
+from etl_pipeline.warehouse.past import Past
 from etl_pipeline.warehouse.schema import Schema
 from etl_pipeline.warehouse.versions import Versions
 
@@ -32,7 +37,7 @@ def load(job: Job, plan: Plan, rows_of: RowsOf) -> RunResult:
     result = new_result(job, plan)
     try:
         with job.site.locked(job.source.name, dry_run=plan.options.dry_run) as ledger:
-            _load_run(job, plan, rows_of, ledger, result)
+            load_locked(job, plan, rows_of, ledger, result)
     except (BatchError, TransientError) as error:
         result.fault, result.is_transient = result.fault or str(error), isinstance(error, TransientError)
     result.ended_at = datetime.now(UTC)
@@ -64,6 +69,7 @@ def new_result(job: Job, plan: Plan) -> RunResult:
         started_at=plan.started_at,
         ended_at=datetime.now(UTC),
         dry_run=plan.options.dry_run,
+        is_replay=plan.options.trigger == "replay",
         skipped_files=plan.skipped_files,
         warnings=list(plan.warnings),
         fault=plan.error,
@@ -72,12 +78,18 @@ def new_result(job: Job, plan: Plan) -> RunResult:
     )
 
 
-def _load_run(job: Job, plan: Plan, rows_of: RowsOf, ledger: Ledger, result: RunResult) -> None:
-    config_hash = job.pipeline.config_hash(job.source)
+def load_locked(job: Job, plan: Plan, rows_of: RowsOf, ledger: Ledger, result: RunResult) -> None:
+    """For a caller that holds the lock. It fills in `result`."""
+    config_hash, past = job.pipeline.config_hash(job.source), Past(ledger)
+    if (undone_at := past.latest_undo()) and undone_at > plan.started_at:
+        raise BatchError("A run of this source was undone after this one was planned. Start a new run.")
     with ledger.database.transaction():
         ledger.start_run(plan, config_hash)
         _note_files(job, plan, ledger)
+        _apply_retention(job, ledger)
     try:
+        result.earlier = past.runs(before=plan.started_at, with_rows=True, deliveries=True)
+        plan = _with_freshness(job, plan, rows_of, past, result)
         committed = ledger.committed_batches(plan.run_id)
         for batch in plan.batches:
             result.batches.append(committed.get(batch.id) or _load_batch(job, plan, batch, rows_of, ledger))
@@ -93,6 +105,29 @@ def _load_run(job: Job, plan: Plan, rows_of: RowsOf, ledger: Ledger, result: Run
             ledger.end_run(plan, config_hash, result)
             if not result.dry_run:
                 result.watermark = ledger.mark(job.source.cursor)
+
+
+def _apply_retention(job: Job, ledger: Ledger) -> None:
+    now, retention = datetime.now(UTC), job.pipeline.retention
+    Journal(ledger).expire(now - retention.undo)
+    # An undo may open a reject again, so none goes while that is possible.
+    Desk(ledger).drop_closed(now - max(retention.rejects, retention.undo), rereads=job.source.rereads)
+
+
+def _with_freshness(job: Job, plan: Plan, rows_of: RowsOf, past: Past, result: RunResult) -> Plan:
+    """Old files may load, in their order, if a later one of the run is fresh. So that is found out first."""
+    stored = past.newest_data()
+    finding = staleness(job.source, stored)
+    if not finding or plan.options.ignore_gates or plan.options.trigger in ("backfill", "replay"):
+        return plan
+    if stored and not plan.batches:
+        result.warnings.append(f"The source is stale: {finding}.")
+    for batch in reversed(plan.batches[1:]):
+        with suppress(BatchError), closing(rows_of(batch, findings := Findings())) as chunks:
+            deque(chunks, maxlen=0)
+            if not staleness(job.source, findings.newest):
+                return plan.model_copy(update={"newest": findings.newest})
+    return plan
 
 
 def _load_batch(job: Job, plan: Plan, batch: Batch, rows_of: RowsOf, ledger: Ledger) -> BatchResult:
@@ -115,6 +150,7 @@ def _load_batch(job: Job, plan: Plan, batch: Batch, rows_of: RowsOf, ledger: Led
         named = any(delivery.file in str(error) for delivery in batch.deliveries) or isinstance(
             error, ConfigError
         )
+        result.gate = error.gate if isinstance(error, GateError) else None
         result.error = str(error) if named else f"{batch.label}: {error}"
     except Exception as error:
         log.exception("Loading %s failed", batch.label)

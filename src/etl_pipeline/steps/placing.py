@@ -12,7 +12,7 @@ from etl_pipeline.warehouse.stage import Placement
 def is_overtaken(job: Job, plan: Plan, batch: Batch, ledger: Ledger) -> bool:
     """Whether another run has made this batch needless."""
     source = job.source
-    if plan.options.full_refresh or (plan.options.is_backfill and source.incremental):
+    if batch.replay or plan.options.full_refresh or (plan.options.is_backfill and source.incremental):
         return False
     if batch.replaces_table or not source.reads_files:
         latest = ledger.latest_load() if ledger.database.has_table(batch.table) else None
@@ -27,6 +27,8 @@ def is_overtaken(job: Job, plan: Plan, batch: Batch, ledger: Ledger) -> bool:
 
 def place(job: Job, plan: Plan, batch: Batch, ledger: Ledger) -> Placement:
     source, options = job.source, plan.options
+    if batch.replay:
+        return Placement()
     if options.full_refresh and (latest := ledger.latest_load()) and latest.ended_at > plan.started_at:
         raise BatchError("another run has loaded since this full refresh read the source. Start it again.")
     if batch.replaces_table:

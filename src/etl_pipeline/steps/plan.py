@@ -10,7 +10,7 @@ from etl_pipeline import limits
 from etl_pipeline.batches import Batch, Delivery, Plan, RunOptions
 from etl_pipeline.errors import BatchError, TransientError, listed
 from etl_pipeline.secret import Secret
-from etl_pipeline.steps.deliveries import find_deliveries
+from etl_pipeline.steps.deliveries import Delivered, find_deliveries
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.pinning import ColumnPinner
 from etl_pipeline.steps.stored import Stored, read_ledger
@@ -58,8 +58,11 @@ def _plan(job: Job, run: Plan, stored: Stored) -> Plan:
             else f"lacks what was loaded into {stored.latest.table}"
         )
         raise BatchError(f"The table {source.table} {problem}. Run a full refresh to load it again.")
+    if stored.is_held and options.trigger == "scheduled":
+        warning = "Nothing was read, since a run was undone. Run the source by hand to release it."
+        return run.model_copy(update={"warnings": (warning,)})
     found = find_deliveries(job, run, stored)
-    deliveries, warnings = found.deliveries, found.warnings
+    deliveries, warnings = _without_undone(job, options, found, stored), found.warnings
     if options.is_backfill and not (source.dated or source.incremental):
         warnings.append("The source has no dated path and is not incremental, so it was read as in any run.")
     if options.full_refresh and not options.force and not source.is_snapshot:
@@ -96,6 +99,29 @@ def _plan(job: Job, run: Plan, stored: Stored) -> Plan:
             "error": found.error,
         }
     )
+
+
+def _without_undone(job: Job, options: RunOptions, found: Delivered, stored: Stored) -> list[Delivery]:
+    """A file whose run was undone loads only on request. A snapshot is not read without it."""
+    source, deliveries = job.source, found.deliveries
+    if (
+        not (deliveries and source.reads_files)
+        or options.path
+        or (source.is_snapshot and options.full_refresh)
+    ):
+        return deliveries
+    undone = [each for each in deliveries if stored.files.was_undone(each)]
+    if source.is_snapshot:
+        whole = Batch(id="", deliveries=tuple(deliveries), table=source.table, replaces_table=True)
+        undone = deliveries if undone or (stored.undone and stored.undone.equals(whole)) else []
+    if undone and (source.is_snapshot or options.trigger != "scheduled"):
+        names = listed([each.file for each in undone])
+        request = (
+            "run a full refresh" if source.is_snapshot else "give it as --path (in Airflow, the path param)"
+        )
+        found.warnings.append(f"Not read, since its load was undone: {names}. To load it, {request}.")
+    left_out = {each.file for each in undone}
+    return [each for each in deliveries if each.file not in left_out]
 
 
 def _group(

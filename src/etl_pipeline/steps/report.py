@@ -2,25 +2,28 @@
 
 from __future__ import annotations
 
-from etl_pipeline.config import Pipeline
+from etl_pipeline.errors import PipelineError
 from etl_pipeline.report import quality_report
-from etl_pipeline.report.archive import run_path
+from etl_pipeline.report.archive import Archive
 from etl_pipeline.results import RunResult
+from etl_pipeline.steps.job import Site
 
 
-def report(pipeline: Pipeline, result: RunResult) -> RunResult:
+def report(site: Site, result: RunResult) -> RunResult:
     """The result, with where its pages are. A run that found nothing new gets none."""
+    result = result.model_copy(update={"adoptions": [report(site, each) for each in result.adoptions]})
     if result.status == "skipped":
         return result
-    result = result.model_copy()
     try:
-        if any(batch.findings.rules for batch in result.batches):
-            from etl_pipeline.report import data_docs  # Imports Great Expectations.
+        with site.pages() as store:
+            archive = Archive(store, result.pipeline, result.source)
+            if any(batch.findings.rules for batch in result.batches):
+                from etl_pipeline.report import data_docs  # Imports Great Expectations.
 
-            result.data_docs = data_docs.write(pipeline.var / "data_docs", result)
-        file = run_path(pipeline.var / "reports", result, ".html")
-        quality_report.write(file, [result])
-        result.report = file
-    except OSError as error:
+                result.data_docs = store.locate(data_docs.write(archive, result))
+            name = archive.make_room("reports", result)
+            store.put(name, quality_report.compose(site.pipeline, [result], store.locate(name)))
+            result.report = store.locate(name)
+    except PipelineError as error:
         result.warnings = [*result.warnings, f"The report could not be written: {error}"]
     return result

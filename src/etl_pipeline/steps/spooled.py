@@ -20,11 +20,13 @@ from etl_pipeline.errors import BatchError, ConfigError, PipelineError
 from etl_pipeline.overlap import ahead
 from etl_pipeline.results import Findings, RunResult
 from etl_pipeline.steps import load, plan, report
+from etl_pipeline.steps.adoption import adopt
 from etl_pipeline.steps.extract import extract, local_path
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.spool import Spool
 from etl_pipeline.steps.validate import validate
-from etl_pipeline.steps.work_area import disk, sweep, writing
+from etl_pipeline.steps.work_area import sweep
+from etl_pipeline.store.disk import disk, writing
 
 
 class _Outcome(BaseModel):
@@ -77,7 +79,7 @@ class SpooledRun:
             self._fill(self._rows_folder(batch), lambda findings: self._validate(batch, findings))  # noqa: B023
 
     def load(self) -> RunResult:
-        result = load.load(self._job, self.plan, self._rows_of)
+        result = adopt(self._job, load.load(self._job, self.plan, self._rows_of))
         # A batch that an earlier try committed comes back from the ledger, without its findings.
         earlier = {batch.id: batch for batch in self.result().batches if batch.status == "succeeded"}
         result.batches = [
@@ -101,7 +103,7 @@ class SpooledRun:
     def report(self) -> RunResult:
         if self._job.source.masks:
             shutil.rmtree(self._job.copies, ignore_errors=True)
-        result = report.report(self._job.pipeline, self.result())
+        result = report.report(self._job.site, self.result())
         _write(self._folder / "result.json", result)
         return result
 

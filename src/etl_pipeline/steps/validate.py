@@ -12,7 +12,8 @@ from etl_pipeline.conform.masks import mask
 from etl_pipeline.errors import BatchError
 from etl_pipeline.results import Findings
 from etl_pipeline.secret import Secret
-from etl_pipeline.steps import marks
+from etl_pipeline.steps import freshness, marks
+from etl_pipeline.steps.duplicates import count_duplicates
 from etl_pipeline.steps.each_row import TextOf, check_rows
 from etl_pipeline.steps.evidence import keep_evidence
 from etl_pipeline.steps.job import Job
@@ -22,26 +23,33 @@ if TYPE_CHECKING:
     from etl_pipeline.quality.judge import Judge
 
 
-def validate(job: Job, batch: Batch, text_of: TextOf, findings: Findings) -> Iterator[pl.DataFrame]:
+def validate(
+    job: Job, batch: Batch, text_of: TextOf, findings: Findings, neighbours: pl.DataFrame | None = None
+) -> Iterator[pl.DataFrame]:
     """Every record of the batch, typed and with its lineage. A bad row has REASONS, RAW and FIELDS.
 
     `findings` is complete when the stream ends. Raises `BatchError`, perhaps only at the very end, if the
-    batch must not load.
+    batch must not load. In a replay, `neighbours` are loaded rows that the rules across rows should see too.
     """
     findings.warnings += batch.warnings
     if batch.error:
         raise BatchError(batch.error)
-    source, judge = job.source, _judge_for(job, batch)
+    source, judge = job.source, judge_for(job, batch)
+    findings.types = {column.name: str(column.type) for column in batch.columns}
     try:
         chunks: Iterator[pl.DataFrame] = (
             chunk
             for each in batch.deliveries
             for chunk in check_rows(job, batch, each, text_of, judge, findings)
         )
+        chunks = count_duplicates(job, batch, chunks, findings)
         if judge:
-            chunks = check_across_rows(job, check_batch(chunks, judge), judge, findings)
+            chunks = chunks if batch.replay else check_batch(chunks, judge)
+            chunks = check_across_rows(job, chunks, judge, findings, neighbours)
         for chunk in chunks:
             marks.follow(source, batch, chunk, findings)
+            if not batch.replay:
+                freshness.follow(source, batch, chunk, findings)
             stored = mask(chunk, source.masks, Secret()) if source.masks else chunk
             # Where `load` looks for parents, any row may yet turn out to be bad.
             yield stored if source.references else keep_evidence(stored, source)
@@ -57,7 +65,7 @@ def validate(job: Job, batch: Batch, text_of: TextOf, findings: Findings) -> Ite
         findings.warnings.append(f"{batch.label} has no rows.")
 
 
-def _judge_for(job: Job, batch: Batch) -> Judge | None:
+def judge_for(job: Job, batch: Batch) -> Judge | None:
     if not job.source.has_rules:
         return None
     # Importing Great Expectations takes seconds, which a source with no expectations is spared.

@@ -11,6 +11,7 @@ import polars as pl
 
 from etl_pipeline.results import Findings
 from etl_pipeline.rows import (
+    EXTRACTED_AT,
     FIELDS,
     FILE,
     IS_DELETE,
@@ -43,7 +44,11 @@ def check_batch(chunks: Iterator[pl.DataFrame], judge: Judge) -> Iterator[pl.Dat
 
 
 def check_across_rows(
-    job: Job, chunks: Iterator[pl.DataFrame], judge: Judge, findings: Findings
+    job: Job,
+    chunks: Iterator[pl.DataFrame],
+    judge: Judge,
+    findings: Findings,
+    neighbours: pl.DataFrame | None,
 ) -> Iterator[pl.DataFrame]:
     """Rules across rows see the rows that would load. Their columns wait in memory, and the rest on disk."""
     if judge.across_columns is None:
@@ -51,6 +56,7 @@ def check_across_rows(
         return
     source = job.source
     needed = {FILE, LINE, *judge.across_columns, *source.key, *version_columns(source)}
+    needed |= set() if neighbours is None else {EXTRACTED_AT}
     needed |= {ROW_HASH} if source.is_distinct else set()
     needed |= {IS_DELETE} if source.delete_marker else set()
     with tempfile.TemporaryDirectory(prefix="etl-pipeline-") as folder:
@@ -71,9 +77,11 @@ def check_across_rows(
         is_copy = ~pl.col(ROW_HASH).is_first_distinct() if source.is_distinct else pl.lit(False)
         copies, (rows, losers) = rows.filter(is_copy), _set_repeats_aside(job, rows.filter(~is_copy))
         rows = rows.filter(~pl.col(IS_DELETE)) if source.delete_marker else rows
-        verdicts = (
-            mark_faults(rows, judge.judge_across_rows(rows), findings).select("_at", REASONS).drop_nulls()
-        )
+        if neighbours is not None:
+            others = neighbours.join(rows, on=source.key, how="anti") if source.key else neighbours
+            rows = pl.concat([rows, others], how="diagonal").sort(EXTRACTED_AT, LINE)
+        faults = [fault.only(rows["_at"].is_not_null()) for fault in judge.judge_across_rows(rows)]
+        verdicts = mark_faults(rows, faults, findings).select("_at", REASONS).drop_nulls().sort("_at")
         if source.mode == "insert":
             message = pl.repeat("an earlier row of the batch has this key", losers.height, eager=True)
             fault = Fault(

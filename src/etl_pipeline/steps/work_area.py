@@ -6,33 +6,9 @@ import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
-from uuid import uuid4
 
 from etl_pipeline import limits
-from etl_pipeline.errors import TransientError
 from etl_pipeline.steps.job import Job
-
-
-@contextmanager
-def writing(file: Path) -> Iterator[Path]:
-    """A draft to write to. It becomes `file` once it is whole."""
-    draft = file.with_name(f"{uuid4().hex}.draft")
-    with disk():
-        file.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            yield draft
-            draft.replace(file)
-        finally:
-            draft.unlink(missing_ok=True)
-
-
-@contextmanager
-def disk() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise TransientError(f"The work area cannot be written: {error}") from error
 
 
 @contextmanager

@@ -20,6 +20,8 @@ from etl_pipeline.names import index_name
 
 log = logging.getLogger(__name__)
 
+BUSY = "A load is under way, and nothing was changed. Try again when it has ended."
+
 
 @dataclass(frozen=True)
 class Encoded:
@@ -177,8 +179,8 @@ class Database(ABC):
         """Append rows, by the quickest way, to a table that this transaction created."""
 
     @abstractmethod
-    def lock(self, name: str) -> AbstractContextManager[None]:
-        """Wait for a lock, which the holder's death sets free."""
+    def lock(self, name: str, seconds: float | None = None) -> AbstractContextManager[None]:
+        """Wait for a lock, which the holder's death sets free. After `seconds`, raises `TransientError`."""
 
     @abstractmethod
     def reshaping(self, table: str, shape: Shape) -> list[str]:

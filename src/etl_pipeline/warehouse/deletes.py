@@ -15,6 +15,7 @@ from etl_pipeline.warehouse.stage import Stage
 
 def forget(stage: Stage) -> None:
     if stage.database.has_table(_tombstones(stage)):
+        stage.keep("withdrawn", table=_tombstones(stage), file=None)
         stage.database.execute("table.drop", table=_tombstones(stage))
 
 
@@ -24,13 +25,14 @@ def drop_buried(stage: Stage) -> Counts:
         return Counts()
     types = stage.database.sql_types({name: stage.types[name] for name in _kept(stage)})
     stage.database.ensure(_tombstones(stage), Shape(types, stage.source.key))
+    stage.meet(table=_tombstones(stage), columns=list(types))
     return Counts(superseded=stage.run("merge.drop_stale", table=_tombstones(stage), columns=list(types)))
 
 
 def end_absent(stage: Stage, warnings: list[str], *, ignore_gates: bool) -> int:
     """Delete the keys that a snapshot lacks, while the stage still holds all of it. Returns how many."""
     settings = stage.source.deletes
-    if not (settings and settings.absent):
+    if not (settings and settings.absent and stage.batch.replaces_table):
         return 0
     if not ignore_gates and (unknown := stage.ask("deletes.count_keyless_rejects")[0][0]):
         warnings.append(
@@ -39,6 +41,7 @@ def end_absent(stage: Stage, warnings: list[str], *, ignore_gates: bool) -> int:
         )
         return 0
     moment = stage.batch.dated or max(each.delivered_at for each in stage.batch.deliveries)
+    stage.keep("absent")
     return stage.run("deletes.end_absent", is_hard=settings.action == "hard", moment=moment)
 
 
@@ -49,6 +52,8 @@ def end_marked(stage: Stage) -> tuple[Counts, int]:
         return Counts(), 0
     graveyard = {"table": _tombstones(stage), "columns": _kept(stage)}
     [(known,)] = stage.ask("deletes.count_known", **graveyard)
+    stage.keep("lifted", **graveyard)
+    stage.keep("marked", is_hard=settings.action == "hard")
     stage.run("deletes.lift_tombstones", **graveyard)
     stage.run("deletes.set_tombstones", **graveyard)
     ended = stage.run("deletes.end_marked", is_hard=settings.action == "hard")
@@ -59,8 +64,12 @@ def count_live(stage: Stage) -> int:
     return int(stage.ask("deletes.count_live")[0][0])
 
 
+def tombstones_of(table: str) -> str:
+    return side_table(table, "tombstones")
+
+
 def _tombstones(stage: Stage) -> str:
-    return side_table(stage.source.table, "tombstones")
+    return tombstones_of(stage.source.table)
 
 
 def _kept(stage: Stage) -> list[str]:

@@ -52,6 +52,10 @@ class SchemaChange:
         return any(blocks for *_, blocks in self._held)
 
     @property
+    def version(self) -> int:
+        return self._versions.number
+
+    @property
     def rewrites(self) -> bool:
         """Whether it changes a type, a mask or the key."""
         return bool(self._applied)

@@ -19,6 +19,8 @@ class FileStatus(StrEnum):
     REPEAT = "REPEAT"
     #: It loaded, and a changed file of the same name took the place of its rows.
     WITHDRAWN = "WITHDRAWN"
+    #: It loaded, and its run was undone.
+    UNDONE = "UNDONE"
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class KnownFile:
     delivered_at: datetime
     #: The source's mark when this content was first seen.
     mark: str | None
+    batch_id: str | None
 
 
 class FileHistory:
@@ -55,6 +58,10 @@ class FileHistory:
 
     def has_loaded(self, delivery: Delivery) -> bool:
         return any(each.status is FileStatus.LOADED for each in self._by_content[delivery.fingerprint])
+
+    def was_undone(self, delivery: Delivery) -> bool:
+        states = {each.status for each in self._by_content[delivery.fingerprint]}
+        return FileStatus.UNDONE in states and FileStatus.LOADED not in states
 
     def was_withdrawn(self, delivery: Delivery) -> bool:
         """Whether this is a copy of content that was replaced. Under its own name it may come back."""

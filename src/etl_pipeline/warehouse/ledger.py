@@ -2,17 +2,27 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from etl_pipeline.batches import Batch, Delivery, Plan
+from pydantic import TypeAdapter
+
+from etl_pipeline.batches import Batch, Delivery, Plan, Value
 from etl_pipeline.results import BatchResult, Counts, Findings, RunResult
 from etl_pipeline.warehouse.database import Database
 from etl_pipeline.warehouse.files import FileHistory, FileStatus, KnownFile
 
 _COUNTS = [f"rows_{name}" for name in [*Counts.model_fields, "passed_over", "removed"]]
+_DELIVERIES = TypeAdapter(list[Delivery])
 _DIED = "The process ended before it finished. What it had not committed was rolled back."
+
+
+class Mark(Value):
+    cursor_column: str
+    mark: str
+    run_id: str
+    updated_at: datetime
 
 
 @dataclass(frozen=True)
@@ -59,15 +69,16 @@ class Ledger:
         """Every known file, or those with a content that this delivery's name has or had."""
         rows = self.database.query("ledger.files", like=like, **self.owner)
         return FileHistory(
-            KnownFile(file, fingerprint, FileStatus(status), stamp, self.database.to_time(delivered_at), mark)
-            for file, fingerprint, status, stamp, delivered_at, mark in rows
+            KnownFile(file, fingerprint, FileStatus(status), stamp, self.database.to_time(at), mark, batch_id)
+            for file, fingerprint, status, stamp, at, mark, batch_id in rows
         )
 
     def has_pending_file(self, before: datetime) -> bool:
         return bool(self.database.query("ledger.pending_before", moment=before, **self.owner))
 
-    def latest_load(self) -> LatestLoad | None:
-        rows = self.database.query("ledger.latest_batch", **self.owner)
+    def latest_load(self, status: str = "SUCCEEDED") -> LatestLoad | None:
+        """A replay is no load."""
+        rows = self.database.query("ledger.latest_batch", status=status, **self.owner)
         if not rows:
             return None
         fingerprint, table, replaced_table, was_backfill, *times = rows[0]
@@ -87,9 +98,19 @@ class Ledger:
         rows = self.database.query("ledger.mark", cursor=cursor, **self.owner) if cursor else []
         return str(rows[0][0]) if rows else None
 
-    def set_mark(self, cursor: str, mark: str, run_id: str) -> None:
-        row = {"cursor_column": cursor, "mark": mark, "run_id": run_id, "updated_at": _now()}
-        self._put("pipeline_watermarks", ["pipeline", "source"], **row)
+    def whole_mark(self) -> Mark | None:
+        rows = self.database.query("ledger.whole_mark", **self.owner)
+        return Mark(**dict(zip(Mark.model_fields, rows[0], strict=True))) if rows else None
+
+    def set_mark(self, mark: Mark | None) -> None:
+        if mark:
+            self._put("pipeline_watermarks", ["pipeline", "source"], **dict(mark))
+        else:
+            self.database.execute("ledger.forget_mark", **self.owner)
+
+    def deliveries(self, batch_id: str) -> list[Delivery]:
+        """How the files of a batch that has rejects were read."""
+        return _DELIVERIES.validate_json(self.database.query("ledger.deliveries", batch_id=batch_id)[0][0])
 
     def committed_batches(self, run_id: str) -> dict[str, BatchResult]:
         """What an earlier try of this run committed, by batch id."""
@@ -129,6 +150,7 @@ class Ledger:
         place = {
             "table_name": batch.table,
             "replaces_table": batch.replaces_table,
+            "replays": batch.replay and batch.replay.batch_id,
             "source_date": batch.dated,
         }
         ending: dict[str, Any] = {"status": "RUNNING", "end_time": None, "error": None}
@@ -136,6 +158,13 @@ class Ledger:
             ending = {"status": result.status.upper(), "end_time": _now(), "error": result.error}
         if result and result.status == "succeeded":
             ending |= _count_columns(result.counts, sum(result.findings.passed_over.values()), result.removed)
+            ending["newest_data"] = result.findings.newest
+            if (result.counts.quarantined or result.counts.condemned) and not batch.replay:
+                spellings = result.findings.spellings
+                read = [
+                    each.model_copy(update={"spellings": spellings[each.file]}) for each in batch.deliveries
+                ]
+                ending["deliveries"] = _DELIVERIES.dump_json(read).decode()
         self._put("pipeline_batches", ["batch_id"], **row, **place, start_time=started_at, **ending)
 
     def record_table(self, plan: Plan, built: BatchResult) -> None:
@@ -153,10 +182,14 @@ class Ledger:
         )
         self._put("pipeline_files", ["pipeline", "source", "fingerprint", "file"], **row)
 
+    def restore_file(self, known: KnownFile) -> None:
+        row = asdict(known) | {"status": known.status.value}
+        self._put("pipeline_files", ["pipeline", "source", "fingerprint", "file"], **row)
+
     def note_file(self, delivery: Delivery, status: FileStatus) -> None:
         """Record a file that has been seen. One that has loaded keeps its status."""
         known = self.files(like=delivery).entry(delivery)
-        if known and known.status in (FileStatus.LOADED, FileStatus.WITHDRAWN):
+        if known and known.status in (FileStatus.LOADED, FileStatus.WITHDRAWN, FileStatus.UNDONE):
             self.record_file(delivery.model_copy(update={"delivered_at": known.delivered_at}), known.status)
         elif delivery.fingerprint:
             self.record_file(delivery, status)
@@ -166,12 +199,17 @@ class Ledger:
 
     def forget_progress(self) -> None:
         """For when the table is replaced, and no longer holds what the files and the mark stand for."""
-        self.database.execute("ledger.forget_mark", **self.owner)
+        self.set_mark(None)
         self.database.execute("ledger.forget_files", **self.owner)
 
     def _put_run(self, plan: Plan, config_hash: str, **state: Any) -> None:
         trigger = plan.options.model_dump(include={"dag_run_id", "interval_start", "interval_end"})
-        run = {"run_id": plan.run_id, "start_time": plan.started_at, "config_hash": config_hash}
+        run: dict[str, Any] = {
+            "run_id": plan.run_id,
+            "start_time": plan.started_at,
+            "config_hash": config_hash,
+        }
+        run["started_by"] = plan.options.by
         self._put("pipeline_runs", ["run_id"], **run, run_type=plan.options.trigger, **trigger, **state)
 
     def _put(self, table: str, key: list[str], **row: Any) -> None:

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import polars as pl
 
 from etl_pipeline.errors import BatchError
-from etl_pipeline.results import Counts, Reason
+from etl_pipeline.rejects import Reason
+from etl_pipeline.results import Counts
 from etl_pipeline.rows import IS_CURRENT, REASONS, ROW_HASH, Code
 from etl_pipeline.warehouse import deletes, upsert
 from etl_pipeline.warehouse.database import Encoded
@@ -53,7 +54,9 @@ class Merge:
         removed, resolved = self._make_way()
         self._change.apply(run_id)
         counts = self._drop_known_rows() + self._set_repeats_aside()
-        is_upsert = source.mode in ("upsert", "history") and (stage.meets_rows or bool(source.delete_marker))
+        is_upsert = (
+            bool(source.key) and source.mode != "insert" and (stage.meets_rows or bool(source.delete_marker))
+        )
         ended, warnings = 0, list[str]()
         if is_upsert:
             ended = deletes.end_absent(stage, warnings, ignore_gates=ignore_gates)
@@ -61,9 +64,9 @@ class Merge:
             comparison = upsert.compare(stage)
             counts += Counts(superseded=comparison.stale)
 
-        counts += self._quarantine.store(stage.batch.id)
+        counts += self._quarantine.store(stage.batch)
         # After storing: in a full refresh, a reject and its correction share the batch.
-        resolved += self._quarantine.resolve_corrected(stage.name)
+        resolved += self._quarantine.replayed + self._quarantine.resolve_corrected(stage.name)
 
         if is_upsert:
             events, marked = deletes.end_marked(stage)
@@ -91,6 +94,7 @@ class Merge:
             raise BatchError(f"it has no good rows, so it may not replace those in {self._source.table}.")
         removed = 0
         if not self._change.is_new_table and (file or placement.replaces_table):
+            stage.keep("withdrawn", file=file)
             removed = stage.run("merge.withdraw", file=file)
         if placement.replaces_table:
             deletes.forget(stage)
@@ -99,7 +103,7 @@ class Merge:
     def _drop_known_rows(self) -> Counts:
         """Where no upsert would tell, take out the rows that an earlier window brought."""
         stage = self._stage
-        if not self._source.rereads or self._source.mode not in ("append", "insert"):
+        if not self._source.rereads or self._source.mode not in ("append", "insert") or stage.batch.replay:
             return Counts()
         if not stage.meets_rows and len(stage.batch.deliveries) == 1:
             return Counts()
@@ -112,6 +116,8 @@ class Merge:
                 f"rows that have loaded come again with a value in the new column {', '.join(added)}. "
                 "With no key they would load twice. Run a full refresh, or set new_columns: ignore."
             )
+        if self._source.reads_files:
+            stage.meet(key=self._source.key or [ROW_HASH])
         return Counts(unchanged=stage.run("merge.drop_known", has_rows=stage.meets_rows))
 
     def _set_repeats_aside(self) -> Counts:
@@ -124,13 +130,19 @@ class Merge:
             # A file that may be withdrawn cannot stand in for the rows of another.
             if stage.meets_rows and source.on_changed_file != "replace":
                 self._database.index(source.table, [ROW_HASH])
+                stage.meet(**by_content)
                 superseded += stage.run("merge.drop_losers", against="table", **by_content)
         if source.mode == "insert":
             messages = {"table": "this key has already loaded"}
             messages |= {"batch": "an earlier row of the batch has this key"} if repeats else {}
+            stage.meet()
             for against, message in messages.items():
                 reason = Reason(code=Code.DUPLICATE_KEY, column=", ".join(source.key), message=message)
-                if stage.run("merge.reject_losers", against=against, reasons=f"[{reason.model_dump_json()}]"):
+                why = {
+                    "reasons": f"[{reason.model_dump_json()}]",
+                    "cause": f"{reason.code} in {reason.column}",
+                }
+                if stage.run("merge.reject_losers", against=against, **why):
                     stage.run("merge.drop_losers", against=against)
         elif source.key and repeats:
             superseded += stage.run("merge.drop_losers", against="batch")

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import UTC, datetime
+from operator import not_
 from typing import Any, ClassVar
 
 import polars as pl
@@ -15,13 +16,14 @@ import psycopg
 from psycopg.rows import tuple_row
 from psycopg.sql import Literal
 from psycopg.types.string import TextLoader
+from tenacity import RetryError, Retrying, retry_if_result, stop_after_delay, wait_fixed
 
 from etl_pipeline import postgres
 from etl_pipeline.config import Target
 from etl_pipeline.config.pipeline import expand
 from etl_pipeline.connections import Connections
 from etl_pipeline.errors import BatchError, TransientError
-from etl_pipeline.warehouse.database import Database, Encoded, Shape
+from etl_pipeline.warehouse.database import BUSY, Database, Encoded, Shape
 
 #: So that a query's table need not change whenever one of its inputs grows.
 _ROOMIEST = {
@@ -87,9 +89,18 @@ class Postgres(Database):
             self.execute("postgres.set_defaults", table=table, defaults=dict.fromkeys(defaults, "null"))
 
     @contextmanager
-    def lock(self, name: str) -> Iterator[None]:
+    def lock(self, name: str, seconds: float | None = None) -> Iterator[None]:
         number = int.from_bytes(hashlib.sha256(f"etl-pipeline/{name}".encode()).digest()[:8], signed=True)
-        self.execute("postgres.lock", number=number)
+        if seconds is None:
+            self.execute("postgres.lock", number=number)
+        else:
+            tries = Retrying(
+                stop=stop_after_delay(seconds), wait=wait_fixed(0.2), retry=retry_if_result(not_)
+            )
+            try:
+                tries(lambda: self.query("postgres.try_lock", number=number)[0][0])
+            except RetryError:
+                raise TransientError(BUSY) from None
         try:
             yield
         finally:

@@ -1,17 +1,18 @@
-"""Rejects: storing a batch's own, resolving earlier ones, and listing them."""
+"""The quarantine as one batch sees it: storing its rejects, and resolving earlier ones."""
 
 from __future__ import annotations
 
-import json
-from collections.abc import Iterator, Mapping
-from datetime import UTC, datetime
+from collections.abc import Mapping
 from typing import Any
 
 import polars as pl
 
+from etl_pipeline import limits
+from etl_pipeline.batches import Batch, Plan
 from etl_pipeline.config import ColumnType, Source
 from etl_pipeline.config.types import TEXT
-from etl_pipeline.results import Counts, Reason, Reject
+from etl_pipeline.rejects import Reason, Selection
+from etl_pipeline.results import Counts
 from etl_pipeline.rows import (
     EXTRACTED_AT,
     FIELDS,
@@ -25,26 +26,29 @@ from etl_pipeline.rows import (
     Code,
     version_columns,
 )
-from etl_pipeline.warehouse.database import Database, Encoded, Shape
-from etl_pipeline.warehouse.ledger import Ledger
-from etl_pipeline.warehouse.migrations import stored_format
+from etl_pipeline.warehouse.database import Encoded, Shape
+from etl_pipeline.warehouse.desk import Desk, event
+from etl_pipeline.warehouse.search import Search
 
 STAGED_REJECTS = "_staged_rejects"
 _FLAG = ColumnType("boolean")
-_PAGE = 10_000
 
 
 class Quarantine:
-    """The quarantine as one batch sees it, inside that batch's transaction."""
+    """Use it inside the batch's transaction."""
 
-    def __init__(self, ledger: Ledger, source: Source, types: Mapping[str, ColumnType], run_id: str) -> None:
-        self._database, self._source, self._run_id = ledger.database, source, run_id
+    def __init__(self, desk: Desk, source: Source, types: Mapping[str, ColumnType], plan: Plan) -> None:
+        self._desk, self._database, self._source, self._plan = desk, desk.ledger.database, source, plan
         self._version = next(iter(version_columns(source)), None)
-        self._version_type = types[self._version] if self._version else TEXT
-        self._shape: dict[str, Any] = ledger.owner | {
+        #: How many of a replay's own rejects passed.
+        self.replayed = 0
+        self._references = [name for name in source.references if name in types]
+        version_type = types[self._version] if self._version else TEXT
+        self._shape: dict[str, Any] = {
             "rejects": STAGED_REJECTS,
             "key": source.key,
             "version": self._version,
+            "version_type": version_type,
             "keeps_least": source.keeps_least,
             "rereads": source.rereads,
         }
@@ -52,7 +56,8 @@ class Quarantine:
         columns |= {name: LINEAGE[name] for name in (FILE, LINE, EXTRACTED_AT, ROW_HASH)}
         columns |= {RAW: TEXT, FIELDS: TEXT, REASONS: TEXT, SEALED: TEXT}
         self._copied = [name for name in columns if name != SEALED or source.masks]
-        columns |= {"_version": self._version_type, "_condemned": _FLAG, "_is_known": _FLAG}
+        columns |= {"_cause": TEXT, "_missing_parent": TEXT, "_version": version_type}
+        columns |= {"_condemned": _FLAG, "_is_known": _FLAG}
         self._database.create(STAGED_REJECTS, Shape(self._database.sql_types(columns)), temporary=True)
 
     def encode(self, rejects: pl.DataFrame) -> Encoded:
@@ -62,72 +67,72 @@ class Quarantine:
             # Quotes inside a message are escaped, so this can match nothing but the field itself.
             return pl.col(REASONS).str.contains(f'"{field}":"{value}"', literal=True)
 
-        marks = {"_condemned": mentions("code", Code.DUPLICATE_KEY)}
+        kinds = pl.col(REASONS).str.extract_all(r'"code":"\w+","column":(?:null|"[^"]*")')
+        cause = kinds.list.unique(maintain_order=True).list.join("; ").str.replace_all(',"column":"', " in ")
+        cause = cause.str.replace_all('"code":|,"column":null|"', "")
+        marks = {"_cause": cause, "_condemned": mentions("code", Code.DUPLICATE_KEY)}
         if self._version:
             # A version that is itself at fault says nothing about which copy is newer.
             marks["_version"] = pl.when(~mentions("column", self._version)).then(self._version)
+        if self._references:  # Orphans are looked for last, so a row that starts as one has no other fault.
+            first = cause.str.split("; ").list.first()
+            marks["_missing_parent"] = pl.coalesce(
+                pl.when(first == f"{Code.ORPHAN} in {name}").then(pl.col(name).cast(pl.String))
+                for name in self._references
+            )
         return self._database.encode(rejects.select(*self._copied, **marks))
 
-    def store(self, batch_id: str) -> Counts:
+    def store(self, batch: Batch) -> Counts:
         """Copy the staged rejects into the ledger. Those of an earlier window are `unchanged`."""
-        known = self._database.execute("quarantine.mark_known", **self._shape) if self._source.rereads else 0
+        if batch.replay:
+            return self._settle(batch)
+        known = self._run("quarantine.mark_known") if self._source.rereads else 0
         if self._source.key:
             repeat = Reason(
                 code=Code.DUPLICATE_FAILURE, column=None, message="the same row has failed before"
             )
-            self._database.execute(
-                "quarantine.condemn_repeats", reason=repeat.model_dump_json(), **self._shape
-            )
+            self._run("quarantine.condemn_repeats", reason=repeat.model_dump_json())
+        row = {"history": f"[{self._event('load')}]", "run_id": self._plan.run_id, "batch_id": batch.id}
         quarantined, condemned = (
-            self._database.execute(
-                "quarantine.store",
-                status=status,
-                history=f"[{self._event(status)}]",
-                run_id=self._run_id,
-                batch_id=batch_id,
-                now=datetime.now(UTC),
-                **self._shape,
-            )
-            for status in ("quarantined", "condemned")
+            self._run("quarantine.store", status=status, **row) for status in ("quarantined", "condemned")
         )
+        if quarantined or condemned:
+            self._run("quarantine.count_stored")
         return Counts(quarantined=quarantined, condemned=condemned, unchanged=known)
 
     def resolve_corrected(self, stage: str) -> int:
         """Resolve the open rejects whose key has a good row in `stage`, no older than they are."""
-        has_keys = self._source.key or self._source.rereads
-        if not (has_keys and self._database.query("quarantine.any_open", **self._shape)):
+        ledger = self._desk.ledger
+        causes = Search(ledger.database, ledger.pipeline).causes(Selection(source=ledger.source))
+        has_any = any(each.is_awaited for each in causes)
+        if not ((self._source.key or self._source.rereads) and has_any):
             return 0
-        event = self._event("resolved", "a corrected delivery loaded")
-        return self._database.execute(
-            "quarantine.resolve_corrected",
-            stage=stage,
-            event=event,
-            version_type=self._version_type,
-            **self._shape,
-        )
+        return self._resolve("quarantine.choose_corrected", "load", "a corrected row loaded", stage=stage)
 
     def resolve_replaced(self, file: str | None) -> int:
         """Resolve the open rejects of a file that is being replaced, or of the whole source."""
-        event = self._event("resolved", "its file was replaced" if file else "the table was replaced")
-        return self._database.execute("quarantine.resolve_all", file=file, event=event, **self._shape)
+        note = "its file was replaced" if file else "the table was replaced"
+        return self._resolve("quarantine.choose_replaced", "load", note, file=file)
 
-    def _event(self, status: str, note: str | None = None) -> str:
-        event = {"at": datetime.now(UTC).isoformat(), "status": status, "run_id": self._run_id}
-        return json.dumps(event | ({"note": note} if note else {}))
-
-
-def list_rejects(
-    database: Database, pipeline: str, *, source: str | None, status: str | None
-) -> Iterator[Reject]:
-    """In the order in which they were stored, a page at a time."""
-    if not stored_format(database):
-        return
-    after = 0
-    while rows := database.query(
-        "quarantine.list", pipeline=pipeline, source=source, status=status, after=after, limit=_PAGE
-    ):
-        for *values, reasons in rows:
-            yield Reject.model_validate(
-                dict(zip(Reject.model_fields, [*values, json.loads(reasons)], strict=True))
+    def _settle(self, batch: Batch) -> Counts:
+        """A replay's rejects are in the ledger already, so they are brought up to date there."""
+        self.replayed = self._resolve("quarantine.choose_passed", "replay", "it passed", replay=batch.replay)
+        message = f"it has failed {limits.MAX_ATTEMPTS} times"
+        reason = Reason(code=Code.MAX_ATTEMPTS, column=None, message=message).model_dump_json()
+        with self._desk.changing("quarantine.choose_failed", replay=batch.replay, **self._shape):
+            self._run(
+                "quarantine.fail_again", replay=batch.replay, event=self._event("replay", "it failed again")
             )
-        after = rows[-1][0]
+            exhausted = self._run("quarantine.condemn_exhausted", reason=reason, most=limits.MAX_ATTEMPTS)
+        [(failed, duplicates)] = self._database.query("quarantine.count_staged", **self._shape)
+        return Counts(quarantined=failed - duplicates - exhausted, condemned=duplicates + exhausted)
+
+    def _resolve(self, choice: str, action: str, note: str, **shape: Any) -> int:
+        closing = {"status": "resolved", "event": self._event(action, note)}
+        return self._desk.change(choice, "rejects.close", **self._shape, **closing, **shape)
+
+    def _run(self, statement: str, **shape: Any) -> int:
+        return self._desk.run(statement, **self._shape, **shape)
+
+    def _event(self, action: str, note: str | None = None) -> str:
+        return event(action, run_id=self._plan.run_id, by=self._plan.options.by, note=note)

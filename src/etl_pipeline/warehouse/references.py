@@ -10,7 +10,9 @@ import polars as pl
 from etl_pipeline.config import ColumnType
 from etl_pipeline.config.pipeline import Parent
 from etl_pipeline.errors import BatchError, did_you_mean
+from etl_pipeline.rejects import Selection
 from etl_pipeline.warehouse.database import Database, Shape
+from etl_pipeline.warehouse.search import Search
 
 _ASKED = "_asked_values"
 _NUMBER = r"bigint|int|smallint|numeric|real|double"
@@ -35,6 +37,15 @@ def lack_parents(database: Database, values: pl.Series, column_type: ColumnType,
     found = database.query("table.unmatched", table=_ASKED, **link_to(database, types["value"], parent))
     database.execute("table.drop", table=_ASKED)
     return asked["value"].gather([position for (position,) in found])
+
+
+def with_parents(search: Search, orphans: Selection, table: str, column: str, parent: Parent) -> list[int]:
+    """The ids of those that were first found to lack this parent, which now has their value."""
+    database = search.database
+    if not (sql_type := database.columns(table).get(column)):
+        return []
+    link = link_to(database, sql_type, parent) | search.shape(orphans)
+    return [found for (found,) in database.query("rejects.with_parent", column=column, type=sql_type, **link)]
 
 
 def link_to(database: Database, sql_type: str, parent: Parent) -> dict[str, Any]:

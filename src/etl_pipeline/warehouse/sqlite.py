@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 import polars as pl
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from etl_pipeline.errors import BatchError, ConfigError, TransientError
-from etl_pipeline.warehouse.database import Database, Encoded, Shape
+from etl_pipeline.warehouse.database import BUSY, Database, Encoded, Shape
 
 _BUSY_SECONDS = 600
 _KEPT_AS = {"blob": "blob", "text": "text", "real": "real", "int": "bigint"}  # The first that occurs.
@@ -69,13 +69,15 @@ class Sqlite(Database):
             self._connection.executemany(sql, rows.data.iter_rows(buffer_size=10_000))
 
     @contextmanager
-    def lock(self, name: str) -> Iterator[None]:
+    def lock(self, name: str, seconds: float | None = None) -> Iterator[None]:
         """One lock for the whole file, whatever its name, since SQLite has one writer at a time."""
         if self._file is None or self._is_locked:
             yield
             return
         try:
-            held = FileLock(f"{self._file.resolve()}.lock").acquire()
+            held = FileLock(f"{self._file.resolve()}.lock").acquire(seconds)
+        except Timeout:
+            raise TransientError(BUSY) from None
         except OSError as error:
             raise ConfigError(f"Cannot lock the SQLite file: {error}.") from None
         with held:

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from etl_pipeline import limits
 from etl_pipeline.batches import Batch
 from etl_pipeline.config import ColumnType, Source
 from etl_pipeline.config.types import TEXT
+from etl_pipeline.repeats import Repeats
 from etl_pipeline.rows import (
     DELETED_AT,
     EXTRACTED_AT,
@@ -30,6 +30,7 @@ from etl_pipeline.rows import (
 )
 from etl_pipeline.warehouse.database import Database, Encoded, Shape
 from etl_pipeline.warehouse.evolution import SchemaChange
+from etl_pipeline.warehouse.images import Images
 from etl_pipeline.warehouse.quarantine import STAGED_REJECTS
 
 _CONSTANT = (FILE, EXTRACTED_AT, RUN_ID, STEPS, SOURCE_DATE)  # Within a chunk.
@@ -49,6 +50,8 @@ class Placement:
     overtakes: bool = False
     #: A later reading of the same source has loaded, so only a newer version may replace a stored row.
     is_outdated: bool = False
+    #: What it overwrites or deletes is kept, so that it can be undone.
+    is_undoable: bool = False
 
 
 class Stage:
@@ -67,8 +70,10 @@ class Stage:
         self.meets_rows = not (change.is_new_table or placement.replaces_table)
         #: How many rows were staged.
         self.rows = 0
+        #: The runs whose stored rows stand in the place of staged ones.
+        self.runs_met: set[str] = set()
         self._run_id = run_id
-        self._identities: list[Any] = []
+        self._identities = Repeats()
 
         # A repeat in `insert` mode becomes a reject, so there its raw record has to be at hand.
         extra = {RAW: TEXT} if source.mode == "insert" else {}
@@ -105,22 +110,29 @@ class Stage:
         rows = chunk.select(name for name in self._staged if name in chunk).filter(is_good)
         self.rows += rows.height
         if identity := self.source.key or [ROW_HASH] * self.source.is_distinct:
-            self._identities.append(rows.select(identity).hash_rows().to_numpy())
+            self._identities.add(rows.select(identity))
         return self.database.encode(rows, constant=[name for name in _CONSTANT if name in rows])
 
     def may_have_repeats(self) -> bool:
         """Equal keys have equal hashes, so most batches are spared the database's far slower sort."""
-        if not self._identities:
-            return False
-        hashes, self._identities = np.concatenate(self._identities), []
-        hashes.sort()
-        return bool((hashes[1:] == hashes[:-1]).any())
+        return self._identities.count() > 0
 
     def run(self, statement: str, **shape: Any) -> int:
         return self.database.execute(statement, **self._shape | shape)
 
     def ask(self, statement: str, **shape: Any) -> list[tuple[Any, ...]]:
         return self.database.query(statement, **self._shape | shape)
+
+    def keep(self, rows: str, **shape: Any) -> None:
+        """Keep these of the stored rows as they are, before they are changed."""
+        if self.placement.is_undoable:
+            shape = self._shape | shape
+            Images(self.database, shape["table"]).keep(f"images.keep_{rows}", shape, self.types)
+
+    def meet(self, **shape: Any) -> None:
+        """Note who wrote the stored rows that have the staged rows' keys."""
+        if self.meets_rows:
+            self.runs_met |= {run for (run,) in self.ask("merge.runs_met", **shape)}
 
     def _own_values(self, rows: pl.DataFrame) -> dict[str, pl.Expr]:
         source, time = self.source, pl.Datetime("us", "UTC")

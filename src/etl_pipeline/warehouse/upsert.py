@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from etl_pipeline.errors import BatchError
 from etl_pipeline.results import Counts
+from etl_pipeline.rows import DELETED_AT
 from etl_pipeline.warehouse.stage import Stage
 
 
@@ -20,16 +21,21 @@ class Comparison:
 
 def compare(stage: Stage) -> Comparison:
     stage.database.analyze(stage.name, stage.source.key)
-    [(unchanged, changed, stale)] = stage.ask("merge.compare", has_deletes=bool(stage.source.delete_marker))
+    by_run = stage.ask("merge.compare", has_deletes=bool(stage.source.delete_marker))
+    stage.runs_met |= {run for run, *_ in by_run}
+    unchanged, changed, stale = (sum(row[position] for row in by_run) for position in (1, 2, 3))
     return Comparison(unchanged, changed, stage.run("merge.drop_stale") if stale else 0)
 
 
 def write(stage: Stage, comparison: Comparison, staged: int) -> Counts:
     """`staged` is how many rows the stage still holds."""
     if comparison.unchanged and stage.placement.overtakes:
+        stage.keep("reconfirmed")
         stage.run("merge.reconfirm")
     if comparison.changed:
         _refuse_to_erase(stage)
+    if comparison.changed or DELETED_AT in stage.types:  # A row that was deleted softly may come back.
+        stage.keep("updated")
     if stage.source.mode == "history":
         closed = stage.run("merge.close_changed") if comparison.changed else 0
         written = stage.run("merge.open_versions")

@@ -18,15 +18,19 @@ from {{ the.stage | name }} s where s._is_delete and {{ same_key() }}
 {% endmacro %}
 
 {# A key whose row was rejected is in the snapshot all the same. #}
-{% macro end_absent() %}
-{% if the.is_hard %}delete from {{ the.table | name }} as t
-{% else %}{{ end("cast(" ~ bind(the.moment) ~ " as " ~ db.types["timestamp"] ~ ")") }}
-{% endif %}
-where {{ is_live() }} and ({{ the.key | names }}) in (
+{% macro is_absent() %}
+{{ is_live() }} and ({{ the.key | names }}) in (
     select {{ the.key | names }} from {{ the.table | name }} t where {{ is_live() }}
     except select {{ the.key | names }} from {{ the.stage | name }}
     except select {{ the.key | names }} from {{ the.rejects | name }}
 )
+{% endmacro %}
+
+{% macro end_absent() %}
+{% if the.is_hard %}delete from {{ the.table | name }} as t
+{% else %}{{ end("cast(" ~ bind(the.moment) ~ " as " ~ db.types["timestamp"] ~ ")") }}
+{% endif %}
+where {{ is_absent() }}
 {% endmacro %}
 
 {% macro count_keyless_rejects() %}

@@ -33,11 +33,16 @@ create table pipeline_runs (
     dag_run_id text,
     interval_start {{ time }},
     interval_end {{ time }},
+    started_by text,
+    undone_at {{ time }},
+    undone_by text,
     error text,
     {{ counts }}
 );
 create index pipeline_runs_by_time on pipeline_runs (pipeline, source, start_time);
 create index pipeline_runs_running on pipeline_runs (pipeline, source) where status = 'RUNNING';
+create index pipeline_runs_undone on pipeline_runs (pipeline, source, undone_at) where undone_at is not null;
+create index pipeline_runs_with_rows on pipeline_runs (pipeline, source, start_time) where rows_read > 0;
 
 create table pipeline_batches (
     batch_id text primary key,
@@ -48,7 +53,11 @@ create table pipeline_batches (
     fingerprint text not null,
     table_name text not null,
     replaces_table boolean not null,
+    replays text,
     source_date {{ time }},
+    newest_data {{ time }},
+    deliveries text,
+    undo text,
     status text not null,
     start_time {{ time }} not null,
     end_time {{ time }},
@@ -57,6 +66,8 @@ create table pipeline_batches (
 );
 create index pipeline_batches_by_run on pipeline_batches (run_id);
 create index pipeline_batches_by_time on pipeline_batches (pipeline, source, status, end_time);
+create index pipeline_batches_by_data on pipeline_batches (pipeline, source, status, newest_data);
+create index pipeline_batches_undoable on pipeline_batches (pipeline, source, end_time) where undo is not null;
 
 create table pipeline_files (
     pipeline text not null,
@@ -101,11 +112,42 @@ create table pipeline_rejects (
     status text not null,
     attempts integer not null,
     reasons {{ json }} not null,
+    cause text not null,
+    missing_parent text,
+    is_edited boolean not null default false,
     history {{ json }} not null,
-    created_at {{ time }} not null
+    created_at {{ time }} not null,
+    closed_at {{ time }}
 );
 create index pipeline_rejects_by_status on pipeline_rejects (pipeline, source, status, id);
 create index pipeline_rejects_by_key on pipeline_rejects (row_key) where row_key is not null;
+create index pipeline_rejects_by_cause on pipeline_rejects (cause, source, status, id);
+create index pipeline_rejects_by_run on pipeline_rejects (run_id, id);
+create index pipeline_rejects_closed on pipeline_rejects (pipeline, source, closed_at) where closed_at is not null;
+
+create table pipeline_reject_counts (
+    pipeline text not null,
+    source text not null,
+    status text not null,
+    cause text not null,
+    rejects bigint not null,
+    primary key (pipeline, source, status, cause)
+);
+
+create table _undo_pipeline_rejects (
+    changed_by text not null,
+    id bigint not null,
+    changed_at {{ time }} not null,
+    status text not null,
+    attempts integer not null,
+    reasons {{ json }} not null,
+    cause text not null,
+    missing_parent text,
+    row_key text,
+    row_version text,
+    closed_at {{ time }},
+    primary key (changed_by, id)
+);
 
 create table schema_versions (
     table_name text not null,

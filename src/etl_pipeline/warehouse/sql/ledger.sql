@@ -40,13 +40,14 @@ where run_id = {{ bind(the.run_id) }} and status = 'SUCCEEDED'
 {% macro latest_batch() %}
 select b.fingerprint, b.table_name, b.replaces_table, r.run_type = 'backfill', b.end_time, r.start_time, b.source_date
 from (
-    select * from pipeline_batches where {{ of_source() }} and status = 'SUCCEEDED' order by end_time desc limit 1
+    select * from pipeline_batches where {{ of_source() }} and status = {{ bind(the.status) }} and replays is null
+    order by end_time desc limit 1
 ) b join pipeline_runs r on r.run_id = b.run_id
 {% endmacro %}
 
 {% macro loaded_since() %}
 select 1 from pipeline_runs r
-where {{ of_source() }} and start_time > {{ bind(the.moment) }} and run_type <> 'backfill'
+where {{ of_source() }} and start_time > {{ bind(the.moment) }} and run_type in ('manual', 'scheduled')
   and exists (select 1 from pipeline_batches b where b.run_id = r.run_id and b.status = 'SUCCEEDED')
 limit 1
 {% endmacro %}
@@ -61,12 +62,20 @@ order by interval_start limit 1
 select mark from pipeline_watermarks where {{ of_source() }} and cursor_column = {{ bind(the.cursor) }}
 {% endmacro %}
 
+{% macro whole_mark() %}
+select cursor_column, mark, run_id, updated_at from pipeline_watermarks where {{ of_source() }}
+{% endmacro %}
+
+{% macro deliveries() %}
+select deliveries from pipeline_batches where batch_id = {{ bind(the.batch_id) }}
+{% endmacro %}
+
 {% macro forget_mark() %}
 delete from pipeline_watermarks where {{ of_source() }}
 {% endmacro %}
 
 {% macro files() %}
-select file, fingerprint, status, stamp, delivered_at, mark from pipeline_files where {{ of_source() }}
+select file, fingerprint, status, stamp, delivered_at, mark, batch_id from pipeline_files where {{ of_source() }}
 {% if the.like %}
 and fingerprint in (
     select cast({{ bind(the.like.fingerprint) }} as text)

@@ -19,7 +19,7 @@ case
     when s.{{ column }} <> t.{{ column }} then s.{{ column }} {{ ">" if loop.first and the.keeps_least else "<" }} t.{{ column }}
     {% endfor %}
     when {{ "true" if the.is_outdated else "s._extracted_at < t._extracted_at" }} then true
-    else false
+    else s._extracted_at = t._extracted_at and s._source_line < t._source_line
 end
 {% endmacro %}
 
@@ -91,8 +91,8 @@ delete from {{ the.stage | name }} as s where {{ losers() }}
 {% endmacro %}
 
 {% macro reject_losers() %}
-insert into {{ the.rejects | name }} ({{ the.key | names }}, _source_file, _source_line, _extracted_at, _row_hash, _raw, _reasons, _condemned)
-select {{ the.key | names }}, _source_file, _source_line, _extracted_at, _row_hash, _raw, {{ bind(the.reasons) }}, true
+insert into {{ the.rejects | name }} ({{ the.key | names }}, _source_file, _source_line, _extracted_at, _row_hash, _raw, _reasons, _cause, _condemned)
+select {{ the.key | names }}, _source_file, _source_line, _extracted_at, _row_hash, _raw, {{ bind(the.reasons) }}, {{ bind(the.cause) }}, true
 from {{ the.stage | name }} as s where {{ losers() }}
 {% endmacro %}
 
@@ -101,13 +101,20 @@ insert into {{ the.table | name }} ({{ the.columns | names }})
 select {{ the.columns | names }} from {{ the.stage | name }}
 {% endmacro %}
 
-{# How many staged rows are as stored, how many would change a stored row, and how many are older. #}
+{# How many staged rows are as stored, how many would change a stored row, and how many are older,
+   by the run that wrote the stored row. #}
 {% macro compare() %}
 {% set is_row = "not s._is_delete" if the.has_deletes else "true" %}
-select count(*) filter (where {{ is_row }} and s._row_hash = t._row_hash),
+select t._pipeline_run_id,
+       count(*) filter (where {{ is_row }} and s._row_hash = t._row_hash),
        count(*) filter (where {{ is_row }} and coalesce(t._row_hash, '') <> s._row_hash and not {{ is_stale() }}),
        count(*) filter (where s._row_hash <> t._row_hash and {{ is_stale() }})
 from {{ the.stage | name }} s join {{ the.table | name }} t on {{ same_key() }}
+group by 1
+{% endmacro %}
+
+{% macro runs_met() %}
+select distinct t._pipeline_run_id from {{ the.stage | name }} s join {{ the.table | name }} t on {{ same_key() }}
 {% endmacro %}
 
 {% macro drop_stale() %}
@@ -157,7 +164,11 @@ set _source_file = s._source_file, _source_line = s._source_line,
     _extracted_at = s._extracted_at, _pipeline_run_id = s._pipeline_run_id
     {% if "_source_date" in the.columns %}, _source_date = s._source_date{% endif %}
 from {{ the.stage | name }} s
-where {{ same_key() }} and t._row_hash = s._row_hash and t._extracted_at <> s._extracted_at and not {{ is_stale() }}
+where {{ is_reconfirmed() }}
+{% endmacro %}
+
+{% macro is_reconfirmed() %}
+{{ same_key() }} and t._row_hash = s._row_hash and t._extracted_at <> s._extracted_at and not {{ is_stale() }}
 {% endmacro %}
 
 {% macro of_file() %}{% if the.file %}where _source_file = {{ bind(the.file) }}{% endif %}{% endmacro %}

@@ -31,6 +31,10 @@ copy {{ the.table | name }} ({{ the.columns | names }}) from stdin (format csv)
 select pg_advisory_lock(cast({{ bind(the.number) }} as bigint))
 {% endmacro %}
 
+{% macro try_lock() %}
+select pg_try_advisory_lock(cast({{ bind(the.number) }} as bigint))
+{% endmacro %}
+
 {% macro unlock() %}
 select pg_advisory_unlock(cast({{ bind(the.number) }} as bigint))
 {% endmacro %}

@@ -1,0 +1,105 @@
+"""The console's changes. Each is done at once, and leads to a page that says how it went."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from airflow.assets.manager import asset_manager
+from airflow.utils.session import create_session
+from fastapi import APIRouter, Response
+from fastapi.responses import RedirectResponse
+
+from etl_pipeline.airflow.console.guards import Form, sign
+from etl_pipeline.airflow.console.rejects import Selected, TheReject
+from etl_pipeline.airflow.console.visit import Visit, Visiting
+from etl_pipeline.airflow.parts import table_asset
+from etl_pipeline.errors import PipelineError
+from etl_pipeline.rejects import Selection
+from etl_pipeline.results import RunResult
+from etl_pipeline.steps import mending
+from etl_pipeline.steps.undo import undo
+from etl_pipeline.warehouse.search import Search
+
+router = APIRouter()
+
+#: A replay runs in the API server, so one request takes no more than this.
+_MOST_REPLAYED = 10_000
+
+#: A tone, and lines of text.
+_Notice = tuple[str, list[str]]
+
+
+@router.post("/rejects/{reject_id}/fix")
+def fix(visit: Visiting, reject: TheReject, form: Form) -> Response:
+    values = {name.removeprefix("value."): form[name] for name in form if name.startswith("value.")}
+    shown = reject.cells
+    edits = {
+        name: text for name, text in values.items() if reject.fields is None or text != shown.get(name, "")
+    }
+    return _do(
+        f"{visit.url}/rejects/{reject.id}",
+        lambda: _replayed(visit, mending.fix(visit.job, {reject.id: edits}, visit.user.get_name())),
+    )
+
+
+@router.post("/rejects/{reject_id}/dismiss")
+def dismiss_one(visit: Visiting, reject: TheReject, form: Form) -> Response:
+    return _do(f"{visit.url}/rejects/{reject.id}", lambda: _dismiss(visit, Selection(ids=(reject.id,)), form))
+
+
+@router.post("/rejects/dismiss")
+def dismiss_all(visit: Visiting, selection: Selected, form: Form) -> Response:
+    return _do(f"{visit.url}/rejects", lambda: _dismiss(visit, selection, form))
+
+
+@router.post("/rejects/replay")
+def replay_all(visit: Visiting, selection: Selected) -> Response:
+    def replay() -> _Notice:
+        with visit.site.connect() as database:
+            found = Search(database, visit.site.pipeline.name).page(selection, _MOST_REPLAYED + 1)
+        if len(found) > _MOST_REPLAYED:
+            return "FAIL", [f"That is over {_MOST_REPLAYED:,} rejects. Use etl-pipeline rejects replay."]
+        return _replayed(visit, mending.replay_rejects(visit.job, selection, visit.user.get_name()))
+
+    return _do(f"{visit.url}/rejects", replay)
+
+
+@router.post("/runs/{run_id}/undo")
+def undo_run(visit: Visiting, run_id: str) -> Response:
+    def take_back() -> _Notice:
+        undone = undo(visit.site, run_id, visit.user.get_name(), [visit.job.source.name])
+        _announce(visit, visit.job.source.table, {"undone_run_id": undone.run_id})
+        return "PASS", undone.summary()
+
+    return _do(visit.url, take_back)
+
+
+def _do(url: str, change: Callable[[], _Notice]) -> Response:
+    try:
+        tone, lines = change()
+    except PipelineError as error:
+        tone, lines = "FAIL", [str(error)]
+    return RedirectResponse(f"{url}?notice={sign('notice', [tone, [line[:400] for line in lines[:6]]])}", 303)
+
+
+def _dismiss(visit: Visit, selection: Selection, form: dict[str, str]) -> _Notice:
+    count = mending.dismiss(visit.job, selection, visit.user.get_name(), form.get("note") or None)
+    return "PASS", [f"Dismissed {count:,} reject{'s' * (count != 1)}."]
+
+
+def _replayed(visit: Visit, result: RunResult) -> _Notice:
+    for run in (each for each in [result, *result.adoptions] if each.changed_the_table):
+        _announce(visit, run.table, {"run_id": run.run_id, **run.counts.model_dump()})
+    counts = result.counts
+    outcomes = [f"{count:,} {name}" for name, count in counts if count and name != "read"]
+    lines = [f"Replayed {counts.read:,}: {', '.join(outcomes) or 'nothing changed'}.", *result.all_warnings]
+    if result.error:
+        return "FAIL", result.error.splitlines()
+    return "WARNING" if counts.quarantined or counts.condemned or not counts.read else "PASS", lines
+
+
+def _announce(visit: Visit, table: str, extra: dict[str, object]) -> None:
+    """As `publish` would, so that the transforms and whatever else reads the table run again."""
+    with create_session() as session:
+        asset = table_asset(visit.site.pipeline, table)
+        asset_manager.register_asset_change(asset=asset, extra=extra, source_is_api=True, session=session)

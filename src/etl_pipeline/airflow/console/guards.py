@@ -1,0 +1,44 @@
+"""What a change needs: the right to run the DAG, and a token from one of our own pages."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any
+
+from airflow.api_fastapi.auth.managers.models.resource_details import DagAccessEntity
+from airflow.api_fastapi.core_api.security import GetUserDep, requires_access_dag
+from airflow.configuration import conf
+from fastapi import Depends, HTTPException, Request
+from itsdangerous import BadData, URLSafeTimedSerializer
+
+_GOOD_FOR = 24 * 3_600
+
+may_run = requires_access_dag("POST", DagAccessEntity.RUN)
+
+
+def sign(purpose: str, value: Any) -> str:
+    return _signer(purpose).dumps(value)
+
+
+def verified(purpose: str, token: str) -> Any:
+    """None unless we signed it, and not long ago."""
+    try:
+        return _signer(purpose).loads(token, max_age=_GOOD_FOR)
+    except BadData:
+        return None
+
+
+async def checked_form(request: Request, user: GetUserDep) -> dict[str, str]:
+    async with request.form(max_files=0, max_fields=2_000) as form:
+        fields = {name: str(value).replace("\r\n", "\n") for name, value in form.items()}
+    if verified("csrf", fields.get("csrf", "")) != str(user.get_id()):
+        raise HTTPException(403, "The form is out of date, or is not one of ours. Load its page again.")
+    return fields
+
+
+Form = Annotated[dict[str, str], Depends(checked_form)]
+
+
+def _signer(purpose: str) -> URLSafeTimedSerializer:
+    return URLSafeTimedSerializer(
+        conf.get_mandatory_value("api", "secret_key"), salt=f"etl-pipeline/{purpose}"
+    )

@@ -1,0 +1,61 @@
+"""A source's rejects: the list, and the page of one."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Path, Query, Response
+
+from etl_pipeline.airflow.console.visit import NotHereError, Visiting
+from etl_pipeline.rejects import STATES, Selection, State, StoredReject
+from etl_pipeline.steps.mending import starting_values
+from etl_pipeline.warehouse.ledger import Ledger
+from etl_pipeline.warehouse.search import Search
+
+router = APIRouter()
+
+_PAGE = 50
+_Text = Annotated[str, Query(pattern=r"^[^\x00]*$")]
+_Id = Annotated[int | None, Query(ge=1, lt=2**63)]
+
+
+def _selection(
+    visit: Visiting,
+    status: State = "quarantined",
+    cause: _Text = "",
+    run: _Text = "",
+    text: _Text = "",
+    up_to: _Id = None,
+) -> Selection:
+    given = {"cause": cause or None, "run_id": run or None, "text": text or None}
+    return Selection(source=visit.job.source.name, status=status, up_to=up_to).narrowed(**given)
+
+
+def _reject(visit: Visiting, reject_id: Annotated[int, Path(ge=1, lt=2**63)]) -> StoredReject:
+    selection = Selection(source=visit.job.source.name, ids=(reject_id,))
+    with visit.site.connect() as database:
+        for reject in Search(database, visit.site.pipeline.name).each(selection):
+            return reject
+    raise NotHereError(f"{visit.name} has no reject {reject_id}.")
+
+
+Selected = Annotated[Selection, Depends(_selection)]
+TheReject = Annotated[StoredReject, Depends(_reject)]
+
+
+@router.get("/rejects")
+def listing(visit: Visiting, selection: Selected, past: _Id = None) -> Response:
+    with visit.site.connect() as database:
+        search = Search(database, visit.site.pipeline.name)
+        causes = search.causes(Selection(source=selection.source))
+        found = search.page(selection, _PAGE + 1, past=past, newest_first=True)
+    totals = {state: sum(each.rejects for each in causes if each.status == state) for state in STATES}
+    shown = {"rejects": found[:_PAGE], "has_more": len(found) > _PAGE, "is_first": past is None}
+    return visit.page("rejects.html", selection=selection, causes=causes, totals=totals, **shown)
+
+
+@router.get("/rejects/{reject_id}")
+def one(visit: Visiting, reject: TheReject) -> Response:
+    with visit.site.connect() as database:
+        values = starting_values(visit.job, Ledger(database, visit.site.pipeline.name, visit.name), reject)
+    return visit.page("reject.html", reject=reject, values=values)

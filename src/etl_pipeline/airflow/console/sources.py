@@ -1,0 +1,28 @@
+"""The registry, of the sources whose DAGs the user may read."""
+
+from __future__ import annotations
+
+from airflow.api_fastapi.app import get_auth_manager
+from airflow.api_fastapi.core_api.security import GetUserDep
+from fastapi import APIRouter, Request, Response
+
+from etl_pipeline.airflow.console.visit import page, sites
+from etl_pipeline.steps.status import SourceStatus, registry
+
+router = APIRouter()
+
+
+@router.get("/sources.json")
+def statuses(request: Request, user: GetUserDep) -> list[SourceStatus]:
+    allowed, found = get_auth_manager().get_authorized_dag_ids(user=user), []
+    for site in sites(request):
+        if sources := [
+            each for each in site.pipeline.sources.values() if site.pipeline.dag_id(each) in allowed
+        ]:
+            found += registry(site, sources)
+    return found
+
+
+@router.get("/")
+def home(request: Request, user: GetUserDep) -> Response:
+    return page(request, "sources.html", sources=statuses(request, user))

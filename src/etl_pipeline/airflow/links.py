@@ -1,0 +1,36 @@
+"""The buttons on a task's page, which lead into the console."""
+
+from __future__ import annotations
+
+from typing import Any
+from urllib.parse import quote, urlsplit
+
+from airflow.sdk import BaseOperatorLink, conf
+from airflow.sdk.execution_time.xcom import XCom
+
+PREFIX = "/etl-pipeline"
+
+
+def console_path() -> str:
+    return urlsplit(conf.get("api", "base_url", fallback=None) or "").path.rstrip("/") + PREFIX
+
+
+class _RunLink(BaseOperatorLink):
+    page = ""
+
+    def get_link(self, operator: Any, *, ti_key: Any) -> str:
+        planner = "plan" if operator.dag.has_task("plan") else operator.task_id
+        run_id = XCom.get_one(key="run_id", dag_id=ti_key.dag_id, task_id=planner, run_id=ti_key.run_id)
+        return f"{console_path()}/dags/{quote(ti_key.dag_id)}/runs/{run_id}/{self.page}" if run_id else ""
+
+
+class ReportLink(_RunLink):
+    name, page = "Quality report", "report"
+
+
+class DataDocsLink(_RunLink):
+    name, page = "Data Docs", "data-docs"
+
+
+def link_to_pages(task: Any, *, has_rules: bool) -> None:
+    task.operator.operator_extra_links = (ReportLink(), *[DataDocsLink()] * has_rules)

@@ -1,0 +1,53 @@
+"""What several commands print."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+
+from rich.console import Console
+
+from etl_pipeline.rejects import Reject
+from etl_pipeline.report.summary import printable, summarise
+from etl_pipeline.results import PipelineResult
+
+_COLOURS = {
+    "succeeded": "green",
+    "skipped": "blue",
+    "failed": "red",
+    "quarantined": "yellow",
+    "condemned": "red",
+}
+
+
+def print_runs(result: PipelineResult, out: Console, *, as_json: bool) -> None:
+    if as_json:
+        out.out(json.dumps(result.summary(), indent=2))
+        out = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+    for each in result.runs:
+        headline, *details = summarise(each)
+        out.print(headline, style=f"bold {_COLOURS[each.status]}")
+        for line in details:
+            out.print(f"  {line}")
+
+
+def print_rejects(found: Iterable[Reject], out: Console) -> int:
+    count = 0
+    for count, reject in enumerate(found, 1):  # noqa: B007
+        place = f"#{reject.id} {reject.status}: {reject.source}, {reject.file}, line {reject.line}"
+        out.out(printable(place), style=f"bold {_COLOURS.get(reject.status, '')}")
+        details = [reject.raw[:500] + "…" * (len(reject.raw) > 500)]
+        details += [
+            f"{each.code}{f' in {each.column}' if each.column else ''}: {each.message}"
+            for each in reject.reasons
+        ]
+        out.file.writelines(f"    {printable(detail)}\n" for detail in details)
+    return count
+
+
+def print_rejects_as_json(found: Iterable[Reject], out: Console) -> None:
+    opening = "["  # Written with the first reject, so that a database that cannot be read prints nothing.
+    for reject in found:
+        out.file.write(f"{opening}\n{reject.model_dump_json(include=set(Reject.model_fields))}")
+        opening = ","
+    out.file.write("[]\n" if opening == "[" else "\n]\n")

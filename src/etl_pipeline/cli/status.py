@@ -1,0 +1,48 @@
+"""`etl-pipeline status`."""
+
+from __future__ import annotations
+
+import json
+from datetime import timedelta
+
+import click
+from rich.console import Console
+
+from etl_pipeline.cli.options import json_option, on_a_pipeline, site_of
+from etl_pipeline.config import Pipeline
+from etl_pipeline.config.fields import spell_duration
+from etl_pipeline.report.summary import printable
+
+_COLOURS = {"ok": "green", "new": "blue", "rejects": "yellow"}
+
+
+@click.command()
+@on_a_pipeline
+@click.option("--source", metavar="NAME", help="Only this source, with its recent runs.")
+@json_option
+def status(pipeline: Pipeline, out: Console, source: str | None, as_json: bool) -> None:
+    """Show each source's health, last run, lag, mark and open rejects."""
+    from etl_pipeline.steps.status import recent_runs, registry  # Imports Polars, which --help is spared.
+
+    site = site_of(pipeline)
+    found = registry(site, [pipeline.source(name) for name in ([source] if source else pipeline.sources)])
+    if as_json:
+        out.out(json.dumps([each.model_dump(mode="json") for each in found], indent=2))
+        return
+    for each in found:
+        out.print(f"{each.source}: {each.health}", style=f"bold {_COLOURS.get(each.health, 'red')}")
+        facts = {
+            "Problem": each.problem,
+            "Loads": f"{each.reads} into {each.table}, as {each.dag_id}",
+            "Lag": each.lag_seconds is not None and spell_duration(timedelta(seconds=each.lag_seconds)),
+            "Mark": each.watermark,
+            "Open rejects": f"{each.open_rejects:,}",
+        }
+        lines = [f"{name}: {fact}" for name, fact in facts.items() if fact]
+        runs = [each.last_run] if each.last_run else []
+        for run in recent_runs(site, source) if source and runs else runs:
+            lines.append(
+                f"Run {run.run_id}: {run.started_at:%Y-%m-%d %H:%M:%S} UTC, {run.run_type}, "
+                f"{run.status.lower()}, {run.counts.read:,} read"
+            )
+        out.file.writelines(f"  {printable(line)}\n" for line in lines)

@@ -1,0 +1,21 @@
+"""The `storage` and `retention` sections: where what a run leaves is kept, and for how long."""
+
+from __future__ import annotations
+
+from datetime import timedelta
+
+from etl_pipeline.config.fields import Duration, Folder, Settings
+
+
+class Storage(Settings):
+    reports: Folder | None = None
+    """Where reports and Data Docs go: a folder, or s3://bucket/prefix. Omitted: var/."""
+    conn_id: str | None = None
+    """The Airflow connection for S3. Omitted: boto3's usual credentials."""
+
+
+class Retention(Settings):
+    rejects: Duration = timedelta(days=90)
+    """How long a reject is kept once it is no longer open."""
+    undo: Duration = timedelta(days=7)
+    """How long a run can be undone. With 0s, overwritten rows are not kept."""

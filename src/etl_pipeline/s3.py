@@ -1,0 +1,39 @@
+"""Telling S3's failures apart."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from boto3.exceptions import RetriesExceededError, S3UploadFailedError
+from botocore import exceptions
+from s3transfer.exceptions import S3DownloadFailedError
+
+from etl_pipeline.errors import BatchError, TransientError
+
+MISSING = ("404", "NoSuchKey")
+_MAY_PASS = (exceptions.ConnectionError, exceptions.HTTPClientError, exceptions.IncompleteReadError)
+
+
+@contextmanager
+def errors(name: str, verb: str = "read") -> Iterator[None]:
+    """Turns the client's exceptions into ours."""
+    try:
+        try:
+            yield
+        except S3UploadFailedError as error:
+            raise error.__context__ or error from None
+    except exceptions.ClientError as error:
+        # The code alone: some of S3's messages quote the access key.
+        code, status = (
+            error.response["Error"].get("Code"),
+            error.response["ResponseMetadata"]["HTTPStatusCode"],
+        )
+        if status >= 500 or code in ("RequestTimeout", "SlowDown"):
+            raise TransientError(f"{name}: S3 answered {code}.") from None
+        problem = "there is no such file" if code in MISSING else f"S3 answered {code}"
+        raise BatchError(f"{name}: cannot be {verb}: {problem}. Check path and conn_id.") from None
+    except (*_MAY_PASS, RetriesExceededError, S3DownloadFailedError) as error:
+        raise TransientError(f"{name}: S3 cannot be reached: {error}") from None
+    except exceptions.BotoCoreError as error:
+        raise BatchError(f"{name}: {error}. Check conn_id.") from None

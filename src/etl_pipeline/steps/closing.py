@@ -1,0 +1,12 @@
+"""All that follows `load`, for a run in one process."""
+
+from __future__ import annotations
+
+from etl_pipeline.results import RunResult
+from etl_pipeline.steps.adoption import adopt
+from etl_pipeline.steps.job import Job
+from etl_pipeline.steps.report import report
+
+
+def close_run(job: Job, result: RunResult) -> RunResult:
+    return report(job.site, adopt(job, result))

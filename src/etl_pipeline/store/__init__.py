@@ -1,0 +1,44 @@
+"""A folder that we write to, on disk or on S3."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Protocol
+
+from etl_pipeline.connections import Connections
+from etl_pipeline.errors import ConfigError
+from etl_pipeline.store.disk import DiskStore
+
+
+class Store(Protocol):
+    """Names are relative, with / between their parts. A failure that may pass is a `TransientError`."""
+
+    def put(self, name: str, content: bytes | Path) -> None:
+        """A reader meets all of the file, or none of it."""
+
+    def get(self, name: str) -> bytes | None:
+        """None if there is no such file."""
+
+    def list(self, folder: str) -> list[str]:
+        """What is directly in a folder, files and folders alike, in order, and without the folder's name."""
+
+    def remove(self, name: str) -> None:
+        """A file, or a folder with all that it holds."""
+
+    def locate(self, name: str) -> Path | str:
+        """For people: its path, or its URL."""
+
+
+@contextmanager
+def open_store(folder: str, root: Path, conn_id: str | None, connections: Connections) -> Iterator[Store]:
+    if not folder.startswith("s3://"):
+        yield DiskStore(root / folder)
+        return
+    try:
+        from etl_pipeline.store.bucket import BucketStore
+    except ImportError:
+        raise ConfigError(f"{folder} needs: pip install apache-airflow-providers-amazon") from None
+    with closing(BucketStore(folder, conn_id, connections)) as store:
+        yield store

@@ -1,0 +1,65 @@
+"""A store on disk."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from uuid import uuid4
+
+from etl_pipeline.errors import TransientError
+
+
+@dataclass(frozen=True)
+class DiskStore:
+    root: Path
+
+    def put(self, name: str, content: bytes | Path) -> None:
+        with writing(self.root / name) as draft:
+            if isinstance(content, Path):
+                shutil.copyfile(content, draft)
+            else:
+                draft.write_bytes(content)
+
+    def get(self, name: str) -> bytes | None:
+        with disk():
+            try:
+                return (self.root / name).read_bytes()
+            except (FileNotFoundError, IsADirectoryError, NotADirectoryError):
+                return None
+
+    def list(self, folder: str) -> list[str]:
+        return sorted(each.name for each in (self.root / folder).glob("[!.]*"))
+
+    def remove(self, name: str) -> None:
+        with disk():
+            if (path := self.root / name).is_dir():
+                shutil.rmtree(path, ignore_errors=True)  # Another run may be removing it too.
+            else:
+                path.unlink(missing_ok=True)
+
+    def locate(self, name: str) -> Path:
+        return self.root / name
+
+
+@contextmanager
+def writing(file: Path) -> Iterator[Path]:
+    """A draft to write to. It becomes `file` once it is whole."""
+    draft = file.with_name(f".{uuid4().hex}")
+    with disk():
+        file.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield draft
+            draft.replace(file)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def disk() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise TransientError(f"The disk cannot be used: {error}") from error
