@@ -21,7 +21,7 @@ up: $(INSTALLED)
 	$(BIN)/python scripts/local_airflow.py up
 
 test: $(INSTALLED)
-	$(BIN)/pytest -n 2 --dist worksteal
+	$(BIN)/pytest -n 2 --dist loadgroup
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

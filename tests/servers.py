@@ -85,8 +85,11 @@ def program(name):
 
 
 @contextmanager
-def _serving(port, *command):
-    with tempfile.TemporaryFile() as log, subprocess.Popen(command, stdout=log, stderr=log) as process:
+def serving(port, *command, **options):
+    with (
+        tempfile.TemporaryFile() as log,
+        subprocess.Popen(command, stdout=log, stderr=log, **options) as process,
+    ):
         try:
             deadline = time.monotonic() + 120
             while True:
@@ -122,7 +125,7 @@ def mariadb_server():
             "--skip-name-resolve",
         ]
         settings = [f"--init-file={start}", "--default-time-zone=+09:00", "--character-set-server=utf8mb4"]
-        with _serving(port, program("mariadbd"), *common, *place, *settings):
+        with serving(port, program("mariadbd"), *common, *place, *settings):
             yield port
 
 
@@ -145,7 +148,7 @@ def sftp_server():
             "StrictModes=no",
             "PidFile=none",
         ]
-        with _serving(
+        with serving(
             port, program("sshd"), "-De", "-f", os.devnull, "-h", host, *(f"-o{each}" for each in settings)
         ):
             extra = {
@@ -166,7 +169,7 @@ def sftp_server():
 def s3_server():
     """moto. Gives an Airflow connection to it."""
     port = free_port()
-    with _serving(port, sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(port)):
+    with serving(port, sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(port)):
         extra = {"endpoint_url": f"http://127.0.0.1:{port}", "region_name": "us-east-1"}
         yield {"conn_type": "aws", "login": "dummy", "password": PASSWORD, "extra": extra}
 

@@ -6,13 +6,14 @@ import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from types import SimpleNamespace
 
 import pytest
 import requests
 
 from tests.project import ROOT
-from tests.servers import free_port
+from tests.servers import PASSWORD, free_port, serving
 
 
 class Airflow:
@@ -59,7 +60,11 @@ class Deployment:
         self.headers = {"Authorization": f"Bearer {token['access_token']}"}
 
     def call(self, method, path, **body):
-        response = requests.request(method, f"{self.url}/api/v2/{path}", json=body, headers=self.headers)
+        for _ in range(10):  # Airflow answers 503 while its own SQLite database is locked.
+            response = requests.request(method, f"{self.url}/api/v2/{path}", json=body, headers=self.headers)
+            if response.status_code != 503:
+                break
+            time.sleep(1)
         assert response.ok, response.text
         return response.json()
 
@@ -85,12 +90,7 @@ def deployment(root, empty_database):
     """On the DAGs under `root`."""
     (root / "var" / "airflow").mkdir(parents=True)
     shutil.copy(empty_database, root / "var" / "airflow")
-    shutil.copy(ROOT / "dags" / "etl_pipelines.py", root / "dags")
-    environment = os.environ | {
-        "PORT": str(free_port()),
-        "ETL_PIPELINE_VAR": str(root / "var"),
-        "AIRFLOW__CORE__DAGS_FOLDER": str(root / "dags"),
-    }
+    environment = os.environ | install(root) | {"PORT": str(free_port())}
     command = [sys.executable, ROOT / "scripts" / "local_airflow.py", "up"]
     with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
         try:
@@ -98,6 +98,57 @@ def deployment(root, empty_database):
             yield Deployment(*re.search(r"at (\S+)\. Sign in as admin, with (\S+)\. ", banner).groups())
         finally:
             process.terminate()
+
+
+def install(root):
+    """Make a project of Airflow's. Gives the settings that point to it."""
+    shutil.copy(ROOT / "dags" / "etl_pipelines.py", root / "dags")
+    shutil.copytree(ROOT / "plugins", root / "plugins")
+    return {
+        "ETL_PIPELINE_VAR": str(root / "var"),
+        "AIRFLOW__CORE__DAGS_FOLDER": str(root / "dags"),
+        "AIRFLOW__CORE__PLUGINS_FOLDER": str(root / "plugins"),
+    }
+
+
+_ACCOUNTS = """
+from airflow.providers.fab.auth_manager.cli_commands.utils import get_application_builder
+
+with get_application_builder() as builder:
+    manager = builder.sm
+    manager.sync_roles()
+    role = manager.add_role("OneDag")
+    for action, resource in [("can_read", "DAG:{dag_id}"), ("can_read", "Website")]:
+        manager.add_permission_to_role(role, manager.create_permission(action, resource))
+    for name, role in dict(admin="Admin", viewer="Viewer", narrow="OneDag").items():
+        manager.add_user(name, name, name, name + "@example.com", manager.find_role(role), "{password}")
+"""
+
+
+@contextmanager
+def api_server(root, dag_id, **environment):
+    """Airflow's API server alone, under FAB. Gives its URL, and sessions for an admin, a viewer, and
+    `narrow`, who may read only this DAG."""
+    port = free_port()
+    environment |= settings(root / "airflow") | install(root)
+    environment["AIRFLOW__CORE__AUTH_MANAGER"] = (
+        "airflow.providers.fab.auth_manager.fab_auth_manager.FabAuthManager"
+    )
+    for arguments in (
+        ["-m", "airflow", "db", "migrate"],
+        ["-m", "airflow", "dags", "reserialize"],
+        ["-c", _ACCOUNTS.format(dag_id=dag_id, password=PASSWORD)],
+    ):
+        done = subprocess.run([sys.executable, *arguments], env=environment, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+    command = [sys.executable, "-m", "airflow", "api-server", "--host", "127.0.0.1", "--port", str(port)]
+    with serving(port, *command, env=environment), ExitStack() as held:
+        url, sessions = f"http://127.0.0.1:{port}", {}
+        for name in ("admin", "viewer", "narrow"):
+            token = requests.post(f"{url}/auth/token", json={"username": name, "password": PASSWORD}).json()
+            sessions[name] = held.enter_context(requests.Session())
+            sessions[name].cookies["_token"] = token["access_token"]
+        yield SimpleNamespace(url=url, **sessions)
 
 
 def wait_for(look, seconds=420):

@@ -1,6 +1,8 @@
 """The example, in the Airflow that `make up` starts, through a browser."""
 
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -34,7 +36,7 @@ def page(chromium):
         browser.close()
 
 
-def test_a_dag_triggered_in_the_ui_goes_green_beside_a_broken_file(page, ui, tmp_path):
+def test_a_dag_triggered_in_the_ui_goes_green_and_its_reject_is_mended_there(page, ui, tmp_path):
     url, get = ui.url, ui.get
     page.goto(url)
     page.locator("input[name=username]").fill("admin")
@@ -64,3 +66,37 @@ def test_a_dag_triggered_in_the_ui_goes_green_beside_a_broken_file(page, ui, tmp
     page.reload()
     page.get_by_text("publish").first.wait_for()
     page.screenshot(path=tmp_path / "run.png")
+
+    page.goto(f"{url}/dags/{DAG_ID}")
+    page.get_by_role("link", name="Quality").click()
+    tab = page.frame_locator("iframe")
+    tab.get_by_role("link", name="Report").click()
+    expect(tab.get_by_text("Where the rows went")).to_be_visible()
+    tab.get_by_role("link", name="Data Docs").click()
+    tab.get_by_role("link", name="2026-03-02.csv").click()
+    expect(tab.get_by_text("values must belong to this set")).to_be_visible()
+    page.screenshot(path=tmp_path / "data_docs.png")
+
+    page.reload()
+    tab.get_by_role("link", name="Rejects", exact=True).click()
+    expect(tab.locator("mark", has_text="EURO")).to_be_visible()
+    page.screenshot(path=tmp_path / "rejects.png")
+    tab.get_by_role("link", name="Fix #1").click()
+    tab.get_by_label("currency").fill("EUR")
+    tab.get_by_role("button", name="Save and replay").click()
+    expect(tab.get_by_role("status")).to_have_text("Replayed 1: 1 inserted.", timeout=90_000)
+    expect(tab.get_by_role("cell", name="admin")).to_have_count(2)
+    page.screenshot(path=tmp_path / "fixed.png")
+    with closing(sqlite3.connect(tmp_path / "var" / "warehouse.db")) as warehouse:
+        found = warehouse.execute(
+            "select currency, _source_line from transactions where transaction_id = 'T020012'"
+        )
+        assert found.fetchall() == [("EUR", 13)]
+
+    [first, *_] = get(f"dags/{DAG_ID}/dagRuns?order_by=start_date")["dag_runs"]
+    page.goto(f"{url}/dags/{DAG_ID}/runs/{first['dag_run_id']}/tasks/load/details")
+    with page.expect_popup() as opened:
+        page.get_by_role("link", name="Quality report").click()
+    expect(opened.value.get_by_text("Source summary")).to_be_visible()
+    opened.value.set_viewport_size({"width": 1200, "height": 900})
+    opened.value.screenshot(path=tmp_path / "report.png")

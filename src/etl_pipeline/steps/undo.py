@@ -101,7 +101,7 @@ def _obstacle(job: Job, ledger: Ledger, own: list[Entry], others: list[Entry]) -
         entry.run_id
         for entry in reversed(others)
         if entry.run_id in changers
-        or (entry.replaced_table or own[0].replaced_table)
+        or (entry.replaced_table or (own[0].replaced_table and not entry.is_replay))
         or (entry.before is None or job.run_id in entry.before.relies_on)
     ]
     if in_the_way:

@@ -31,6 +31,7 @@ class Entry:
     run_id: str
     table: str
     replaced_table: bool
+    is_replay: bool
     #: None once it can no longer be undone.
     before: Before | None
 
@@ -49,8 +50,8 @@ class Journal:
     def since(self, run_id: str) -> list[Entry]:
         """The run's committed batches, and all later ones, in order."""
         return [
-            Entry(batch_id, run, table, bool(is_whole), undo and Before.model_validate_json(undo))
-            for batch_id, run, table, is_whole, undo in self._ask("undo.batches", run_id=run_id)
+            Entry(batch_id, run, table, bool(is_whole), bool(replays), undo and Before.model_validate_json(undo))
+            for batch_id, run, table, is_whole, replays, undo in self._ask("undo.batches", run_id=run_id)
         ]
 
     def changers(self, run_id: str, table: str) -> set[str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from airflow.assets.manager import asset_manager
+from airflow.serialization.definitions.assets import SerializedAssetUniqueKey
 from airflow.utils.session import create_session
 from fastapi import APIRouter, Response
 from fastapi.responses import RedirectResponse
@@ -102,4 +103,5 @@ def _announce(visit: Visit, table: str, extra: dict[str, object]) -> None:
     """As `publish` would, so that the transforms and whatever else reads the table run again."""
     with create_session() as session:
         asset = table_asset(visit.site.pipeline, table)
-        asset_manager.register_asset_change(asset=asset, extra=extra, source_is_api=True, session=session)
+        key = SerializedAssetUniqueKey(asset.name, asset.uri)
+        asset_manager.register_asset_change(asset=key, extra=extra, source_is_api=True, session=session)

@@ -5,7 +5,7 @@ update pipeline_batches set undo = {{ bind(the.undo) }} where batch_id = {{ bind
 {% endmacro %}
 
 {% macro batches() %}
-select batch_id, run_id, table_name, replaces_table, undo from pipeline_batches
+select batch_id, run_id, table_name, replaces_table, replays, undo from pipeline_batches
 where {{ of_source() }} and status = 'SUCCEEDED'
   and end_time >= (select min(end_time) from pipeline_batches where run_id = {{ bind(the.run_id) }} and status = 'SUCCEEDED')
 order by end_time
