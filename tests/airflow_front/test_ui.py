@@ -95,8 +95,6 @@ def test_a_dag_triggered_in_the_ui_goes_green_and_its_reject_is_mended_there(pag
 
     [first, *_] = get(f"dags/{DAG_ID}/dagRuns?order_by=start_date")["dag_runs"]
     page.goto(f"{url}/dags/{DAG_ID}/runs/{first['dag_run_id']}/tasks/load/details")
-    with page.expect_popup() as opened:
-        page.get_by_role("link", name="Quality report").click()
-    expect(opened.value.get_by_text("Source summary")).to_be_visible()
-    opened.value.set_viewport_size({"width": 1200, "height": 900})
-    opened.value.screenshot(path=tmp_path / "report.png")
+    page.get_by_role("link", name="Quality report").click()
+    expect(page.get_by_text("Source summary")).to_be_visible()
+    page.screenshot(path=tmp_path / "report.png")
