@@ -89,9 +89,9 @@ def run() -> None:
     pipeline = load_pipeline(ROOT / "dags" / "pipelines" / "payments.yaml")
     dag_id = pipeline.dag_id(pipeline.source("transactions"))
     print(f"Running {dag_id} in Airflow…", flush=True)
-    before = set(VAR.glob("work/*/result.json"))
+    before = set(VAR.glob("work/*/reported.json"))
     succeeded = call("dags", "test", dag_id, log=dag_id)
-    for result in set(VAR.glob("work/*/result.json")) - before:
+    for result in set(VAR.glob("work/*/reported.json")) - before:
         print("\n  ".join(summarise(RunResult.model_validate_json(result.read_bytes()))))
     print(f"  Database: {os.path.relpath(pipeline.sqlite_file)}")
     print(f"  Airflow's log: {os.path.relpath(HOME / f'{dag_id}.log')}")

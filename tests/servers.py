@@ -185,6 +185,7 @@ def http_server():
                 path=parts.path,
                 params=dict(parse_qsl(parts.query)),
                 headers=self.headers,
+                body=self.rfile.read(int(self.headers.get("Content-Length", 0))),
                 at=time.monotonic(),
             )
             server.requests.append(request)
@@ -197,6 +198,9 @@ def http_server():
                     self.send_header(name, value)
                 self.end_headers()
                 self.wfile.write(content)
+
+        def do_POST(self):
+            self.do_GET()
 
         def log_message(self, *_):
             pass

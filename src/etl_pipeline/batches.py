@@ -26,6 +26,8 @@ class Column(Value):
     header: str | None = None
     #: How it is masked. After `hash` comes a mark of the secret, since another gives other values.
     mask: str | None = None
+    #: False for one that goes to the lake alone.
+    in_table: bool = True
 
     @property
     def stored_type(self) -> ColumnType:
@@ -132,6 +134,18 @@ class Batch(Value):
     def fingerprint(self) -> str:
         first, *others = sorted(delivery.fingerprint for delivery in self.deliveries)
         return hashlib.sha256("".join([first, *others]).encode()).hexdigest() if others else first
+
+
+class LakeFile(Value):
+    batch_id: str
+    run_id: str
+    #: Its place in the lake.
+    name: str
+    #: Set if all its rows are of one file, and may be withdrawn with it.
+    source_file: str | None = None
+    #: Set for the marker of the batch's run: the batch's share of the metrics in it.
+    metrics: str | None = None
+    wanted: Literal["published", "parked", "gone"] = "published"
 
 
 class RunOptions(Value):

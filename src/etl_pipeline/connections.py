@@ -34,6 +34,9 @@ class Connections(Protocol):
     def s3(self, conn_id: str | None) -> Any:
         """A boto3 client. With no id, it has boto3's usual credentials."""
 
+    def cloudwatch(self, conn_id: str | None) -> Any:
+        """The same, which soon gives up."""
+
     def ssh(self, conn_id: str, host: str | None) -> paramiko.SSHClient:
         """Signed in to a server whose key is known. `host`, if given, must be the connection's own."""
 

@@ -30,7 +30,7 @@ class GateError(BatchError):
             f"halted, since {finding}. If that is right, raise gates.{gate}, or run with --ignore-gates "
             "(in Airflow, the ignore_gates param)."
         )
-        self.gate = gate
+        self.finding, self.gate = finding, gate
 
 
 class TransientError(PipelineError):

@@ -35,6 +35,9 @@ MAX_EMPTY_PAGES = 1_000
 #: A cursor that is further ahead than this is a mistake, and not a matter of clocks and time zones.
 CLOCK_SLACK = timedelta(days=1)
 
+#: A lake file holds about this much as it is in memory, which is 100 to 250 MB as Parquet.
+LAKE_FILE_BYTES = 512 * MIB
+
 #: Reports and Data Docs are kept for this many of a source's runs.
 KEPT_RUNS = 100
 

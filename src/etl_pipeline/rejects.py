@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from datetime import datetime
+from enum import StrEnum
 from typing import Literal, get_args
 
 from pydantic import BaseModel, ConfigDict
@@ -12,6 +13,17 @@ from etl_pipeline.names import fold
 
 State = Literal["quarantined", "resolved", "dismissed", "condemned"]
 STATES: tuple[State, ...] = get_args(State)
+
+
+class Code(StrEnum):
+    MALFORMED_ROW = "MALFORMED_ROW"
+    MISSING_VALUE = "MISSING_VALUE"
+    BAD_TYPE = "BAD_TYPE"
+    EXPECTATION_FAILED = "EXPECTATION_FAILED"
+    ORPHAN = "ORPHAN"
+    DUPLICATE_KEY = "DUPLICATE_KEY"
+    DUPLICATE_FAILURE = "DUPLICATE_FAILURE"
+    MAX_ATTEMPTS = "MAX_ATTEMPTS"
 
 
 class Reason(BaseModel):
@@ -63,12 +75,18 @@ class StoredReject(Reject):
         return {name for each in self.reasons for name in (each.column or "").split(", ")}
 
     @property
+    def revision(self) -> int:
+        """Grows whenever its values may have changed."""
+        return sum(each.action in ("edit", "undo") for each in self.history)
+
+    @property
     def cells(self) -> dict[str, str]:
         """Its values as a form or a sheet can show them. One that comes back the same was not edited."""
         return {name: showable(text or "") for name, text in (self.fields or {}).items()}
 
 
 def showable(text: str) -> str:
+    text = text.replace("\r\n", "\n")
     is_lossy = len(text) > 32_000 or re.search(r"[\0-\x08\x0b-\x1f]|_x[0-9A-Fa-f]{4}_", text)
     return "[cannot be shown]" if is_lossy else text
 
@@ -101,6 +119,7 @@ class Selection(BaseModel):
     cause: str | None = None
     code: str | None = None
     column: str | None = None
+    #: Or the start of one.
     run_id: str | None = None
     batch_id: str | None = None
     #: Text in the record, or in the name of its file.

@@ -36,6 +36,10 @@ class Counts(BaseModel):
     def accounted_for(self) -> int:
         return sum(count for name, count in self if name != "read")
 
+    @property
+    def rejected(self) -> int:
+        return self.quarantined + self.condemned
+
     def __add__(self, other: Counts) -> Counts:
         return Counts(**{name: count + getattr(other, name) for name, count in self})
 
@@ -95,6 +99,8 @@ class Findings(BaseModel):
     cleaned: dict[str, int] = {}
     reasons: list[ReasonTally] = []
     rules: list[RuleResult] = []
+    #: The gate that would have halted it.
+    ignored_gate: str | None = None
     warnings: list[str] = []
 
     def pass_over(self, kind: str, lines: int) -> None:
@@ -110,6 +116,11 @@ class BatchResult(BaseModel):
     removed: int = 0
     #: Open rejects that it resolved.
     resolved: int = 0
+    #: How often its rows have failed, all told.
+    attempts: int = 0
+    #: How its columns differ from the table's or the declared ones, whatever came of it.
+    drift: list[str] = []
+    odd_volume: str | None = None
     findings: Findings = Findings()
     error: str | None = None
     #: The gate that halted it.
@@ -179,6 +190,10 @@ class RunResult(BaseModel):
         counts, own = self.counts, (each for each in self.adoptions if each.source == self.source)
         has_written = counts.inserted or counts.updated or counts.deleted or self.removed
         return not self.dry_run and bool(has_written or any(each.changed_the_table for each in own))
+
+    @property
+    def seconds(self) -> float:
+        return (self.ended_at - self.started_at).total_seconds()
 
     @property
     def passed_over(self) -> int:

@@ -6,11 +6,11 @@ A source's column never starts with an underscore, so the names cannot clash.
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from enum import StrEnum
 
 import polars as pl
 
 from etl_pipeline.config import ColumnType, Source
+from etl_pipeline.rejects import Code
 
 # Lineage, stored with every row.
 FILE = "_source_file"
@@ -44,17 +44,6 @@ REASONS = "_reasons"  # A reject's reasons, in a JSON array. Null on a good row.
 
 
 REDACTED = "[redacted]"
-
-
-class Code(StrEnum):
-    MALFORMED_ROW = "MALFORMED_ROW"
-    MISSING_VALUE = "MISSING_VALUE"
-    BAD_TYPE = "BAD_TYPE"
-    EXPECTATION_FAILED = "EXPECTATION_FAILED"
-    ORPHAN = "ORPHAN"
-    DUPLICATE_KEY = "DUPLICATE_KEY"
-    DUPLICATE_FAILURE = "DUPLICATE_FAILURE"
-    MAX_ATTEMPTS = "MAX_ATTEMPTS"
 
 
 @dataclass(frozen=True)

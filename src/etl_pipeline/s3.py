@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from boto3.exceptions import RetriesExceededError, S3UploadFailedError
+from boto3.exceptions import RetriesExceededError
 from botocore import exceptions
 from s3transfer.exceptions import S3DownloadFailedError
 
@@ -19,10 +19,7 @@ _MAY_PASS = (exceptions.ConnectionError, exceptions.HTTPClientError, exceptions.
 def errors(name: str, verb: str = "read") -> Iterator[None]:
     """Turns the client's exceptions into ours."""
     try:
-        try:
-            yield
-        except S3UploadFailedError as error:
-            raise error.__context__ or error from None
+        yield
     except exceptions.ClientError as error:
         # The code alone: some of S3's messages quote the access key.
         code, status = (
@@ -37,3 +34,13 @@ def errors(name: str, verb: str = "read") -> Iterator[None]:
         raise TransientError(f"{name}: S3 cannot be reached: {error}") from None
     except exceptions.BotoCoreError as error:
         raise BatchError(f"{name}: {error}. Check conn_id.") from None
+
+
+@contextmanager
+def unless(*codes: str) -> Iterator[None]:
+    """Go on past an error with one of these codes."""
+    try:
+        yield
+    except exceptions.ClientError as error:
+        if error.response["Error"].get("Code") not in codes:
+            raise

@@ -152,3 +152,13 @@ def test_a_fix_rebuilds_the_transforms(local):
     )
     local.fix(1, "n=2")
     assert local.sql("select n from total") == [(3,)]
+
+
+def test_a_keyless_row_that_its_source_has_mended_is_not_doubled_by_a_fix(project):
+    project.upstream(
+        "create table events (n text, at integer); insert into events values ('1', 1), ('x', 1), ('y', 1)"
+    )
+    project.configure(**UPSTREAM, columns=N, incremental="at").run()
+    project.upstream("update events set n = '2' where n = 'x'")
+    project.run()
+    assert (project.fix(1, "n=2")["unchanged"], project.fix(2, "n=1")["inserted"]) == (1, 1)

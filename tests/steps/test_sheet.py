@@ -79,3 +79,13 @@ def test_a_sheet_that_is_not_an_export_is_refused(local, tmp_path):
         (tmp_path / "sheet.csv").write_text(content)
         done = local.cli("rejects", "import", tmp_path / "sheet.csv")
         assert (done.exit_code, message in done.stderr) == (2, True), done.stderr
+
+
+def test_a_stale_sheet_reverts_nothing_and_an_export_overwrites_only_an_export(local, file):
+    local.load("n,m\n1,1\nx,1\n", columns={"n": "integer"})
+    for _ in range(2):
+        assert local.cli("rejects", "export", file).exit_code == 0
+    local.fix(1, "m=500", exit_code=1)
+    edit(file, "n", "5")
+    assert "edited since the export: 1" in local.cli("rejects", "import", file).stderr
+    assert local.cli("rejects", "export", local.root / "in" / "1.csv").exit_code == 2

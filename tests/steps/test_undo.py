@@ -155,3 +155,35 @@ def test_undoing_a_window_holds_the_source_until_it_is_run_by_hand(project):
     project.upstream("insert into events values (5)")
     run_source(project.job(), RunOptions(trigger="scheduled"))
     assert sorted(project.values("id")) == [1, 2, 3, 4, 5]
+
+
+def test_a_whole_source_is_read_again_after_an_undo_out_of_order(project):
+    project.upstream("create table events (id integer)")
+    runs = []
+    for number in range(3):
+        project.upstream(f"insert into events values ({number})")
+        runs.append(project.configure(**UPSTREAM, key=["id"]).run())
+    project.undo(runs[1])
+    assert project.run().counts.inserted == 1
+
+
+def test_undoing_a_fix_takes_back_its_edit(project):
+    project.load("n\n1\nx\n", columns={"n": "integer"})
+    project.json("undo", project.fix(1, "n=999")["run_id"])
+    assert project.replay()["quarantined"] == 1
+
+
+def test_rows_behind_a_bad_mark_load_once_it_is_undone(project):
+    _, bad, behind = (project.load(f"n\n{n}\n", incremental="n") for n in (1, 9999, 3))
+    assert behind.run_id in refusal(project, bad)
+    for run in (behind, bad):
+        project.undo(run)
+    project.json("run", "--path", project.root / "in" / "3.csv")
+    assert project.values("n") == [1, 3]
+
+
+def test_a_reject_that_a_later_copy_points_to_stays(project):
+    first, second = (
+        project.load(f"id,n\n1,x\n{n},1\n", key=["id"], columns={"n": "integer"}) for n in (2, 3)
+    )
+    assert second.run_id in refusal(project, first)

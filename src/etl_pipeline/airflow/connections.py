@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, Any
 
 from etl_pipeline.connections import Login
@@ -34,12 +34,22 @@ class AirflowConnections:
         return connection
 
     def s3(self, conn_id: str | None) -> Any:
-        if conn_id not in (None, "aws_default"):
-            self.login(str(conn_id))  # The hook would take a misspelled id as a wish for other credentials.
-        with _resolving(conn_id or "s3", "apache-airflow-providers-amazon"):
+        with self._aws(conn_id):
             from airflow.providers.amazon.aws.hooks.s3 import S3Hook
 
             return S3Hook(aws_conn_id=conn_id).get_conn()
+
+    def cloudwatch(self, conn_id: str | None) -> Any:
+        with self._aws(conn_id):
+            from airflow.providers.amazon.aws.hooks.base_aws import AwsBaseHook
+
+            impatient = {"connect_timeout": 5, "read_timeout": 10, "retries": {"total_max_attempts": 2}}
+            return AwsBaseHook(aws_conn_id=conn_id, client_type="cloudwatch", config=impatient).get_conn()
+
+    def _aws(self, conn_id: str | None) -> AbstractContextManager[None]:
+        if conn_id not in (None, "aws_default"):
+            self.login(str(conn_id))  # The hook would take a misspelled id as a wish for other credentials.
+        return _resolving(conn_id or "aws", "apache-airflow-providers-amazon")
 
     def ssh(self, conn_id: str, host: str | None) -> paramiko.SSHClient:
         with _resolving(conn_id, "apache-airflow-providers-sftp"):

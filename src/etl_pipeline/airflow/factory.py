@@ -12,6 +12,8 @@ from etl_pipeline.airflow.docs import describe_error
 from etl_pipeline.airflow.folder import read_folder
 from etl_pipeline.airflow.source_dag import source_dag
 from etl_pipeline.airflow.transforms_dag import transforms_dag
+from etl_pipeline.airflow.watch_dag import watch_dag
+from etl_pipeline.config import Pipeline
 from etl_pipeline.errors import ConfigError
 
 _BROKEN = "etl-config-error-"
@@ -26,18 +28,20 @@ def dags_in(folder: Path) -> dict[str, DAG]:
         try:
             if isinstance(pipeline, Exception):
                 raise pipeline
-            built = [
-                source_dag(pipeline, pipeline.sources[name])
-                if name in pipeline.sources
-                else transforms_dag(pipeline)
-                for dag_id, name in pipeline.dag_ids.items()
-                if wanted in (None, dag_id)
-            ]
+            built = [_dag(pipeline, *each) for each in pipeline.dag_ids.items() if wanted in (None, each[0])]
         except Exception as error:  # An exception here would disable every DAG of the folder.
             message = str(error) if isinstance(error, ConfigError) else f"{file}: {error!r}"
             built = [_placeholder(file.relative_to(folder), message)]
         dags |= {dag.dag_id: dag for dag in built}
     return dags
+
+
+def _dag(pipeline: Pipeline, dag_id: str, name: str) -> DAG:
+    if not name:
+        return watch_dag(pipeline, dag_id)
+    return (
+        source_dag(pipeline, pipeline.sources[name]) if name in pipeline.sources else transforms_dag(pipeline)
+    )
 
 
 def _placeholder(file: Path, message: str) -> DAG:

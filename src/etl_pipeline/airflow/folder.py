@@ -35,10 +35,10 @@ def _load(file: Path, content: bytes) -> Pipeline:
 
 def _claim(pipeline: Pipeline, claims: dict[str, Path]) -> None:
     """Raises `ConfigError` if an earlier file has one of this one's DAG ids."""
-    for dag_id, name in pipeline.dag_ids.items():
+    for dag_id in pipeline.dag_ids:
         if dag_id in claims:
             raise ConfigError(
-                f'{pipeline.file}: {name}: the DAG id "{dag_id}" is taken by {claims[dag_id].name}. '
+                f'{pipeline.file}: the DAG id "{dag_id}" is taken by {claims[dag_id].name}. '
                 "Rename the source or the pipeline, or set dag_id."
             )
     claims |= dict.fromkeys(pipeline.dag_ids, pipeline.file)

@@ -15,6 +15,12 @@ def console_path() -> str:
     return urlsplit(conf.get("api", "base_url", fallback=None) or "").path.rstrip("/") + PREFIX
 
 
+def console_url() -> str | None:
+    """None unless Airflow has been told its own address."""
+    base = conf.get("api", "base_url", fallback=None) or ""
+    return base.rstrip("/") + PREFIX if urlsplit(base).netloc else None
+
+
 class _RunLink(BaseOperatorLink):
     page = ""
 

@@ -48,8 +48,9 @@ def source_dag(pipeline: Pipeline, source: Source) -> DAG:
         extracted = task(steps.extract).expand(shard=shards)
         validated = task(steps.validate).expand(shard=extracted)
         loaded = task(multiple_outputs=False)(steps.load)()
-        # As teardowns these two run whatever happened, and leave `load` to decide the run's colour.
-        published = task(outlets=[table_asset(pipeline, source.table)])(steps.publish)().as_teardown()
+        # As teardowns these two run whatever happened, and cannot turn a failed run green.
+        published = task(outlets=[table_asset(pipeline, source.table)])(steps.publish)()
+        published.as_teardown(on_failure_fail_dagrun=True)
         reported = task(multiple_outputs=False)(steps.report)().as_teardown()
         validated >> loaded >> published >> reported
         for each in (loaded, reported):

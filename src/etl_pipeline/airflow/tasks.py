@@ -10,6 +10,8 @@ from airflow.sdk import Context, get_current_context
 from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 
 from etl_pipeline.airflow.connections import AirflowConnections
+from etl_pipeline.airflow.lineage import describe_to_openlineage
+from etl_pipeline.airflow.links import console_url
 from etl_pipeline.batches import RunOptions
 from etl_pipeline.config import Pipeline, Source
 from etl_pipeline.errors import TransientError
@@ -57,12 +59,16 @@ class Steps:
     def load(self) -> dict[str, Any]:
         """Commits each batch with its rejects and its ledger records. Fails if any batch does."""
         result = self._run().load()
+        describe_to_openlineage(get_current_context()["task"], self._job.site, result)
         _settle(result)
         return result.summary()
 
     def publish(self) -> None:
-        """Announces the table's asset, if the table changed."""
-        result = self._run().result()
+        """Brings the lake up to date, and announces the table's asset, if the table changed."""
+        run = self._run()
+        result = run.publish()
+        if result.fault != run.result().fault:
+            _settle(result)
         if not result.changed_the_table:
             raise AirflowSkipException("The table did not change.")
         context = get_current_context()
@@ -70,22 +76,40 @@ class Steps:
             context["outlet_events"][asset].extra = {"run_id": result.run_id, **result.counts.model_dump()}
 
     def report(self) -> dict[str, Any]:
-        """Writes the quality report and Data Docs, whatever happened."""
+        """Writes the quality report and Data Docs, and sends the metrics and alerts, whatever happened."""
+        if not self._run_id:
+            self._alert_unplanned()
         result = self._run().report()
+        _log(result)
         if result.status == "skipped":
             raise AirflowSkipException("There was nothing new to report on.")
-        _log(result)
         return result.model_dump(mode="json", include={"report", "data_docs"})
 
     @property
     def _job(self) -> Job:
-        return Job(Site(self.pipeline, AirflowConnections()), self.source)
+        return Job(site_of(self.pipeline), self.source)
+
+    @property
+    def _run_id(self) -> str | None:
+        run_id: str | None = get_current_context()["ti"].xcom_pull(task_ids="plan", key="run_id")
+        return run_id
+
+    def _alert_unplanned(self) -> None:
+        from etl_pipeline.monitor.conditions import Condition
+        from etl_pipeline.steps.monitor import alert
+
+        warnings: list[str] = []
+        failure = Condition(
+            "failed", "The run could not be planned. The log of its first task has the cause."
+        )
+        alert(self._job.site, self.source.name, [failure], warnings)
+        for warning in warnings:
+            log.warning("%s", warning)
 
     def _run(self) -> SpooledRun:
         from etl_pipeline.steps.spooled import SpooledRun
 
-        run_id = get_current_context()["ti"].xcom_pull(task_ids="plan", key="run_id")
-        if not run_id:
+        if not (run_id := self._run_id):
             raise AirflowSkipException("The run was never planned.")
         return SpooledRun(self._job, run_id)
 
@@ -97,15 +121,25 @@ class Transforms:
     def build(self) -> dict[str, Any]:
         """Builds every transform in one transaction, and writes the report."""
         from etl_pipeline.steps.build import build
+        from etl_pipeline.steps.monitor import monitor
         from etl_pipeline.steps.report import report
 
-        site = Site(self.pipeline, AirflowConnections())
-        result = report(site, build(site, run_options(get_current_context())))
-        get_current_context()["ti"].xcom_push("run_id", result.run_id)
+        site, context = site_of(self.pipeline), get_current_context()
+        result = report(site, build(site, run_options(context)))
+        if (
+            not result.is_transient or context["ti"].try_number > context["ti"].max_tries
+        ):  # It is not retried.
+            result = monitor(site, result)
+        context["ti"].xcom_push("run_id", result.run_id)
+        describe_to_openlineage(context["task"], site, result)
         _settle(result)
         if result.dry_run or result.status == "skipped":
             raise AirflowSkipException("No table changed.")
         return {each.file: each.counts.inserted for each in result.batches}
+
+
+def site_of(pipeline: Pipeline) -> Site:
+    return Site(pipeline, AirflowConnections(), console=console_url())
 
 
 def run_options(context: Context) -> RunOptions:

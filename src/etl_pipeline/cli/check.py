@@ -30,6 +30,8 @@ def check(pipeline: Pipeline, out: Console, offline: bool) -> None:
     }
     if pipeline.transforms:
         checks[TRANSFORMS] = partial(step.check_transforms, site)
+    if pipeline.alerts and not offline:
+        checks["(alerts)"] = partial(step.check_alerts, site)
     for name, run_check in checks.items():
         try:
             warnings = run_check()

@@ -18,7 +18,7 @@ from etl_pipeline.cli.options import json_option, on_a_pipeline, site_of, whoeve
 from etl_pipeline.cli.printing import print_rejects, print_rejects_as_json, print_runs
 from etl_pipeline.config import Pipeline
 from etl_pipeline.errors import ConfigError, PipelineError, listed
-from etl_pipeline.rejects import STATES, Selection
+from etl_pipeline.rejects import STATES, Code, Selection
 from etl_pipeline.results import PipelineResult, RunResult
 from etl_pipeline.steps.job import Job
 
@@ -33,15 +33,15 @@ def _selecting(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command `selection`, from these options and any ids."""
 
     @click.option("--source", metavar="NAME", help="Only this source's.")
-    @click.option("--reason", "code", metavar="CODE", help="Only those with this code, such as BAD_TYPE.")
+    @click.option("--reason", "code", type=click.Choice(Code, case_sensitive=False), help="Only this code's.")
     @click.option("--column", metavar="NAME", help="Only those with a reason in this column.")
     @click.option("--run", "run_id", metavar="RUN_ID", help="Only those that this run quarantined.")
     @functools.wraps(command)
-    def with_selection(pipeline: Pipeline, source: str | None, code: str | None, **options: Any) -> None:
-        given = {name: options.pop(name, None) or None for name in ("ids", "status", "column", "run_id")}
-        selection = Selection(
-            source=source and pipeline.source(source).name, code=code and code.upper(), **given
-        )
+    def with_selection(pipeline: Pipeline, source: str | None, **options: Any) -> None:
+        given = {
+            name: options.pop(name, None) or None for name in ("ids", "status", "code", "column", "run_id")
+        }
+        selection = Selection(source=source and pipeline.source(source).name, **given)
         command(pipeline=pipeline, selection=selection, **options)
 
     return with_selection
@@ -164,9 +164,15 @@ def import_(pipeline: Pipeline, out: Console, file: Path, encoding: str, as_json
     for job, own in _by_source(pipeline, Selection(ids=tuple(rows))):
         with _searching(pipeline) as search:
             found = [(each, sheet.edits(each, rows[each.id])) for each in search.each(own)]
-        if closed := [str(each.id) for each, edits in found if edits and not each.can_be_replayed]:
-            click.echo(f"Warning: left alone, since they are no longer open: {listed(closed)}.", err=True)
-        if changes := {each.id: edits for each, edits in found if edits and each.can_be_replayed}:
+        changes = {
+            each.id: edits
+            for each, edits in found
+            if edits and each.can_be_replayed and sheet.is_current(each, rows[each.id])
+        }
+        if left := [str(each.id) for each, edits in found if edits and each.id not in changes]:
+            why = "they have been closed or edited since the export"
+            click.echo(f"Warning: left alone, since {why}: {listed(left)}. Export again.", err=True)
+        if changes:
             runs[job.source.name] = mending.fix(job, changes, whoever())
     sys.exit(1 if _finish(pipeline, runs, out, as_json).status == "failed" else 0)
 
@@ -192,7 +198,7 @@ def _by_source(pipeline: Pipeline, selection: Selection) -> list[tuple[Job, Sele
         else:
             owners = {each.id: each.source for each in search.each(selection)}
             if unknown := [str(each) for each in selection.ids if each not in owners]:
-                raise ConfigError(f"There is no such reject: {listed(unknown)}.")
+                raise ConfigError(f"No reject has the id, and fits the filters: {listed(unknown)}.")
             parts = [
                 Selection(source=name, ids=tuple(each for each in owners if owners[each] == name))
                 for name in dict.fromkeys(owners.values())

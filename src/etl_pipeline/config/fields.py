@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, SecretStr, model_validator
 
 from etl_pipeline.errors import did_you_mean
 from etl_pipeline.names import MAX_NAME_BYTES
@@ -15,7 +15,7 @@ from etl_pipeline.names import MAX_NAME_BYTES
 EPOCH_FORMATS = {"epoch_seconds": 6, "epoch_milliseconds": 3}  # Digits short of a microsecond.
 SERIAL_FORMAT = "spreadsheet_serial"
 _SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400}
-_LEDGER_TABLES = "runs|batches|files|watermarks|rejects|reject_counts|alerts|format"
+_LEDGER_TABLES = "runs|batches|files|watermarks|rejects|reject_counts|lake_files|format"
 _RESERVED_TABLES = rf"pipeline_({_LEDGER_TABLES})|schema_versions|sqlite_.*|_.*"
 _DURATION = r"^(\d{1,9}) ?([smhd])$"
 
@@ -135,4 +135,7 @@ ColumnReference = Annotated[str, AfterValidator(_column_reference)]
 Percentage = Annotated[float, BeforeValidator(_percentage, json_schema_input_type=str)]
 TimeFormat = Annotated[str, AfterValidator(_time_format)]
 TimeZone = Annotated[str, AfterValidator(_time_zone)]
+Secrets = Annotated[
+    tuple[SecretStr, ...], BeforeValidator(_one_or_many, json_schema_input_type=str | list[str])
+]
 Names = Annotated[tuple[str, ...], BeforeValidator(_one_or_many, json_schema_input_type=str | list[str])]

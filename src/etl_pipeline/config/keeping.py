@@ -9,7 +9,7 @@ from etl_pipeline.config.fields import Duration, Folder, Settings
 
 class Storage(Settings):
     reports: Folder | None = None
-    """Where reports and Data Docs go: a folder, or s3://bucket/prefix. Omitted: var/."""
+    """Where reports, Data Docs and the state of alerts go: a folder, or s3://bucket/prefix. Omitted: var/."""
     conn_id: str | None = None
     """The Airflow connection for S3. Omitted: boto3's usual credentials."""
 

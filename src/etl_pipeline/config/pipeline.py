@@ -17,6 +17,7 @@ from etl_pipeline.config.cleaning import Cleaning, Deduplication
 from etl_pipeline.config.fields import Names, Settings
 from etl_pipeline.config.judged import Judged
 from etl_pipeline.config.keeping import Retention, Storage
+from etl_pipeline.config.monitoring import Alerts, Metrics
 from etl_pipeline.config.quality import Quality
 from etl_pipeline.config.schedule import frequency
 from etl_pipeline.config.sections import complete_and_check
@@ -69,6 +70,10 @@ class Pipeline(Settings):
     """Where reports are kept."""
     retention: Retention = Retention()
     """How long closed rejects are kept, and a run can be undone."""
+    metrics: Metrics = Metrics()
+    """Where each run's figures are sent."""
+    alerts: Alerts | None = None
+    """Who is told when something is wrong."""
 
     _file: Path = PrivateAttr()
 
@@ -142,13 +147,17 @@ class Pipeline(Settings):
 
     @property
     def dag_ids(self) -> dict[str, str]:
-        """Each DAG, with the name under which its runs are in the ledger."""
+        """Each DAG, with the name under which its runs are in the ledger. The watch has none."""
         ids = {self.dag_id(source): name for name, source in self.sources.items()}
-        return ids | ({self.transforms_dag_id: TRANSFORMS} if self.transforms else {})
+        ids |= {self.transforms_dag_id: TRANSFORMS} if self.transforms else {}
+        return ids | ({self._own_dag_id("watch"): ""} if self.alerts or self.metrics.opentelemetry else {})
 
     @property
     def transforms_dag_id(self) -> str:
-        return f"etl-{snake_case(self.name).replace('_', '-')[:100]}-{self._target_word}-{TRANSFORMS}"
+        return self._own_dag_id(TRANSFORMS)
+
+    def _own_dag_id(self, purpose: str) -> str:
+        return f"etl-{snake_case(self.name).replace('_', '-')[:100]}-{self._target_word}-{purpose}"
 
     @property
     def _target_word(self) -> str:

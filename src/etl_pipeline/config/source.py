@@ -29,6 +29,7 @@ from etl_pipeline.config.formula import columns_in, parse_formula
 from etl_pipeline.config.gates import Gates
 from etl_pipeline.config.incremental import IncrementalField
 from etl_pipeline.config.judged import Judged
+from etl_pipeline.config.lake import LakeField
 from etl_pipeline.config.origin import Origin
 from etl_pipeline.config.schedule import to_cron
 from etl_pipeline.config.types import TEXT
@@ -51,7 +52,9 @@ class Source(Judged, Origin):
     """The limits past which a batch is halted."""
 
     stated_table: TableName | None = Field(None, alias="table")
-    """Omitted: stg_<source>."""
+    """Omitted: stg_<source>. null: the rows go to the lake alone."""
+    lake: LakeField | None = None
+    """Also write the rows and the rejects as Parquet."""
     stated_mode: Mode | None = Field(None, alias="mode")
     """Omitted: upsert with a key, append for a glob, a dated path or incremental, else replace."""
     key: Names = ()
@@ -90,7 +93,16 @@ class Source(Judged, Origin):
 
     @property
     def table(self) -> str:
-        return self.stated_table or cut(f"stg_{snake_case(self.name)}")
+        prefix = "lake_keys" if self.is_lake_only else "stg"
+        return self.stated_table or cut(f"{prefix}_{snake_case(self.name)}")
+
+    @property
+    def is_lake_only(self) -> bool:
+        """Its table then holds only what is needed to know a row again."""
+        return self.stated_table is None and "stated_table" in self.model_fields_set
+
+    def is_in_table(self, column: str) -> bool:
+        return not self.is_lake_only or column in (*self.key, self.order_by, self.cursor, *self.references)
 
     @property
     def setting(self) -> str:
@@ -230,6 +242,10 @@ class Source(Judged, Origin):
         """Raises `SettingError` unless the settings agree. Call it once the source has its key."""
         if self.mode in ("upsert", "insert", "history") and not self.key:
             raise SettingError(f"{self.mode} needs a key. Add key: [column].", "mode")
+        if self.is_lake_only and not self.lake:
+            raise SettingError("null means that the rows go to the lake alone, so it needs lake.", "table")
+        if self.is_lake_only and self.mode == "history":
+            raise SettingError("history needs a table. With upsert, the lake keeps every version.", "mode")
         if self.mode == "append" and self.key:
             raise SettingError("append keeps every row, so it has no key. Use upsert or insert.", "key")
         if self.order_by and (not self.key or self.mode == "insert"):

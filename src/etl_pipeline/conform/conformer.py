@@ -19,8 +19,9 @@ from etl_pipeline.conform.times import TimeSpelling, zone_of
 from etl_pipeline.conform.values import explain, read_values
 from etl_pipeline.errors import BatchError, did_you_mean
 from etl_pipeline.names import fold
+from etl_pipeline.rejects import Code
 from etl_pipeline.results import Spellings
-from etl_pipeline.rows import Code, Fault, quoted
+from etl_pipeline.rows import Fault, quoted
 
 _UNDECLARED = ColumnSettings()
 

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import polars as pl
 
+from etl_pipeline.batches import Column
 from etl_pipeline.config import ColumnSettings, ColumnType
 from etl_pipeline.conform.numbers import NumberSpelling, to_number
 from etl_pipeline.conform.row_hash import canonical
@@ -38,6 +41,18 @@ def read_values(
         is_json = text.str.json_path_match("$").is_not_null() | (text == "null")
         unfit |= ~is_json | text.str.contains(r"(?:^|[^\\])(?:\\\\)*\\u0000")
     return text.set(unfit, None) if unfit.any() else text
+
+
+def read_stored(text: pl.DataFrame, columns: Sequence[Column]) -> pl.DataFrame:
+    """Values that the target has given as text, with those of these columns in their types again."""
+    types = {each.name: each.stored_type for each in columns if each.name in text.columns}
+    plain = {
+        name: ColumnType("integer") if kind.kind == "minor_units" else kind for name, kind in types.items()
+    }
+    return text.with_columns(
+        read_values(text[name], kind, None, ColumnSettings(type=kind)).alias(name)
+        for name, kind in plain.items()
+    )
 
 
 def explain(

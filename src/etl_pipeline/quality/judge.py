@@ -16,8 +16,9 @@ from etl_pipeline.batches import Column
 from etl_pipeline.errors import BatchError
 from etl_pipeline.quality import conditions, engine, views
 from etl_pipeline.quality.rules import Rule, Scope
+from etl_pipeline.rejects import Code
 from etl_pipeline.results import RuleResult
-from etl_pipeline.rows import Code, Fault, quoted, storable
+from etl_pipeline.rows import Fault, quoted, storable
 
 _SAMPLES = 20
 _LONGEST_LIST = 100

@@ -10,7 +10,7 @@ from etl_pipeline import limits
 from etl_pipeline.results import RunResult
 from etl_pipeline.store import Store
 
-Kind = Literal["reports", "data_docs"]
+Kind = Literal["reports", "data_docs", "alerts"]
 
 
 @dataclass(frozen=True)

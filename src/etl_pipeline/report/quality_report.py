@@ -90,9 +90,13 @@ class _Section:
         failed = [batch for batch in run.batches if batch.status == "failed"]
         unread = [batch for batch in failed if not batch.findings.read]
         halted = [batch.gate for batch in failed if batch.gate]
+        ignored = [f"{each.ignored_gate} ignored" for each in self._findings if each.ignored_gate]
         flagged = sum(is_over for *_, is_over in self.nulls)
-        rejected = run.counts.quarantined + run.counts.condemned
-        doubts = {"rejected": rejected, "expectations not met": len(unmet), "columns often empty": flagged}
+        doubts = {
+            "rejected": run.counts.rejected,
+            "expectations not met": len(unmet),
+            "columns often empty": flagged,
+        }
         found = ", ".join(f"{count:,} {what}" for what, count in doubts.items() if count)
         steps = [
             ("Extract" if self.source else "Query", _state(unread, None), f"{self.rows_seen:,} rows"),
@@ -101,7 +105,7 @@ class _Section:
                 _state(None, found or self.reasons),
                 found or ("Some rows are bad" if self.reasons else ""),
             ),
-            ("Gates", _state(halted, None), ", ".join(dict.fromkeys(halted))),
+            ("Gates", _state(halted, ignored), ", ".join(dict.fromkeys([*halted, *ignored]))),
             ("Load and verify", _state(run.error, run.all_warnings), f"{self.rows_loaded:,} rows"),
         ]
         return [step for step in steps if self.source or step[0] != "Gates"]

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from etl_pipeline.config import Source
 from etl_pipeline.errors import PipelineError
-from etl_pipeline.rejects import Selection
+from etl_pipeline.rejects import Code, Selection
 from etl_pipeline.results import RunResult
-from etl_pipeline.rows import Code
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.replay import replay
 from etl_pipeline.warehouse.references import with_parents
@@ -22,7 +20,7 @@ def adopt(job: Job, result: RunResult) -> RunResult:
     while waiting:
         child = waiting.pop(0)
         try:
-            replayed = _replay_found(replace(job, source=child)) if child.references else None
+            replayed = _replay_found(Job(job.site, child)) if child.references else None
         except PipelineError as error:
             result.warnings.append(f"The orphans of {child.name} could not be retried: {error}")
             continue

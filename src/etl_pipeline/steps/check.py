@@ -8,6 +8,7 @@ from etl_pipeline.batches import Column, RunOptions
 from etl_pipeline.config.lineage import inputs
 from etl_pipeline.conform.conformer import formulas
 from etl_pipeline.errors import BatchError, ConfigError, PipelineError
+from etl_pipeline.monitor.notifier import channel
 from etl_pipeline.steps.held import announce_held
 from etl_pipeline.steps.job import Job, Site
 from etl_pipeline.steps.pinning import declared_columns
@@ -61,6 +62,14 @@ def check_transforms(site: Site) -> list[str]:
             from etl_pipeline.quality.rules import read_rules
 
             read_rules(site.pipeline, transform)
+    return []
+
+
+def check_alerts(site: Site) -> list[str]:
+    """That their addresses can be read. Nothing is sent."""
+    assert site.pipeline.alerts
+    for url in (*site.pipeline.alerts.critical, *site.pipeline.alerts.warning):
+        channel(url)
     return []
 
 

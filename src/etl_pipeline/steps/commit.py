@@ -22,6 +22,8 @@ from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.orphans import left_behind, mark_orphans
 from etl_pipeline.steps.placing import place
 from etl_pipeline.steps.progress import found_by, record_progress
+from etl_pipeline.steps.staging import Staging
+from etl_pipeline.warehouse.catalogue import Catalogue
 from etl_pipeline.warehouse.desk import Desk
 from etl_pipeline.warehouse.evolution import SchemaChange
 from etl_pipeline.warehouse.journal import Journal
@@ -62,10 +64,13 @@ def merge_batch(
     placement = replace(placement, is_undoable=bool(job.pipeline.retention.undo) and not change.rewrites)
     stage = Stage(database, source, batch, change, placement, plan.run_id)
     desk = Desk(ledger, plan.run_id if placement.is_undoable else None)
-    merge = Merge(stage, change, Quarantine(desk, source, stage.types, plan))
+    quarantine = Quarantine(desk, source, stage.types, plan)
+    merge = Merge(stage, change, quarantine)
+    lake = Staging(job, plan, batch, change) if source.lake and not plan.options.dry_run else None
     if source.references:
         chunks = mark_orphans(job, batch, chunks, database, findings)
-    encoded = (merge.encode(_as_stored(chunk, batch, change)) for chunk in chunks)
+    stored = (_as_stored(chunk, batch, change) for chunk in chunks)
+    encoded = (merge.encode(lake.hold(chunk) if lake else chunk) for chunk in stored)
     try:
         # Looking for parents uses the connection, which only this thread may.
         with closing(encoded if source.references else ahead(encoded)) as parts:
@@ -85,11 +90,10 @@ def merge_batch(
     gates.check(plan, stage, merged, findings, Past(ledger))
 
     _index(job, stage)
-    findings.warnings += [*merged.warnings, *announce([] if batch.replay else _dropped(job, batch))]
-    findings.warnings += [
-        *gates.odd_volume(plan, batch, counts, Past(ledger)),
-        *_cautions(stage, change, counts),
-    ]
+    dropped = [] if batch.replay else _dropped(job, batch)
+    odd_volume = gates.odd_volume(plan, batch, counts, Past(ledger))
+    findings.warnings += [*merged.warnings, *announce(dropped), *filter(None, [odd_volume])]
+    findings.warnings += _cautions(stage, change, counts)
     if merged.removed or merged.ended:
         findings.warnings += left_behind(job, database)
     if placement.is_undoable:
@@ -97,8 +101,13 @@ def merge_batch(
     if not batch.replay:
         record_progress(plan, stage, findings, ledger)
     _log(job, batch, findings, counts)
-    outcome = {"counts": counts, "removed": merged.removed, "resolved": merged.resolved}
-    return result.model_copy(update={"status": "succeeded", **outcome})
+    outcome: dict[str, object] = {"counts": counts, "removed": merged.removed, "resolved": merged.resolved}
+    outcome |= {"attempts": quarantine.attempts(batch, counts), "odd_volume": odd_volume}
+    result = result.model_copy(update={"status": "succeeded", "drift": _drift(job, batch, change), **outcome})
+    if lake and merged.written:
+        with closing(lake):
+            lake.stage(Catalogue(ledger), placement, merged.written, result)
+    return result
 
 
 def _as_stored(chunk: pl.DataFrame, batch: Batch, change: SchemaChange) -> pl.DataFrame:
@@ -119,6 +128,18 @@ def _dropped(job: Job, batch: Batch) -> list[str]:
     """The table's columns that the source neither declares nor delivers any more."""
     absent = [set(batch.absent_from(delivery, job.source)) for delivery in batch.deliveries]
     return sorted(set.intersection(*absent) - job.source.columns.keys())
+
+
+def _drift(job: Job, batch: Batch, change: SchemaChange) -> list[str]:
+    found = [
+        *([] if change.is_new_table else change.changes),
+        *(f"{each.change}, held" for each in change.held()),
+    ]
+    for delivery in () if batch.replay else batch.deliveries:
+        found += [f"{name} is missing" for name in batch.absent_from(delivery, job.source)]
+        fed = zip(delivery.header.names, delivery.feeds, strict=True)
+        found += [f'"{header}" is ignored' for header, name in fed if not name]
+    return sorted(set(found))
 
 
 def _index(job: Job, stage: Stage) -> None:
@@ -163,7 +184,7 @@ def _log(job: Job, batch: Batch, findings: Findings, counts: Counts) -> None:
         log.info(
             "[DEDUP] %s: %d rows removed (%s)", source.table, counts.superseded, source.deduplication.method
         )
-    log.info("[VALIDATE] %s: %d rows rejected", batch.label, counts.quarantined + counts.condemned)
+    log.info("[VALIDATE] %s: %d rows rejected", batch.label, counts.rejected)
     log.info(
         "[LOAD] %s: %d rows inserted, %d updated (%s)",
         source.table,

@@ -12,7 +12,7 @@ from etl_pipeline.extract.place import Listed, Place, RemotePlace
 from etl_pipeline.steps.extract import changed, download, local_path
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.listing import list_files
-from etl_pipeline.steps.marks import check_cursor, window_for
+from etl_pipeline.steps.marks import check_cursor, later, window_for
 from etl_pipeline.steps.stored import Stored
 from etl_pipeline.store.disk import writing
 
@@ -59,6 +59,9 @@ def _files(job: Job, run: Plan, stored: Stored, clock: datetime) -> Delivered:
             is_always_new = bool(source.deletes and source.deletes.absent)
             first = None if is_always_new else history.first_delivery(fingerprint)
             mark = first.mark if first and stored.mark else stored.mark
+            mark = (
+                mark if later(mark, stored.mark) == stored.mark else stored.mark
+            )  # An undo has put it back.
             found.deliveries.append(
                 Delivery(
                     file=file.name,

@@ -20,6 +20,7 @@ from etl_pipeline.steps.closing import close_run
 from etl_pipeline.steps.extract import extract
 from etl_pipeline.steps.job import Job, Site
 from etl_pipeline.steps.load import load
+from etl_pipeline.steps.monitor import monitor
 from etl_pipeline.steps.plan import plan
 from etl_pipeline.steps.report import report
 from etl_pipeline.steps.validate import validate
@@ -44,7 +45,7 @@ def run_all(
 
 
 def build_all(site: Site, options: RunOptions) -> RunResult | None:
-    return report(site, build(site, options)) if site.pipeline.transforms else None
+    return monitor(site, report(site, build(site, options))) if site.pipeline.transforms else None
 
 
 def run_source(job: Job, options: RunOptions, progress: Progress | None = None) -> RunResult:

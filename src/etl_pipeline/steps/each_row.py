@@ -12,6 +12,7 @@ from etl_pipeline.batches import Batch, Delivery
 from etl_pipeline.config import Source
 from etl_pipeline.conform.cleaning import clean
 from etl_pipeline.conform.conformer import Conformed, Conformer, hash_text
+from etl_pipeline.rejects import Code
 from etl_pipeline.results import Findings
 from etl_pipeline.rows import (
     EXTRACTED_AT,
@@ -25,7 +26,6 @@ from etl_pipeline.rows import (
     ROW_HASH,
     SOURCE_DATE,
     STEPS,
-    Code,
     Fault,
 )
 from etl_pipeline.steps import marks

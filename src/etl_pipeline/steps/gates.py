@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from datetime import UTC, datetime
 from statistics import mean
 
@@ -24,9 +23,18 @@ _FEW_BATCHES, _FEW_ROWS = 3, 10
 
 def check(plan: Plan, stage: Stage, merged: Merged, findings: Findings, past: Past) -> None:
     """Raises `GateError`. Call it when the batch is merged, and not yet committed."""
+    try:
+        if not stage.batch.replay:
+            _check_all(plan, stage, merged, findings, past)
+    except GateError as error:
+        if not plan.options.ignore_gates:
+            raise
+        findings.ignored_gate = error.gate
+        findings.warnings.append(f"{stage.batch.label} was let through, although {error.finding}.")
+
+
+def _check_all(plan: Plan, stage: Stage, merged: Merged, findings: Findings, past: Past) -> None:
     source, batch = stage.source, stage.batch
-    if plan.options.ignore_gates or batch.replay:
-        return
     _check_reject_rate(source, merged.counts.quarantined, findings.read)
     if merged.counts.quarantined:
         _check_errors(source, plan, batch, past)
@@ -37,14 +45,15 @@ def check(plan: Plan, stage: Stage, merged: Merged, findings: Findings, past: Pa
     _check_deletes(stage, merged)
 
 
-def odd_volume(plan: Plan, batch: Batch, counts: Counts, past: Past) -> Iterator[str]:
+def odd_volume(plan: Plan, batch: Batch, counts: Counts, past: Past) -> str | None:
     """A warning, if the batch is over half as large again as the usual one, or under half of it."""
     if batch.replay or plan.options.is_backfill or plan.options.full_refresh:
-        return
+        return None
     if len(earlier := past.volumes(is_whole=batch.replaces_table)) >= _FEW_BATCHES:
         usual = mean(earlier)
         if abs(counts.read - usual) > max(usual / 2, _FEW_ROWS):
-            yield f"{batch.label}: odd volume: {counts.read:,} rows, where the usual is {usual:,.0f}."
+            return f"{batch.label}: odd volume: {counts.read:,} rows, where the usual is {usual:,.0f}."
+    return None
 
 
 def _check_reject_rate(source: Source, quarantined: int, read: int) -> None:

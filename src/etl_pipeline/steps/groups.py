@@ -7,16 +7,13 @@ from collections.abc import Iterator
 import polars as pl
 
 from etl_pipeline.batches import Batch
-from etl_pipeline.config import ColumnSettings, ColumnType
-from etl_pipeline.conform.values import read_values
-from etl_pipeline.rejects import Selection, StoredReject
-from etl_pipeline.rows import EXTRACTED_AT, LINE, Code
+from etl_pipeline.conform.values import read_stored
+from etl_pipeline.rejects import Code, Selection, StoredReject
+from etl_pipeline.rows import EXTRACTED_AT, LINE
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.validate import judge_for
 from etl_pipeline.warehouse.ledger import Ledger
 from etl_pipeline.warehouse.search import Search
-
-_PAGE = 50_000
 
 
 def companions(job: Job, ledger: Ledger, batch: Batch) -> Iterator[list[StoredReject]]:
@@ -42,18 +39,10 @@ def neighbours(job: Job, ledger: Ledger, batch: Batch) -> pl.DataFrame | None:
     names = sorted({*judge.across_columns, *source.key})
     if not set(names) <= ledger.database.columns(source.table).keys() - source.masks.keys():
         return None
-    types = {
-        column.name: ColumnType("integer") if column.type.kind == "minor_units" else column.type
-        for column in batch.columns
-    }
     schema, parts = {LINE: pl.Int64(), **dict.fromkeys(names, pl.String())}, []
     for delivery in ledger.deliveries(batch.replay.batch_id):
         place = {"table": source.table, "file": delivery.file, "delivered_at": delivery.delivered_at}
-        for rows in ledger.database.pages("rejects.loaded_beside", _PAGE, columns=names, **place):
-            text = pl.DataFrame(rows, schema, orient="row")
-            typed = (
-                read_values(text[name], types[name], None, ColumnSettings(type=types[name])).alias(name)
-                for name in names
-            )
-            parts.append(text.with_columns(*typed, pl.lit(delivery.delivered_at).alias(EXTRACTED_AT)))
+        for text in ledger.database.frames("rejects.loaded_beside", schema, columns=names, **place):
+            rows = read_stored(text, batch.columns)
+            parts.append(rows.with_columns(pl.lit(delivery.delivered_at).alias(EXTRACTED_AT)))
     return pl.concat(parts) if parts else None

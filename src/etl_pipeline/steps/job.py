@@ -30,6 +30,8 @@ class Site:
     rehearsal: Database | None = None
     #: How many seconds to wait for a source's lock. None: for as long as it takes.
     patience: float | None = None
+    #: The console's address, where it is known, for the links in alerts.
+    console: str | None = None
 
     def connect(self, *, create: bool = False) -> AbstractContextManager[Database]:
         if self.rehearsal:
@@ -81,6 +83,11 @@ class Job:
     def work(self) -> Path:
         """The run's work area."""
         return self.pipeline.var / "work" / self.run_id
+
+    @property
+    def scratch(self) -> Path:
+        """For what one step needs only while it runs."""
+        return self.work / "data" / "scratch"
 
     @property
     def copies(self) -> Path:

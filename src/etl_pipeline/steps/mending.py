@@ -35,7 +35,7 @@ def fix(job: Job, changes: Mapping[int, Changes], by: str) -> RunResult:
         ]
         if edits:
             with ledger.database.transaction():
-                Desk(ledger).edit(edits)
+                Desk(ledger, job.run_id if job.pipeline.retention.undo else None).edit(edits)
         result = replay(job, ledger, selection, by)
     return close_run(job, result)
 

@@ -10,8 +10,9 @@ import polars as pl
 
 from etl_pipeline.batches import Batch
 from etl_pipeline.errors import TransientError
+from etl_pipeline.rejects import Code
 from etl_pipeline.results import Findings
-from etl_pipeline.rows import IS_DELETE, REASONS, Code, Fault, quoted
+from etl_pipeline.rows import IS_DELETE, REASONS, Fault, quoted
 from etl_pipeline.steps.evidence import keep_evidence
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.reasons import mark_faults

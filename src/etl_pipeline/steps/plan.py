@@ -102,7 +102,7 @@ def _plan(job: Job, run: Plan, stored: Stored) -> Plan:
 
 
 def _without_undone(job: Job, options: RunOptions, found: Delivered, stored: Stored) -> list[Delivery]:
-    """A file whose run was undone loads only on request. A snapshot is not read without it."""
+    """A file whose run was undone loads only on request, and a snapshot also once it has changed."""
     source, deliveries = job.source, found.deliveries
     if (
         not (deliveries and source.reads_files)
@@ -110,10 +110,11 @@ def _without_undone(job: Job, options: RunOptions, found: Delivered, stored: Sto
         or (source.is_snapshot and options.full_refresh)
     ):
         return deliveries
-    undone = [each for each in deliveries if stored.files.was_undone(each)]
     if source.is_snapshot:
         whole = Batch(id="", deliveries=tuple(deliveries), table=source.table, replaces_table=True)
-        undone = deliveries if undone or (stored.undone and stored.undone.equals(whole)) else []
+        undone = deliveries if stored.undone and stored.undone.equals(whole) else []
+    else:
+        undone = [each for each in deliveries if stored.files.was_undone(each)]
     if undone and (source.is_snapshot or options.trigger != "scheduled"):
         names = listed([each.file for each in undone])
         request = (

@@ -35,12 +35,15 @@ def found_by(plan: Plan, stage: Stage, change: SchemaChange, counts: Counts, led
     batch = stage.batch
     # What a database or an API gave is read again once the mark is back, but a file is not.
     relies_on = set(filter(None, stage.runs_met)) if stage.source.reads_files or batch.replay else set()
-    if batch.replay and counts.read > counts.quarantined + counts.condemned:
+    mark = ledger.whole_mark()
+    if mark and counts.behind_mark and stage.source.reads_files:
+        relies_on.add(mark.run_id)
+    if batch.replay and counts.read > counts.rejected:
         relies_on.add(batch.replay.run_id)
     return Before(
         schema_version=change.version,
         has_the_mark=not (batch.replay or plan.options.is_backfill),
-        mark=ledger.whole_mark(),
+        mark=mark,
         files=[] if batch.replay else _displaced(stage, ledger),
         relies_on=relies_on,
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections import defaultdict
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from uuid import uuid4
 
@@ -36,7 +36,6 @@ def replay(job: Job, ledger: Ledger, selection: Selection, by: str | None) -> Ru
 
     The rejects of each earlier batch are one batch. Those that cannot be replayed are left, with a warning.
     """
-    job = replace(job, run_id=str(uuid4()))
     options = RunOptions(trigger="replay", by=by)
     plan = Plan(run_id=job.run_id, started_at=datetime.now(UTC), options=options)
     with temporary(job):
@@ -103,7 +102,7 @@ class _Gathered:
         nothing = dict.fromkeys([MALFORMED, PASSED_OVER], pl.lit(None, pl.String))
         for (batch_id, file), values in rows.items():
             spools = self.groups[batch_id].spools
-            spool = spools.setdefault(file, Spool(self._job.work / uuid4().hex, self._job.source))
+            spool = spools.setdefault(file, Spool(self._job.scratch / uuid4().hex, self._job.source))
             with disk():
                 spool.add(pl.DataFrame(values, schema, orient="row").with_columns(**nothing))
 
@@ -136,7 +135,7 @@ class _Gathered:
         def as_spooled(delivery: Delivery) -> Delivery:
             present = {*delivery.feeds, *group.filled[delivery.file]}
             feeds = tuple(name if name in present else None for name in self._fed)
-            return delivery.model_copy(update={"feeds": feeds, "window": Window(), "fingerprint": ""})
+            return delivery.model_copy(update={"feeds": feeds, "window": Window()})
 
         ids = {"asked": tuple(group.asked), "unasked": tuple(group.unasked)}
         return Batch(

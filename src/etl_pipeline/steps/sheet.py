@@ -13,10 +13,11 @@ import xlsxwriter
 from etl_pipeline.config import Source
 from etl_pipeline.errors import BatchError, ConfigError
 from etl_pipeline.extract import open_reader
-from etl_pipeline.rejects import StoredReject, showable
+from etl_pipeline.rejects import StoredReject
+from etl_pipeline.report.summary import printable
 from etl_pipeline.rows import LINE, MALFORMED, PASSED_OVER
 
-_ABOUT = ["_id", "_file", "_line", "_reasons", "_raw"]
+_ABOUT = ["_id", "_revision", "_file", "_line", "_reasons", "_raw"]
 _MOST_ROWS = 1_000_000
 #: What a spreadsheet leaves as it is when it opens a CSV: a short whole number, or a word that is no date.
 _STAYS = re.compile(
@@ -29,6 +30,11 @@ Row = dict[str, str]
 
 def write(file: Path, columns: Sequence[str], rejects: Iterable[StoredReject]) -> int:
     """Returns how many were written."""
+    if file.is_file() and file.stat().st_size:
+        try:
+            read(file, "utf-8")
+        except ConfigError:
+            raise ConfigError(f"{file} exists, and is not an earlier export. Give another name.") from None
     header, count = [*_ABOUT, *columns], 0
 
     def rows() -> Iterator[list[str]]:
@@ -56,7 +62,10 @@ def read(file: Path, encoding: str) -> dict[int, Row]:
         for record in chain.from_iterable(each.iter_rows(named=True) for each in reader.chunks(header)):
             if record[PASSED_OVER]:
                 continue
-            row = {name: record[str(position)] or "" for position, name in enumerate(header.names)}
+            row = {
+                name: (record[str(position)] or "").replace("\r\n", "\n")
+                for position, name in enumerate(header.names)
+            }
             row = row if is_workbook else {name: cell.removeprefix("'") for name, cell in row.items()}
             if record[MALFORMED] or not row["_id"].isdecimal() or int(row["_id"]) in found:
                 problem = record[MALFORMED] or "needs an _id of its own"
@@ -81,9 +90,15 @@ def edits(reject: StoredReject, row: Row) -> Row:
     return values if changed and reject.fields is None else changed
 
 
+def is_current(reject: StoredReject, row: Row) -> bool:
+    """Whether nobody has edited it since the sheet was written."""
+    return row.get("_revision") in (None, str(reject.revision))
+
+
 def _about(reject: StoredReject) -> list[str]:
     reasons = "; ".join(f"{each.column or 'row'}: {each.message}" for each in reject.reasons)
-    return list(map(showable, [str(reject.id), reject.file, str(reject.line), reasons, reject.raw]))
+    about = [reject.id, reject.revision, reject.file, reject.line, reasons, reject.raw]
+    return [printable(str(each)[:5_000]) for each in about]
 
 
 def _is_workbook(file: Path) -> bool:

@@ -23,6 +23,8 @@ from etl_pipeline.steps import load, plan, report
 from etl_pipeline.steps.adoption import adopt
 from etl_pipeline.steps.extract import extract, local_path
 from etl_pipeline.steps.job import Job
+from etl_pipeline.steps.monitor import monitor
+from etl_pipeline.steps.publish import publish_run
 from etl_pipeline.steps.spool import Spool
 from etl_pipeline.steps.validate import validate
 from etl_pipeline.steps.work_area import sweep
@@ -86,26 +88,38 @@ class SpooledRun:
             earlier.get(batch.id, batch) if not result.dry_run else batch for batch in result.batches
         ]
         _write(self._folder / "result.json", result)
+        (self._folder / "published.json").unlink(missing_ok=True)
         if result.status != "failed":
             shutil.rmtree(self._folder / "data", ignore_errors=True)
         return result
 
     def result(self) -> RunResult:
         """What `load` did, or a failure if it has not ended."""
-        file = self._folder / "result.json"
-        if file.exists():
-            return RunResult.model_validate_json(file.read_bytes())
+        if result := self._read("result"):
+            return result
         unfinished = load.new_result(self._job, self.plan)
         return unfinished.model_copy(
             update={"fault": "A task failed before the load ended. Its log has the cause."}
         )
 
+    def publish(self) -> RunResult:
+        """`load`'s result, with a fault if the lake could not be brought up to date."""
+        published = publish_run(self._job, self.result())
+        _write(self._folder / "published.json", published)
+        return published
+
     def report(self) -> RunResult:
         if self._job.source.masks:
             shutil.rmtree(self._job.copies, ignore_errors=True)
-        result = report.report(self._job.site, self.result())
-        _write(self._folder / "result.json", result)
+        result = monitor(
+            self._job.site, report.report(self._job.site, self._read("published") or self.result())
+        )
+        _write(self._folder / "reported.json", result)
         return result
+
+    def _read(self, name: str) -> RunResult | None:
+        file = self._folder / f"{name}.json"
+        return RunResult.model_validate_json(file.read_bytes()) if file.exists() else None
 
     def _batches(self, shard: int) -> list[Batch]:
         ids = set(plan.shards(self.plan)[shard])

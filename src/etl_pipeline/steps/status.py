@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Literal
 
 from pydantic import BaseModel
@@ -38,11 +38,13 @@ class SourceStatus(BaseModel):
     #: What is wrong, unless it is ok or new.
     problem: str | None = None
     last_run: PastRun | None = None
-    #: Since the latest run that left it up to date.
+    #: Since the latest run that left it up to date, or with none, since its first.
     lag_seconds: int | None = None
     newest_data: datetime | None = None
     watermark: str | None = None
     open_rejects: int = 0
+    #: The rows rejected in the last 24 hours.
+    daily_rejects: int = 0
 
 
 def registry(site: Site, sources: list[Source]) -> list[SourceStatus]:
@@ -64,6 +66,11 @@ def recent_runs(site: Site, source: str, before: datetime | None = None) -> list
             if stored_format(database)
             else []
         )
+
+
+def is_late(source: Source, up_to_date_at: datetime, periods: int) -> bool:
+    allowed = source.schedule and span(source.schedule, up_to_date_at, periods)
+    return isinstance(allowed, timedelta) and datetime.now(UTC) - up_to_date_at > allowed
 
 
 def _described(pipeline: Pipeline, source: Source) -> SourceStatus:
@@ -90,18 +97,16 @@ def _fill_in(status: SourceStatus, source: Source, ledger: Ledger) -> None:
         Selection(source=source.name, status="quarantined")
     )
     status.open_rejects = sum(each.rejects for each in causes)
-    is_late = False
-    if (success := past.latest_success()) and success.ended_at:
-        status.lag_seconds = int((now - success.ended_at).total_seconds())
-        is_late = bool(source.schedule) and now - success.ended_at > span(
-            str(source.schedule), success.ended_at, 2
-        )
+    status.daily_rejects = past.rejected_since(now - timedelta(days=1))
+    success = past.latest_success()
+    since = (success and success.ended_at) or past.first_run()
+    status.lag_seconds = int((now - since).total_seconds())
 
     ended = next((run for run in runs if run.status != "RUNNING"), None)
     problems: dict[Health, str | bool | None] = {
         "failed": ended is not None and ended.status == "FAILED" and ended.error,
         "held": not source.reads_files and past.awaits_a_person() and "A run was undone. Run it by hand.",
-        "late": is_late and "No run has succeeded for twice its schedule.",
+        "late": is_late(source, since, 2) and "No run has succeeded for twice its schedule.",
         "stale": (stale := staleness(source, status.newest_data)) and f"{stale[0].upper()}{stale[1:]}.",
         "rejects": status.open_rejects > 0 and f"The commonest cause is {causes[0].cause}.",
     }

@@ -5,9 +5,9 @@ from __future__ import annotations
 import polars as pl
 
 from etl_pipeline.batches import Column
-from etl_pipeline.config import ColumnSettings, ColumnType, Pipeline
+from etl_pipeline.config import ColumnType, Pipeline
 from etl_pipeline.config.transforms import Transform
-from etl_pipeline.conform.values import read_values
+from etl_pipeline.conform.values import read_stored
 from etl_pipeline.errors import BatchError
 from etl_pipeline.quality.judge import Judge
 from etl_pipeline.quality.rules import read_rules
@@ -26,14 +26,11 @@ def judge_table(pipeline: Pipeline, transform: Transform, built: Built, findings
     columns = [Column(name=name, type=type_of(name)) for name in built.types]
     rules = read_rules(pipeline, transform)
     judge = Judge(rules, columns, list(built.types))
-    named = {column.name: column.type for rule in rules for column in rule.bind(columns).values()}
+    named = {column.name for rule in rules for column in rule.bind(columns).values()}
     whole, held = {"_", *(judge.across_columns or ()), *(judge.batch_columns or ())}, []
     try:
         for text in built.text(list(named)):
-            rows = text.with_columns(
-                read_values(text[name], kind, None, ColumnSettings(type=kind)).alias(name)
-                for name, kind in named.items()
-            )
+            rows = read_stored(text, columns)
             judge.judge_each_row(rows, text, None)
             held.append(rows.select(whole))
         judge.judge_across_rows(pl.concat(held))

@@ -12,6 +12,7 @@ from etl_pipeline.errors import ConfigError, PipelineError, listed
 from etl_pipeline.steps.job import Job, Site
 from etl_pipeline.steps.marks import later
 from etl_pipeline.steps.orphans import left_behind
+from etl_pipeline.steps.publish import publish
 from etl_pipeline.warehouse.desk import Desk
 from etl_pipeline.warehouse.journal import Entry, Journal
 from etl_pipeline.warehouse.ledger import Ledger
@@ -61,6 +62,10 @@ def undo(site: Site, run_id: str, by: str, sources: Sequence[str] = ()) -> Undon
         journal.close(own, by)
         warnings = list(left_behind(job, ledger.database))
         mark = ledger.mark(job.source.cursor)
+    try:
+        publish(job)
+    except PipelineError as error:
+        warnings.append(f"The lake is behind the ledger, until the next run publishes it: {error}")
     return Undone(job.run_id, job.source.name, removed, restored, dropped, reopened, mark, warnings)
 
 

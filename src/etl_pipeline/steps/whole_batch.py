@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from etl_pipeline.rejects import Code
 from etl_pipeline.results import Findings
 from etl_pipeline.rows import (
     EXTRACTED_AT,
@@ -18,7 +19,6 @@ from etl_pipeline.rows import (
     LINE,
     REASONS,
     ROW_HASH,
-    Code,
     Fault,
     patch,
     version_columns,

@@ -18,6 +18,12 @@ class Store(Protocol):
     def put(self, name: str, content: bytes | Path) -> None:
         """A reader meets all of the file, or none of it."""
 
+    def claim(self, name: str, content: bytes) -> bool:
+        """Put it, unless there is such a file. Of several who try at once, one succeeds."""
+
+    def copy(self, name: str, to: str) -> bool:
+        """False if there is no such file."""
+
     def get(self, name: str) -> bytes | None:
         """None if there is no such file."""
 

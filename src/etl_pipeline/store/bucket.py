@@ -28,14 +28,29 @@ class BucketStore:
         ):
             self._client.upload_fileobj(opened, self._bucket, self._prefix + name, ExtraArgs=kind)
 
+    def claim(self, name: str, content: bytes) -> bool:
+        with (
+            s3.errors(self.locate(name), "written"),
+            s3.unless("PreconditionFailed", "ConditionalRequestConflict"),
+        ):
+            self._client.put_object(
+                Bucket=self._bucket, Key=self._prefix + name, Body=content, IfNoneMatch="*"
+            )
+            return True
+        return False
+
+    def copy(self, name: str, to: str) -> bool:
+        with s3.errors(self.locate(to), "written"), s3.unless(*s3.MISSING):
+            self._client.copy(
+                {"Bucket": self._bucket, "Key": self._prefix + name}, self._bucket, self._prefix + to
+            )
+            return True
+        return False
+
     def get(self, name: str) -> bytes | None:
-        with s3.errors(self.locate(name)):
-            try:
-                return bytes(
-                    self._client.get_object(Bucket=self._bucket, Key=self._prefix + name)["Body"].read()
-                )
-            except self._client.exceptions.NoSuchKey:
-                return None
+        with s3.errors(self.locate(name)), s3.unless(*s3.MISSING):
+            return bytes(self._client.get_object(Bucket=self._bucket, Key=self._prefix + name)["Body"].read())
+        return None
 
     def list(self, folder: str) -> list[str]:
         prefix, found = f"{self._prefix}{folder}/", set()

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from uuid import uuid4
@@ -20,8 +21,24 @@ class DiskStore:
         with writing(self.root / name) as draft:
             if isinstance(content, Path):
                 shutil.copyfile(content, draft)
+                with draft.open("rb") as written:  # It may be the only copy of rows that are about to commit.
+                    os.fsync(written.fileno())
             else:
                 draft.write_bytes(content)
+
+    def claim(self, name: str, content: bytes) -> bool:
+        with disk():
+            (self.root / name).parent.mkdir(parents=True, exist_ok=True)
+            try:
+                with (self.root / name).open("xb") as file:
+                    return bool(file.write(content))
+            except FileExistsError:
+                return False
+
+    def copy(self, name: str, to: str) -> bool:
+        if exists := (self.root / name).is_file():
+            self.put(to, self.root / name)
+        return exists
 
     def get(self, name: str) -> bytes | None:
         with disk():
@@ -39,6 +56,11 @@ class DiskStore:
                 shutil.rmtree(path, ignore_errors=True)  # Another run may be removing it too.
             else:
                 path.unlink(missing_ok=True)
+            for folder in Path(name).parents[
+                :-3
+            ]:  # Empty ones go, but not those that other sources write in.
+                with suppress(OSError):
+                    (self.root / folder).rmdir()
 
     def locate(self, name: str) -> Path:
         return self.root / name

@@ -16,7 +16,6 @@ from etl_pipeline.rows import LINEAGE
 from etl_pipeline.warehouse.database import Database
 
 _TABLE = "_built"
-_PAGE = 50_000
 _KINDS: dict[str, Kind] = {
     "bigint": "integer",
     "numeric|real|double": "float",
@@ -92,8 +91,7 @@ class Built:
     def text(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
         """These columns as text, after one that is there to give the height. At least one chunk."""
         schema = {"_": pl.Int8(), **dict.fromkeys(columns, pl.String())}
-        for rows in self._database.pages("transform.as_text", _PAGE, built=_TABLE, columns=columns):
-            yield pl.DataFrame(rows, schema, orient="row")
+        yield from self._database.frames("transform.as_text", schema, built=_TABLE, columns=columns)
         if not self.rows:
             yield pl.DataFrame(schema=schema)
 

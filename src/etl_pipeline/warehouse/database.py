@@ -20,6 +20,7 @@ from etl_pipeline.names import index_name
 
 log = logging.getLogger(__name__)
 
+_PAGE = 50_000
 BUSY = "A load is under way, and nothing was changed. Try again when it has ended."
 
 
@@ -68,6 +69,8 @@ class Database(ABC):
     #: A name for a row's place in its table.
     row_id: ClassVar[str]
     placeholder: ClassVar[str]
+    #: The aggregate that joins texts.
+    joined: ClassVar[str]
     #: Whether a table can be filled first and given its primary key afterwards, which is quicker.
     adds_key_later: ClassVar[bool]
     decimals_are_floats: ClassVar[bool]
@@ -134,11 +137,13 @@ class Database(ABC):
         if not self.has_table(name):
             self.execute("table.index", table=table, index=name, columns=columns, unique_where=unique_where)
 
-    def pages(self, statement: str, size: int, **shape: Any) -> Iterator[list[tuple[Any, ...]]]:
-        """A query's rows, so many at a time. It needs a transaction."""
+    def frames(
+        self, statement: str, schema: Mapping[str, pl.DataType], **shape: Any
+    ) -> Iterator[pl.DataFrame]:
+        """A query's rows, a part at a time. It needs a transaction."""
         with self._errors(), closing(self._streaming_cursor(*self._render(statement, shape))) as cursor:
-            while rows := cursor.fetchmany(size):
-                yield rows
+            while rows := cursor.fetchmany(_PAGE):
+                yield pl.DataFrame(rows, schema, orient="row")
 
     def text(self, statement: str, **shape: Any) -> str:
         """A statement that binds nothing."""
@@ -185,6 +190,10 @@ class Database(ABC):
     @abstractmethod
     def reshaping(self, table: str, shape: Shape) -> list[str]:
         """The statements that give a table another shape, and keep its rows, views and grants."""
+
+    @abstractmethod
+    def address(self) -> tuple[str, str]:
+        """The server, with no login, and what stands before a table's name there."""
 
     @abstractmethod
     def to_time(self, stored: Any) -> datetime: ...

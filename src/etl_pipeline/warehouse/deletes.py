@@ -6,6 +6,8 @@ A snapshot needs none, since an older snapshot is skipped whole.
 
 from __future__ import annotations
 
+import polars as pl
+
 from etl_pipeline.names import side_table
 from etl_pipeline.results import Counts
 from etl_pipeline.rows import LINEAGE, version_columns
@@ -29,16 +31,18 @@ def drop_buried(stage: Stage) -> Counts:
     return Counts(superseded=stage.run("merge.drop_stale", table=_tombstones(stage), columns=list(types)))
 
 
+def absent_keys(stage: Stage, *, ignore_gates: bool) -> pl.DataFrame | None:
+    """Those that `end_absent` is about to delete."""
+    if not _ends_absent(stage, [], ignore_gates=ignore_gates):
+        return None
+    schema = dict.fromkeys(stage.source.key, pl.String())
+    return pl.concat([pl.DataFrame(schema=schema), *stage.frames("deletes.absent_keys", schema)])
+
+
 def end_absent(stage: Stage, warnings: list[str], *, ignore_gates: bool) -> int:
     """Delete the keys that a snapshot lacks, while the stage still holds all of it. Returns how many."""
     settings = stage.source.deletes
-    if not (settings and settings.absent and stage.batch.replaces_table):
-        return 0
-    if not ignore_gates and (unknown := stage.ask("deletes.count_keyless_rejects")[0][0]):
-        warnings.append(
-            f"{stage.batch.label}: nothing was deleted, since {unknown:,} rejected rows have no key that "
-            "can be read, and may be the missing ones. --ignore-gates deletes in spite of such rows."
-        )
+    if not (settings and _ends_absent(stage, warnings, ignore_gates=ignore_gates)):
         return 0
     moment = stage.batch.dated or max(each.delivered_at for each in stage.batch.deliveries)
     stage.keep("absent")
@@ -66,6 +70,19 @@ def count_live(stage: Stage) -> int:
 
 def tombstones_of(table: str) -> str:
     return side_table(table, "tombstones")
+
+
+def _ends_absent(stage: Stage, warnings: list[str], *, ignore_gates: bool) -> bool:
+    settings = stage.source.deletes
+    if not (settings and settings.absent and stage.batch.replaces_table):
+        return False
+    if not ignore_gates and (unknown := stage.ask("deletes.count_keyless_rejects")[0][0]):
+        warnings.append(
+            f"{stage.batch.label}: nothing was deleted, since {unknown:,} rejected rows have no key that "
+            "can be read, and may be the missing ones. --ignore-gates deletes in spite of such rows."
+        )
+        return False
+    return True
 
 
 def _tombstones(stage: Stage) -> str:

@@ -80,7 +80,7 @@ class Desk:
         database.create(_EDITS, Shape({"id": "bigint"} | dict.fromkeys(texts, "text")), temporary=True)
         schema = {"id": pl.Int64(), **dict.fromkeys(texts, pl.String())}
         database.copy(_EDITS, database.encode(pl.DataFrame(list(map(vars, edits)), schema)))
-        self.run("rejects.edit", edits=_EDITS)
+        self.change("rejects.choose_edited", "rejects.edit", edits=_EDITS)
         self.run("table.drop", table=_EDITS)
 
     def drop_closed(self, before: datetime, *, rereads: bool) -> int:

@@ -67,7 +67,20 @@ class SchemaChange:
 
     @property
     def added(self) -> list[str]:
-        return [column.name for column in self.after.columns if column.name not in self._before.types]
+        known = {column.name for column in self._before.columns}
+        return [column.name for column in self.after.columns if column.name not in known]
+
+    @property
+    def changes(self) -> list[str]:
+        """Those that `apply` makes."""
+        stored, types = self._before.types, self.after.types
+        known = {column.name for column in [*self._before.columns, *self._before.extras]}
+        new = (
+            each
+            for each in [*self.after.columns, *self.after.extras]
+            if each.name not in known or (each.name in types and each.name not in stored)
+        )
+        return [*(f"add {each.name} {each.stored_type}" for each in new), *self._applied]
 
     def held(self, absent: Sequence[str] = ()) -> list[Held]:
         """Against the table as it now is. `absent` names the columns that the source no longer has."""
@@ -97,9 +110,8 @@ class SchemaChange:
                 self._database.execute("table.add_column", table=self._table, column=name, type=kind)
             if self._applied:
                 self._database.reshape(self._table, self._shape(self.after))
-        changes = "; ".join([*(f"add {name} {kind}" for name, kind in added.items()), *self._applied])
-        if changes or self.is_new_table:
-            change = "create" if self.is_new_table else changes
+        if self.changes or self.is_new_table:
+            change = "create" if self.is_new_table else "; ".join(self.changes)
             self._versions.record(self.after.dump(), self.after.key, change, run_id)
 
     def _compare(self, stored: Column, wanted: Column, *, may_reshape: bool) -> None:
@@ -130,6 +142,8 @@ class SchemaChange:
     def _can_widen(self, stored: Column, wider: ColumnType) -> bool:
         if not (wider.widens(stored.type) and self._database.can_retype(self._table, stored.name)):
             return False
+        if not stored.in_table:
+            return True
         digits = wider.precision - wider.scale
         if self._database.decimals_are_floats and stored.type.kind == "integer":
             digits = min(digits, 15)

@@ -8,6 +8,7 @@ from typing import Any
 
 from etl_pipeline import limits
 from etl_pipeline.batches import Value
+from etl_pipeline.warehouse.catalogue import Catalogue
 from etl_pipeline.warehouse.deletes import tombstones_of
 from etl_pipeline.warehouse.files import KnownFile
 from etl_pipeline.warehouse.images import Images
@@ -50,7 +51,9 @@ class Journal:
     def since(self, run_id: str) -> list[Entry]:
         """The run's committed batches, and all later ones, in order."""
         return [
-            Entry(batch_id, run, table, bool(is_whole), bool(replays), undo and Before.model_validate_json(undo))
+            Entry(
+                batch_id, run, table, bool(is_whole), bool(replays), undo and Before.model_validate_json(undo)
+            )
             for batch_id, run, table, is_whole, replays, undo in self._ask("undo.batches", run_id=run_id)
         ]
 
@@ -77,6 +80,7 @@ class Journal:
         run_id = entries[0].run_id
         self._run("undo.undo_batches", run_id=run_id)
         self._run("undo.undo_run", run_id=run_id, by=by, now=datetime.now(UTC))
+        Catalogue(self.ledger).undo(run_id)
         self._forget(run_id, entries[0].table)
 
     def _forget(self, run_id: str, table: str) -> None:
@@ -84,6 +88,7 @@ class Journal:
             images.forget(run_id)
         self._run("undo.forget_rejects", run_id=run_id)
         self._run("undo.expire", run_id=run_id)
+        Catalogue(self.ledger).expire(run_id)
 
     def _run(self, statement: str, **shape: Any) -> None:
         self.ledger.database.execute(statement, **self.ledger.owner, **shape)

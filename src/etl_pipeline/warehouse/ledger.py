@@ -31,13 +31,17 @@ class LatestLoad:
     table: str
     replaced_table: bool
     was_backfill: bool
+    #: Whether an earlier run has been undone since, which may have taken rows that it found in place.
+    has_gaps: bool
     ended_at: datetime
     planned_at: datetime
     dated: datetime | None
 
     def equals(self, batch: Batch) -> bool:
         """Whether loading the batch would only repeat this load."""
-        if self.was_backfill and not self.replaced_table:  # It left the mark alone.
+        if (
+            self.was_backfill or self.has_gaps
+        ) and not self.replaced_table:  # A backfill left the mark alone.
             return False
         is_same = (self.table, self.fingerprint, self.dated) == (batch.table, batch.fingerprint, batch.dated)
         return is_same and self.replaced_table >= batch.replaces_table
@@ -81,9 +85,11 @@ class Ledger:
         rows = self.database.query("ledger.latest_batch", status=status, **self.owner)
         if not rows:
             return None
-        fingerprint, table, replaced_table, was_backfill, *times = rows[0]
+        fingerprint, table, replaced_table, was_backfill, has_gaps, *times = rows[0]
         moments = (each and self.database.to_time(each) for each in times)
-        return LatestLoad(fingerprint, table, bool(replaced_table), bool(was_backfill), *moments)
+        return LatestLoad(
+            fingerprint, table, bool(replaced_table), bool(was_backfill), bool(has_gaps), *moments
+        )
 
     def has_loaded_since(self, moment: datetime) -> bool:
         """Whether a run that began after `moment`, and is no backfill, has committed a batch."""
@@ -122,6 +128,7 @@ class Ledger:
                 status="succeeded",
                 counts=Counts(**dict(zip(Counts.model_fields, counts, strict=True))),
                 removed=removed,
+                attempts=sum(counts[-2:]),
                 findings=Findings(passed_over={"other": passed_over} if passed_over else {}),
             )
             for batch_id, file, *counts, passed_over, removed in rows
@@ -159,7 +166,7 @@ class Ledger:
         if result and result.status == "succeeded":
             ending |= _count_columns(result.counts, sum(result.findings.passed_over.values()), result.removed)
             ending["newest_data"] = result.findings.newest
-            if (result.counts.quarantined or result.counts.condemned) and not batch.replay:
+            if result.counts.rejected and not batch.replay:
                 spellings = result.findings.spellings
                 read = [
                     each.model_copy(update={"spellings": spellings[each.file]}) for each in batch.deliveries

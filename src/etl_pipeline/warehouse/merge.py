@@ -8,14 +8,15 @@ from dataclasses import dataclass
 import polars as pl
 
 from etl_pipeline.errors import BatchError
-from etl_pipeline.rejects import Reason
+from etl_pipeline.rejects import Code, Reason
 from etl_pipeline.results import Counts
-from etl_pipeline.rows import IS_CURRENT, REASONS, ROW_HASH, Code
+from etl_pipeline.rows import IS_CURRENT, REASONS, ROW_HASH
 from etl_pipeline.warehouse import deletes, upsert
 from etl_pipeline.warehouse.database import Encoded
 from etl_pipeline.warehouse.evolution import SchemaChange
 from etl_pipeline.warehouse.quarantine import STAGED_REJECTS, Quarantine
 from etl_pipeline.warehouse.stage import Stage
+from etl_pipeline.warehouse.written import Written, accepted_lines
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class Merged:
     ended: int
     resolved: int
     warnings: list[str]
+    #: For a source with a lake: what it did to the table.
+    written: Written | None
 
 
 class Merge:
@@ -58,6 +61,7 @@ class Merge:
             bool(source.key) and source.mode != "insert" and (stage.meets_rows or bool(source.delete_marker))
         )
         ended, warnings = 0, list[str]()
+        absent = deletes.absent_keys(stage, ignore_gates=ignore_gates) if is_upsert and source.lake else None
         if is_upsert:
             ended = deletes.end_absent(stage, warnings, ignore_gates=ignore_gates)
             counts += deletes.drop_buried(stage)
@@ -65,9 +69,15 @@ class Merge:
             counts += Counts(superseded=comparison.stale)
 
         counts += self._quarantine.store(stage.batch)
+        stage.runs_met |= self._quarantine.runs_met
         # After storing: in a full refresh, a reject and its correction share the batch.
         resolved += self._quarantine.replayed + self._quarantine.resolve_corrected(stage.name)
 
+        written = None
+        if source.lake:
+            has_losers = counts.superseded or counts.unchanged or (is_upsert and comparison.unchanged)
+            is_whole = not (has_losers or source.mode == "insert" or source.delete_marker)
+            written = Written(None if is_whole else accepted_lines(stage, is_upsert=is_upsert), absent)
         if is_upsert:
             events, marked = deletes.end_marked(stage)
             counts, ended = counts + events, ended + marked
@@ -82,7 +92,7 @@ class Merge:
         self._index()
         for table in [STAGED_REJECTS, *[stage.name] * (not stage.is_direct)]:
             self._database.execute("table.drop", table=table)
-        return Merged(counts, removed + ended * source.is_snapshot, ended, resolved, warnings)
+        return Merged(counts, removed + ended * source.is_snapshot, ended, resolved, warnings, written)
 
     def _make_way(self) -> tuple[int, int]:
         """Take out what the batch replaces. Returns the rows removed and the rejects resolved."""
@@ -103,22 +113,25 @@ class Merge:
     def _drop_known_rows(self) -> Counts:
         """Where no upsert would tell, take out the rows that an earlier window brought."""
         stage = self._stage
-        if not self._source.rereads or self._source.mode not in ("append", "insert") or stage.batch.replay:
+        if not self._source.rereads or self._source.mode not in ("append", "insert"):
             return Counts()
         if not stage.meets_rows and len(stage.batch.deliveries) == 1:
             return Counts()
         self._database.analyze(stage.name, [ROW_HASH, *self._source.key])
         added = self._change.added
         older = [column.name for column in stage.batch.columns if column.name not in added]
+        older, stored = ([name for name in names if name in stage.types] for names in (older, added))
         is_exposed = added and stage.meets_rows and not self._source.key
-        if is_exposed and stage.ask("merge.any_filled_in", added=added, older=older):
+        if is_exposed and stage.ask("merge.any_filled_in", added=stored, older=older):
             raise BatchError(
                 f"rows that have loaded come again with a value in the new column {', '.join(added)}. "
                 "With no key they would load twice. Run a full refresh, or set new_columns: ignore."
             )
         if self._source.reads_files:
             stage.meet(key=self._source.key or [ROW_HASH])
-        return Counts(unchanged=stage.run("merge.drop_known", has_rows=stage.meets_rows))
+        # A replayed row is a fact beside those of its own delivery, unless a later one has brought it mended.
+        since = stage.batch.replay and max(each.delivered_at for each in stage.batch.deliveries)
+        return Counts(unchanged=stage.run("merge.drop_known", has_rows=stage.meets_rows, since=since))
 
     def _set_repeats_aside(self) -> Counts:
         """Leave one staged row for each key, or with `distinct`, for each content."""

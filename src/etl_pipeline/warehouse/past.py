@@ -35,6 +35,12 @@ class Past:
         """The latest run that left the source up to date."""
         return next(iter(self._runs(1, to_catch_up=True)), None)
 
+    def first_run(self) -> datetime:
+        return self.ledger.database.to_time(self._ask("past.first_run")[0][0])
+
+    def rejected_since(self, moment: datetime) -> int:
+        return int(self._ask("past.rejected_since", since=moment)[0][0] or 0)
+
     def volumes(self, *, is_whole: bool) -> list[int]:
         return [rows for (rows,) in self._ask("past.volumes", is_whole=is_whole, limit=_RECENT)]
 

@@ -11,7 +11,7 @@ from etl_pipeline import limits
 from etl_pipeline.batches import Batch, Plan
 from etl_pipeline.config import ColumnType, Source
 from etl_pipeline.config.types import TEXT
-from etl_pipeline.rejects import Reason, Selection
+from etl_pipeline.rejects import Code, Reason, Selection
 from etl_pipeline.results import Counts
 from etl_pipeline.rows import (
     EXTRACTED_AT,
@@ -23,7 +23,6 @@ from etl_pipeline.rows import (
     REASONS,
     ROW_HASH,
     SEALED,
-    Code,
     version_columns,
 )
 from etl_pipeline.warehouse.database import Encoded, Shape
@@ -42,6 +41,8 @@ class Quarantine:
         self._version = next(iter(version_columns(source)), None)
         #: How many of a replay's own rejects passed.
         self.replayed = 0
+        #: The runs whose open rejects stand for copies that this batch condemns.
+        self.runs_met: set[str] = set()
         self._references = [name for name in source.references if name in types]
         version_type = types[self._version] if self._version else TEXT
         self._shape: dict[str, Any] = {
@@ -91,7 +92,11 @@ class Quarantine:
             repeat = Reason(
                 code=Code.DUPLICATE_FAILURE, column=None, message="the same row has failed before"
             )
-            self._run("quarantine.condemn_repeats", reason=repeat.model_dump_json())
+            if self._run("quarantine.condemn_repeats", reason=repeat.model_dump_json()):
+                found = self._database.query(
+                    "quarantine.runs_repeated", **self._desk.ledger.owner, **self._shape
+                )
+                self.runs_met = {run for (run,) in found}
         row = {"history": f"[{self._event('load')}]", "run_id": self._plan.run_id, "batch_id": batch.id}
         quarantined, condemned = (
             self._run("quarantine.store", status=status, **row) for status in ("quarantined", "condemned")
@@ -99,6 +104,12 @@ class Quarantine:
         if quarantined or condemned:
             self._run("quarantine.count_stored")
         return Counts(quarantined=quarantined, condemned=condemned, unchanged=known)
+
+    def attempts(self, batch: Batch, counts: Counts) -> int:
+        """How often the batch's rows have failed, all told."""
+        if not batch.replay:
+            return counts.quarantined + counts.condemned
+        return int(self._database.query("quarantine.count_attempts", replay=batch.replay)[0][0])
 
     def resolve_corrected(self, stage: str) -> int:
         """Resolve the open rejects whose key has a good row in `stage`, no older than they are."""

@@ -33,7 +33,9 @@ class Schema:
     @property
     def types(self) -> dict[str, ColumnType]:
         """Every column of the table, lineage included."""
-        return {column.name: column.stored_type for column in [*self.columns, *self.extras]} | LINEAGE
+        return {
+            each.name: each.stored_type for each in [*self.columns, *self.extras] if each.in_table
+        } | LINEAGE
 
     @property
     def is_history(self) -> bool:
@@ -57,5 +59,10 @@ class Schema:
         """What the source would like it to be. No column is dropped, and a known one keeps its place."""
         own = [
             Column(name=name, type=kind) for name, kind in own_columns(source).items() if name not in LINEAGE
+        ]
+        stored = self.types
+        columns = [
+            each.model_copy(update={"in_table": each.name in stored or source.is_in_table(each.name)})
+            for each in columns
         ]
         return Schema.of([*self.columns, *columns, *self.extras, *own], source.key)

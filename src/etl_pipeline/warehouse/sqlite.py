@@ -35,6 +35,7 @@ class Sqlite(Database):
     serial = "integer primary key autoincrement"
     row_id = "_rowid_"
     placeholder = "?{number}"
+    joined = "group_concat"
     adds_key_later = False
     decimals_are_floats = True
 
@@ -108,6 +109,9 @@ class Sqlite(Database):
         gone = [name for name in self.columns(table) if name not in shared]
         attachments = self.query("sqlite.find_attachments", table=table, gone=gone)
         return [*(statement.strip() for statement in script.split(";\n")), *(sql for (sql,) in attachments)]
+
+    def address(self) -> tuple[str, str]:
+        return f"sqlite://{self._file}", ""
 
     def to_time(self, stored: Any) -> datetime:
         return datetime.fromisoformat(stored)

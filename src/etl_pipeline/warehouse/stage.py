@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -122,6 +123,9 @@ class Stage:
 
     def ask(self, statement: str, **shape: Any) -> list[tuple[Any, ...]]:
         return self.database.query(statement, **self._shape | shape)
+
+    def frames(self, statement: str, schema: Mapping[str, pl.DataType]) -> Iterator[pl.DataFrame]:
+        return self.database.frames(statement, schema, **self._shape)
 
     def keep(self, rows: str, **shape: Any) -> None:
         """Keep these of the stored rows as they are, before they are changed."""

@@ -48,7 +48,7 @@ def write(stage: Stage, comparison: Comparison, staged: int) -> Counts:
 def _refuse_to_erase(stage: Stage) -> None:
     """An update replaces a whole row, so a file that lacks a column would empty it unasked."""
     for delivery in stage.batch.deliveries:
-        absent = stage.batch.absent_from(delivery, stage.source)
+        absent = [name for name in stage.batch.absent_from(delivery, stage.source) if name in stage.types]
         if absent and (erased := stage.ask("merge.count_erased", absent=absent, file=delivery.file)[0][0]):
             raise BatchError(
                 f"it has no column for {', '.join(absent)}, and its updates would erase that in {erased:,} "

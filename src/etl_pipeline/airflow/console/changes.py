@@ -96,7 +96,7 @@ def _replayed(visit: Visit, result: RunResult) -> _Notice:
     lines = [f"Replayed {counts.read:,}: {', '.join(outcomes) or 'nothing changed'}.", *result.all_warnings]
     if result.error:
         return "FAIL", result.error.splitlines()
-    return "WARNING" if counts.quarantined or counts.condemned or not counts.read else "PASS", lines
+    return "WARNING" if counts.rejected or not counts.read else "PASS", lines
 
 
 def _announce(visit: Visit, table: str, extra: dict[str, object]) -> None:

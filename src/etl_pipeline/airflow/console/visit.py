@@ -18,6 +18,7 @@ from fastapi.responses import HTMLResponse
 from etl_pipeline.airflow.connections import AirflowConnections
 from etl_pipeline.airflow.console.guards import may_run, sign, verified
 from etl_pipeline.airflow.folder import read_folder
+from etl_pipeline.airflow.links import console_url
 from etl_pipeline.config import Pipeline
 from etl_pipeline.errors import PipelineError
 from etl_pipeline.report.pages import templates
@@ -73,7 +74,7 @@ class Visit:
 def sites(request: Request) -> Iterator[Site]:
     for _, found in read_folder(request.app.state.folder):
         if isinstance(found, Pipeline):
-            yield Site(found, AirflowConnections(), patience=_PATIENCE)
+            yield Site(found, AirflowConnections(), patience=_PATIENCE, console=console_url())
 
 
 def root(request: Request) -> str:

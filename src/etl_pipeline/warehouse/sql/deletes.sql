@@ -33,6 +33,11 @@ from {{ the.stage | name }} s where s._is_delete and {{ same_key() }}
 where {{ is_absent() }}
 {% endmacro %}
 
+{% macro absent_keys() %}
+select {% for column in the.key %}cast({{ column | name }} as text){{ ", " if not loop.last }}{% endfor %}
+from {{ the.table | name }} t where {{ is_absent() }}
+{% endmacro %}
+
 {% macro count_keyless_rejects() %}
 select count(*) from {{ the.rejects | name }}
 where {% for column in the.key %}{{ column | name }} is null{{ " or " if not loop.last }}{% endfor %}

@@ -146,8 +146,29 @@ create table _undo_pipeline_rejects (
     row_key text,
     row_version text,
     closed_at {{ time }},
+    fields text,
+    sealed text,
+    is_edited boolean not null,
     primary key (changed_by, id)
 );
+
+create table pipeline_lake_files (
+    batch_id text not null,
+    name text not null,
+    pipeline text not null,
+    source text not null,
+    run_id text not null,
+    lake text not null,
+    source_file text,
+    metrics text,
+    state text not null,
+    wanted text not null,
+    displaced_by text,
+    primary key (batch_id, name)
+);
+create index pipeline_lake_files_by_run on pipeline_lake_files (run_id);
+create index pipeline_lake_files_by_source on pipeline_lake_files (pipeline, source, wanted);
+create index pipeline_lake_files_due on pipeline_lake_files (pipeline, source) where state <> wanted;
 
 create table schema_versions (
     table_name text not null,

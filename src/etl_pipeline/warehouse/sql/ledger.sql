@@ -38,7 +38,9 @@ where run_id = {{ bind(the.run_id) }} and status = 'SUCCEEDED'
 {% endmacro %}
 
 {% macro latest_batch() %}
-select b.fingerprint, b.table_name, b.replaces_table, r.run_type = 'backfill', b.end_time, r.start_time, b.source_date
+select b.fingerprint, b.table_name, b.replaces_table, r.run_type = 'backfill',
+       exists (select 1 from pipeline_runs where {{ of_source() }} and undone_at > b.end_time and start_time < r.start_time),
+       b.end_time, r.start_time, b.source_date
 from (
     select * from pipeline_batches where {{ of_source() }} and status = {{ bind(the.status) }} and replays is null
     order by end_time desc limit 1

@@ -40,7 +40,10 @@ where again > 1 or copy <= copies
 
 {# Equal hashes have equal keys and cursors, so those only narrow the search. #}
 {% macro stored_hashes() %}
-select t._row_hash as hash from {{ the.table | name }} t
+{% set table %}
+{% if the.since %}(select * from {{ the.table | name }} where _extracted_at > {{ bind(the.since) }}){% else %}{{ the.table | name }}{% endif %}
+{% endset %}
+select t._row_hash as hash from {{ table }} t
 {% if not the.has_rows %}where false
 {% elif the.key %}where exists (select 1 from {{ the.stage | name }} s where {{ same_key() }})
 {% else %}
@@ -48,13 +51,13 @@ select t._row_hash as hash from {{ the.table | name }} t
 where t.{{ cursor }} between (select min({{ cursor }}) from {{ the.stage | name }})
                          and (select max({{ cursor }}) from {{ the.stage | name }})
 union all
-select _row_hash from {{ the.table | name }} where {{ cursor }} is null
+select _row_hash from {{ table }} t where {{ cursor }} is null
 {% endif %}
 {% endmacro %}
 
 {% macro any_filled_in() %}
 select 1 from {{ the.stage | name }} s join {{ the.table | name }} t on t.{{ the.cursor | name }} = s.{{ the.cursor | name }}
-where ({% for column in the.added %}s.{{ column | name }} is not null{{ " or " if not loop.last }}{% endfor %})
+where ({% for column in the.added %}s.{{ column | name }} is not null{{ " or " if not loop.last }}{% else %}true{% endfor %})
 {% for column in the.older | map("name") %}
   and (t.{{ column }} = s.{{ column }} or t.{{ column }} is null and s.{{ column }} is null)
 {% endfor %}
@@ -169,6 +172,22 @@ where {{ is_reconfirmed() }}
 
 {% macro is_reconfirmed() %}
 {{ same_key() }} and t._row_hash = s._row_hash and t._extracted_at <> s._extracted_at and not {{ is_stale() }}
+{% endmacro %}
+
+{# As text, a million at a time, so that they need not be fetched as rows. #}
+{% macro accepted_lines() %}
+select s._source_file, {{ db.joined }}(cast(s._source_line as text), ',') from {{ the.stage | name }} s
+where true
+{% if the.is_upsert %}
+and not exists (select 1 from {{ the.table | name }} t where {{ same_key() }} and t._row_hash = s._row_hash)
+{% endif %}
+{% if the.tombstones %}
+and not exists (
+    select 1 from {{ the.tombstones | name }} t
+    where {% for column in the.key | map("name") %}t.{{ column }} = s.{{ column }} and {% endfor %}t._row_hash = s._row_hash
+)
+{% endif %}
+group by s._source_file, s._source_line / 1000000
 {% endmacro %}
 
 {% macro of_file() %}{% if the.file %}where _source_file = {{ bind(the.file) }}{% endif %}{% endmacro %}

@@ -51,3 +51,12 @@ select cause, sum(copies), sum(before) from (
 ) by_row
 group by cause
 {% endmacro %}
+
+{% macro first_run() %}
+select min(start_time) from pipeline_runs where {{ of_source() }}
+{% endmacro %}
+
+{% macro rejected_since() %}
+select sum(rows_quarantined + rows_condemned) from pipeline_batches
+where {{ of_source() }} and status = 'SUCCEEDED' and replays is null and end_time > {{ bind(the.since) }}
+{% endmacro %}

@@ -14,6 +14,8 @@ select set_config('TimeZone', 'UTC', false),
 select 1 from pg_namespace where nspname = {{ bind(the.schema | lower) }}
 {% endmacro %}
 
+{% macro current_schema() %}select current_schema(){% endmacro %}
+
 {% macro create_schema() %}
 create schema {{ the.schema | lower | name }}
 {% endmacro %}

@@ -35,6 +35,12 @@ where _is_known is null and not _condemned and exists (
 )
 {% endmacro %}
 
+{% macro runs_repeated() %}
+select distinct r.run_id from {{ the.rejects | name }} s cross join pipeline_rejects r
+where s._condemned and r.row_key = coalesce({{ key_text() }}, s._row_hash) and r.row_hash = s._row_hash
+  and {{ of_source() }} and r.status || '' = 'quarantined'
+{% endmacro %}
+
 {# A row with no whole key is filed under its hash. #}
 {% macro row_key(hash) %}{% if the.key or the.rereads %}coalesce({{ key_text() }}, {{ hash }}){% else %}null{% endif %}{% endmacro %}
 
@@ -118,6 +124,10 @@ update pipeline_rejects
 set status = 'condemned', closed_at = {{ bind(the.now) }}, cause = cause || '; MAX_ATTEMPTS',
     reasons = {{ appended("reasons", bind(the.reason)) }}
 where id in (select id from _chosen) and status || '' = 'quarantined' and attempts >= {{ the.most | int }}
+{% endmacro %}
+
+{% macro count_attempts() %}
+select sum(attempts) from pipeline_rejects r where {{ among(the.replay.asked + the.replay.unasked) }}
 {% endmacro %}
 
 {% macro count_staged() %}

@@ -1,7 +1,7 @@
 {# `r` is a stored reject. `_chosen` holds the ids of those that are being changed. #}
 {% from "table.sql" import is_parent_of with context %}
 {% set json = db.types["json"] %}
-{% set state = ["status", "attempts", "reasons", "cause", "missing_parent", "row_key", "row_version", "closed_at"] %}
+{% set state = ["status", "attempts", "reasons", "cause", "missing_parent", "row_key", "row_version", "closed_at", "fields", "sealed", "is_edited"] %}
 
 {% macro of_source() %}r.pipeline = {{ bind(the.pipeline) }} and r.source = {{ bind(the.source) }}{% endmacro %}
 
@@ -16,9 +16,13 @@ cast(substr(cast({{ array }} as text), 1, length(cast({{ array }} as text)) - 1)
 {% macro selected() %}
 {% set wanted = the.selection %}
 r.pipeline = {{ bind(the.pipeline) }}
-{% for column in ["source", "status", "cause", "run_id", "batch_id"] if wanted[column] is not none %}
+{% for column in ["source", "status", "cause", "batch_id"] if wanted[column] is not none %}
 and r.{{ column }} = {{ bind(wanted[column]) }}
 {% endfor %}
+{% if wanted.run_id and wanted.run_id | length < 36 %}
+and r.run_id in (select run_id from pipeline_runs where substr(run_id, 1, {{ wanted.run_id | length }}) = {{ bind(wanted.run_id) }})
+{% elif wanted.run_id %}and r.run_id = {{ bind(wanted.run_id) }}
+{% endif %}
 {% if wanted.ids is not none %}and {{ among(wanted.ids) }}{% endif %}
 {% if wanted.up_to %}and r.id <= {{ bind(wanted.up_to) }}{% endif %}
 {% if the.causes is not none %}and r.cause in ({% for cause in the.causes %}{{ bind(cause) }}, {% endfor %}''){% endif %}
@@ -79,6 +83,10 @@ where id in (select id from _chosen)
 
 {% macro delete() %}
 delete from pipeline_rejects where id in (select id from _chosen)
+{% endmacro %}
+
+{% macro choose_edited() %}
+{{ choose() }} where id in (select id from {{ the.edits | name }})
 {% endmacro %}
 
 {% macro edit() %}

@@ -1,0 +1,102 @@
+"""What a task read and wrote, for Airflow's OpenLineage provider, which asks only if it is switched on."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+from urllib.parse import urlsplit
+
+from etl_pipeline.config import Source
+from etl_pipeline.config.lineage import inputs
+from etl_pipeline.config.pipeline import expand
+from etl_pipeline.results import BatchResult, RunResult
+from etl_pipeline.steps.job import Site
+
+#: A dataset's namespace and name, by OpenLineage's naming conventions.
+_Name = tuple[str, str]
+
+
+def describe_to_openlineage(task: Any, site: Site, result: RunResult) -> None:
+    answer = partial(_lineage, site, result)
+    task.get_openlineage_facets_on_complete = task.get_openlineage_facets_on_failure = answer
+
+
+def _lineage(site: Site, result: RunResult, _: object) -> Any:
+    from airflow.providers.openlineage.extractors import OperatorLineage
+    from openlineage.client.event_v2 import InputDataset, OutputDataset
+    from openlineage.client.facet_v2 import output_statistics_output_dataset as statistics
+    from openlineage.client.facet_v2 import schema_dataset as schema
+
+    def output(name: _Name, batches: list[BatchResult]) -> Any:
+        types = {column: kind for batch in batches for column, kind in batch.findings.types.items()}
+        fields = [schema.SchemaDatasetFacetFields(column, kind) for column, kind in types.items()]
+        rows = sum(batch.counts.inserted + batch.counts.updated for batch in batches)
+        written = {"outputStatistics": statistics.OutputStatisticsOutputDatasetFacet(rowCount=rows)}
+        return OutputDataset(*name, {"schema": schema.SchemaDatasetFacet(fields)} if fields else {}, written)
+
+    pipeline, loaded = site.pipeline, [batch for batch in result.batches if batch.status == "succeeded"]
+    with site.connect() as database:
+        namespace, prefix = database.address()
+    if source := pipeline.sources.get(result.source):
+        read = [InputDataset(*_origin(site, source), inputFacets=_quality(result))]
+        places = [] if source.is_lake_only else [(namespace, prefix + source.table)]
+        places += (
+            [_folder(site, f"{source.lake.path.rstrip('/')}/processed/{source.name}")] if source.lake else []
+        )
+        outputs = [output(name, loaded) for name in places if loaded]
+    else:
+        tables = {each.table for found in inputs(pipeline).values() for each in found.sources}
+        read = [InputDataset(namespace, prefix + table) for table in sorted(tables)]
+        outputs = [output((namespace, prefix + batch.file), [batch]) for batch in loaded]
+    return OperatorLineage(inputs=read, outputs=[] if result.dry_run else outputs)
+
+
+def _quality(result: RunResult) -> dict[str, Any]:
+    from openlineage.client.facet_v2 import data_quality_assertions_dataset as assertions
+    from openlineage.client.facet_v2 import data_quality_metrics_input_dataset as metrics
+
+    findings = [batch.findings for batch in result.batches]
+    nulls = Counter[str]()
+    for each in findings:
+        nulls.update(each.nulls)
+    columns = {name: metrics.ColumnMetrics(nullCount=count) for name, count in nulls.items()}
+    rows = sum(each.read for each in findings)
+    facets = {"dataQualityMetrics": metrics.DataQualityMetricsInputDatasetFacet(columns, rowCount=rows)}
+    verdicts = [assertions.Assertion(kind, is_met, column) for kind, is_met, column in _verdicts(result)]
+    return facets | (
+        {"dataQualityAssertions": assertions.DataQualityAssertionsDatasetFacet(verdicts)} if verdicts else {}
+    )
+
+
+def _verdicts(result: RunResult) -> Iterator[tuple[str, bool, str | None]]:
+    """An expectation is met if every batch meets it."""
+    rules = [rule for batch in result.batches for rule in batch.findings.rules]
+    for description, rule in {rule.description: rule for rule in rules}.items():
+        is_met = all(each.success for each in rules if each.description == description)
+        yield rule.expectation["type"], is_met, rule.expectation["kwargs"].get("column")
+
+
+def _origin(site: Site, source: Source) -> _Name:
+    """By the source's settings, so that a feed is one dataset and not one for each file."""
+    if source.reads_files:
+        return _folder(site, source.path)
+    url = urlsplit(expand(source.url.get_secret_value()) if source.url else "")
+    scheme, host, port, path = url.scheme, url.hostname, url.port, url.path
+    if source.conn_id and not host:
+        login = site.connections.login(source.conn_id)
+        scheme, host, port = login.kind, (login.host or "").rpartition("//")[2], login.port
+        path = (login.database or "") if source.type == "sql" else path
+    namespace = f"{scheme.replace('postgresql', 'postgres')}://{host or ''}{f':{port}' if port else ''}"
+    if source.type == "api":  # The written path, since what fills it may be a secret.
+        return namespace, urlsplit(source.label).path or "/"
+    return namespace, f"{path.lstrip('/')}.{source.source_table or source.name}"
+
+
+def _folder(site: Site, path: str) -> _Name:
+    scheme, _, rest = path.partition("://")
+    if not rest:
+        return "file", str(site.pipeline.root / path)
+    host, _, name = rest.partition("/")
+    return f"{scheme}://{host}", name

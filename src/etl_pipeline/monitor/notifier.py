@@ -1,0 +1,108 @@
+"""Sending each alert once to each address, and then its recovery.
+
+What has been sent is noted in the store of the reports. The ledger would not do, since a target that cannot
+be reached is itself an alert.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import re
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel, SecretStr
+
+from etl_pipeline.config.monitoring import Alerts
+from etl_pipeline.config.pipeline import expand
+from etl_pipeline.errors import ConfigError, PipelineError
+from etl_pipeline.monitor.conditions import Condition
+from etl_pipeline.monitor.quiet import quiet
+from etl_pipeline.store import Store
+
+_LONGEST = 600  # With its title and its link, it has to fit PagerDuty's 1,024 characters.
+_SENDING_SECONDS = 300
+
+
+class _Note(BaseModel):
+    identity: str
+    #: When somebody began to send it. None once it has been sent.
+    sending_since: float | None = None
+
+    def covers(self, condition: Condition) -> bool:
+        is_abandoned = self.sending_since is not None and time.time() - self.sending_since > _SENDING_SECONDS
+        return self.identity == condition.identity and not is_abandoned
+
+
+@dataclass(frozen=True)
+class Notifier:
+    settings: Alerts
+    store: Store
+    #: Where this source's notes are.
+    folder: str
+    #: What the alerts are about, and where to read more.
+    subject: str
+    link: str | None
+
+    def tell(self, conditions: Iterable[Condition]) -> Iterator[str]:
+        """Gives a warning for each that could not be sent. The next run or watch tries that again."""
+        noted = self.store.list(self.folder)
+        for condition in (each for each in conditions if each.name not in self.settings.mute):
+            for url in (condition.is_critical and self.settings.critical) or self.settings.warning:
+                name = f"{condition.name}-{hashlib.sha256(url.get_secret_value().encode()).hexdigest()[:12]}"
+                try:
+                    if condition.problem:
+                        self._raise(condition, url, f"{self.folder}/{name}")
+                    elif name in noted:
+                        self._send(condition, url)
+                        self.store.remove(f"{self.folder}/{name}")
+                except PipelineError as error:
+                    yield f"The alert {condition.name} could not be sent: {error}"
+
+    def _raise(self, condition: Condition, url: SecretStr, name: str) -> None:
+        if (stored := self.store.get(name)) is not None:
+            if not stored or _Note.model_validate_json(stored).covers(condition):
+                return
+            self.store.remove(name)
+        note = _Note(identity=condition.identity, sending_since=time.time())
+        if not self.store.claim(name, note.model_dump_json().encode()):
+            return
+        try:
+            self._send(condition, url)
+        except PipelineError:
+            self.store.remove(name)
+            raise
+        self.store.put(name, _Note(identity=condition.identity).model_dump_json().encode())
+
+    def _send(self, condition: Condition, url: SecretStr) -> None:
+        kind = "success" if not condition.problem else "failure" if condition.is_critical else "warning"
+        body = "\n".join(filter(None, [(condition.problem or "Recovered.")[:_LONGEST], self.link]))
+        title = f"{self.subject}: {condition.name.replace('_', ' ')}"
+        with quiet("apprise", "urllib3"):
+            if not channel(url).notify(body=body, title=title, notify_type=kind, body_format="text"):
+                raise PipelineError(f"the {_scheme(url)} address did not take it.")
+
+
+def channel(url: SecretStr) -> Any:
+    """Raises `ConfigError` if Apprise cannot read the address."""
+    try:
+        import apprise
+    except ImportError:
+        raise ConfigError('alerts needs: pip install "etl-pipeline[alerts]"') from None
+    address = expand(url.get_secret_value())
+    if (
+        _scheme(url) == "pagerduty" and "action=" not in address
+    ):  # Or a recovery would open a second incident.
+        address += f"{'&' if '?' in address else '?'}action=map"
+    with quiet("apprise"):
+        found = apprise.Apprise()
+        if not found.add([address]):
+            raise ConfigError(f"alerts: the {_scheme(url)} address is not one that Apprise can read.")
+    return found
+
+
+def _scheme(url: SecretStr) -> str:
+    match = re.match(r"(\w+)://", expand(url.get_secret_value()))
+    return match[1].lower() if match else "given"

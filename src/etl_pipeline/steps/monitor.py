@@ -1,0 +1,125 @@
+"""Metrics and alerts: after a run, and on a watch of their own. Neither ever fails a load."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+
+from etl_pipeline.config import Pipeline, Source
+from etl_pipeline.config.fields import spell_duration
+from etl_pipeline.errors import PipelineError
+from etl_pipeline.metrics import Metric, run_metrics
+from etl_pipeline.monitor import cloudwatch, conditions, otlp
+from etl_pipeline.monitor.conditions import Condition
+from etl_pipeline.monitor.notifier import Notifier
+from etl_pipeline.report.archive import Archive
+from etl_pipeline.results import RunResult
+from etl_pipeline.steps.freshness import staleness
+from etl_pipeline.steps.job import Site
+from etl_pipeline.steps.status import SourceStatus, is_late, registry
+
+
+def monitor(site: Site, result: RunResult) -> RunResult:
+    """The result, with a warning for whatever could not be sent."""
+    pipeline, warnings = site.pipeline, list[str]()
+    settings, source = pipeline.metrics, pipeline.sources.get(result.source)
+    if result.dry_run or not (pipeline.alerts or settings.cloudwatch or settings.opentelemetry):
+        return result
+    adoptions = [monitor(site, each) for each in result.adoptions]
+    found = [] if result.is_replay else list(conditions.of_run(result))
+    if source:
+        [status] = registry(site, [source])
+        attempts = sum(batch.attempts for batch in result.batches)
+        metrics = run_metrics(result.counts, attempts, result.seconds) if result.status != "skipped" else []
+        with _as_warning("CloudWatch", warnings):
+            if settings.cloudwatch and metrics:
+                cloudwatch.send(settings.cloudwatch, site.connections, _labels(status), metrics)
+        _send_gauges(pipeline, [status], warnings, metrics)
+        if pipeline.alerts and not result.is_replay:
+            found += conditions.of_rows(result, pipeline.alerts)
+            # A run that has failed says so itself, so here it only ends such alerts.
+            standing = _standing(pipeline, source, status)
+            found += [
+                each
+                for each in standing
+                if not (result.error and each.problem and each.name != "daily_rejects")
+            ]
+    alert(site, result.source, found, warnings, result)
+    return result.model_copy(update={"warnings": [*result.warnings, *warnings], "adoptions": adoptions})
+
+
+def watch(site: Site) -> list[str]:
+    """Look at each source, since one that has stalled cannot report itself. Returns what was not sent."""
+    pipeline, warnings = site.pipeline, list[str]()
+    statuses = registry(site, list(pipeline.sources.values()))
+    _send_gauges(pipeline, statuses, warnings)
+    outage = next((status.problem for status in statuses if status.health == "unknown"), None)
+    alert(site, "", [Condition("unreachable", outage)], warnings)
+    for status in statuses:
+        alert(site, status.source, _standing(pipeline, pipeline.source(status.source), status), warnings)
+    return warnings
+
+
+def alert(
+    site: Site, name: str, found: Iterable[Condition], warnings: list[str], run: RunResult | None = None
+) -> None:
+    """`name` is a source's, or empty for the pipeline as a whole."""
+    pipeline = site.pipeline
+    if not pipeline.alerts:
+        return
+    with _as_warning("alerts", warnings), site.pages() as store:
+        archive = Archive(store, pipeline.name, name or "-")
+        latest = next(iter(archive.by_run("reports").values()), None)
+        page = (run and run.report) or (latest and store.locate(latest))
+        link = str(page) if page else None
+        if site.console and (
+            dag_id := next((key for key, own in pipeline.dag_ids.items() if own == name), None)
+        ):
+            link = f"{site.console}/dags/{dag_id}" if name else f"{site.console}/"
+            link += f"/runs/{run.run_id}/report" if run and run.report else ""
+        subject = f"{pipeline.name} / {name}" if name else pipeline.name
+        warnings += Notifier(pipeline.alerts, store, archive.folder("alerts"), subject, link).tell(found)
+
+
+def _standing(pipeline: Pipeline, source: Source, status: SourceStatus) -> Iterator[Condition]:
+    if not pipeline.alerts or status.health in ("new", "unknown"):
+        return
+    lag = timedelta(seconds=status.lag_seconds or 0)
+    is_behind = is_late(source, datetime.now(UTC) - lag, pipeline.alerts.max_lag)
+    yield Condition("lag", f"No run has succeeded for {spell_duration(lag)}." if is_behind else None)
+    stale = status.newest_data and staleness(source, status.newest_data)
+    yield Condition("stale", f"The source is stale: {stale}." if stale else None)
+    is_over = status.daily_rejects > pipeline.alerts.max_daily_rejects
+    yield Condition(
+        "daily_rejects", f"{status.daily_rejects:,} rows were rejected in 24 hours." if is_over else None
+    )
+
+
+def _send_gauges(
+    pipeline: Pipeline, statuses: Sequence[SourceStatus], warnings: list[str], also: Sequence[Metric] = ()
+) -> None:
+    def gauges(status: SourceStatus) -> Iterator[Metric]:
+        if status.health != "unknown":
+            yield Metric("open_rejects", status.open_rejects)
+        if status.lag_seconds is not None:
+            yield Metric("lag_seconds", status.lag_seconds, "Seconds")
+
+    if pipeline.metrics.opentelemetry:
+        with _as_warning("OpenTelemetry", warnings):
+            otlp.send(
+                pipeline.metrics.opentelemetry, [(_labels(each), [*also, *gauges(each)]) for each in statuses]
+            )
+
+
+def _labels(status: SourceStatus) -> dict[str, str]:
+    return {"pipeline": status.pipeline, "source": status.source}
+
+
+@contextmanager
+def _as_warning(what: str, warnings: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # Only our own messages are known to hold no secret.
+        cause = error if isinstance(error, PipelineError) else f"{type(error).__name__}."
+        warnings.append(f"Nothing was sent to {what}: {cause}")

@@ -1,0 +1,62 @@
+"""Publish: make the lake what the ledger says that it should be."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from etl_pipeline.errors import PipelineError, TransientError
+from etl_pipeline.lake import marker
+from etl_pipeline.lake.moves import Mover
+from etl_pipeline.results import RunResult
+from etl_pipeline.steps.job import Job
+from etl_pipeline.warehouse.catalogue import Catalogue
+
+
+def publish_run(job: Job, result: RunResult) -> RunResult:
+    """A failure is in the result. What has committed stays due, and the source's next run publishes it."""
+    sources = dict.fromkeys(run.source for run in [result, *result.adoptions])
+    try:
+        for name in () if result.dry_run else sources:
+            publish(Job(job.site, job.pipeline.source(name)))
+    except PipelineError as error:
+        fault = result.fault or f"The lake is behind the ledger, until a later run publishes it: {error}"
+        return result.model_copy(update={"fault": fault, "is_transient": isinstance(error, TransientError)})
+    return result
+
+
+def publish(job: Job) -> None:
+    """For whichever runs are due. A run's marker goes first and comes back last."""
+    if not job.source.lake:
+        return
+    with job.site.locked(job.source.name) as ledger, open_lake(job) as mover:
+        catalogue, lake = Catalogue(ledger), job.source.lake.path
+        due = catalogue.begin_moves(lake)
+        markers = {run_id: catalogue.markers(run_id) for run_id in {file.run_id for file in due}}
+        stale = {file.name for file in due if file.metrics}
+        for name in stale.union(name for found in markers.values() for name, _ in found):
+            mover.store.remove(name)
+        # Withdrawals first, so that a reader never counts a row twice.
+        for file in sorted(
+            (each for each in due if not each.metrics), key=lambda each: each.wanted == "published"
+        ):
+            mover.move(file)
+        for run_id, found in markers.items():
+            shares = [marker.Share.model_validate_json(metrics) for _, metrics in found]
+            for name in {name for name, _ in found}:
+                mover.store.put(name, marker.compose(run_id, shares))
+        if due:
+            with ledger.database.transaction():
+                catalogue.end_moves(lake)
+        mover.sweep(catalogue.parked_batches())
+
+
+@contextmanager
+def open_lake(job: Job) -> Iterator[Mover]:
+    source, pipeline = job.source, job.pipeline
+    assert source.lake
+    conn_id = source.lake.conn_id or (source.conn_id if source.path.startswith("s3://") else None)
+    owner = f"{source.name}-{hashlib.sha256(pipeline.name.encode()).hexdigest()[:8]}"
+    with job.site.store(source.lake.path, conn_id) as store:
+        yield Mover(store, owner)
