@@ -71,7 +71,7 @@ def test_online_retail_reaches_the_lake_once_wherever_publishing_dies(
             9_697,
             Decimal("180601.97"),
             2010,
-            "12",
+            12,
         )
         assert total(found, "select count(*) from rows", "quarantine/**/*.parquet") == (4_325,)
         assert [

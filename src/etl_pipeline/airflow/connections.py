@@ -18,6 +18,9 @@ if TYPE_CHECKING:
 class AirflowConnections:
     """Airflow is imported only when a connection is asked for."""
 
+    def __init__(self) -> None:
+        self._s3_clients: dict[str | None, Any] = {}  # One takes long to make, and works on after `close`.
+
     def login(self, conn_id: str) -> Login:
         with _resolving(conn_id, "apache-airflow"):
             from airflow.sdk import BaseHook
@@ -34,10 +37,12 @@ class AirflowConnections:
         return connection
 
     def s3(self, conn_id: str | None) -> Any:
-        with self._aws(conn_id):
-            from airflow.providers.amazon.aws.hooks.s3 import S3Hook
+        if conn_id not in self._s3_clients:
+            with self._aws(conn_id):
+                from airflow.providers.amazon.aws.hooks.s3 import S3Hook
 
-            return S3Hook(aws_conn_id=conn_id).get_conn()
+                self._s3_clients[conn_id] = S3Hook(aws_conn_id=conn_id).get_conn()
+        return self._s3_clients[conn_id]
 
     def cloudwatch(self, conn_id: str | None) -> Any:
         with self._aws(conn_id):
