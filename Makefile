@@ -30,7 +30,9 @@ lint: $(INSTALLED)
 	$(BIN)/lint-imports
 
 bench: $(INSTALLED)
-	$(BIN)/python -m benchmarks.against_copy
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python var/peers
+	$(BIN)/uv pip install --quiet --python var/peers/bin/python --compile-bytecode -r benchmarks/peers/requirements.txt
+	$(BIN)/python -m benchmarks $(ARGS)
 
 lock: $(INSTALLED)
 	$(BIN)/uv pip compile --quiet pyproject.toml --all-extras --group dev --universal --python-version 3.11 \
@@ -39,5 +41,7 @@ lock: $(INSTALLED)
 # Fresh secrets for docker-compose.yaml. var/ is made here so that it belongs to you, not to root.
 .env:
 	mkdir -p var
-	umask 077; { echo "AIRFLOW_UID=$$(id -u)"; for name in POSTGRES_PASSWORD JWT_SECRET API_SECRET FERNET_KEY; do \
-		echo "$$name=$$($(PYTHON) -c 'import secrets; print(secrets.token_urlsafe(32))')="; done; } > $@
+	umask 077; { echo "AIRFLOW_UID=$$(id -u)"; \
+		echo "FERNET_KEY=$$($(PYTHON) -c 'import secrets; print(secrets.token_urlsafe(32))')="; \
+		for name in POSTGRES_PASSWORD REDIS_PASSWORD S3_SECRET GRAFANA_PASSWORD JWT_SECRET API_SECRET ETL_PIPELINE_SECRET; do \
+		echo "$$name=$$($(PYTHON) -c 'import secrets; print(secrets.token_hex(32))')"; done; } > $@

@@ -12,7 +12,7 @@ import psycopg
 from etl_pipeline.errors import BatchError, ConfigError, TransientError
 
 # A lost connection, a deadlock, a full disk, a lock that is held, a server that is stopping.
-_MAY_PASS = ("08", "40", "53", "55P03", "57", "58")
+_MAY_PASS = ("08", "25P03", "40", "53", "55P03", "57", "58")
 _REFUSED_LOGIN = r"authentication failed|no password supplied|pg_hba\.conf|(role|database) \S+ does not exist"
 
 
@@ -36,7 +36,7 @@ def connect(url: str, setting: str) -> psycopg.Connection[Any]:
 
 
 @contextmanager
-def errors(who: str = "PostgreSQL") -> Iterator[None]:
+def errors(who: str = "PostgreSQL", *also_passing: str) -> Iterator[None]:
     """Turns the driver's exceptions into ours."""
     try:
         yield
@@ -44,7 +44,7 @@ def errors(who: str = "PostgreSQL") -> Iterator[None]:
         # The primary message alone: the details quote rows.
         message = " ".join((error.diag.message_primary or str(error)).split()).rstrip(".")
         if error.sqlstate:
-            may_pass = error.sqlstate.startswith(_MAY_PASS)
+            may_pass = error.sqlstate.startswith((*_MAY_PASS, *also_passing))
         else:
             may_pass = isinstance(error, psycopg.OperationalError) and not re.search(_REFUSED_LOGIN, message)
         raise (TransientError if may_pass else BatchError)(f"{who}: {message}.") from None

@@ -12,6 +12,7 @@ from s3transfer.exceptions import S3DownloadFailedError
 from etl_pipeline.errors import BatchError, TransientError
 
 MISSING = ("404", "NoSuchKey")
+PASSING = ("InternalError", "RequestTimeout", "ServiceUnavailable", "SlowDown")
 _MAY_PASS = (exceptions.ConnectionError, exceptions.HTTPClientError, exceptions.IncompleteReadError)
 
 
@@ -26,7 +27,7 @@ def errors(name: str, verb: str = "read") -> Iterator[None]:
             error.response["Error"].get("Code"),
             error.response["ResponseMetadata"]["HTTPStatusCode"],
         )
-        if status >= 500 or code in ("RequestTimeout", "SlowDown"):
+        if status >= 500 or status == 429 or code in PASSING:
             raise TransientError(f"{name}: S3 answered {code}.") from None
         problem = "there is no such file" if code in MISSING else f"S3 answered {code}"
         raise BatchError(f"{name}: cannot be {verb}: {problem}. Check path and conn_id.") from None

@@ -74,3 +74,11 @@ def test_a_database_that_is_down_is_tried_again(local, airflow_for):
     assert (state, tasks["plan"]) == ("failed", "failed")
     assert airflow.sql("select try_number from task_instance where task_id = 'plan'") == [(2,)]
     assert PASSWORD not in airflow.log
+
+
+def test_a_lake_that_cannot_be_published_leaves_the_run_red(local, airflow_for):
+    local.put("1.csv", "id\n1\n")
+    (local.root / "lake").mkdir()
+    (local.root / "lake" / "processed").write_text("A file, where a folder should be.")
+    airflow = airflow_for(local.configure(dag_id="feed", lake="lake", retries=0))
+    assert airflow.test("feed") == ("failed", GREEN | {"publish": "failed", "report": "failed"})

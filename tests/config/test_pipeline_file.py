@@ -148,3 +148,14 @@ def test_an_error_never_quotes_a_password(read, line):
     with pytest.raises(ConfigError) as error:
         read(f"{line}\n{SOURCE}")
     assert "hunter2" not in str(error.value)
+
+
+def test_a_deployment_supplies_the_sections_that_a_file_lacks(local, monkeypatch):
+    monkeypatch.setenv(
+        "ETL_PIPELINE_DEFAULTS", "{target: {conn_id: warehouse}, storage: {work: 's3://b/work'}}"
+    )
+    pipeline = load_pipeline(local.file)  # It has a target of its own.
+    assert (pipeline.target.type, pipeline.storage.work) == ("sqlite", "s3://b/work")
+    monkeypatch.setenv("ETL_PIPELINE_DEFAULTS", "storage: {wrok: x}")
+    with pytest.raises(ConfigError, match=r'ETL_PIPELINE_DEFAULTS, line 1: storage.*"work"'):
+        load_pipeline(local.file)

@@ -166,3 +166,10 @@ def test_files_are_few_and_bounded(local, monkeypatch):
     local.load("n\n" + "".join(f"{n}\n" for n in range(5_000)), lake="lake")
     assert 2 <= len(list((local.root / "lake").rglob("*.parquet"))) <= 4
     assert values(local) == list(range(5_000))
+
+
+def test_a_lake_that_has_moved_is_still_withdrawn_from(local):
+    local.load("n\n1\n", lake="old")
+    (local.root / "old").rename(local.root / "lake")
+    assert local.configure(lake="lake").run(full_refresh=True).error is None
+    assert (values(local), len(markers(local.root / "lake"))) == ([1], 1)

@@ -154,3 +154,18 @@ def test_a_recovery_resolves_the_incident_in_pagerduty(local, hook, monkeypatch)
 def test_check_names_an_address_that_cannot_be_read(local):
     done = local.with_sections(alerts={"warning": f"slak://{PASSWORD}"}).cli("check")
     assert (done.exit_code, "the slak address" in done.stdout, PASSWORD in done.output) == (2, True, False)
+
+
+def test_the_watch_sends_what_a_run_could_not(local, hook):
+    hook.server.answer = lambda _: (503, {}, "")
+    local.with_sections(alerts=hook.urls).refusal("other\n1\n", key=["n"])
+    hook.take()
+    hook.server.answer = lambda _: ""
+    assert [watch(local.job().site) for _ in range(2)] == [[], []]
+    assert hook.take() == ["critical: failed"]
+
+
+def test_a_failure_is_sent_although_its_note_cannot_be_kept(local, hook):
+    (local.root / "blocked").write_text("A file, where a folder should be.")
+    local.with_sections(alerts=hook.urls, storage={"reports": "blocked"}).refusal("other\n1\n", key=["n"])
+    assert hook.take() == ["critical: failed"]

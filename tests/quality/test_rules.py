@@ -268,7 +268,7 @@ def test_a_built_in_expectation_runs(local, name):
     [outcome] = result.batches[0].findings.rules
     assert outcome.error is None
     assert (outcome.success if isinstance(expected, bool) else failing_lines(local)) == expected
-    assert len(list(result.data_docs.parent.glob("*/*.html"))) == 1
+    assert len(list(result.data_docs.parent.glob("*/[!i]*.html"))) == 1
 
 
 def test_only_the_expectations_that_need_sql_are_left_out():

@@ -7,7 +7,7 @@ import pytest
 from etl_pipeline import limits
 from etl_pipeline.batches import RunOptions
 from etl_pipeline.steps.spooled import SpooledRun
-from tests.project import counts
+from tests.project import UPSTREAM, counts
 
 
 def start(project, **options):
@@ -102,10 +102,46 @@ def test_one_path_must_be_one_of_the_sources_files(local, path):
 
 
 def test_old_work_areas_are_swept(local):
-    old, recent = (local.root / "var" / "work" / start(local).run_id for _ in range(2))
-    os.utime(old, (0, 0))
+    old, recent = (local.root / "var" / "work" / start(local).area for _ in range(2))
+    old = old.rename(old.with_name(f"20200101{old.name[8:]}"))
+    (other := old.with_name("2020-notes")).mkdir()
     start(local)
-    assert (old.exists(), recent.exists()) == (False, True)
+    assert (old.exists(), recent.exists(), other.exists()) == (False, True, True)
+
+
+@pytest.mark.parametrize("kind", ["files", "sql"])
+def test_tasks_with_no_disk_in_common_share_a_work_area_on_s3(new_project, bucket, monkeypatch, kind):
+    storage = {"work": f"{bucket.url}/work", "reports": f"{bucket.url}/pages", "conn_id": "landing"}
+    project = new_project("postgresql").with_sections(storage=storage)
+    bucket.put("in/1.csv", "v\n1\nx\n")
+    project.upstream("create table events (v text); insert into events values ('1'), ('x')")
+    origin = UPSTREAM if kind == "sql" else {"path": f"{bucket.url}/in/*.csv", "conn_id": "landing"}
+    project.configure(**origin, columns={"v": "integer"})
+    machines = (project.root / "machines" / str(number) for number in range(9))
+
+    def elsewhere():
+        monkeypatch.setenv("ETL_PIPELINE_VAR", str(next(machines)))
+        return project.job()
+
+    area = SpooledRun.start(elsewhere(), RunOptions()).area
+    for step in ("extract", "validate"):
+        getattr(SpooledRun(elsewhere(), area), step)(0)
+    SpooledRun(elsewhere(), area).load()
+    result = SpooledRun(elsewhere(), area).report()
+    assert counts(result) == {"read": 2, "inserted": 1, "quarantined": 1}
+    assert result.report.startswith(f"{bucket.url}/pages/reports/")
+    assert [file for file in project.root.glob("machines/**/*") if file.is_file()] == []
+    left = bucket.client.list_objects_v2(Bucket=bucket.name, Prefix="work/")["Contents"]
+    assert {each["Key"].rpartition("/")[2] for each in left} == {"plan.json", "result.json", "reported.json"}
+
+
+def test_a_chunk_that_is_gone_from_the_work_area_loses_no_rows(local, monkeypatch):
+    monkeypatch.setattr(limits, "CHUNK_BYTES", 4)
+    local.put("1.csv", "v\n" + "1\n" * 9)
+    run = prepare(start(local))
+    next(local.root.glob("var/work/*/data/rows/*/*/*1.arrow")).unlink()
+    assert "gone from the work area" in run.load().error
+    assert counts(prepare(run).load()) == {"read": 9, "inserted": 9}
 
 
 def test_a_full_refresh_does_not_drop_what_loaded_after_it_was_planned(project):

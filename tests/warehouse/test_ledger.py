@@ -75,7 +75,7 @@ def test_only_a_version_that_is_no_older_resolves_a_reject(project):
     assert project.load("id,at,n\n1,9,1\n").resolved == 0
     assert project.load("id,at,n\n1,10,1\n").resolved == 1
     [(history,)] = project.sql("select cast(history as text) from pipeline_rejects")
-    assert [event["status"] for event in json.loads(history)] == ["quarantined", "resolved"]
+    assert [event.get("note") for event in json.loads(history)] == [None, "a corrected row loaded"]
 
 
 def test_rows_that_the_database_drops_in_silence_stop_the_commit(project):

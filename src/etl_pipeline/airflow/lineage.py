@@ -33,8 +33,9 @@ def _lineage(site: Site, result: RunResult, _: object) -> Any:
         types = {column: kind for batch in batches for column, kind in batch.findings.types.items()}
         fields = [schema.SchemaDatasetFacetFields(column, kind) for column, kind in types.items()]
         rows = sum(batch.counts.inserted + batch.counts.updated for batch in batches)
+        shape = {"schema": schema.SchemaDatasetFacet(fields)} if fields else {}
         written = {"outputStatistics": statistics.OutputStatisticsOutputDatasetFacet(rowCount=rows)}
-        return OutputDataset(*name, {"schema": schema.SchemaDatasetFacet(fields)} if fields else {}, written)
+        return OutputDataset(*name, facets=shape, outputFacets=written)
 
     pipeline, loaded = site.pipeline, [batch for batch in result.batches if batch.status == "succeeded"]
     with site.connect() as database:

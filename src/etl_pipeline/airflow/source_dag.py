@@ -20,6 +20,7 @@ from etl_pipeline.config import Pipeline, Source
 
 
 def source_dag(pipeline: Pipeline, source: Source) -> DAG:
+    steps = tasks.Steps(pipeline, source)
     params = flags("full_refresh", "force", "dry_run", "ignore_gates")
     if source.reads_files:
         params["path"] = Param(
@@ -37,10 +38,10 @@ def source_dag(pipeline: Pipeline, source: Source) -> DAG:
         max_active_runs=1,
         dagrun_timeout=source.run_timeout + (source.wait_for or timedelta()),
         params=params,
+        on_failure_callback=steps.on_failure if pipeline.alerts else None,
         auto_register=False,
         default_args=task_defaults(pipeline, source.retries, source.retry_delay, source.task_timeout),
     )
-    steps = tasks.Steps(pipeline, source)
     with dag:
         shards = task(steps.plan)()
         if source.wait_for:
@@ -48,10 +49,10 @@ def source_dag(pipeline: Pipeline, source: Source) -> DAG:
         extracted = task(steps.extract).expand(shard=shards)
         validated = task(steps.validate).expand(shard=extracted)
         loaded = task(multiple_outputs=False)(steps.load)()
-        # As teardowns these two run whatever happened, and cannot turn a failed run green.
-        published = task(outlets=[table_asset(pipeline, source.table)])(steps.publish)()
-        published.as_teardown(on_failure_fail_dagrun=True)
-        reported = task(multiple_outputs=False)(steps.report)().as_teardown()
+        # As teardowns these two run whatever happened. If `publish` could fail the run, `load` would no
+        # longer count towards its state. So it is `report` that fails when the lake is behind.
+        published = task(outlets=[table_asset(pipeline, source.table)])(steps.publish)().as_teardown()
+        reported = task(multiple_outputs=False)(steps.report)().as_teardown(on_failure_fail_dagrun=True)
         validated >> loaded >> published >> reported
         for each in (loaded, reported):
             link_to_pages(each, has_rules=source.has_rules)

@@ -14,6 +14,7 @@ from etl_pipeline.airflow.lineage import describe_to_openlineage
 from etl_pipeline.airflow.links import console_url
 from etl_pipeline.batches import RunOptions
 from etl_pipeline.config import Pipeline, Source
+from etl_pipeline.config.transforms import TRANSFORMS
 from etl_pipeline.errors import TransientError
 from etl_pipeline.report.summary import summarise
 from etl_pipeline.results import RunResult
@@ -36,10 +37,11 @@ class Steps:
 
         context = get_current_context()
         run = SpooledRun.start(self._job, run_options(context))
-        context["ti"].xcom_push("run_id", run.run_id)
+        context["ti"].xcom_push("run_id", run.plan.run_id)
+        context["ti"].xcom_push("work_area", run.area)
         log.info(
             "Run %s: batches to load: %d, files skipped: %d",
-            run.run_id,
+            run.plan.run_id,
             len(run.plan.batches),
             run.plan.skipped_files,
         )
@@ -59,7 +61,7 @@ class Steps:
     def load(self) -> dict[str, Any]:
         """Commits each batch with its rejects and its ledger records. Fails if any batch does."""
         result = self._run().load()
-        describe_to_openlineage(get_current_context()["task"], self._job.site, result)
+        describe_to_openlineage(get_current_context()["ti"].task, self._job.site, result)
         _settle(result)
         return result.summary()
 
@@ -77,41 +79,37 @@ class Steps:
 
     def report(self) -> dict[str, Any]:
         """Writes the quality report and Data Docs, and sends the metrics and alerts, whatever happened."""
-        if not self._run_id:
-            self._alert_unplanned()
-        result = self._run().report()
+        if not self._area:
+            problem = "The run could not be planned. The log of its first task has the cause."
+            _alert_failure(self.pipeline, self.source.name, problem)
+        run = self._run()
+        result = run.report()
         _log(result)
+        if result.fault != run.result().fault:
+            raise AirflowFailException(result.fault)
         if result.status == "skipped":
             raise AirflowSkipException("There was nothing new to report on.")
         return result.model_dump(mode="json", include={"report", "data_docs"})
+
+    def on_failure(self, context: Context) -> None:
+        if context.get("reason") == "timed_out":  # Airflow has then skipped `report` too.
+            _alert_failure(self.pipeline, self.source.name, "The run took longer than its run_timeout.")
 
     @property
     def _job(self) -> Job:
         return Job(site_of(self.pipeline), self.source)
 
     @property
-    def _run_id(self) -> str | None:
-        run_id: str | None = get_current_context()["ti"].xcom_pull(task_ids="plan", key="run_id")
-        return run_id
-
-    def _alert_unplanned(self) -> None:
-        from etl_pipeline.monitor.conditions import Condition
-        from etl_pipeline.steps.monitor import alert
-
-        warnings: list[str] = []
-        failure = Condition(
-            "failed", "The run could not be planned. The log of its first task has the cause."
-        )
-        alert(self._job.site, self.source.name, [failure], warnings)
-        for warning in warnings:
-            log.warning("%s", warning)
+    def _area(self) -> str | None:
+        area: str | None = get_current_context()["ti"].xcom_pull(task_ids="plan", key="work_area")
+        return area
 
     def _run(self) -> SpooledRun:
         from etl_pipeline.steps.spooled import SpooledRun
 
-        if not (run_id := self._run_id):
+        if not (area := self._area):
             raise AirflowSkipException("The run was never planned.")
-        return SpooledRun(self._job, run_id)
+        return SpooledRun(self._job, area)
 
 
 @dataclass(frozen=True)
@@ -126,16 +124,19 @@ class Transforms:
 
         site, context = site_of(self.pipeline), get_current_context()
         result = report(site, build(site, run_options(context)))
-        if (
-            not result.is_transient or context["ti"].try_number > context["ti"].max_tries
-        ):  # It is not retried.
+        is_retried = result.is_transient and context["ti"].try_number <= context["ti"].max_tries
+        if not is_retried:
             result = monitor(site, result)
         context["ti"].xcom_push("run_id", result.run_id)
-        describe_to_openlineage(context["task"], site, result)
+        describe_to_openlineage(context["ti"].task, site, result)
         _settle(result)
         if result.dry_run or result.status == "skipped":
             raise AirflowSkipException("No table changed.")
         return {each.file: each.counts.inserted for each in result.batches}
+
+    def on_failure(self, _: Context) -> None:
+        """Sends nothing if the build lived to say so itself."""
+        _alert_failure(self.pipeline, TRANSFORMS, "The build was cut short. Its log has the cause.")
 
 
 def site_of(pipeline: Pipeline) -> Site:
@@ -156,6 +157,16 @@ def run_options(context: Context) -> RunOptions:
         interval_start=dag_run.data_interval_start,
         interval_end=dag_run.data_interval_end,
     )
+
+
+def _alert_failure(pipeline: Pipeline, name: str, problem: str) -> None:
+    from etl_pipeline.monitor.conditions import Condition
+    from etl_pipeline.steps.monitor import alert
+
+    warnings: list[str] = []
+    alert(site_of(pipeline), name, [Condition("failed", problem)], warnings)
+    for warning in warnings:
+        log.warning("%s", warning)
 
 
 def _settle(result: RunResult) -> None:

@@ -13,7 +13,7 @@ from etl_pipeline.config import Pipeline
 
 def transforms_dag(pipeline: Pipeline) -> DAG:
     """It is as patient as the most patient of the sources."""
-    sources = pipeline.sources.values()
+    sources, steps = pipeline.sources.values(), tasks.Transforms(pipeline)
     dag = DAG(
         dag_id=pipeline.transforms_dag_id,
         description=f"Builds the transforms of {pipeline.name} whenever one of its sources has loaded.",
@@ -25,6 +25,7 @@ def transforms_dag(pipeline: Pipeline) -> DAG:
         max_active_runs=1,
         dagrun_timeout=max(source.run_timeout for source in sources),
         params=flags("full_refresh", "dry_run"),
+        on_failure_callback=steps.on_failure if pipeline.alerts else None,
         auto_register=False,
         default_args=task_defaults(
             pipeline,
@@ -35,6 +36,6 @@ def transforms_dag(pipeline: Pipeline) -> DAG:
     )
     with dag:
         outlets = [table_asset(pipeline, transform.name) for transform in pipeline.transforms]
-        built = task(outlets=outlets, multiple_outputs=False)(tasks.Transforms(pipeline).build)()
+        built = task(outlets=outlets, multiple_outputs=False)(steps.build)()
         link_to_pages(built, has_rules=any(each.has_rules for each in pipeline.transforms))
     return dag

@@ -13,6 +13,7 @@ from etl_pipeline.config.pipeline import Pipeline
 from etl_pipeline.config.yaml_file import YamlFile
 from etl_pipeline.errors import ConfigError
 
+_DEFAULTS = Path("ETL_PIPELINE_DEFAULTS")  # A variable, which messages name as they would a file.
 _PLAIN_WORDS = {
     "missing": "this setting is required.",
     "model_type": "expected keys and values.",
@@ -34,14 +35,30 @@ def load_pipeline(path: str | os.PathLike[str]) -> Pipeline:
 
 def parse_pipeline(content: str | bytes, file: Path) -> Pipeline:
     """The pipeline that `file` would give if it held `content`."""
-    document = YamlFile.parse(content, file)
+    document, defaults = YamlFile.parse(content, file), _defaults()
+    own = document.data or {}
+    inherited = (defaults.data or {}).keys() - own.keys() if isinstance(own, dict) else set()
     try:
         return Pipeline.model_validate(
-            document.data or {}, context={"file": Path(os.path.normpath(file.absolute()))}
+            {name: defaults.data[name] for name in inherited} | own if inherited else own,
+            context={"file": Path(os.path.normpath(file.absolute()))},
         )
     except ValidationError as error:
-        faults = [_describe(detail, file, document) for detail in error.errors()]
+        faults = [
+            _describe(
+                detail, *((_DEFAULTS, defaults) if inherited & {*detail["loc"][:1]} else (file, document))
+            )
+            for detail in error.errors()
+        ]
         raise ConfigError("\n".join(faults)) from None
+
+
+def _defaults() -> YamlFile:
+    """The sections that a deployment gives to each pipeline file that lacks them."""
+    defaults = YamlFile.parse(os.environ.get(str(_DEFAULTS), ""), _DEFAULTS)
+    if not isinstance(defaults.data or {}, dict):
+        raise ConfigError(f"{_DEFAULTS} must hold sections, such as {{target: {{conn_id: warehouse}}}}.")
+    return defaults
 
 
 def _describe(detail: ErrorDetails, file: Path, document: YamlFile) -> str:

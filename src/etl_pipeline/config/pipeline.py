@@ -67,7 +67,7 @@ class Pipeline(Settings):
     quality: Quality = Quality()
     """What the quality report looks for."""
     storage: Storage = Storage()
-    """Where reports are kept."""
+    """Where work in progress and reports are kept."""
     retention: Retention = Retention()
     """How long closed rejects are kept, and a run can be undone."""
     metrics: Metrics = Metrics()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import re
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -79,9 +80,13 @@ def _listed(name: str, status: paramiko.SFTPAttributes) -> Listed:
 def _errors(name: str) -> Iterator[None]:
     try:
         yield
-    except paramiko.AuthenticationException:
-        raise BatchError(f"{name}: the server refused the connection's login.") from None
-    except (paramiko.SSHException, EOFError, OSError) as error:
+    except UnicodeDecodeError:
+        raise BatchError(
+            f"{name}: a name in this folder is not UTF-8, so it cannot be listed. Rename it."
+        ) from None
+    except (paramiko.SSHException, paramiko.SFTPError, EOFError, OSError) as error:
+        if isinstance(error, paramiko.AuthenticationException) and not re.search("EOF|timeout", str(error)):
+            raise BatchError(f"{name}: the server refused the connection's login.") from None
         if isinstance(error, paramiko.BadHostKeyException) or "known_hosts" in str(error):
             raise BatchError(
                 f"{name}: the server's host key is unknown or has changed. Once you have checked it, put it "

@@ -11,6 +11,7 @@ import re
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from pydantic import BaseModel, SecretStr
@@ -27,13 +28,13 @@ _SENDING_SECONDS = 300
 
 
 class _Note(BaseModel):
-    identity: str
-    #: When somebody began to send it. None once it has been sent.
+    condition: Condition
+    #: When somebody began to send it. None once it has been sent, and 0 if that failed.
     sending_since: float | None = None
 
-    def covers(self, condition: Condition) -> bool:
-        is_abandoned = self.sending_since is not None and time.time() - self.sending_since > _SENDING_SECONDS
-        return self.identity == condition.identity and not is_abandoned
+    @property
+    def is_unsent(self) -> bool:
+        return self.sending_since is not None and time.time() - self.sending_since > _SENDING_SECONDS
 
 
 @dataclass(frozen=True)
@@ -48,33 +49,63 @@ class Notifier:
 
     def tell(self, conditions: Iterable[Condition]) -> Iterator[str]:
         """Gives a warning for each that could not be sent. The next run or watch tries that again."""
-        noted = self.store.list(self.folder)
         for condition in (each for each in conditions if each.name not in self.settings.mute):
             for url in (condition.is_critical and self.settings.critical) or self.settings.warning:
                 name = f"{condition.name}-{hashlib.sha256(url.get_secret_value().encode()).hexdigest()[:12]}"
                 try:
-                    if condition.problem:
-                        self._raise(condition, url, f"{self.folder}/{name}")
-                    elif name in noted:
-                        self._send(condition, url)
-                        self.store.remove(f"{self.folder}/{name}")
+                    (self._raise if condition.problem else self._end)(condition, url, name)
                 except PipelineError as error:
                     yield f"The alert {condition.name} could not be sent: {error}"
 
-    def _raise(self, condition: Condition, url: SecretStr, name: str) -> None:
-        if (stored := self.store.get(name)) is not None:
-            if not stored or _Note.model_validate_json(stored).covers(condition):
-                return
-            self.store.remove(name)
-        note = _Note(identity=condition.identity, sending_since=time.time())
-        if not self.store.claim(name, note.model_dump_json().encode()):
-            return
+    def unsent(self) -> list[Condition]:
+        notes = filter(None, map(self._note, self._names))
+        return list({note.condition: None for note in notes if note.is_unsent})
+
+    @cached_property
+    def _names(self) -> list[str]:
         try:
-            self._send(condition, url)
+            return self.store.list(self.folder)
         except PipelineError:
-            self.store.remove(name)
-            raise
-        self.store.put(name, _Note(identity=condition.identity).model_dump_json().encode())
+            return []
+
+    def _raise(self, condition: Condition, url: SecretStr, name: str) -> None:
+        try:
+            is_ours = self._claim(condition, name)
+        except PipelineError:
+            if not condition.is_critical:
+                raise
+            # What took the notes away may be the very cause, so it is better sent twice than never.
+            return self._send(condition, url)
+        if is_ours:
+            note = _Note(condition=condition, sending_since=0)
+            try:
+                self._send(condition, url)
+                note.sending_since = None
+            finally:
+                self.store.put(f"{self.folder}/{name}", note.model_dump_json().encode())
+        return None
+
+    def _end(self, condition: Condition, url: SecretStr, name: str) -> None:
+        if name in self._names and self._claim(condition, f"{name}-end"):
+            try:
+                if (note := self._note(name)) and not note.is_unsent:
+                    self._send(condition, url)
+                self.store.remove(f"{self.folder}/{name}")
+            finally:
+                self.store.remove(f"{self.folder}/{name}-end")
+
+    def _claim(self, condition: Condition, name: str) -> bool:
+        """Of several who would send the same at once, one may."""
+        if note := self._note(name):
+            if note.condition.identity == condition.identity and not note.is_unsent:
+                return False
+            self.store.remove(f"{self.folder}/{name}")
+        note = _Note(condition=condition, sending_since=time.time())
+        return self.store.claim(f"{self.folder}/{name}", note.model_dump_json().encode())
+
+    def _note(self, name: str) -> _Note | None:
+        stored = self.store.get(f"{self.folder}/{name}")
+        return _Note.model_validate_json(stored) if stored else None
 
     def _send(self, condition: Condition, url: SecretStr) -> None:
         kind = "success" if not condition.problem else "failure" if condition.is_critical else "warning"

@@ -40,7 +40,7 @@ def build(site: Site, options: RunOptions) -> RunResult:
             with ledger.database.transaction():
                 ledger.start_run(plan, config_hash)
             try:
-                _build_all(pipeline, plan, ledger, result)
+                _build_all(site, plan, ledger, result)
             except (BatchError, ConfigError, TransientError) as error:
                 _fail(result, error)
             result.ended_at = datetime.now(UTC)
@@ -59,7 +59,8 @@ def _fail(result: RunResult, error: Exception) -> None:
         each.status, each.counts = "failed" if each is culprit else "skipped", Counts()
 
 
-def _build_all(pipeline: Pipeline, plan: Plan, ledger: Ledger, result: RunResult) -> None:
+def _build_all(site: Site, plan: Plan, ledger: Ledger, result: RunResult) -> None:
+    pipeline = site.pipeline
     database, reads = ledger.database, inputs(pipeline)
     needed = {source.name: source.table for each in reads.values() for source in each.sources}
     if waiting := [name for name, table in needed.items() if not database.has_table(table)]:
@@ -71,7 +72,7 @@ def _build_all(pipeline: Pipeline, plan: Plan, ledger: Ledger, result: RunResult
                 database.execute("table.empty", table=transform.name)
         for transform in pipeline.transforms:
             result.batches.append(table := BatchResult(id=str(uuid4()), file=transform.name, status="failed"))
-            _build(pipeline, transform, reads[transform.name], plan, ledger, table)
+            _build(site, transform, reads[transform.name], plan, ledger, table)
             table.status = "succeeded"
         for table in result.batches:
             _verify_parents(pipeline, table.file, ledger)
@@ -79,8 +80,9 @@ def _build_all(pipeline: Pipeline, plan: Plan, ledger: Ledger, result: RunResult
 
 
 def _build(
-    pipeline: Pipeline, transform: Transform, reads: Inputs, plan: Plan, ledger: Ledger, result: BatchResult
+    site: Site, transform: Transform, reads: Inputs, plan: Plan, ledger: Ledger, result: BatchResult
 ) -> None:
+    pipeline = site.pipeline
     name, settings, findings = transform.name, pipeline.load_table(transform.name), result.findings
     built = Built(ledger.database, pipeline.sql(transform))
     log.info("[TRANSFORM] %s: %d rows%s", name, built.rows, f" ({transform.type})" * bool(transform.type))
@@ -95,9 +97,7 @@ def _build(
     publication = Publication(ledger, built, settings, links, may_reshape=plan.options.full_refresh)
 
     def announce() -> list[str]:
-        return [
-            announce_held(pipeline, name, each, dry_run=plan.options.dry_run) for each in publication.held()
-        ]
+        return [announce_held(site, name, each, dry_run=plan.options.dry_run) for each in publication.held()]
 
     if publication.is_blocked:
         raise BatchError(" ".join(["its values would be lost in the table's types.", *announce()]))

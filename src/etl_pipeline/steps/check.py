@@ -78,9 +78,7 @@ def _held_changes(job: Job, columns: Sequence[Column]) -> list[str]:
     with job.site.connect() as database:
         ledger = Ledger(database, job.pipeline.name, job.source.name)
         change = SchemaChange(ledger, job.source, columns, may_reshape=False)
-        messages = [
-            announce_held(job.pipeline, job.source.table, each, dry_run=True) for each in change.held()
-        ]
+        messages = [announce_held(job.site, job.source.table, each, dry_run=True) for each in change.held()]
     if change.is_blocked:
         raise BatchError(" ".join(messages))
     return messages

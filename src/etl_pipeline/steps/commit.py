@@ -50,9 +50,7 @@ def merge_batch(
 
     def announce(absent: list[str]) -> list[str]:
         dry_run = plan.options.dry_run
-        return [
-            announce_held(job.pipeline, source.table, each, dry_run=dry_run) for each in change.held(absent)
-        ]
+        return [announce_held(job.site, source.table, each, dry_run=dry_run) for each in change.held(absent)]
 
     if change.is_blocked:
         raise BatchError(" ".join(announce([])))

@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-from etl_pipeline.config import Pipeline
-from etl_pipeline.store.disk import writing
+from pathlib import Path
+
+from etl_pipeline.steps.job import Site
 from etl_pipeline.warehouse.versions import Held
 
 
-def announce_held(pipeline: Pipeline, table: str, held: Held, *, dry_run: bool) -> str:
+def announce_held(site: Site, table: str, held: Held, *, dry_run: bool) -> str:
     """Write its migration, and return a message about it."""
     message = f"Not applied to {table}: {held.change}."
     if not held.migration:
         return f"{message} The stored rows cannot follow. Undo the change, or run a full refresh."
-    name, script = held.migration
-    file = pipeline.var / "migrations" / name
     if dry_run:
         return f"{message} A real run writes a migration to review."
-    with writing(file) as draft:
-        draft.write_text(script, encoding="utf-8")
-    shown = file.relative_to(pipeline.root) if file.is_relative_to(pipeline.root) else file
+    (name, script), store = held.migration, site.pages()
+    store.put(f"migrations/{name}", script.encode())
+    shown = store.locate(f"migrations/{name}")
+    if isinstance(shown, Path) and shown.is_relative_to(site.pipeline.root):
+        shown = shown.relative_to(site.pipeline.root)
     other_way = "" if held.change.startswith("drop") else ", or run a full refresh"
     return f"{message} Review and run {shown}{other_way}."

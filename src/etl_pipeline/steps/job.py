@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 from uuid import uuid4
@@ -38,12 +39,12 @@ class Site:
             return nullcontext(self.rehearsal)
         return warehouse.connect(self.pipeline, self.connections, create=create)
 
-    def pages(self) -> AbstractContextManager[Store]:
-        """Where the reports and Data Docs are."""
+    def pages(self) -> Store:
+        """Where people find what runs leave: reports, Data Docs and migrations."""
         storage = self.pipeline.storage
         return self.store(storage.reports or str(self.pipeline.var), storage.conn_id)
 
-    def store(self, folder: str, conn_id: str | None) -> AbstractContextManager[Store]:
+    def store(self, folder: str, conn_id: str | None) -> Store:
         return open_store(expand(folder), self.pipeline.root, conn_id, self.connections)
 
     @contextmanager
@@ -70,6 +71,8 @@ class Job:
     site: Site
     source: Source
     run_id: str = field(default_factory=lambda: str(uuid4()))
+    #: The name of its work area. The date in it says when that may be swept away.
+    area: str = field(default_factory=lambda: f"{datetime.now(UTC):%Y%m%d}-{uuid4()}")
 
     @property
     def pipeline(self) -> Pipeline:
@@ -81,8 +84,8 @@ class Job:
 
     @property
     def work(self) -> Path:
-        """The run's work area."""
-        return self.pipeline.var / "work" / self.run_id
+        """Its work area on this machine."""
+        return self.pipeline.var / "work" / self.area
 
     @property
     def scratch(self) -> Path:

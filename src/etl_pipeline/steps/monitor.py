@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 
 from etl_pipeline.config import Pipeline, Source
 from etl_pipeline.config.fields import spell_duration
+from etl_pipeline.config.transforms import TRANSFORMS
 from etl_pipeline.errors import PipelineError
 from etl_pipeline.metrics import Metric, run_metrics
 from etl_pipeline.monitor import cloudwatch, conditions, otlp
@@ -58,20 +59,24 @@ def watch(site: Site) -> list[str]:
     alert(site, "", [Condition("unreachable", outage)], warnings)
     for status in statuses:
         alert(site, status.source, _standing(pipeline, pipeline.source(status.source), status), warnings)
+    if pipeline.transforms:
+        alert(site, TRANSFORMS, [], warnings)
     return warnings
 
 
 def alert(
     site: Site, name: str, found: Iterable[Condition], warnings: list[str], run: RunResult | None = None
 ) -> None:
-    """`name` is a source's, or empty for the pipeline as a whole."""
+    """`name` is a source's, or empty for the pipeline as a whole. What is still unsent goes too."""
     pipeline = site.pipeline
     if not pipeline.alerts:
         return
-    with _as_warning("alerts", warnings), site.pages() as store:
+    with _as_warning("alerts", warnings):
+        store = site.pages()
         archive = Archive(store, pipeline.name, name or "-")
-        latest = next(iter(archive.by_run("reports").values()), None)
-        page = (run and run.report) or (latest and store.locate(latest))
+        page = run and run.report
+        with suppress(PipelineError):
+            page = page or next(map(store.locate, archive.by_run("reports").values()), None)
         link = str(page) if page else None
         if site.console and (
             dag_id := next((key for key, own in pipeline.dag_ids.items() if own == name), None)
@@ -79,7 +84,8 @@ def alert(
             link = f"{site.console}/dags/{dag_id}" if name else f"{site.console}/"
             link += f"/runs/{run.run_id}/report" if run and run.report else ""
         subject = f"{pipeline.name} / {name}" if name else pipeline.name
-        warnings += Notifier(pipeline.alerts, store, archive.folder("alerts"), subject, link).tell(found)
+        notifier = Notifier(pipeline.alerts, store, archive.folder("alerts"), subject, link)
+        warnings += notifier.tell({each.name: each for each in [*notifier.unsent(), *found]}.values())
 
 
 def _standing(pipeline: Pipeline, source: Source, status: SourceStatus) -> Iterator[Condition]:

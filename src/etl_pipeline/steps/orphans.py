@@ -41,7 +41,7 @@ def mark_orphans(
         return lack_parents(database, values, types[name], parents[name])
 
     with tempfile.TemporaryDirectory(prefix="etl-pipeline-") as folder:
-        spool, links = Spool(Path(folder), source), []
+        spool, links = Spool.on_disk(Path(folder), source), []
         for chunk in chunks:
             spool.add(chunk)
             judged = _without_deletes(chunk)

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from etl_pipeline.errors import PipelineError, TransientError
 from etl_pipeline.lake import marker
@@ -30,9 +28,9 @@ def publish(job: Job) -> None:
     """For whichever runs are due. A run's marker goes first and comes back last."""
     if not job.source.lake:
         return
-    with job.site.locked(job.source.name) as ledger, open_lake(job) as mover:
-        catalogue, lake = Catalogue(ledger), job.source.lake.path
-        due = catalogue.begin_moves(lake)
+    with job.site.locked(job.source.name) as ledger:
+        catalogue, mover = Catalogue(ledger), open_lake(job)
+        due = catalogue.begin_moves()
         markers = {run_id: catalogue.markers(run_id) for run_id in {file.run_id for file in due}}
         stale = {file.name for file in due if file.metrics}
         for name in stale.union(name for found in markers.values() for name, _ in found):
@@ -48,15 +46,13 @@ def publish(job: Job) -> None:
                 mover.store.put(name, marker.compose(run_id, shares))
         if due:
             with ledger.database.transaction():
-                catalogue.end_moves(lake)
+                catalogue.end_moves()
         mover.sweep(catalogue.parked_batches())
 
 
-@contextmanager
-def open_lake(job: Job) -> Iterator[Mover]:
+def open_lake(job: Job) -> Mover:
     source, pipeline = job.source, job.pipeline
     assert source.lake
     conn_id = source.lake.conn_id or (source.conn_id if source.path.startswith("s3://") else None)
     owner = f"{source.name}-{hashlib.sha256(pipeline.name.encode()).hexdigest()[:8]}"
-    with job.site.store(source.lake.path, conn_id) as store:
-        yield Mover(store, owner)
+    return Mover(job.site.store(source.lake.path, conn_id), owner)

@@ -24,7 +24,6 @@ from etl_pipeline.steps.pinning import declared_columns
 from etl_pipeline.steps.spool import Spool
 from etl_pipeline.steps.validate import validate
 from etl_pipeline.steps.work_area import temporary
-from etl_pipeline.store.disk import disk
 from etl_pipeline.warehouse.ledger import Ledger
 from etl_pipeline.warehouse.schema import Schema
 from etl_pipeline.warehouse.search import Search
@@ -102,9 +101,8 @@ class _Gathered:
         nothing = dict.fromkeys([MALFORMED, PASSED_OVER], pl.lit(None, pl.String))
         for (batch_id, file), values in rows.items():
             spools = self.groups[batch_id].spools
-            spool = spools.setdefault(file, Spool(self._job.scratch / uuid4().hex, self._job.source))
-            with disk():
-                spool.add(pl.DataFrame(values, schema, orient="row").with_columns(**nothing))
+            spool = spools.setdefault(file, Spool.on_disk(self._job.scratch / uuid4().hex, self._job.source))
+            spool.add(pl.DataFrame(values, schema, orient="row").with_columns(**nothing))
 
     def batch(self, batch_id: str) -> Batch:
         group, originals = self.groups[batch_id], self._ledger.deliveries(batch_id)

@@ -15,15 +15,15 @@ def report(site: Site, result: RunResult) -> RunResult:
     if result.status == "skipped":
         return result
     try:
-        with site.pages() as store:
-            archive = Archive(store, result.pipeline, result.source)
-            if any(batch.findings.rules for batch in result.batches):
-                from etl_pipeline.report import data_docs  # Imports Great Expectations.
+        store = site.pages()
+        archive = Archive(store, result.pipeline, result.source)
+        if any(batch.findings.rules for batch in result.batches):
+            from etl_pipeline.report import data_docs  # Imports Great Expectations.
 
-                result.data_docs = store.locate(data_docs.write(archive, result))
-            name = archive.make_room("reports", result)
-            store.put(name, quality_report.compose(site.pipeline, [result], store.locate(name)))
-            result.report = store.locate(name)
+            result.data_docs = store.locate(data_docs.write(archive, result))
+        name = archive.make_room("reports", result)
+        store.put(name, quality_report.compose(site.pipeline, [result], store.locate(name)))
+        result.report = store.locate(name)
     except PipelineError as error:
         result.warnings = [*result.warnings, f"The report could not be written: {error}"]
     return result

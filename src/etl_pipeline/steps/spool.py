@@ -1,4 +1,4 @@
-"""Chunks kept on disk between two steps."""
+"""Chunks kept between two steps."""
 
 from __future__ import annotations
 
@@ -8,23 +8,33 @@ from pathlib import Path
 import polars as pl
 
 from etl_pipeline.config import Source
+from etl_pipeline.errors import TransientError
 from etl_pipeline.secret import Secret
+from etl_pipeline.store import Store
+from etl_pipeline.store.disk import DiskStore
 
 
 class Spool:
     """Those of a source with a mask are encrypted."""
 
-    def __init__(self, folder: Path, source: Source) -> None:
-        self._folder, self._secret = folder, Secret() if source.masks else None
-        self._added = 0
+    def __init__(self, store: Store, folder: str, source: Source, chunks: int = 0) -> None:
+        self._store, self._folder, self._secret = store, folder, Secret() if source.masks else None
+        self.chunks = chunks
+
+    @classmethod
+    def on_disk(cls, folder: Path, source: Source) -> Spool:
+        return cls(DiskStore(folder.parent), folder.name, source)
 
     def add(self, chunk: pl.DataFrame) -> None:
-        self._folder.mkdir(parents=True, exist_ok=True)
         content = chunk.write_ipc(None, compression="lz4").getvalue()
-        file = self._folder / f"{self._added:08}.arrow"
-        file.write_bytes(self._secret.seal(content) if self._secret else content)
-        self._added += 1
+        self._store.put(self._name(self.chunks), self._secret.seal(content) if self._secret else content)
+        self.chunks += 1
 
     def read(self) -> Iterator[pl.DataFrame]:
-        for file in sorted(self._folder.glob("*.arrow")):
-            yield pl.read_ipc(self._secret.unseal(file.read_bytes()) if self._secret else file.read_bytes())
+        for name in map(self._name, range(self.chunks)):
+            if (content := self._store.get(name)) is None:
+                raise TransientError(f"{self._store.locate(name)} is gone from the work area.")
+            yield pl.read_ipc(self._secret.unseal(content) if self._secret else content)
+
+    def _name(self, number: int) -> str:
+        return f"{self._folder}/{number:08}.arrow"

@@ -1,4 +1,4 @@
-"""Each step by itself, for Airflow's tasks, with a folder between them.
+"""Each step by itself, for Airflow's tasks, with a work area between them.
 
 What a step leaves there is only a head start. Where it is missing, the next step does that work itself,
 so any task can be cleared and run again.
@@ -7,10 +7,12 @@ so any task can be cleared and run again.
 from __future__ import annotations
 
 import shutil
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
-from functools import cached_property
-from pathlib import Path
+from functools import cached_property, partial
+from typing import TypeVar
+from uuid import uuid4
 
 import polars as pl
 from pydantic import BaseModel
@@ -19,7 +21,7 @@ from etl_pipeline.batches import Batch, Delivery, Plan, RunOptions
 from etl_pipeline.errors import BatchError, ConfigError, PipelineError
 from etl_pipeline.overlap import ahead
 from etl_pipeline.results import Findings, RunResult
-from etl_pipeline.steps import load, plan, report
+from etl_pipeline.steps import load, plan, report, work_area
 from etl_pipeline.steps.adoption import adopt
 from etl_pipeline.steps.extract import extract, local_path
 from etl_pipeline.steps.job import Job
@@ -27,75 +29,82 @@ from etl_pipeline.steps.monitor import monitor
 from etl_pipeline.steps.publish import publish_run
 from etl_pipeline.steps.spool import Spool
 from etl_pipeline.steps.validate import validate
-from etl_pipeline.steps.work_area import sweep
-from etl_pipeline.store.disk import disk, writing
+from etl_pipeline.store.disk import disk
+
+_Kept = TypeVar("_Kept", bound=BaseModel)
 
 
 class _Outcome(BaseModel):
     """Written after a spool's last chunk. A spool without it does not count."""
 
+    #: Each try has a folder of its own, since a worker that was given up for lost may still be writing.
+    folder: str
+    chunks: int = 0
     findings: Findings = Findings()
     error: str | None = None
 
 
 class SpooledRun:
-    """One run's work area. Only its `run_id` and shard numbers need to pass between tasks."""
+    """One run's work area. Only the name of that `area`, and shard numbers, need to pass between tasks."""
 
-    def __init__(self, job: Job, run_id: str) -> None:
-        self._job, self.run_id = replace(job, run_id=run_id), run_id
-        self._folder = self._job.work
+    def __init__(self, job: Job, area: str) -> None:
+        self.area, self._store = area, work_area.shared(job)
+        # With no disk in common, each task has a folder of its own for downloads and scratch files.
+        self._is_apart = bool(job.pipeline.storage.work)
+        self._job = replace(job, area=f"{area[:9]}{uuid4()}" if self._is_apart else area)
 
     @classmethod
     def start(cls, job: Job, options: RunOptions) -> SpooledRun:
-        sweep(job)
-        planned = plan.plan(job, options)
-        if planned.batches and job.source.reads_files:
-            load.announce(job, planned)
-        run = cls(job, planned.run_id)
-        _write(run._folder / "plan.json", planned)
+        run = cls(job, job.area)
+        work_area.sweep(run._store)
+        with run._own_folder():
+            run.plan = plan.plan(run._job, options)
+            if run.plan.batches and job.source.reads_files:
+                load.announce(job, run.plan)
+            elif run._is_apart:  # The rows that were fetched are on this machine alone.
+                run._extract(run.plan.batches)
+        run._write("plan", run.plan)
         return run
 
     @cached_property
     def plan(self) -> Plan:
-        try:
-            return Plan.model_validate_json((self._folder / "plan.json").read_bytes())
-        except FileNotFoundError:
-            raise PipelineError(
-                f"The work area {self._folder} is gone, or this worker does not share it. "
-                "Clear the plan task."
-            ) from None
+        if planned := self._read("plan", Plan):
+            return planned
+        raise PipelineError(
+            f"The work area {self._store.locate(self.area)} is gone, or this worker does not share it. "
+            "Clear the plan task. For workers with no disk in common, set storage.work."
+        )
 
     @property
     def shard_count(self) -> int:
         return len(plan.shards(self.plan))
 
     def extract(self, shard: int) -> None:
-        for batch in self._batches(shard):
-            for delivery in () if batch.error else batch.deliveries:
-                self._fill(self._text_folder(delivery), lambda _: ahead(extract(self._job, delivery)))  # noqa: B023
-                if self._job.source.masks and not self._job.source.is_on_disk:
-                    local_path(self._job, delivery.file).unlink(missing_ok=True)
+        with self._own_folder():
+            self._extract(self._batches(shard))
 
     def validate(self, shard: int) -> None:
-        for batch in self._batches(shard):
-            self._fill(self._rows_folder(batch), lambda findings: self._validate(batch, findings))  # noqa: B023
+        with self._own_folder():
+            for batch in self._batches(shard):
+                self._fill(f"data/rows/{batch.id}", partial(self._validate, batch))
 
     def load(self) -> RunResult:
-        result = adopt(self._job, load.load(self._job, self.plan, self._rows_of))
+        with self._own_folder():
+            result = adopt(self._job, load.load(self._job, self.plan, self._rows_of))
         # A batch that an earlier try committed comes back from the ledger, without its findings.
         earlier = {batch.id: batch for batch in self.result().batches if batch.status == "succeeded"}
         result.batches = [
             earlier.get(batch.id, batch) if not result.dry_run else batch for batch in result.batches
         ]
-        _write(self._folder / "result.json", result)
-        (self._folder / "published.json").unlink(missing_ok=True)
+        self._write("result", result)
+        self._store.remove(f"{self.area}/published.json")
         if result.status != "failed":
-            shutil.rmtree(self._folder / "data", ignore_errors=True)
+            self._store.remove(f"{self.area}/data")
         return result
 
     def result(self) -> RunResult:
         """What `load` did, or a failure if it has not ended."""
-        if result := self._read("result"):
+        if result := self._read("result", RunResult):
             return result
         unfinished = load.new_result(self._job, self.plan)
         return unfinished.model_copy(
@@ -105,34 +114,38 @@ class SpooledRun:
     def publish(self) -> RunResult:
         """`load`'s result, with a fault if the lake could not be brought up to date."""
         published = publish_run(self._job, self.result())
-        _write(self._folder / "published.json", published)
+        self._write("published", published)
         return published
 
     def report(self) -> RunResult:
         if self._job.source.masks:
             shutil.rmtree(self._job.copies, ignore_errors=True)
-        result = monitor(
-            self._job.site, report.report(self._job.site, self._read("published") or self.result())
-        )
-        _write(self._folder / "reported.json", result)
+        if not (published := self._read("published", RunResult)):
+            published = self.result()
+            if self._job.source.lake and not (published.fault or published.dry_run):
+                published.fault = "The lake is behind the ledger, since the publish task did not end."
+        result = monitor(self._job.site, report.report(self._job.site, published))
+        self._write("reported", result)
         return result
 
-    def _read(self, name: str) -> RunResult | None:
-        file = self._folder / f"{name}.json"
-        return RunResult.model_validate_json(file.read_bytes()) if file.exists() else None
+    def _own_folder(self) -> AbstractContextManager[None]:
+        return work_area.temporary(self._job) if self._is_apart else nullcontext()
 
     def _batches(self, shard: int) -> list[Batch]:
         ids = set(plan.shards(self.plan)[shard])
         return [batch for batch in self.plan.batches if batch.id in ids]
 
-    def _text_folder(self, delivery: Delivery) -> Path:
-        return self._folder / "data" / "text" / delivery.fingerprint
-
-    def _rows_folder(self, batch: Batch) -> Path:
-        return self._folder / "data" / "rows" / batch.id
+    def _extract(self, batches: Sequence[Batch]) -> None:
+        source = self._job.source
+        for delivery in (each for batch in batches if not batch.error for each in batch.deliveries):
+            name = f"data/text/{delivery.fingerprint}"
+            if not (done := self._read(name, _Outcome)) or done.error:
+                self._fill(name, lambda _: ahead(extract(self._job, delivery)))  # noqa: B023
+            if (source.masks or self._is_apart) and not source.is_on_disk:
+                local_path(self._job, delivery.file).unlink(missing_ok=True)
 
     def _text_of(self, delivery: Delivery) -> Iterator[pl.DataFrame]:
-        spooled = self._replay(self._text_folder(delivery), Findings())
+        spooled = self._replay(f"data/text/{delivery.fingerprint}", Findings())
         return ahead(spooled or extract(self._job, delivery))
 
     def _validate(self, batch: Batch, findings: Findings) -> Iterator[pl.DataFrame]:
@@ -140,35 +153,35 @@ class SpooledRun:
 
     def _rows_of(self, batch: Batch, findings: Findings) -> Generator[pl.DataFrame]:
         is_as_planned = batch in self.plan.batches  # Or else `load` has given it other types.
-        spooled = self._replay(self._rows_folder(batch), findings) if is_as_planned else None
+        spooled = self._replay(f"data/rows/{batch.id}", findings) if is_as_planned else None
         return ahead(spooled or self._validate(batch, findings))
 
-    def _fill(self, folder: Path, make_chunks: Callable[[Findings], Iterator[pl.DataFrame]]) -> None:
+    def _fill(self, name: str, make_chunks: Callable[[Findings], Iterator[pl.DataFrame]]) -> None:
         """A bad batch is not this task's failure: its error is kept, for `load` to record."""
-        shutil.rmtree(folder, ignore_errors=True)
-        outcome, spool = _Outcome(), Spool(folder, self._job.source)
+        outcome = _Outcome(folder=f"{self.area}/{name}/{uuid4().hex}")
+        spool = Spool(self._store, outcome.folder, self._job.source)
         try:
             with disk():
                 for chunk in make_chunks(outcome.findings):
                     spool.add(chunk)
         except (BatchError, ConfigError) as error:
             outcome.error = str(error)
-        _write(folder / "outcome.json", outcome)
+        outcome.chunks = spool.chunks
+        self._write(name, outcome)
 
-    def _replay(self, folder: Path, findings: Findings) -> Iterator[pl.DataFrame] | None:
-        if not (folder / "outcome.json").exists():
-            return None
-
-        def chunks() -> Iterator[pl.DataFrame]:
-            outcome = _Outcome.model_validate_json((folder / "outcome.json").read_bytes())
+    def _replay(self, name: str, findings: Findings) -> Iterator[pl.DataFrame] | None:
+        def chunks(outcome: _Outcome) -> Iterator[pl.DataFrame]:
             vars(findings).update(vars(outcome.findings))
             if outcome.error:
                 raise BatchError(outcome.error)
-            yield from Spool(folder, self._job.source).read()
+            yield from Spool(self._store, outcome.folder, self._job.source, outcome.chunks).read()
 
-        return chunks()
+        outcome = self._read(name, _Outcome)
+        return chunks(outcome) if outcome else None
 
+    def _read(self, name: str, kind: type[_Kept]) -> _Kept | None:
+        content = self._store.get(f"{self.area}/{name}.json")
+        return kind.model_validate_json(content) if content else None
 
-def _write(file: Path, value: BaseModel) -> None:
-    with writing(file) as draft:
-        draft.write_text(value.model_dump_json(), encoding="utf-8")
+    def _write(self, name: str, value: BaseModel) -> None:
+        self._store.put(f"{self.area}/{name}.json", value.model_dump_json().encode())

@@ -30,7 +30,6 @@ from etl_pipeline.rows import (
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.publish import open_lake
 from etl_pipeline.steps.spool import Spool
-from etl_pipeline.store.disk import disk
 from etl_pipeline.warehouse.catalogue import Catalogue
 from etl_pipeline.warehouse.evolution import SchemaChange
 from etl_pipeline.warehouse.stage import Placement
@@ -55,15 +54,13 @@ class Staging:
         if good.height:
             part = self._part(good[FILE][0])
             if part not in self._spools:
-                self._spools[part] = Spool(self._folder / f"rows-{len(self._spools)}", self._source)
-            with disk():
-                self._spools[part].add(good)
+                self._spools[part] = Spool.on_disk(self._folder / f"rows-{len(self._spools)}", self._source)
+            self._spools[part].add(good)
         return chunk
 
     def stage(
         self, catalogue: Catalogue, placement: Placement, written: Written, result: BatchResult
     ) -> None:
-        assert self._source.lake
         batch, run_id = self._batch, self._plan.run_id
         if placement.replaces_table or placement.replaces_file:
             catalogue.displace(run_id, placement.replaces_file, is_undoable=placement.is_undoable)
@@ -72,21 +69,21 @@ class Staging:
         causes: dict[str, Counter[str]] = defaultdict(Counter)
         rejects = self._spool_rejects(catalogue, causes) if result.counts.rejected else {}
 
-        with open_lake(self._job) as mover:
-            parts = dict.fromkeys(self._part(each.file) for each in batch.deliveries)
-            for number, part in enumerate(parts):
-                out, stem = self._folder / f"out-{number}", f"{batch.id}-{number}"
-                rows = chain(self._accepted(part, written), self._absent(written))
-                shaped = (self._shaped(each, retried) for each in rows)
-                parquet.write(shaped, out / folder, stem, ["year", "month"])
-                for (_, status), spool in (each for each in rejects.items() if each[0][0] == part):
-                    place = layout.rejected(self._source.name, status, self._now, run_id)
-                    parquet.write(spool.read(), out / place, stem)
-                for path in sorted(out.rglob("*.parquet")):
-                    name = path.relative_to(out).as_posix()
-                    file = LakeFile(batch_id=batch.id, run_id=run_id, name=name, source_file=part)
-                    mover.store.put(mover.staged(file), path)
-                    catalogue.add(self._source.lake.path, file)
+        mover = open_lake(self._job)
+        parts = dict.fromkeys(self._part(each.file) for each in batch.deliveries)
+        for number, part in enumerate(parts):
+            out, stem = self._folder / f"out-{number}", f"{batch.id}-{number}"
+            rows = chain(self._accepted(part, written), self._absent(written))
+            shaped = (self._shaped(each, retried) for each in rows)
+            parquet.write(shaped, out / folder, stem, ["year", "month"])
+            for (_, status), spool in (each for each in rejects.items() if each[0][0] == part):
+                place = layout.rejected(self._source.name, status, self._now, run_id)
+                parquet.write(spool.read(), out / place, stem)
+            for path in sorted(out.rglob("*.parquet")):
+                name = path.relative_to(out).as_posix()
+                file = LakeFile(batch_id=batch.id, run_id=run_id, name=name, source_file=part)
+                mover.store.put(mover.staged(file), path)
+                catalogue.add(file)
 
         times = {"started_at": self._plan.started_at, "ended_at": datetime.now(UTC)}
         share = Share.model_validate(
@@ -94,9 +91,7 @@ class Staging:
         )
         marker = {"name": f"{folder}/{layout.MARKER}", "metrics": share.model_dump_json()}
         only = next(iter(parts)) if len(parts) == 1 else None
-        catalogue.add(
-            self._source.lake.path, LakeFile(batch_id=batch.id, run_id=run_id, source_file=only, **marker)
-        )
+        catalogue.add(LakeFile(batch_id=batch.id, run_id=run_id, source_file=only, **marker))
 
     def close(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)
@@ -171,7 +166,6 @@ class Staging:
             )
             for (file, status), rows in page.group_by("source_file", "status", maintain_order=True):
                 causes[status].update(dict(rows["validation_error"].value_counts().rows()))
-                new = Spool(self._folder / f"rejects-{len(spools)}", self._source)
-                with disk():
-                    spools.setdefault((self._part(file), status), new).add(rows)
+                new = Spool.on_disk(self._folder / f"rejects-{len(spools)}", self._source)
+                spools.setdefault((self._part(file), status), new).add(rows)
         return spools

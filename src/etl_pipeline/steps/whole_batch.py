@@ -60,7 +60,7 @@ def check_across_rows(
     needed |= {ROW_HASH} if source.is_distinct else set()
     needed |= {IS_DELETE} if source.delete_marker else set()
     with tempfile.TemporaryDirectory(prefix="etl-pipeline-") as folder:
-        spool, parts, start = Spool(Path(folder), source), [], 0
+        spool, parts, start = Spool.on_disk(Path(folder), source), [], 0
         for chunk in chunks:
             spool.add(chunk)
             parts.append(

@@ -1,30 +1,40 @@
-"""The folder in which a run keeps its downloads and chunks, and what becomes of it."""
+"""The folders in which a run keeps its downloads and chunks, and what becomes of them."""
 
 from __future__ import annotations
 
+import re
 import shutil
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
 
 from etl_pipeline import limits
 from etl_pipeline.steps.job import Job
+from etl_pipeline.store import Store
+from etl_pipeline.store.disk import DiskStore
+
+_AREA = r"[0-9]{8}-[0-9a-f-]{36}"
+
+
+def shared(job: Job) -> Store:
+    """Holds the work areas that a DAG's tasks share."""
+    storage = job.pipeline.storage
+    return job.site.store(storage.work, storage.conn_id) if storage.work else DiskStore(job.work.parent)
 
 
 @contextmanager
 def temporary(job: Job) -> Iterator[None]:
-    """For a run in one process, whose work area is of no use once it has ended."""
-    sweep(job)
+    """For work in one process, whose folder is of no use once it has ended."""
+    sweep(DiskStore(job.work.parent))
     try:
         yield
     finally:
         shutil.rmtree(job.work, ignore_errors=True)
 
 
-def sweep(job: Job) -> None:
+def sweep(store: Store) -> None:
     """Remove what other runs left, once it is old."""
-    oldest = time.time() - limits.WORK_AREA_DAYS * 86_400
-    for folder in job.work.parent.glob("*"):
-        with suppress(FileNotFoundError):  # Another run may be sweeping too.
-            if folder.stat().st_mtime < oldest:
-                shutil.rmtree(folder, ignore_errors=True)
+    oldest = f"{datetime.now(UTC) - timedelta(days=limits.WORK_AREA_DAYS):%Y%m%d}"
+    for area in store.list(""):
+        if re.fullmatch(_AREA, area) and area < oldest:
+            store.remove(area)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Protocol
 
@@ -37,14 +35,11 @@ class Store(Protocol):
         """For people: its path, or its URL."""
 
 
-@contextmanager
-def open_store(folder: str, root: Path, conn_id: str | None, connections: Connections) -> Iterator[Store]:
+def open_store(folder: str, root: Path, conn_id: str | None, connections: Connections) -> Store:
     if not folder.startswith("s3://"):
-        yield DiskStore(root / folder)
-        return
+        return DiskStore(root / folder)
     try:
         from etl_pipeline.store.bucket import BucketStore
     except ImportError:
         raise ConfigError(f"{folder} needs: pip install apache-airflow-providers-amazon") from None
-    with closing(BucketStore(folder, conn_id, connections)) as store:
-        yield store
+    return BucketStore(folder, conn_id, connections)

@@ -10,7 +10,7 @@ from typing import Any
 
 from etl_pipeline import s3
 from etl_pipeline.connections import Connections
-from etl_pipeline.errors import BatchError
+from etl_pipeline.errors import BatchError, TransientError
 
 
 class BucketStore:
@@ -53,7 +53,7 @@ class BucketStore:
         return None
 
     def list(self, folder: str) -> list[str]:
-        prefix, found = f"{self._prefix}{folder}/", set()
+        prefix, found = self._prefix + (folder and f"{folder}/"), set()
         for page in self._pages(prefix, Delimiter="/"):
             found |= {each["Key"] for each in page.get("Contents", ())}
             found |= {each["Prefix"].removesuffix("/") for each in page.get("CommonPrefixes", ())}
@@ -67,15 +67,12 @@ class BucketStore:
                 with s3.errors(self.locate(name), "removed"):
                     answer = self._client.delete_objects(Bucket=self._bucket, Delete={"Objects": objects})
                 for refusal in answer.get("Errors", ()):  # These come with a status of 200.
-                    raise BatchError(
+                    raise (TransientError if refusal["Code"] in s3.PASSING else BatchError)(
                         f"{self.locate(name)}: cannot be removed: S3 answered {refusal['Code']}."
                     )
 
     def locate(self, name: str) -> str:
         return f"{self._url}/{name}"
-
-    def close(self) -> None:
-        self._client.close()
 
     def _pages(self, prefix: str, **options: str) -> Iterator[dict[str, Any]]:
         with s3.errors(f"s3://{self._bucket}/{prefix}"):

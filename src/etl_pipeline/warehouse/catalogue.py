@@ -36,8 +36,8 @@ _REJECTS = {
 class Catalogue:
     ledger: Ledger
 
-    def add(self, lake: str, file: LakeFile) -> None:
-        row = self.ledger.owner | dict(file) | {"lake": lake, "state": "staged"}
+    def add(self, file: LakeFile) -> None:
+        row = self.ledger.owner | dict(file) | {"state": "staged"}
         self.ledger.database.execute("ledger.put", table="pipeline_lake_files", row=row, key=())
 
     def displace(self, run_id: str, file: str | None, *, is_undoable: bool) -> None:
@@ -51,15 +51,15 @@ class Catalogue:
     def expire(self, run_id: str) -> None:
         self._run("lake.settle_displaced", run_id=run_id, wanted="gone")
 
-    def begin_moves(self, lake: str) -> list[LakeFile]:
+    def begin_moves(self) -> list[LakeFile]:
         """The files that are not where they should be. They stay due until `end_moves`, whatever happens."""
-        rows = self._ask("lake.due", lake=lake, columns=LakeFile.model_fields)
+        rows = self._ask("lake.due", columns=LakeFile.model_fields)
         if rows:
-            self._run("lake.set_state", lake=lake, is_moving=True)
+            self._run("lake.set_state", is_moving=True)
         return [LakeFile(**dict(zip(LakeFile.model_fields, row, strict=True))) for row in rows]
 
-    def end_moves(self, lake: str) -> None:
-        self._run("lake.set_state", lake=lake, is_moving=False)
+    def end_moves(self) -> None:
+        self._run("lake.set_state", is_moving=False)
         self._run("lake.forget_gone")
 
     def markers(self, run_id: str) -> list[tuple[str, str]]:

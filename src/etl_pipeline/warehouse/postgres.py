@@ -167,4 +167,4 @@ class Postgres(Database):
         return cursor.execute(sql.encode(), parameters or None)
 
     def _errors(self) -> AbstractContextManager[None]:
-        return postgres.errors()
+        return postgres.errors("PostgreSQL", "25006")  # It is read-only for a while in a failover.

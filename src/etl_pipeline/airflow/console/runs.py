@@ -25,19 +25,19 @@ _GONE = (
 @router.get("")
 def quality(visit: Visiting, before: datetime | None = None) -> Response:
     site, source = visit.site, visit.site.pipeline.sources.get(visit.name)
-    with site.pages() as store:
-        archive = Archive(store, site.pipeline.name, visit.name)
-        pages = {"reports": archive.by_run("reports"), "data_docs": archive.by_run("data_docs")}
+    store = site.pages()
+    archive = Archive(store, site.pipeline.name, visit.name)
+    pages = {"reports": archive.by_run("reports"), "data_docs": archive.by_run("data_docs")}
     status = registry(site, [source])[0] if source else None
     return visit.page("runs.html", standing=status, runs=recent_runs(site, visit.name, before), **pages)
 
 
 @router.get("/runs/{run_id}/{kind}")
 def page_of_run(visit: Visiting, run_id: str, kind: Literal["report", "data-docs"]) -> Response:
-    with visit.site.pages() as store:
-        pages = Archive(store, visit.site.pipeline.name, visit.name).by_run(
-            "reports" if kind == "report" else "data_docs"
-        )
+    store = visit.site.pages()
+    pages = Archive(store, visit.site.pipeline.name, visit.name).by_run(
+        "reports" if kind == "report" else "data_docs"
+    )
     if run_id[:8] not in pages:
         raise NotHereError(_GONE)
     return RedirectResponse(f"{visit.url}/pages/{quote(pages[run_id[:8]])}")
@@ -47,8 +47,8 @@ def page_of_run(visit: Visiting, run_id: str, kind: Literal["report", "data-docs
 def stored_page(visit: Visiting, name: str) -> Response:
     if name == "data_docs/index.html":  # That one lists every source, whoever may see it.
         return RedirectResponse(f"{root(visit.request)}/")
-    with visit.site.pages() as store:
-        content = Archive(store, visit.site.pipeline.name, visit.name).holds(name) and store.get(name)
+    store = visit.site.pages()
+    content = Archive(store, visit.site.pipeline.name, visit.name).holds(name) and store.get(name)
     if not content:
         raise NotHereError(_GONE)
     return HTMLResponse(content, headers=HEADERS)

@@ -21,7 +21,9 @@ _KINDS = {
     "bool": "boolean",
     "date": "date",
 }
-_SETTINGS = "set timezone = 'UTC'; set datestyle = 'ISO'; set extra_float_digits = 1"
+_SETTINGS = (
+    "set client_encoding = 'UTF8'; set timezone = 'UTC'; set datestyle = 'ISO'; set extra_float_digits = 1"
+)
 
 
 class PostgresSession(Session):

@@ -158,7 +158,6 @@ create table pipeline_lake_files (
     pipeline text not null,
     source text not null,
     run_id text not null,
-    lake text not null,
     source_file text,
     metrics text,
     state text not null,

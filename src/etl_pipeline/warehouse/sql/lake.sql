@@ -15,7 +15,7 @@ where {{ of_source() }} and wanted = 'parked' and displaced_by = {{ bind(the.run
 update pipeline_lake_files set wanted = 'gone' where run_id = {{ bind(the.run_id) }}
 {% endmacro %}
 
-{% macro is_due() %}{{ of_source() }} and state <> wanted and lake = {{ bind(the.lake) }}{% endmacro %}
+{% macro is_due() %}{{ of_source() }} and state <> wanted{% endmacro %}
 
 {% macro due() %}
 select {{ the.columns | names }} from pipeline_lake_files where {{ is_due() }}

@@ -1,11 +1,16 @@
 {% from "table.sql" import foreign_key with context %}
 
-{# Keys are compared as text in the quarantine, so their text must not depend on who connects. #}
+{# Keys are compared as text in the quarantine, so their text must not depend on who connects.
+   The keepalives set the lock of a machine that has vanished free in two minutes, and not in two hours. #}
 {% macro configure_session() %}
 select set_config('TimeZone', 'UTC', false),
        set_config('DateStyle', 'ISO, YMD', false),
        set_config('client_encoding', 'UTF8', false),
        set_config('extra_float_digits', '1', false),
+       set_config('tcp_keepalives_idle', '60', false),
+       set_config('tcp_keepalives_interval', '10', false),
+       set_config('tcp_keepalives_count', '6', false),
+       set_config('idle_in_transaction_session_timeout', '0', false),
        set_config('jit', 'off', false)
        {% if the.schema %}, set_config('search_path', {{ bind(the.schema | lower | name) }}, false){% endif %}
 {% endmacro %}

@@ -1,0 +1,212 @@
+"""What is measured. Each case writes its input once, and gives a function that measures one round."""
+
+from __future__ import annotations
+
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from benchmarks.rig import Measure, Rig
+from benchmarks.workload import Feed, Totals
+from etl_pipeline import load_pipeline, run_pipeline
+from etl_pipeline.airflow.connections import AirflowConnections
+from etl_pipeline.batches import RunOptions
+from etl_pipeline.steps.job import Job, Site
+from etl_pipeline.steps.spooled import SpooledRun
+from tests.airflow_front.conftest import api_server, install, settings
+
+Round = Callable[[], Iterator[tuple[str, Measure]]]
+
+_UNIQUE = {"type": "expect_column_values_to_be_unique", "column": "transaction_id"}
+
+
+def peers(rig: Rig, rows: int, _: ExitStack) -> Round:
+    """A first load and a merge, by us, dlt and psql; and the first load through the DAG."""
+    files, totals = _files(rig), {}
+    for name, bad in {"faulty": 1, "clean": 0}.items():
+        totals[name] = Feed(rows, bad_percent=bad).write(files / name / "1.csv")
+        merged = Feed(rows, rows // 2, bad, corrects=rows).write(files / name / "2.csv")
+        totals[f"{name} merged"] = totals[name] + merged
+    airflow = settings(rig.folder / "airflow") | install(rig.folder)
+    subprocess.run(
+        [sys.executable, "-m", "airflow", "db", "migrate"], env=airflow, check=True, capture_output=True
+    )
+
+    def measure() -> Iterator[tuple[str, Measure]]:
+        rig.empty(keyed_table=True)
+        copy = f"\\copy transactions from '{files}/clean/1.csv' csv header"
+        yield "first load, psql", rig.measure(["psql", rig.url, "-c", copy], totals["clean"])
+        rig.empty()
+        yield "first load, dlt", rig.peer("dlt", files / "clean/1.csv", totals["clean"])
+        yield "merge, dlt", rig.peer("dlt", files / "clean/2.csv", totals["clean merged"])
+        rig.empty()
+        rig.configure(files / "faulty/1.csv")
+        yield "first load", rig.ours(totals["faulty"])
+        rig.configure(files / "faulty/2.csv")
+        yield "merge", rig.ours(totals["faulty merged"])
+        rig.empty()
+        rig.configure(files / "faulty/1.csv", dag_id="benchmark")
+        dag = [sys.executable, "-m", "airflow", "dags", "test", "benchmark"]
+        yield "first load, DAG", rig.measure(dag, totals["faulty"], **airflow)
+
+    return measure
+
+
+def script(rig: Rig, rows: int, _: ExitStack) -> Round:
+    """A fifth of the rows, against pandas, Great Expectations and execute_values."""
+    files = _files(rig)
+    faulty, clean = (Feed(rows // 5, bad_percent=bad).write(files / f"{bad}.csv") for bad in (1, 0))
+
+    def measure() -> Iterator[tuple[str, Measure]]:
+        rig.empty(keyed_table=True)
+        yield "a fifth, pandas", rig.peer("pandas", files / "0.csv", clean)
+        rig.empty()
+        rig.configure(files / "1.csv")
+        yield "a fifth", rig.ours(faulty)
+
+    return measure
+
+
+def scale(rig: Rig, rows: int, _: ExitStack) -> Round:
+    """Four times the rows, and then 10,000 merged into them."""
+    files = _files(rig)
+    many = Feed(4 * rows).write(files / "many.csv")
+    few = Feed(10_000, 4 * rows - 5_000, corrects=4 * rows).write(files / "few.csv")
+    alone = Feed(10_000, 4 * rows - 5_000).write(files / "alone.csv")
+    (files / "none.csv").write_text((files / "few.csv").read_text().partition("\n")[0])
+
+    def load_step(name: str, expected: Totals) -> Measure:
+        rig.configure(files / name)
+        pipeline = load_pipeline(rig.pipeline)
+        job = Job(Site(pipeline, AirflowConnections()), pipeline.source("transactions"))
+        run = SpooledRun.start(job, RunOptions())
+        run.validate(0)
+        rig.settle()
+        measured = _timed(run.load)
+        rig.check(expected)
+        return measured
+
+    def measure() -> Iterator[tuple[str, Measure]]:
+        rig.empty()
+        load_step("none.csv", Totals())
+        yield "10,000 into an empty table", load_step("alone.csv", alone)
+        rig.empty()
+        rig.configure(files / "many.csv")
+        yield "four times", rig.ours(many)
+        yield "10,000 into four times", load_step("few.csv", many + few)
+
+    return measure
+
+
+def shapes(rig: Rig, rows: int, _: ExitStack) -> Round:
+    """Other inputs and targets, each of about two fifths of the bytes. The figure is per 100 MB."""
+    files, rows = _files(rig), rows * 2 // 5
+    feeds = {"base.csv": Feed(rows), "bad.csv": Feed(rows, bad_percent=30), "lines.jsonl": Feed(rows // 2)}
+    feeds["wide.csv"] = Feed(rows // 17, columns=200)
+    totals = {name: feed.write(files / name) for name, feed in feeds.items()}
+    parts = (Feed(rows // 1_000, at * (rows // 1_000)).write(files / f"part-{at}.csv") for at in range(1_000))
+    totals["part-*.csv"] = sum(parts, Totals())
+
+    def load(name: str, *rules: dict[str, str], target: str = "postgresql", **source: Any) -> Measure:
+        rig.empty()
+        rig.configure(files / name, *rules, **source)
+        measured = rig.ours(totals[name], "--target", target)
+        size = sum(file.stat().st_size for file in files.glob(name))
+        return Measure(measured.seconds * 1e8 / size, measured.peak_mb)
+
+    def measure() -> Iterator[tuple[str, Measure]]:
+        yield "base", load("base.csv")
+        yield "1,000 files", load("part-*.csv")
+        yield "30% bad rows", load("bad.csv")
+        yield "200 columns", load("wide.csv")
+        yield "a uniqueness rule", load("base.csv", _UNIQUE)
+        yield "JSON Lines", load("lines.jsonl", type="json")
+        yield "SQLite", load("base.csv", target="sqlite")
+        yield "the lake", load("base.csv", lake="lake")
+
+    return measure
+
+
+def idle(rig: Rig, _: int, __: ExitStack) -> Round:
+    """A run with nothing new, among one loaded file and among 10,000."""
+    files = _files(rig)
+    each = [Feed(2, 2 * at, bad_percent=0).write(files / f"{at}.csv") for at in range(10_000)]
+    rig.empty()
+    rig.configure(files / "*.csv", expect=[])
+    rig.ours(sum(each, Totals()))
+    rig.sql("alter schema public rename to loaded; create schema public")
+
+    def measure() -> Iterator[tuple[str, Measure]]:
+        rig.empty()
+        rig.configure(files / "0.csv")
+        rig.ours(each[0])
+        yield "nothing new in 1 file", rig.ours(each[0])
+        rig.sql("drop schema public cascade; alter schema loaded rename to public")
+        rig.configure(files / "*.csv")
+        yield "nothing new in 10,000 files", rig.ours(sum(each, Totals()))
+        rig.sql("alter schema public rename to loaded; create schema public")
+
+    return measure
+
+
+def history(rig: Rig, _: int, __: ExitStack) -> Round:
+    """A source's first runs and its last of 500, in one warm process. Each brings a file of 1,000 rows."""
+
+    def measure() -> Iterator[tuple[str, Measure]]:
+        files, seconds, totals = _files(rig), [], Totals()
+        rig.empty()
+        rig.configure(files / "*.csv")
+        for at in range(500):
+            totals += Feed(1_000, 1_000 * at).write(files / f"{at}.csv")
+            seconds.append(_timed(lambda: run_pipeline(load_pipeline(rig.pipeline))).seconds)
+        rig.check(totals)
+        yield "run 1", Measure(statistics.median(seconds[:9]))
+        yield "run 500", Measure(statistics.median(seconds[-9:]))
+
+    return measure
+
+
+def console(rig: Rig, _: int, held: ExitStack) -> Round:
+    """The rejects page, from Airflow's API server, with a million rejects."""
+    files = _files(rig)
+    rig.empty()
+    rig.configure(files / "1.csv", dag_id="benchmark")
+    rig.ours(Feed(2_000_000, bad_percent=50).write(files / "1.csv"))
+    rig.settle()
+    for name in ("airflow", "plugins"):
+        shutil.rmtree(rig.folder / name, ignore_errors=True)
+    server = held.enter_context(api_server(rig.folder, "benchmark"))
+
+    def page(query: str) -> Measure:
+        answer = server.admin.get(f"{server.url}/etl-pipeline/dags/benchmark/rejects?{query}")
+        if "T0" not in answer.text:
+            sys.exit(f"The page lists no reject: {answer.text}")
+        return Measure(answer.elapsed.total_seconds())
+
+    def measure() -> Iterator[tuple[str, Measure]]:
+        yield "rejects page", page("")
+        yield "rejects page, by reason", page("cause=BAD_TYPE in amount")
+
+    page("")
+    return measure
+
+
+CASES = {case.__name__: case for case in (peers, script, scale, shapes, idle, history, console)}
+
+
+def _files(rig: Rig) -> Path:
+    shutil.rmtree(rig.folder / "input", ignore_errors=True)
+    (rig.folder / "input").mkdir()
+    return rig.folder / "input"
+
+
+def _timed(work: Callable[[], object]) -> Measure:
+    started = time.perf_counter()
+    work()
+    return Measure(time.perf_counter() - started)
