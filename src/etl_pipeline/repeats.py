@@ -7,8 +7,11 @@ import weakref
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-_AT_ONCE = 2**21
+_AT_ONCE = 2**20
+_SHARES = 256
+_BORDERS = np.arange(_SHARES, dtype=np.uint64) * np.uint64(2**64 // _SHARES)
 
 
 class Repeats:
@@ -17,21 +20,25 @@ class Repeats:
     def __init__(self) -> None:
         self._file = tempfile.SpooledTemporaryFile(8 * _AT_ONCE)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
+        #: For each sorted run of hashes in the file: the borders of each share of their range.
+        self._runs: list[NDArray[np.intp]] = []
 
     def add(self, rows: pl.DataFrame) -> pl.Series:
         """Returns their hashes."""
         hashes = rows.hash_rows()
-        self._file.write(hashes.to_numpy().tobytes())
+        run = np.sort(hashes.to_numpy())
+        self._runs.append(self._file.seek(0, 2) + 8 * np.append(run.searchsorted(_BORDERS), len(run)))
+        self._file.write(run.tobytes())
         return hashes
 
     def count(self) -> int:
-        shares, repeats = self._file.tell() // (8 * _AT_ONCE) + 1, 0
-        for share in range(shares):
-            self._file.seek(0)
-            blocks = (np.frombuffer(each, np.uint64) for each in iter(lambda: self._file.read(_AT_ONCE), b""))
-            hashes = np.concatenate(
-                [np.empty(0, np.uint64), *(each[each % shares == share] for each in blocks)]
-            )
-            hashes.sort()
+        step, repeats = max(_SHARES * 8 * _AT_ONCE // max(self._file.seek(0, 2), 1), 1), 0
+        for first in range(0, _SHARES, step):
+            parts = (self._read(run[first], run[min(first + step, _SHARES)]) for run in self._runs)
+            hashes = np.sort(np.frombuffer(b"".join(parts), np.uint64))
             repeats += int((hashes[1:] == hashes[:-1]).sum())
         return repeats
+
+    def _read(self, start: int, end: int) -> bytes:
+        self._file.seek(start)
+        return self._file.read(end - start)

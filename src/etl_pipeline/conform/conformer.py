@@ -169,7 +169,7 @@ class Conformer:
                 forms[name] = pl.coalesce(
                     forms[name], pl.lit(text[name]).str.replace_all("\0", "\\0", literal=True)
                 )
-        return rows.select(row_hash(forms)).to_series()
+        return row_hash(rows.select(**forms))
 
 
 def hash_text(raw: pl.Series) -> pl.Series:

@@ -8,16 +8,20 @@ import polars as pl
 import polars_hash
 
 
-def row_hash(values: dict[str, pl.Expr]) -> pl.Expr:
-    """The digest of a row's values, given as text by column name.
+def row_hash(values: pl.DataFrame) -> pl.Series:
+    """The digest of a row's values, given as text.
 
     The values that are not null are joined in the order of their names, with NUL between them, after a
     number that says which columns they are. So neither the order of columns nor a new empty one counts.
     """
-    names = sorted(values)
-    present = pl.sum_horizontal(values[name].is_not_null().cast(pl.Int64) * _tag(name) for name in names)
-    joined = pl.concat_str(present, *(values[name] for name in names), separator="\0", ignore_nulls=True)
-    return digest(joined)
+    names = sorted(values.columns)
+    absent = (
+        pl.col(name).is_null().cast(pl.Int64) * -_tag(name) for name in names if values[name].has_nulls()
+    )
+    present = pl.sum_horizontal(pl.lit(sum(map(_tag, names)), pl.Int64), *absent)
+    return values.select(
+        digest(pl.concat_str(present, *names, separator="\0", ignore_nulls=True))
+    ).to_series()
 
 
 def canonical(name: str, data_type: pl.DataType) -> pl.Expr:

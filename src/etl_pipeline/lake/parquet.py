@@ -8,7 +8,6 @@ from pathlib import Path
 
 import polars as pl
 import pyarrow as pa
-import pyarrow.dataset
 
 from etl_pipeline import limits
 from etl_pipeline.store.disk import disk
@@ -18,6 +17,8 @@ _LEAST_GROUP, _MOST_GROUP = 20_000, 250_000
 
 def write(frames: Iterator[pl.DataFrame], folder: Path, stem: str, partitions: Sequence[str] = ()) -> None:
     """Into Hive partitions under `folder`. With no rows, it writes nothing."""
+    import pyarrow.dataset  # It imports pandas, which a run with nothing to write is spared.
+
     frames = (frame for frame in frames if frame.height)
     if (first := next(frames, None)) is None:
         return

@@ -1,22 +1,20 @@
-"""The call into Great Expectations."""
+"""The call into Great Expectations.
+
+Its validator works out anew, for each frame, which metrics an expectation needs, and that takes three times
+as long as computing them for a chunk. So its three steps are taken here, and the first is kept.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import cache
+from dataclasses import dataclass, field
 from typing import Any
 
-import great_expectations as gx
 import pandas as pd
 from great_expectations.core.batch import Batch
-from great_expectations.data_context.types.base import (
-    DataContextConfig,
-    InMemoryStoreBackendDefaults,
-    ProgressBarsConfig,
-)
 from great_expectations.execution_engine import PandasExecutionEngine
 from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
-from great_expectations.validator.validator import Validator
+from great_expectations.validator.validation_graph import ValidationGraph
 
 from etl_pipeline.quality.rules import Rule, Scope
 
@@ -29,38 +27,69 @@ _EVERY_ROW = {
 }
 
 
-def run(rules: Mapping[Rule, dict[str, Any]], frame: pd.DataFrame) -> dict[Rule, Any]:
-    """Each rule's `ExpectationValidationResult`, given its arguments."""
-    configurations = [
-        ExpectationConfiguration(
-            type=rule.type,
-            kwargs=kwargs | {"result_format": "SUMMARY" if rule.scope is Scope.BATCH else dict(_EVERY_ROW)},
-            meta={"position": position},
+@dataclass(frozen=True)
+class Verdict:
+    success: bool = False
+    result: dict[str, Any] = field(default_factory=dict)
+    #: Why the rule could not run.
+    error: str | None = None
+
+
+class _Prepared:
+    """An expectation, and the graph of the metrics that it needs."""
+
+    def __init__(self, rule: Rule, kwargs: dict[str, Any], engine: Any) -> None:
+        result_format = "SUMMARY" if rule.scope is Scope.BATCH else dict(_EVERY_ROW)
+        self._expectation = ExpectationConfiguration(
+            rule.type, kwargs | {"result_format": result_format}
+        ).to_domain_obj()
+        self._needs, graph = (
+            self._expectation.get_validation_dependencies(engine, {}),
+            ValidationGraph(engine),
         )
-        for position, (rule, kwargs) in enumerate(rules.items())
-    ]
+        for metric in self._needs.get_metric_configurations():
+            graph.build_metric_dependency_graph(metric, {})
+        self.edges = graph.edges
+
+    def judge(self, metrics: dict[Any, Any], aborted: dict[Any, Any], engine: Any) -> Verdict:
+        for failure in (aborted[edge.left.id] for edge in self.edges if edge.left.id in aborted):
+            return Verdict(error=_brief(failure["exception_info"].exception_message))
+        own = {name: metrics[metric.id] for name, metric in self._needs.metric_configurations.items()}
+        answer = self._expectation._validate(own, {"result_format": self._needs.result_format}, engine)
+        return Verdict(bool(answer["success"]), answer.get("result") or {})
+
+
+def run(rules: Mapping[Rule, dict[str, Any]], frame: pd.DataFrame) -> dict[Rule, Verdict]:
+    """Each rule's verdict, given its arguments."""
     # A batch made from a data source would hash the whole frame twice, which costs more than the rules.
-    validator = Validator(PandasExecutionEngine(), batches=[Batch(data=frame)], data_context=_context())
-    results = validator.graph_validate(configurations, runtime_configuration={"catch_exceptions": True})
-    by_position = {result.expectation_config.meta["position"]: result for result in results}
-    return {rule: by_position[position] for position, rule in enumerate(rules)}
+    engine = PandasExecutionEngine(caching=False)
+    engine.batch_manager.load_batch_list([Batch(data=frame)])
+    prepared, verdicts = {}, {}
+    for rule, kwargs in rules.items():
+        try:
+            prepared[rule] = _prepare(rule, kwargs, engine)
+        except Exception as error:
+            verdicts[rule] = Verdict(error=_brief(error))
+    graph = ValidationGraph(engine, [edge for each in prepared.values() for edge in each.edges])
+    metrics, aborted = graph.resolve({"catch_exceptions": True}, show_progress_bars=False)
+    for rule, each in prepared.items():
+        try:
+            verdicts[rule] = each.judge(metrics, aborted, engine)
+        except Exception as error:
+            verdicts[rule] = Verdict(error=_brief(error))
+    return verdicts
 
 
-def error_of(result: Any) -> str | None:
-    """Why a rule could not run. Great Expectations raises nothing, and reports it in one of two shapes."""
-    info = result.exception_info or {}
-    for each in [info] if "raised_exception" in info else info.values():
-        if each["raised_exception"]:
-            return str(each["exception_message"]).strip().rstrip(".")
-    return None
+_kept: dict[str, _Prepared] = {}
 
 
-@cache
-def _context() -> Any:
-    """In memory, because a project folder is rewritten by use, and parallel tasks would race on it."""
-    config = DataContextConfig(
-        store_backend_defaults=InMemoryStoreBackendDefaults(init_temp_docs_sites=False),
-        progress_bars=ProgressBarsConfig(globally=False),
-        analytics_enabled=False,
-    )
-    return gx.get_context(project_config=config, mode="ephemeral")
+def _prepare(rule: Rule, kwargs: dict[str, Any], engine: Any) -> _Prepared:
+    if rule.scope is Scope.BATCH:  # What these need may depend on the frame.
+        return _Prepared(rule, kwargs, engine)
+    if (key := repr((rule.type, kwargs))) not in _kept:
+        _kept[key] = _Prepared(rule, kwargs, engine)
+    return _kept[key]
+
+
+def _brief(error: object) -> str:
+    return str(error).strip().rstrip(".") or type(error).__name__

@@ -83,7 +83,7 @@ class Judge:
                 details["observed_value"] /= 10**scale
             if self._sees_masked(rule):
                 details = {}  # A least, a greatest or a commonest value is somebody's.
-            self._scores[rule].verdict = (bool(result.success), details)
+            self._scores[rule].verdict = (result.success, details)
             if rule.is_critical and not result.success:
                 observed = json.dumps(details.get("observed_value"), ensure_ascii=False)
                 found = f" (found {observed:.200})" if "observed_value" in details else ""
@@ -150,28 +150,27 @@ class Judge:
                 )
         return faults
 
-    def _run(self, scope: Scope, rows: pl.DataFrame, text: pl.DataFrame | None) -> Iterator[tuple[Rule, Any]]:
+    def _run(
+        self, scope: Scope, rows: pl.DataFrame, text: pl.DataFrame | None
+    ) -> Iterator[tuple[Rule, engine.Verdict]]:
         for rules, frame in self._frames([rule for rule in self._scores if rule.scope is scope], rows, text):
             for rule, result in engine.run({rule: self._arguments[rule] for rule in rules}, frame).items():
-                if problem := engine.error_of(result):
+                if problem := result.error:
                     raise self._could_not_run(rule, _HIDDEN if self._sees_masked(rule) else problem)
                 yield rule, result
 
     def _frames(
         self, rules: list[Rule], rows: pl.DataFrame, text: pl.DataFrame | None
     ) -> Iterator[tuple[list[Rule], pd.DataFrame]]:
-        """Rules that can share a frame, with that frame. It has only the columns that they name."""
+        """Rules on the same columns, with a frame of just those: a rule copies all of its frame, often."""
         groups: dict[object, tuple[list[Rule], dict[str, views.View]]] = {}
         for rule in rules:
             if rule.is_about_columns:
                 yield [rule], pd.DataFrame(columns=self._present)
                 continue
             shown = self._views[rule]
-            special = frozenset(item for item in shown.items() if item[1] != views.View(item[1].column))
-            key = rule if rule.is_about_type else (special, views.needs_exact_numbers(rule))
-            members, needed = groups.setdefault(key, ([], {}))
-            members.append(rule)
-            needed |= shown
+            key = rule if rule.is_about_type else (frozenset(shown.items()), views.needs_exact_numbers(rule))
+            groups.setdefault(key, ([], shown))[0].append(rule)
 
         for members, needed in groups.values():
             first, part = members[0], rows

@@ -62,7 +62,7 @@ def _load(job: Job, run: Plan, progress: Progress | None) -> RunResult:
     def rows_of(batch: Batch, findings: Findings) -> Generator[pl.DataFrame]:
         nonlocal done, rows
         end = done + batch.size
-        for chunk in ahead(validate(job, batch, text_of, findings)):
+        for chunk in validate(job, batch, text_of, findings):
             yield chunk
             if progress:
                 done, rows = min(end, done + int(chunk[RAW].str.len_bytes().sum())), rows + chunk.height

@@ -21,6 +21,7 @@ from etl_pipeline.batches import Batch, Delivery, Plan, RunOptions
 from etl_pipeline.errors import BatchError, ConfigError, PipelineError
 from etl_pipeline.overlap import ahead
 from etl_pipeline.results import Findings, RunResult
+from etl_pipeline.rows import RAW, REASONS
 from etl_pipeline.steps import load, plan, report, work_area
 from etl_pipeline.steps.adoption import adopt
 from etl_pipeline.steps.extract import extract, local_path
@@ -137,11 +138,13 @@ class SpooledRun:
 
     def _extract(self, batches: Sequence[Batch]) -> None:
         source = self._job.source
+        if source.is_on_disk:  # It is read sooner than its chunks could be written and read back.
+            return
         for delivery in (each for batch in batches if not batch.error for each in batch.deliveries):
             name = f"data/text/{delivery.fingerprint}"
             if not (done := self._read(name, _Outcome)) or done.error:
                 self._fill(name, lambda _: ahead(extract(self._job, delivery)))  # noqa: B023
-            if (source.masks or self._is_apart) and not source.is_on_disk:
+            if source.masks or self._is_apart:
                 local_path(self._job, delivery.file).unlink(missing_ok=True)
 
     def _text_of(self, delivery: Delivery) -> Iterator[pl.DataFrame]:
@@ -149,12 +152,15 @@ class SpooledRun:
         return ahead(spooled or extract(self._job, delivery))
 
     def _validate(self, batch: Batch, findings: Findings) -> Iterator[pl.DataFrame]:
-        return ahead(validate(self._job, batch, self._text_of, findings))
+        chunks = validate(self._job, batch, self._text_of, findings)
+        if self._job.source.references or self._job.source.mode == "insert":  # `load` may yet reject a row.
+            return ahead(chunks)
+        return ahead(chunk.with_columns(pl.when(pl.col(REASONS).is_not_null()).then(RAW)) for chunk in chunks)
 
     def _rows_of(self, batch: Batch, findings: Findings) -> Generator[pl.DataFrame]:
         is_as_planned = batch in self.plan.batches  # Or else `load` has given it other types.
         spooled = self._replay(f"data/rows/{batch.id}", findings) if is_as_planned else None
-        return ahead(spooled or self._validate(batch, findings))
+        yield from spooled or self._validate(batch, findings)
 
     def _fill(self, name: str, make_chunks: Callable[[Findings], Iterator[pl.DataFrame]]) -> None:
         """A bad batch is not this task's failure: its error is kept, for `load` to record."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -68,6 +68,8 @@ class Database(ABC):
     serial: ClassVar[str]
     #: A name for a row's place in its table.
     row_id: ClassVar[str]
+    #: The quickest test of whether such a place is among those that a query gives.
+    among: ClassVar[str]
     placeholder: ClassVar[str]
     #: The aggregate that joins texts.
     joined: ClassVar[str]
@@ -176,8 +178,11 @@ class Database(ABC):
         return True
 
     @abstractmethod
-    def encode(self, rows: pl.DataFrame, constant: Sequence[str] = ()) -> Encoded:
-        """Make rows ready to copy. Any thread may call it. `constant` names columns with one value."""
+    def encode(self, rows: pl.DataFrame, constant: Sequence[str] = (), json: Collection[str] = ()) -> Encoded:
+        """Make rows ready to copy into columns of just their types. Any thread may call it.
+
+        `constant` names the columns that have one value, and `json` the text columns that are JSON.
+        """
 
     @abstractmethod
     def copy(self, table: str, rows: Encoded) -> None:

@@ -65,23 +65,25 @@ class Merge:
         if is_upsert:
             ended = deletes.end_absent(stage, warnings, ignore_gates=ignore_gates)
             counts += deletes.drop_buried(stage)
-            comparison = upsert.compare(stage)
-            counts += Counts(superseded=comparison.stale)
+            verdicts = upsert.compare(stage)
+            counts += Counts(superseded=verdicts["stale"])
 
+        # In a batch of several files, a reject and its correction may come together.
+        may_correct = len(stage.batch.deliveries) > 1 or self._quarantine.awaits_corrections()
         counts += self._quarantine.store(stage.batch)
         stage.runs_met |= self._quarantine.runs_met
-        # After storing: in a full refresh, a reject and its correction share the batch.
-        resolved += self._quarantine.replayed + self._quarantine.resolve_corrected(stage.name)
+        resolved += self._quarantine.replayed
+        resolved += self._quarantine.resolve_corrected(stage.name) if may_correct else 0
 
         written = None
         if source.lake:
-            has_losers = counts.superseded or counts.unchanged or (is_upsert and comparison.unchanged)
+            has_losers = counts.superseded or counts.unchanged or (is_upsert and verdicts["unchanged"])
             is_whole = not (has_losers or source.mode == "insert" or source.delete_marker)
             written = Written(None if is_whole else accepted_lines(stage, is_upsert=is_upsert), absent)
         if is_upsert:
             events, marked = deletes.end_marked(stage)
             counts, ended = counts + events, ended + marked
-            counts += upsert.write(stage, comparison, stage.rows - counts.superseded - events.accounted_for)
+            counts += upsert.write(stage, verdicts)
         elif stage.is_direct:
             if self._change.after.primary_key:
                 stage.run("table.add_key")

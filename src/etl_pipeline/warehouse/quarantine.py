@@ -59,6 +59,7 @@ class Quarantine:
         self._copied = [name for name in columns if name != SEALED or source.masks]
         columns |= {"_cause": TEXT, "_missing_parent": TEXT, "_version": version_type}
         columns |= {"_condemned": _FLAG, "_is_known": _FLAG}
+        self._json = [name for name, kind in columns.items() if kind.kind == "json"]
         self._database.create(STAGED_REJECTS, Shape(self._database.sql_types(columns)), temporary=True)
 
     def encode(self, rejects: pl.DataFrame) -> Encoded:
@@ -81,7 +82,7 @@ class Quarantine:
                 pl.when(first == f"{Code.ORPHAN} in {name}").then(pl.col(name).cast(pl.String))
                 for name in self._references
             )
-        return self._database.encode(rejects.select(*self._copied, **marks))
+        return self._database.encode(rejects.select(*self._copied, **marks), json=self._json)
 
     def store(self, batch: Batch) -> Counts:
         """Copy the staged rejects into the ledger. Those of an earlier window are `unchanged`."""
@@ -111,12 +112,14 @@ class Quarantine:
             return counts.quarantined + counts.condemned
         return int(self._database.query("quarantine.count_attempts", replay=batch.replay)[0][0])
 
-    def resolve_corrected(self, stage: str) -> int:
-        """Resolve the open rejects whose key has a good row in `stage`, no older than they are."""
+    def awaits_corrections(self) -> bool:
         ledger = self._desk.ledger
         causes = Search(ledger.database, ledger.pipeline).causes(Selection(source=ledger.source))
-        has_any = any(each.is_awaited for each in causes)
-        if not ((self._source.key or self._source.rereads) and has_any):
+        return any(each.is_awaited for each in causes)
+
+    def resolve_corrected(self, stage: str) -> int:
+        """Resolve the open rejects whose key has a good row in `stage`, no older than they are."""
+        if not (self._source.key or self._source.rereads):
             return 0
         return self._resolve("quarantine.choose_corrected", "load", "a corrected row loaded", stage=stage)
 

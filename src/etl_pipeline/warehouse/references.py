@@ -31,8 +31,9 @@ def lack_parents(database: Database, values: pl.Series, column_type: ColumnType,
     if not asked.height:
         return asked["value"]
     types = database.sql_types({"position": ColumnType("integer"), "value": column_type})
+    json = ["value"] if column_type.kind == "json" else []
     database.create(_ASKED, Shape(types), temporary=True)
-    database.copy(_ASKED, database.encode(asked))
+    database.copy(_ASKED, database.encode(asked.cast({"position": pl.Int64}), json=json))
     database.analyze(_ASKED, ["value"])
     found = database.query("table.unmatched", table=_ASKED, **link_to(database, types["value"], parent))
     database.execute("table.drop", table=_ASKED)

@@ -112,7 +112,8 @@ class Stage:
         self.rows += rows.height
         if identity := self.source.key or [ROW_HASH] * self.source.is_distinct:
             self._identities.add(rows.select(identity))
-        return self.database.encode(rows, constant=[name for name in _CONSTANT if name in rows])
+        json = [name for name, kind in self.types.items() if kind.kind == "json" and name in rows]
+        return self.database.encode(rows, [name for name in _CONSTANT if name in rows], json)
 
     def may_have_repeats(self) -> bool:
         """Equal keys have equal hashes, so most batches are spared the database's far slower sort."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections import Counter
 
 from etl_pipeline.errors import BatchError
 from etl_pipeline.results import Counts
@@ -10,39 +10,37 @@ from etl_pipeline.rows import DELETED_AT
 from etl_pipeline.warehouse.stage import Stage
 
 
-@dataclass(frozen=True)
-class Comparison:
-    #: The staged rows, deletes apart, that are as stored, and that would change a stored row.
-    unchanged: int
-    changed: int
-    #: Those that were older than the stored row, and have left the stage.
-    stale: int
-
-
-def compare(stage: Stage) -> Comparison:
+def compare(stage: Stage) -> Counter[str]:
+    """How many staged rows are new, unchanged and changed, and how many were stale, and have left."""
     stage.database.analyze(stage.name, stage.source.key)
-    by_run = stage.ask("merge.compare", has_deletes=bool(stage.source.delete_marker))
-    stage.runs_met |= {run for run, *_ in by_run}
-    unchanged, changed, stale = (sum(row[position] for row in by_run) for position in (1, 2, 3))
-    return Comparison(unchanged, changed, stage.run("merge.drop_stale") if stale else 0)
+    stage.run("merge.compare", has_deletes=bool(stage.source.delete_marker))
+    verdicts = Counter[str]()
+    for run, verdict, rows in stage.ask("merge.count_compared"):
+        stage.runs_met.add(run)
+        verdicts[verdict] += rows
+    if verdicts["stale"]:
+        verdicts["stale"] = stage.run("merge.drop_compared", verdict="stale")
+    return verdicts
 
 
-def write(stage: Stage, comparison: Comparison, staged: int) -> Counts:
-    """`staged` is how many rows the stage still holds."""
-    if comparison.unchanged and stage.placement.overtakes:
+def write(stage: Stage, verdicts: Counter[str]) -> Counts:
+    is_history, is_soft = stage.source.mode == "history", DELETED_AT in stage.types
+    if verdicts["unchanged"] and stage.placement.overtakes:
         stage.keep("reconfirmed")
         stage.run("merge.reconfirm")
-    if comparison.changed:
+    inserted = updated = 0
+    if verdicts["changed"]:
         _refuse_to_erase(stage)
-    if comparison.changed or DELETED_AT in stage.types:  # A row that was deleted softly may come back.
-        stage.keep("updated")
-    if stage.source.mode == "history":
-        closed = stage.run("merge.close_changed") if comparison.changed else 0
-        written = stage.run("merge.open_versions")
-        return Counts(inserted=max(written - closed, 0), updated=closed, unchanged=comparison.unchanged)
-    written = stage.run("merge.upsert")
-    inserted = min(staged - comparison.unchanged - comparison.changed, written)
-    return Counts(inserted=inserted, updated=written - inserted, unchanged=comparison.unchanged)
+        stage.keep("changed")
+        if is_history:
+            stage.run("merge.close_changed")
+        updated = stage.run("merge.write", verdict="changed", overwrites=not is_history)
+    if verdicts["new"]:
+        if is_soft:  # A new row may take the place of one that was deleted softly.
+            stage.keep("revived")
+        inserted = stage.run("merge.write", verdict="new", overwrites=is_soft)
+    stage.run("table.drop", table="_compared")
+    return Counts(inserted=inserted, updated=updated, unchanged=verdicts["unchanged"])
 
 
 def _refuse_to_erase(stage: Stage) -> None:

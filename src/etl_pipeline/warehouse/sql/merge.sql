@@ -104,16 +104,30 @@ insert into {{ the.table | name }} ({{ the.columns | names }})
 select {{ the.columns | names }} from {{ the.stage | name }}
 {% endmacro %}
 
-{# How many staged rows are as stored, how many would change a stored row, and how many are older,
-   by the run that wrote the stored row. #}
+{# The one join of the stage with the table. It notes where each staged row is, what it is to the stored row of its
+   key, and the run which wrote that. #}
 {% macro compare() %}
-{% set is_row = "not s._is_delete" if the.has_deletes else "true" %}
-select t._pipeline_run_id,
-       count(*) filter (where {{ is_row }} and s._row_hash = t._row_hash),
-       count(*) filter (where {{ is_row }} and coalesce(t._row_hash, '') <> s._row_hash and not {{ is_stale() }}),
-       count(*) filter (where s._row_hash <> t._row_hash and {{ is_stale() }})
-from {{ the.stage | name }} s join {{ the.table | name }} t on {{ same_key() }}
-group by 1
+create temporary table _compared as
+select s.{{ db.row_id }} as place, t._pipeline_run_id as run, case
+    when s._row_hash <> t._row_hash and {{ is_stale() }} then 'stale'
+    {% if the.has_deletes %}when s._is_delete then 'delete'{% endif %}
+    when t.{{ the.key[0] | name }} is null then 'new'
+    when s._row_hash = t._row_hash then 'unchanged'
+    else 'changed'
+end as verdict
+from {{ the.stage | name }} s left join {{ the.table | name }} t on {{ same_key() }}
+{% endmacro %}
+
+{% macro count_compared() %}
+select run, verdict, count(*) from _compared group by 1, 2
+{% endmacro %}
+
+{% macro is_found(verdict) -%}
+s.{{ db.row_id }} {{ db.among.format("select place from _compared where verdict = " ~ verdict | literal) }}
+{%- endmacro %}
+
+{% macro drop_compared() %}
+delete from {{ the.stage | name }} as s where {{ is_found(the.verdict) }}
 {% endmacro %}
 
 {% macro runs_met() %}
@@ -133,15 +147,16 @@ where s._source_file = {{ bind(the.file) }}
   and ({% for column in the.absent %}t.{{ column | name }} is not null{{ " or " if not loop.last }}{% endfor %})
 {% endmacro %}
 
-{% macro upsert() %}
-insert into {{ the.table | name }} ({{ the.columns | names }})
-select {{ the.columns | names("s") }}
-from {{ the.stage | name }} s left join {{ the.table | name }} t on {{ same_key() }}
-where t.{{ the.key[0] | name }} is null or coalesce(t._row_hash, '') <> s._row_hash
+{% macro write() %}
+{% set columns = the.columns | names %}
+insert into {{ the.table | name }} ({{ columns }})
+select {{ columns }} from {{ the.stage | name }} s where {{ is_found(the.verdict) }}
+{% if the.overwrites %}
 on conflict ({{ the.key | names }}) do update set
     {% for column in the.columns if column not in the.key %}
     {{ column | name }} = excluded.{{ column | name }}{{ "," if not loop.last }}
     {% endfor %}
+{% endif %}
 {% endmacro %}
 
 {# A version never ends before it began. #}
@@ -151,13 +166,7 @@ _is_current = false, _valid_to = case when {{ moment }} < t._valid_from then t._
 
 {% macro close_changed() %}
 update {{ the.table | name }} as t set {{ closing("s._valid_from") }}, _pipeline_run_id = s._pipeline_run_id
-from {{ the.stage | name }} s where {{ same_key() }} and s._row_hash <> t._row_hash
-{% endmacro %}
-
-{% macro open_versions() %}
-insert into {{ the.table | name }} ({{ the.columns | names }})
-select {{ the.columns | names("s") }} from {{ the.stage | name }} s
-where not exists (select 1 from {{ the.table | name }} t where {{ same_key() }})
+from {{ the.stage | name }} s where {{ same_key() }} and {{ is_found("changed") }}
 {% endmacro %}
 
 {# Credits unchanged rows to this delivery, so that an earlier one that loads after it cannot win. #}

@@ -31,7 +31,7 @@ where c.relname = {{ bind(the.table) }} and n.nspname = current_schema()
 {% endmacro %}
 
 {% macro copy() %}
-copy {{ the.table | name }} ({{ the.columns | names }}) from stdin (format csv)
+copy {{ the.table | name }} ({{ the.columns | names }}) from stdin (format binary)
 {% endmacro %}
 
 {% macro lock() %}

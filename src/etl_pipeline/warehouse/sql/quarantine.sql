@@ -23,22 +23,24 @@ where r.row_key = keys.row_key and {{ of_source() }} and (r.status || '' <> 'res
 update {{ the.rejects | name }} set _is_known = true where {{ db.row_id }} in ({{ known(the.rejects, stored) }})
 {% endmacro %}
 
+{# Asked for each staged reject by itself, through the index of keys. Joined, PostgreSQL would take both sides
+   for a single row, and compare each with each. #}
+{% macro originals(aggregate, states) %}
+(select {{ aggregate }} from pipeline_rejects r
+ where r.row_key = coalesce({{ key_text() }}, s._row_hash) and r.row_hash = s._row_hash
+   and r.pipeline || '' = {{ bind(the.pipeline) }} and r.source || '' = {{ bind(the.source) }} and r.status || '' in {{ states }})
+{% endmacro %}
+
 {# A keyed row that fails just as it did in an earlier delivery. #}
 {% macro condemn_repeats() %}
 update {{ the.rejects | name }} as s
 set _condemned = true, _reasons = cast({{ appended("_reasons", bind(the.reason)) }} as text),
     _cause = _cause || '; DUPLICATE_FAILURE'
-where _is_known is null and not _condemned and exists (
-    select 1 from pipeline_rejects r
-    where r.row_key = coalesce({{ key_text() }}, s._row_hash) and r.row_hash = s._row_hash
-      and {{ of_source() }} and r.status || '' in ('quarantined', 'dismissed')
-)
+where _is_known is null and not _condemned and {{ originals("count(*)", "('quarantined', 'dismissed')") }} > 0
 {% endmacro %}
 
 {% macro runs_repeated() %}
-select distinct r.run_id from {{ the.rejects | name }} s cross join pipeline_rejects r
-where s._condemned and r.row_key = coalesce({{ key_text() }}, s._row_hash) and r.row_hash = s._row_hash
-  and {{ of_source() }} and r.status || '' = 'quarantined'
+select distinct {{ originals("min(r.run_id)", "('quarantined')") }} from {{ the.rejects | name }} s where s._condemned
 {% endmacro %}
 
 {# A row with no whole key is filed under its hash. #}
