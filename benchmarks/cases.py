@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import shutil
-import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from datetime import UTC, datetime
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +17,12 @@ from benchmarks.rig import Measure, Rig
 from benchmarks.workload import Feed, Totals
 from etl_pipeline import load_pipeline, run_pipeline
 from etl_pipeline.airflow.connections import AirflowConnections
-from etl_pipeline.batches import RunOptions
+from etl_pipeline.batches import Plan, RunOptions
+from etl_pipeline.steps.deliveries import find_deliveries
 from etl_pipeline.steps.job import Job, Site
 from etl_pipeline.steps.spooled import SpooledRun
+from etl_pipeline.steps.stored import read_ledger
+from etl_pipeline.warehouse.files import FileStatus
 from tests.airflow_front.conftest import api_server, install, settings
 
 Round = Callable[[], Iterator[tuple[str, Measure]]]
@@ -83,9 +87,7 @@ def scale(rig: Rig, rows: int, _: ExitStack) -> Round:
 
     def load_step(name: str, expected: Totals) -> Measure:
         rig.configure(files / name)
-        pipeline = load_pipeline(rig.pipeline)
-        job = Job(Site(pipeline, AirflowConnections()), pipeline.source("transactions"))
-        run = SpooledRun.start(job, RunOptions())
+        run = SpooledRun.start(_job(rig), RunOptions())
         run.validate(0)
         rig.settle()
         measured = _timed(run.load)
@@ -136,39 +138,49 @@ def shapes(rig: Rig, rows: int, _: ExitStack) -> Round:
 def idle(rig: Rig, _: int, __: ExitStack) -> Round:
     """A run with nothing new, among one loaded file and among 10,000."""
     files = _files(rig)
-    each = [Feed(2, 2 * at, bad_percent=0).write(files / f"{at}.csv") for at in range(10_000)]
-    rig.empty()
-    rig.configure(files / "*.csv", expect=[])
-    rig.ours(sum(each, Totals()))
-    rig.sql("alter schema public rename to loaded; create schema public")
+    first = Feed(1, bad_percent=0).write(files / "0.csv")
+    for at in range(1, 10_000):
+        (files / f"{at}.csv").write_text((files / "0.csv").read_text().replace("T0", f"T{at}"))
 
     def measure() -> Iterator[tuple[str, Measure]]:
         rig.empty()
         rig.configure(files / "0.csv")
-        rig.ours(each[0])
-        yield "nothing new in 1 file", rig.ours(each[0])
-        rig.sql("drop schema public cascade; alter schema loaded rename to public")
+        rig.ours(first)
+        yield "nothing new in 1 file", rig.ours(first)
         rig.configure(files / "*.csv")
-        yield "nothing new in 10,000 files", rig.ours(sum(each, Totals()))
-        rig.sql("alter schema public rename to loaded; create schema public")
+        job = _job(rig)
+        run = Plan(run_id="", started_at=datetime.now(UTC), options=RunOptions())
+        found = find_deliveries(job, run, read_ledger(job))
+        with job.site.locked("transactions") as ledger, ledger.database.transaction():
+            for delivery in found.deliveries:  # Recorded as a load would, in a hundredth of its time.
+                ledger.record_file(delivery, FileStatus.LOADED)
+        yield "nothing new in 10,000 files", rig.ours(first)
 
     return measure
 
 
 def history(rig: Rig, _: int, __: ExitStack) -> Round:
-    """A source's first runs and its last of 500, in one warm process. Each brings a file of 1,000 rows."""
+    """A source's first run and its 500th, in a warm process. Each brings a file of 1,000 rows."""
+    files, numbers = _files(rig), count()
+
+    def run(name: str) -> Measure:
+        number = next(numbers)
+        Feed(1_000, 1_000 * number).write(files / name / f"{number}.csv")
+        rig.configure(files / name / "*.csv", table=name)
+        rig.pipeline.write_text(rig.pipeline.read_text().replace("Benchmark", name))
+        started, result = time.perf_counter(), run_pipeline(load_pipeline(rig.pipeline))
+        if result.sources["transactions"].counts.inserted != 990:
+            sys.exit(f"A run gave {result.summary()}.")
+        return Measure(time.perf_counter() - started)
 
     def measure() -> Iterator[tuple[str, Measure]]:
-        files, seconds, totals = _files(rig), [], Totals()
-        rig.empty()
-        rig.configure(files / "*.csv")
-        for at in range(500):
-            totals += Feed(1_000, 1_000 * at).write(files / f"{at}.csv")
-            seconds.append(_timed(lambda: run_pipeline(load_pipeline(rig.pipeline))).seconds)
-        rig.check(totals)
-        yield "run 1", Measure(statistics.median(seconds[:9]))
-        yield "run 500", Measure(statistics.median(seconds[-9:]))
+        for _ in range(5):
+            yield "run 1", run(f"new_{next(numbers)}")
+            yield "run 500", run("old")
 
+    rig.empty()
+    for _ in range(499):
+        run("old")
     return measure
 
 
@@ -204,6 +216,11 @@ def _files(rig: Rig) -> Path:
     shutil.rmtree(rig.folder / "input", ignore_errors=True)
     (rig.folder / "input").mkdir()
     return rig.folder / "input"
+
+
+def _job(rig: Rig) -> Job:
+    pipeline = load_pipeline(rig.pipeline)
+    return Job(Site(pipeline, AirflowConnections()), pipeline.source("transactions"))
 
 
 def _timed(work: Callable[[], object]) -> Measure:

@@ -15,19 +15,19 @@ from etl_pipeline.extract.place import Listed, Place, is_data
 class LocalPlace(Place):
     def __init__(self, root: Path) -> None:
         self._root = Path(os.path.normpath(root))
+        self._prefix = str(self._root).rstrip(os.sep) + os.sep
 
     def locate(self, path: str) -> str:
         return os.path.normpath(self._root / os.path.expanduser(path))  # noqa: PTH111
 
     def name(self, location: str) -> str:
         """Relative to the root where the file is under it, so that moving a project changes no name."""
-        path = Path(location)
-        return str(path.relative_to(self._root) if path.is_relative_to(self._root) else path)
+        return "." if location == str(self._root) else location.removeprefix(self._prefix)
 
     def find(self, name: str) -> Listed:
         """The stamp changes with every write, even one that puts back an old date."""
         try:
-            status = (self._root / name).stat()
+            status = os.stat(name if name.startswith(os.sep) else self._prefix + name)  # noqa: PTH116
         except OSError:
             return Listed(name)
         stamp = f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
@@ -40,6 +40,11 @@ class LocalPlace(Place):
             pattern = glob.escape(pattern)
         # Unlike Path.glob, glob.glob takes absolute patterns and leaves hidden files alone.
         for found in glob.glob(pattern, root_dir=self._root, recursive=True):  # noqa: PTH207
+            if (
+                file := self.find(self.name(os.path.normpath(found)))
+            ).stamp:  # Spares the usual case any Path.
+                yield file
+                continue
             path = self._root / found
             files = [] if path.is_dir() else [path]
             if folders or path.suffix == ".parquet":

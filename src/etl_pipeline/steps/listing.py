@@ -111,8 +111,10 @@ def _leave_unfinished_files(job: Job, place: Place, options: RunOptions, listing
 def _holdup(source: Source, file: Listed, exists: Callable[[str], bool]) -> str | None:
     if source.settle and file.modified > datetime.now(UTC) - source.settle:
         return f"it changed at {file.modified:%Y-%m-%d %H:%M:%S} UTC"
-    marker = (source.marker or "").replace("{name}", _base(file).name).replace("{stem}", _base(file).stem)
-    if marker and not exists(posixpath.join(posixpath.dirname(file.name), marker)):
+    if not source.marker:
+        return None
+    marker = source.marker.replace("{name}", _base(file).name).replace("{stem}", _base(file).stem)
+    if not exists(posixpath.join(posixpath.dirname(file.name), marker)):
         return f"there is no {marker} yet"
     return None
 

@@ -105,7 +105,7 @@ def check_across_rows(
 def _set_repeats_aside(job: Job, rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The copy of each key that `load` would keep, and the others."""
     source = job.source
-    if not source.key:
+    if not source.key or rows.select(source.key).hash_rows().n_unique() == rows.height:
         return rows, rows.clear()
     order = [*version_columns(source), "_at"]
     descending = [source.keeps_least and name == source.order_by for name in order]

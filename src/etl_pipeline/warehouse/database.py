@@ -68,7 +68,7 @@ class Database(ABC):
     serial: ClassVar[str]
     #: A name for a row's place in its table.
     row_id: ClassVar[str]
-    #: The quickest test of whether such a place is among those that a query gives.
+    #: Tests that an indexed value, or such a place, is among those of a query, by looking each one up.
     among: ClassVar[str]
     placeholder: ClassVar[str]
     #: The aggregate that joins texts.

@@ -15,6 +15,7 @@ from etl_pipeline.warehouse.files import FileHistory, FileStatus, KnownFile
 
 _COUNTS = [f"rows_{name}" for name in [*Counts.model_fields, "passed_over", "removed"]]
 _DELIVERIES = TypeAdapter(list[Delivery])
+_FILE_KEY = ["fingerprint", "file", "pipeline", "source"]
 _DIED = "The process ended before it finished. What it had not committed was rolled back."
 
 
@@ -187,11 +188,11 @@ class Ledger:
         row |= {"status": status.value, "mark": delivery.window.mark} | (
             {"batch_id": batch_id} if batch_id else {}
         )
-        self._put("pipeline_files", ["pipeline", "source", "fingerprint", "file"], **row)
+        self._put("pipeline_files", _FILE_KEY, **row)
 
     def restore_file(self, known: KnownFile) -> None:
         row = asdict(known) | {"status": known.status.value}
-        self._put("pipeline_files", ["pipeline", "source", "fingerprint", "file"], **row)
+        self._put("pipeline_files", _FILE_KEY, **row)
 
     def note_file(self, delivery: Delivery, status: FileStatus) -> None:
         """Record a file that has been seen. One that has loaded keeps its status."""

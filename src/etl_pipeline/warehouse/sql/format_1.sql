@@ -79,10 +79,11 @@ create table pipeline_files (
     delivered_at {{ time }} not null,
     mark text,
     batch_id text,
-    primary key (pipeline, source, fingerprint, file)
+    primary key (fingerprint, file, pipeline, source)
 );
-create index pipeline_files_by_name on pipeline_files (pipeline, source, file);
-create index pipeline_files_by_status on pipeline_files (pipeline, source, status);
+create index pipeline_files_by_name on pipeline_files (file);
+create index pipeline_files_by_source on pipeline_files (pipeline, source);
+create index pipeline_files_pending on pipeline_files (delivered_at) where status = 'PENDING';
 
 create table pipeline_watermarks (
     pipeline text not null,

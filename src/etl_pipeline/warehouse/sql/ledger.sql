@@ -76,29 +76,33 @@ select deliveries from pipeline_batches where batch_id = {{ bind(the.batch_id) }
 delete from pipeline_watermarks where {{ of_source() }}
 {% endmacro %}
 
+{# `|| ''` keeps a look-up off the index of sources. With no statistics, a source is taken to have one file. #}
+{% macro is_own() %}pipeline || '' = {{ bind(the.pipeline) }} and source || '' = {{ bind(the.source) }}{% endmacro %}
+
 {% macro files() %}
-select file, fingerprint, status, stamp, delivered_at, mark, batch_id from pipeline_files where {{ of_source() }}
+select file, fingerprint, status, stamp, delivered_at, mark, batch_id from pipeline_files
 {% if the.like %}
-and fingerprint in (
-    select cast({{ bind(the.like.fingerprint) }} as text)
-    union all
-    select fingerprint from pipeline_files where {{ of_source() }} and file = {{ bind(the.like.file) }}
-)
+{% set contents %}
+select cast({{ bind(the.like.fingerprint) }} as text)
+union all
+select fingerprint from pipeline_files where {{ is_own() }} and file = {{ bind(the.like.file) }}
+{% endset %}
+where {{ is_own() }} and fingerprint {{ db.among.format(contents) }}
+{% else %}where {{ of_source() }}
 {% endif %}
 {% endmacro %}
 
 {% macro pending_before() %}
 select 1 from pipeline_files p
-where {{ of_source() }} and status = 'PENDING' and delivered_at < {{ bind(the.moment) }}
-  and not exists (
-    select 1 from pipeline_files where {{ of_source() }} and fingerprint = p.fingerprint and status = 'LOADED'
-  )
+where {{ is_own() }} and status = 'PENDING' and delivered_at < {{ bind(the.moment) }} and 0 = (
+    select count(*) from pipeline_files where {{ is_own() }} and fingerprint = p.fingerprint and status = 'LOADED'
+)
 limit 1
 {% endmacro %}
 
 {% macro withdraw_file() %}
 update pipeline_files set status = 'WITHDRAWN'
-where {{ of_source() }} and status = 'LOADED' and file = {{ bind(the.file) }}
+where {{ is_own() }} and status = 'LOADED' and file = {{ bind(the.file) }}
 {% endmacro %}
 
 {% macro forget_files() %}
