@@ -42,6 +42,16 @@ def test_the_json_schema_catches_a_slip(wrong):
         jsonschema.validate({"sources": {"s": {"type": "csv", "path": "x"} | wrong}}, SCHEMA)
 
 
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CONTRIBUTING.md"], ids=lambda page: page.name)
+def test_every_link_leads_to_a_page_and_its_heading(page):
+    for path, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if heading:
+            titles = re.findall(r"^#+ (.*)", target.read_text(), re.M)
+            assert heading in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
+
+
 def test_every_key_is_documented():
     keys = {key for model in [SCHEMA, *SCHEMA["$defs"].values()] for key in model.get("properties", ())}
     assert [key for key in keys if f"`{key}`" not in (DOCS / "pipeline-file.md").read_text()] == []

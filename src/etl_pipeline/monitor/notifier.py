@@ -121,7 +121,7 @@ def channel(url: SecretStr) -> Any:
     try:
         import apprise
     except ImportError:
-        raise ConfigError('alerts needs: pip install "etl-pipeline[alerts]"') from None
+        raise ConfigError("alerts needs: pip install apprise") from None
     address = expand(url.get_secret_value())
     if (
         _scheme(url) == "pagerduty" and "action=" not in address

@@ -21,7 +21,7 @@ def send(settings: OpenTelemetry, series: Sequence[tuple[Mapping[str, str], Sequ
         from opentelemetry.sdk.metrics.export import InMemoryMetricReader, MetricExportResult
         from opentelemetry.sdk.resources import Resource
     except ImportError:
-        raise ConfigError('it needs: pip install "etl-pipeline[opentelemetry]"') from None
+        raise ConfigError("it needs: pip install opentelemetry-exporter-otlp-proto-http") from None
 
     reader = InMemoryMetricReader()
     provider = MeterProvider([reader], Resource({"service.name": "etl-pipeline"}), shutdown_on_exit=False)

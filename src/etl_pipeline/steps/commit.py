@@ -178,10 +178,9 @@ def _log(job: Job, batch: Batch, findings: Findings, counts: Counts) -> None:
     )
     for change, values in findings.cleaned.items():
         log.info("[CLEAN] %s: %s: %d values", source.table, change, values)
-    if source.deduplication:
-        log.info(
-            "[DEDUP] %s: %d rows removed (%s)", source.table, counts.superseded, source.deduplication.method
-        )
+    if source.deduplication or counts.superseded:
+        method = source.deduplication.method if source.deduplication else "by key"
+        log.info("[DEDUP] %s: %d rows removed (%s)", source.table, counts.superseded, method)
     log.info("[VALIDATE] %s: %d rows rejected", batch.label, counts.rejected)
     log.info(
         "[LOAD] %s: %d rows inserted, %d updated (%s)",

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import logging
+import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -26,6 +28,8 @@ from etl_pipeline.steps.report import report
 from etl_pipeline.steps.validate import validate
 from etl_pipeline.steps.work_area import temporary
 
+log = logging.getLogger(__name__)
+
 #: Told the source, the share of its bytes that is done, and the rows read so far.
 Progress = Callable[[str, float, int], None]
 
@@ -34,6 +38,7 @@ def run_all(
     site: Site, sources: Sequence[Source], options: RunOptions, progress: Progress | None = None
 ) -> PipelineResult:
     """The sources, and then the pipeline's transforms."""
+    started = time.monotonic()
     with ExitStack() as held:
         if options.dry_run:
             names = [*(source.name for source in sources), TRANSFORMS]
@@ -41,7 +46,10 @@ def run_all(
             site = replace(site, rehearsal=rehearsal)
         runs = {source.name: run_source(Job(site, source), options, progress) for source in sources}
         built = build_all(site, options)
-    return PipelineResult(sources=runs, transforms=built)
+    result = PipelineResult(sources=runs, transforms=built)
+    written = sum(run.counts.inserted + run.counts.updated for run in result.runs)
+    log.info("[DONE] %s in %.1f s: %d rows written", result.status, time.monotonic() - started, written)
+    return result
 
 
 def build_all(site: Site, options: RunOptions) -> RunResult | None:

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import logging
+
 from etl_pipeline.errors import PipelineError
 from etl_pipeline.report import quality_report
 from etl_pipeline.report.archive import Archive
 from etl_pipeline.results import RunResult
 from etl_pipeline.steps.job import Site
+
+log = logging.getLogger(__name__)
 
 
 def report(site: Site, result: RunResult) -> RunResult:
@@ -24,6 +28,7 @@ def report(site: Site, result: RunResult) -> RunResult:
         name = archive.make_room("reports", result)
         store.put(name, quality_report.compose(site.pipeline, [result], store.locate(name)))
         result.report = store.locate(name)
+        log.info("[REPORT] %s", result.report)
     except PipelineError as error:
         result.warnings = [*result.warnings, f"The report could not be written: {error}"]
     return result
