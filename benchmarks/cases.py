@@ -18,10 +18,10 @@ from benchmarks.workload import Feed, Totals
 from etl_pipeline import load_pipeline, run_pipeline
 from etl_pipeline.airflow.connections import AirflowConnections
 from etl_pipeline.batches import Plan, RunOptions
-from etl_pipeline.steps.deliveries import find_deliveries
 from etl_pipeline.steps.job import Job, Site
+from etl_pipeline.steps.plan.deliveries import find_deliveries
+from etl_pipeline.steps.plan.stored import read_ledger
 from etl_pipeline.steps.spooled import SpooledRun
-from etl_pipeline.steps.stored import read_ledger
 from etl_pipeline.warehouse.files import FileStatus
 from tests.airflow_front.conftest import api_server, install, settings
 

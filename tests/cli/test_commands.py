@@ -115,3 +115,9 @@ def test_a_source_with_no_expectations_imports_neither_gx_nor_airflow(local):
         "print([name for name in ('great_expectations', 'airflow') if name in sys.modules])"
     )
     assert subprocess.check_output([sys.executable, "-c", script, local.file], text=True) == "1\n[]\n"
+
+
+def test_a_run_with_nothing_new_says_that_changed_settings_were_not_applied(local):
+    local.load("n\n1\n")
+    assert local.run().warnings == []
+    assert "A full refresh applies them" in local.configure(columns={"n": "text"}).cli("run").output

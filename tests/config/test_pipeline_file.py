@@ -159,3 +159,8 @@ def test_a_deployment_supplies_the_sections_that_a_file_lacks(local, monkeypatch
     monkeypatch.setenv("ETL_PIPELINE_DEFAULTS", "storage: {wrok: x}")
     with pytest.raises(ConfigError, match=r'ETL_PIPELINE_DEFAULTS, line 1: storage.*"work"'):
         load_pipeline(local.file)
+
+
+def test_json_is_refused_as_a_key(local):
+    with pytest.raises(ConfigError, match="a key must be text"):
+        load_pipeline(local.configure(key="id", columns={"id": "json"}).file)

@@ -169,3 +169,11 @@ def test_a_failure_is_sent_although_its_note_cannot_be_kept(local, hook):
     (local.root / "blocked").write_text("A file, where a folder should be.")
     local.with_sections(alerts=hook.urls, storage={"reports": "blocked"}).refusal("other\n1\n", key=["n"])
     assert hook.take() == ["critical: failed"]
+
+
+def test_what_a_wrong_address_missed_does_not_haunt_the_right_one(local, hook):
+    local.with_sections(alerts={"critical": f"json://127.0.0.1:{free_port()}"}).refusal(
+        "x\n1\n", "1.csv", key=["n"]
+    )
+    local.with_sections(alerts=hook.urls).load(rows(1), "1.csv")
+    assert (watch(local.job().site), hook.take()) == ([], [])

@@ -25,7 +25,7 @@ class WaitForFile(BaseOperator):
         self.execution_timeout = None  # It would count the time spent deferred.
 
     def execute(self, context: Context, event: object = None) -> None:
-        from etl_pipeline.steps.listing import is_overdue
+        from etl_pipeline.steps.plan.listing import is_overdue
 
         try:
             if not is_overdue(Job(site_of(self._pipeline), self._source), run_options(context)):

@@ -74,7 +74,7 @@ def list_(pipeline: Pipeline, out: Console, selection: Selection, as_json: bool)
 @json_option
 def fix(pipeline: Pipeline, out: Console, reject_id: int, pairs: tuple[str, ...], as_json: bool) -> None:
     """Edit one reject, and replay it. Exits with 1 if it fails again."""
-    from etl_pipeline.steps import mending
+    from etl_pipeline.steps.mend import mending
 
     if not all("=" in pair for pair in pairs):
         raise click.BadParameter("write COLUMN=VALUE, or COLUMN= for no value.")
@@ -97,7 +97,7 @@ def fix(pipeline: Pipeline, out: Console, reject_id: int, pairs: tuple[str, ...]
 @json_option
 def replay(pipeline: Pipeline, out: Console, selection: Selection, as_json: bool) -> None:
     """Try open rejects again: these, or all of them."""
-    from etl_pipeline.steps.mending import replay_rejects
+    from etl_pipeline.steps.mend.mending import replay_rejects
 
     runs = {
         job.source.name: replay_rejects(job, own, whoever()) for job, own in _by_source(pipeline, selection)
@@ -113,7 +113,7 @@ def replay(pipeline: Pipeline, out: Console, selection: Selection, as_json: bool
 @json_option
 def dismiss(pipeline: Pipeline, out: Console, selection: Selection, note: str | None, as_json: bool) -> None:
     """Close open rejects, and load nothing."""
-    from etl_pipeline.steps import mending
+    from etl_pipeline.steps.mend import mending
 
     if selection == Selection():
         raise click.UsageError("Say which: by their ids, or with --source, --reason, --column or --run.")
@@ -131,7 +131,7 @@ def dismiss(pipeline: Pipeline, out: Console, selection: Selection, note: str | 
 @_selecting
 def export(pipeline: Pipeline, out: Console, file: Path, selection: Selection) -> None:
     """Write a source's open rejects to an .xlsx or a .csv file, to be edited."""
-    from etl_pipeline.steps import mending, sheet
+    from etl_pipeline.steps.mend import mending, sheet
     from etl_pipeline.warehouse.ledger import Ledger
 
     found = _by_source(pipeline, selection)
@@ -158,7 +158,7 @@ def export(pipeline: Pipeline, out: Console, file: Path, selection: Selection) -
 @json_option
 def import_(pipeline: Pipeline, out: Console, file: Path, encoding: str, as_json: bool) -> None:
     """Fix and replay the rejects whose values were edited in an exported file."""
-    from etl_pipeline.steps import mending, sheet
+    from etl_pipeline.steps.mend import mending, sheet
 
     rows, runs = sheet.read(file, encoding), {}
     for job, own in _by_source(pipeline, Selection(ids=tuple(rows))):

@@ -268,6 +268,8 @@ class Source(Judged, Origin):
         for name, column in self.columns.items():
             if name in self.masks and name in (self.order_by, self.cursor):
                 raise SettingError("this column orders the rows, which a mask would undo.", "columns", name)
+            if name in self.key and column.type and column.type.kind == "json":
+                raise SettingError("equal JSON has many spellings, so a key must be text.", "columns", name)
             if self.masks.get(name, "hash") != "hash" and (name in self.key or column.references):
                 raise SettingError("a key or a reference allows only hash.", "columns", name, "mask")
             used = columns_in(parse_formula(column.compute)) if column.compute else ()

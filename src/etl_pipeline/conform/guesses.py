@@ -53,8 +53,12 @@ def guess_column(profile: Profile, text: pl.Series) -> Guess:
         return Guess(name, _TIMESTAMP, {"format": profile.time_format}, "numbers that look like times")
     if profile.time_like >= _MOST * profile.values and (guess := _guess_time(profile, text)):
         return guess
-    if re.search(_LABEL, name) or profile.number_like < _MOST * profile.values:
+    if re.search(_LABEL, name):
         return Guess(name, TEXT)
+    if profile.number_like < _MOST * profile.values:
+        like, kind = max((profile.time_like, "dates"), (profile.number_like, "numbers"))
+        note = f"{like:,} of {profile.values:,} values look like {kind}: give it that type to reject the rest"
+        return Guess(name, TEXT, note=note if 2 * like > profile.values else "")
     return _guess_number(profile, text)
 
 

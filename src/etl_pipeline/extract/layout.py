@@ -9,7 +9,7 @@ import polars as pl
 from etl_pipeline.batches import Header
 from etl_pipeline.rows import LINE, MALFORMED, PASSED_OVER, RAW
 
-_TOTAL = r"(?i)^(?:grand )?totals?:?$"
+_TOTAL = r"(?i)^(?:(?:grand )?totals?|sum|summe|gesamt|gesamtsumme|totale|totaal|totalt|suma|summa):?$"
 _AMOUNT = r"^[-+(\p{Sc}\s]*[0-9][-0-9.,'\s%)\p{Sc}]*$"
 
 

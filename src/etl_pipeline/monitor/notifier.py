@@ -50,16 +50,23 @@ class Notifier:
     def tell(self, conditions: Iterable[Condition]) -> Iterator[str]:
         """Gives a warning for each that could not be sent. The next run or watch tries that again."""
         for condition in (each for each in conditions if each.name not in self.settings.mute):
-            for url in (condition.is_critical and self.settings.critical) or self.settings.warning:
-                name = f"{condition.name}-{hashlib.sha256(url.get_secret_value().encode()).hexdigest()[:12]}"
+            for name, url in self._addresses(condition).items():
                 try:
                     (self._raise if condition.problem else self._end)(condition, url, name)
                 except PipelineError as error:
                     yield f"The alert {condition.name} could not be sent: {error}"
 
     def unsent(self) -> list[Condition]:
-        notes = filter(None, map(self._note, self._names))
-        return list({note.condition: None for note in notes if note.is_unsent})
+        """Those for an address that has since been changed or removed are left out."""
+        notes = {name: note for name in self._names if (note := self._note(name)) and note.is_unsent}
+        return [note.condition for name, note in notes.items() if name in self._addresses(note.condition)]
+
+    def _addresses(self, condition: Condition) -> dict[str, SecretStr]:
+        """By the names of their notes."""
+        return {
+            f"{condition.name}-{hashlib.sha256(url.get_secret_value().encode()).hexdigest()[:12]}": url
+            for url in (condition.is_critical and self.settings.critical) or self.settings.warning
+        }
 
     @cached_property
     def _names(self) -> list[str]:
@@ -95,7 +102,7 @@ class Notifier:
                 self.store.remove(f"{self.folder}/{name}-end")
 
     def _claim(self, condition: Condition, name: str) -> bool:
-        """Of several who would send the same at once, one may."""
+        """Of several who would send the same at once, one may. Two who retry it at once might both."""
         if note := self._note(name):
             if note.condition.identity == condition.identity and not note.is_unsent:
                 return False

@@ -104,7 +104,10 @@ def _as_gx(rule: RuleResult) -> Any:
         "exception_traceback": "",
     }
     configuration = ExpectationConfiguration(**rule.expectation)
-    return ExpectationValidationResult(rule.success, configuration, rule.result, exception_info=exception)
+    # Its renderer takes a count of unexpected values to come with their percentage.
+    has_share = "unexpected_percent" in rule.result
+    result = {name: value for name, value in rule.result.items() if has_share or name != "unexpected_count"}
+    return ExpectationValidationResult(rule.success, configuration, result, exception_info=exception)
 
 
 def _fill(phrase: dict[str, Any]) -> Markup:

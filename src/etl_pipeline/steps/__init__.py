@@ -1,6 +1,10 @@
 """The flow of a run, and the only code that knows its order.
 
-    plan -> extract -> validate -> load -> publish -> report
+    plan -> extract -> validate -> load -> publish -> report -> monitor
 
-`direct` chains the steps in one process. `spooled` runs each by itself, with a work area between them.
+Each step is the module or the package of its name. Start at `direct`, which chains them in one process.
+`spooled` runs each by itself, with a work area between them. Every step is given a `job`.
+
+Beside the flow: `build` makes the transforms, `mend` works the quarantine, and `undo`, `status`, `check`
+and `draft` stand behind their commands.
 """

@@ -11,9 +11,9 @@ from etl_pipeline.errors import BatchError, ConfigError, PipelineError
 from etl_pipeline.monitor.notifier import channel
 from etl_pipeline.steps.held import announce_held
 from etl_pipeline.steps.job import Job, Site
-from etl_pipeline.steps.pinning import declared_columns
 from etl_pipeline.steps.plan import plan
-from etl_pipeline.steps.stored import read_ledger
+from etl_pipeline.steps.plan.pinning import declared_columns
+from etl_pipeline.steps.plan.stored import read_ledger
 from etl_pipeline.steps.work_area import temporary
 from etl_pipeline.warehouse.evolution import SchemaChange
 from etl_pipeline.warehouse.ledger import Ledger

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from etl_pipeline.results import RunResult
-from etl_pipeline.steps.adoption import adopt
 from etl_pipeline.steps.job import Job
+from etl_pipeline.steps.mend.adoption import adopt
 from etl_pipeline.steps.monitor import monitor
 from etl_pipeline.steps.publish import publish_run
 from etl_pipeline.steps.report import report

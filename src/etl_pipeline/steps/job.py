@@ -64,6 +64,11 @@ class Site:
                 yield ledger
 
 
+def new_area() -> str:
+    """A name for a work area. The date in it says when that may be swept away."""
+    return f"{datetime.now(UTC):%Y%m%d}-{uuid4()}"
+
+
 @dataclass(frozen=True)
 class Job:
     """One run of one source."""
@@ -71,8 +76,7 @@ class Job:
     site: Site
     source: Source
     run_id: str = field(default_factory=lambda: str(uuid4()))
-    #: The name of its work area. The date in it says when that may be swept away.
-    area: str = field(default_factory=lambda: f"{datetime.now(UTC):%Y%m%d}-{uuid4()}")
+    area: str = field(default_factory=new_area)
 
     @property
     def pipeline(self) -> Pipeline:

@@ -23,9 +23,9 @@ from etl_pipeline.overlap import ahead
 from etl_pipeline.results import Findings, RunResult
 from etl_pipeline.rows import RAW, REASONS
 from etl_pipeline.steps import load, plan, report, work_area
-from etl_pipeline.steps.adoption import adopt
 from etl_pipeline.steps.extract import extract, local_path
-from etl_pipeline.steps.job import Job
+from etl_pipeline.steps.job import Job, new_area
+from etl_pipeline.steps.mend.adoption import adopt
 from etl_pipeline.steps.monitor import monitor
 from etl_pipeline.steps.publish import publish_run
 from etl_pipeline.steps.spool import Spool
@@ -51,8 +51,8 @@ class SpooledRun:
     def __init__(self, job: Job, area: str) -> None:
         self.area, self._store = area, work_area.shared(job)
         # With no disk in common, each task has a folder of its own for downloads and scratch files.
-        self._is_apart = bool(job.pipeline.storage.work)
-        self._job = replace(job, area=f"{area[:9]}{uuid4()}" if self._is_apart else area)
+        self._shares_no_disk = bool(job.pipeline.storage.work)
+        self._job = replace(job, area=new_area() if self._shares_no_disk else area)
 
     @classmethod
     def start(cls, job: Job, options: RunOptions) -> SpooledRun:
@@ -62,7 +62,7 @@ class SpooledRun:
             run.plan = plan.plan(run._job, options)
             if run.plan.batches and job.source.reads_files:
                 load.announce(job, run.plan)
-            elif run._is_apart:  # The rows that were fetched are on this machine alone.
+            elif run._shares_no_disk:  # The rows that were fetched are on this machine alone.
                 run._extract(run.plan.batches)
         run._write("plan", run.plan)
         return run
@@ -126,11 +126,11 @@ class SpooledRun:
             if self._job.source.lake and not (published.fault or published.dry_run):
                 published.fault = "The lake is behind the ledger, since the publish task did not end."
         result = monitor(self._job.site, report.report(self._job.site, published))
-        self._write("reported", result)
+        self._write("reported", result)  # For `make run`, which prints it.
         return result
 
     def _own_folder(self) -> AbstractContextManager[None]:
-        return work_area.temporary(self._job) if self._is_apart else nullcontext()
+        return work_area.temporary(self._job) if self._shares_no_disk else nullcontext()
 
     def _batches(self, shard: int) -> list[Batch]:
         ids = set(plan.shards(self.plan)[shard])
@@ -144,7 +144,7 @@ class SpooledRun:
             name = f"data/text/{delivery.fingerprint}"
             if not (done := self._read(name, _Outcome)) or done.error:
                 self._fill(name, lambda _: ahead(extract(self._job, delivery)))  # noqa: B023
-            if source.masks or self._is_apart:
+            if source.masks or self._shares_no_disk:
                 local_path(self._job, delivery.file).unlink(missing_ok=True)
 
     def _text_of(self, delivery: Delivery) -> Iterator[pl.DataFrame]:

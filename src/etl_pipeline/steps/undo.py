@@ -10,8 +10,8 @@ from etl_pipeline.config.fields import spell_duration
 from etl_pipeline.config.transforms import TRANSFORMS
 from etl_pipeline.errors import ConfigError, PipelineError, listed
 from etl_pipeline.steps.job import Job, Site
+from etl_pipeline.steps.load.orphans import left_behind
 from etl_pipeline.steps.marks import later
-from etl_pipeline.steps.orphans import left_behind
 from etl_pipeline.steps.publish import publish
 from etl_pipeline.warehouse.desk import Desk
 from etl_pipeline.warehouse.journal import Entry, Journal

@@ -57,16 +57,16 @@ class Merge:
         removed, resolved = self._make_way()
         self._change.apply(run_id)
         counts = self._drop_known_rows() + self._set_repeats_aside()
-        is_upsert = (
+        compares = (
             bool(source.key) and source.mode != "insert" and (stage.meets_rows or bool(source.delete_marker))
         )
         ended, warnings = 0, list[str]()
-        absent = deletes.absent_keys(stage, ignore_gates=ignore_gates) if is_upsert and source.lake else None
-        if is_upsert:
+        absent = deletes.absent_keys(stage, ignore_gates=ignore_gates) if compares and source.lake else None
+        if compares:
             ended = deletes.end_absent(stage, warnings, ignore_gates=ignore_gates)
             counts += deletes.drop_buried(stage)
-            verdicts = upsert.compare(stage)
-            counts += Counts(superseded=verdicts["stale"])
+            comparison = upsert.compare(stage)
+            counts += Counts(superseded=comparison.superseded)
 
         # In a batch of several files, a reject and its correction may come together.
         may_correct = len(stage.batch.deliveries) > 1 or self._quarantine.awaits_corrections()
@@ -77,13 +77,13 @@ class Merge:
 
         written = None
         if source.lake:
-            has_losers = counts.superseded or counts.unchanged or (is_upsert and verdicts["unchanged"])
+            has_losers = counts.superseded or counts.unchanged or (compares and comparison.unchanged)
             is_whole = not (has_losers or source.mode == "insert" or source.delete_marker)
-            written = Written(None if is_whole else accepted_lines(stage, is_upsert=is_upsert), absent)
-        if is_upsert:
+            written = Written(None if is_whole else accepted_lines(stage, is_upsert=compares), absent)
+        if compares:
             events, marked = deletes.end_marked(stage)
             counts, ended = counts + events, ended + marked
-            counts += upsert.write(stage, verdicts)
+            counts += upsert.write(stage, comparison)
         elif stage.is_direct:
             if self._change.after.primary_key:
                 stage.run("table.add_key")

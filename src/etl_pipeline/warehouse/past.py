@@ -35,6 +35,9 @@ class Past:
         """The latest run that left the source up to date."""
         return next(iter(self._runs(1, to_catch_up=True)), None)
 
+    def loaded_under_other_settings(self, config_hash: str) -> bool:
+        return any(stored != config_hash for (stored,) in self._ask("past.latest_settings"))
+
     def first_run(self) -> datetime:
         return self.ledger.database.to_time(self._ask("past.first_run")[0][0])
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from dataclasses import dataclass
 
 from etl_pipeline.errors import BatchError
 from etl_pipeline.results import Counts
@@ -10,37 +11,46 @@ from etl_pipeline.rows import DELETED_AT
 from etl_pipeline.warehouse.stage import Stage
 
 
-def compare(stage: Stage) -> Counter[str]:
-    """How many staged rows are new, unchanged and changed, and how many were stale, and have left."""
+@dataclass(frozen=True)
+class Comparison:
+    """The staged rows, by what they are to the stored rows of their keys."""
+
+    new: int = 0
+    changed: int = 0
+    unchanged: int = 0
+    #: Those that were older, and have left the stage.
+    superseded: int = 0
+
+
+def compare(stage: Stage) -> Comparison:
     stage.database.analyze(stage.name, stage.source.key)
     stage.run("merge.compare", has_deletes=bool(stage.source.delete_marker))
-    verdicts = Counter[str]()
-    for run, verdict, rows in stage.ask("merge.count_compared"):
-        stage.runs_met.add(run)
-        verdicts[verdict] += rows
-    if verdicts["stale"]:
-        verdicts["stale"] = stage.run("merge.drop_compared", verdict="stale")
-    return verdicts
+    found = Counter[str]()
+    for run, kind, rows in stage.ask("merge.count_compared"):
+        stage.runs_met.update(filter(None, [run]))
+        found[kind] += rows
+    superseded = stage.run("merge.drop_compared", kind="superseded") if found["superseded"] else 0
+    return Comparison(found["new"], found["changed"], found["unchanged"], superseded)
 
 
-def write(stage: Stage, verdicts: Counter[str]) -> Counts:
+def write(stage: Stage, comparison: Comparison) -> Counts:
     is_history, is_soft = stage.source.mode == "history", DELETED_AT in stage.types
-    if verdicts["unchanged"] and stage.placement.overtakes:
+    if comparison.unchanged and stage.placement.overtakes:
         stage.keep("reconfirmed")
         stage.run("merge.reconfirm")
     inserted = updated = 0
-    if verdicts["changed"]:
+    if comparison.changed:
         _refuse_to_erase(stage)
         stage.keep("changed")
         if is_history:
             stage.run("merge.close_changed")
-        updated = stage.run("merge.write", verdict="changed", overwrites=not is_history)
-    if verdicts["new"]:
+        updated = stage.run("merge.write", kind="changed", overwrites=not is_history)
+    if comparison.new:
         if is_soft:  # A new row may take the place of one that was deleted softly.
             stage.keep("revived")
-        inserted = stage.run("merge.write", verdict="new", overwrites=is_soft)
+        inserted = stage.run("merge.write", kind="new", overwrites=is_soft)
     stage.run("table.drop", table="_compared")
-    return Counts(inserted=inserted, updated=updated, unchanged=verdicts["unchanged"])
+    return Counts(inserted=inserted, updated=updated, unchanged=comparison.unchanged)
 
 
 def _refuse_to_erase(stage: Stage) -> None:

@@ -17,7 +17,7 @@ from etl_pipeline.airflow.parts import table_asset
 from etl_pipeline.errors import PipelineError
 from etl_pipeline.rejects import Selection
 from etl_pipeline.results import RunResult
-from etl_pipeline.steps import mending
+from etl_pipeline.steps.mend import mending
 from etl_pipeline.steps.undo import undo
 from etl_pipeline.warehouse.search import Search
 

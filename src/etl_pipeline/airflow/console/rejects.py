@@ -8,7 +8,7 @@ from fastapi import APIRouter, Depends, Path, Query, Response
 
 from etl_pipeline.airflow.console.visit import NotHereError, Visiting
 from etl_pipeline.rejects import STATES, Selection, State, StoredReject
-from etl_pipeline.steps.mending import starting_values
+from etl_pipeline.steps.mend.mending import starting_values
 from etl_pipeline.warehouse.ledger import Ledger
 from etl_pipeline.warehouse.search import Search
 

@@ -1,6 +1,6 @@
 {# Each `keep_` copies the table's rows, `t`, that the statement of the same name is about to change.
    Those that this run wrote itself are not what it found, and are left out. #}
-{% from "merge.sql" import is_found, is_live, is_reconfirmed, same_key with context %}
+{% from "merge.sql" import is_of_kind, is_live, is_reconfirmed, same_key with context %}
 {% from "deletes.sql" import is_absent with context %}
 
 {% macro keep(by_key=false) %}
@@ -18,7 +18,7 @@ where coalesce(t._pipeline_run_id, '') <> {{ bind(the.run_id) }}
 {{ keep() }} {% if the.file %}and t._source_file = {{ bind(the.file) }}{% endif %}
 {% endmacro %}
 
-{% macro keep_changed() %}{{ keep(by_key=true) }} and {{ is_live() }} and {{ is_found("changed") }}{% endmacro %}
+{% macro keep_changed() %}{{ keep(by_key=true) }} and {{ is_live() }} and {{ is_of_kind("changed") }}{% endmacro %}
 
 {% macro keep_revived() %}{{ keep(by_key=true) }} and not ({{ is_live() }}){% endmacro %}
 

@@ -104,30 +104,30 @@ insert into {{ the.table | name }} ({{ the.columns | names }})
 select {{ the.columns | names }} from {{ the.stage | name }}
 {% endmacro %}
 
-{# The one join of the stage with the table. It notes where each staged row is, what it is to the stored row of its
+{# The join that sorts the rows. It notes where each staged row is, what it is to the stored row of its
    key, and the run which wrote that. #}
 {% macro compare() %}
 create temporary table _compared as
 select s.{{ db.row_id }} as place, t._pipeline_run_id as run, case
-    when s._row_hash <> t._row_hash and {{ is_stale() }} then 'stale'
+    when s._row_hash <> t._row_hash and {{ is_stale() }} then 'superseded'
     {% if the.has_deletes %}when s._is_delete then 'delete'{% endif %}
     when t.{{ the.key[0] | name }} is null then 'new'
     when s._row_hash = t._row_hash then 'unchanged'
     else 'changed'
-end as verdict
+end as kind
 from {{ the.stage | name }} s left join {{ the.table | name }} t on {{ same_key() }}
 {% endmacro %}
 
 {% macro count_compared() %}
-select run, verdict, count(*) from _compared group by 1, 2
+select run, kind, count(*) from _compared group by 1, 2
 {% endmacro %}
 
-{% macro is_found(verdict) -%}
-s.{{ db.row_id }} {{ db.among.format("select place from _compared where verdict = " ~ verdict | literal) }}
+{% macro is_of_kind(kind) -%}
+s.{{ db.row_id }} {{ db.among.format("select place from _compared where kind = " ~ kind | literal) }}
 {%- endmacro %}
 
 {% macro drop_compared() %}
-delete from {{ the.stage | name }} as s where {{ is_found(the.verdict) }}
+delete from {{ the.stage | name }} as s where {{ is_of_kind(the.kind) }}
 {% endmacro %}
 
 {% macro runs_met() %}
@@ -150,7 +150,7 @@ where s._source_file = {{ bind(the.file) }}
 {% macro write() %}
 {% set columns = the.columns | names %}
 insert into {{ the.table | name }} ({{ columns }})
-select {{ columns }} from {{ the.stage | name }} s where {{ is_found(the.verdict) }}
+select {{ columns }} from {{ the.stage | name }} s where {{ is_of_kind(the.kind) }}
 {% if the.overwrites %}
 on conflict ({{ the.key | names }}) do update set
     {% for column in the.columns if column not in the.key %}
@@ -166,7 +166,7 @@ _is_current = false, _valid_to = case when {{ moment }} < t._valid_from then t._
 
 {% macro close_changed() %}
 update {{ the.table | name }} as t set {{ closing("s._valid_from") }}, _pipeline_run_id = s._pipeline_run_id
-from {{ the.stage | name }} s where {{ same_key() }} and {{ is_found("changed") }}
+from {{ the.stage | name }} s where {{ same_key() }} and {{ is_of_kind("changed") }}
 {% endmacro %}
 
 {# Credits unchanged rows to this delivery, so that an earlier one that loads after it cannot win. #}

@@ -60,3 +60,8 @@ select min(start_time) from pipeline_runs where {{ of_source() }}
 select sum(rows_quarantined + rows_condemned) from pipeline_batches
 where {{ of_source() }} and status = 'SUCCEEDED' and replays is null and end_time > {{ bind(the.since) }}
 {% endmacro %}
+
+{% macro latest_settings() %}
+select config_hash from pipeline_runs where {{ of_source() }} and rows_read > 0 and run_type <> 'replay'
+order by start_time desc limit 1
+{% endmacro %}

@@ -16,13 +16,13 @@ from etl_pipeline.errors import BatchError, did_you_mean, listed
 from etl_pipeline.overlap import ahead
 from etl_pipeline.results import BatchResult, Counts, Findings
 from etl_pipeline.rows import FILE, LINE, REASONS
-from etl_pipeline.steps import gates
 from etl_pipeline.steps.held import announce_held
 from etl_pipeline.steps.job import Job
-from etl_pipeline.steps.orphans import left_behind, mark_orphans
-from etl_pipeline.steps.placing import place
-from etl_pipeline.steps.progress import found_by, record_progress
-from etl_pipeline.steps.staging import Staging
+from etl_pipeline.steps.load import gates
+from etl_pipeline.steps.load.bookkeeping import found_by, record_progress
+from etl_pipeline.steps.load.lake_files import LakeFiles
+from etl_pipeline.steps.load.orphans import left_behind, mark_orphans
+from etl_pipeline.steps.load.placing import place
 from etl_pipeline.warehouse.catalogue import Catalogue
 from etl_pipeline.warehouse.desk import Desk
 from etl_pipeline.warehouse.evolution import SchemaChange
@@ -64,7 +64,7 @@ def merge_batch(
     desk = Desk(ledger, plan.run_id if placement.is_undoable else None)
     quarantine = Quarantine(desk, source, stage.types, plan)
     merge = Merge(stage, change, quarantine)
-    lake = Staging(job, plan, batch, change) if source.lake and not plan.options.dry_run else None
+    lake = LakeFiles(job, plan, batch, change) if source.lake and not plan.options.dry_run else None
     if source.references:
         chunks = mark_orphans(job, batch, chunks, database, findings)
     stored = (_as_stored(chunk, batch, change) for chunk in chunks)

@@ -24,8 +24,8 @@ from etl_pipeline.rows import (
     version_columns,
 )
 from etl_pipeline.steps.job import Job
-from etl_pipeline.steps.reasons import mark_faults
 from etl_pipeline.steps.spool import Spool
+from etl_pipeline.steps.validate.reasons import mark_faults
 
 if TYPE_CHECKING:
     from etl_pipeline.quality.judge import Judge

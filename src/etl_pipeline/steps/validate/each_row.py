@@ -31,7 +31,7 @@ from etl_pipeline.rows import (
 from etl_pipeline.steps import marks
 from etl_pipeline.steps.extract import records
 from etl_pipeline.steps.job import Job
-from etl_pipeline.steps.reasons import mark_faults
+from etl_pipeline.steps.validate.reasons import mark_faults
 
 if TYPE_CHECKING:
     from etl_pipeline.quality.judge import Judge

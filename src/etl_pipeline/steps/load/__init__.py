@@ -13,11 +13,11 @@ import polars as pl
 from etl_pipeline.batches import Batch, Plan
 from etl_pipeline.errors import BatchError, ConfigError, GateError, PipelineError, TransientError
 from etl_pipeline.results import BatchResult, Findings, RunResult
-from etl_pipeline.steps.commit import merge_batch
 from etl_pipeline.steps.freshness import staleness
 from etl_pipeline.steps.job import Job
-from etl_pipeline.steps.pinning import repin
-from etl_pipeline.steps.placing import is_overtaken
+from etl_pipeline.steps.load.commit import merge_batch
+from etl_pipeline.steps.load.placing import is_overtaken
+from etl_pipeline.steps.plan.pinning import repin
 from etl_pipeline.warehouse.desk import Desk
 from etl_pipeline.warehouse.files import FileStatus
 from etl_pipeline.warehouse.journal import Journal
@@ -89,6 +89,11 @@ def load_locked(job: Job, plan: Plan, rows_of: RowsOf, ledger: Ledger, result: R
         _apply_retention(job, ledger)
     try:
         result.earlier = past.runs(before=plan.started_at, with_rows=True, deliveries=True)
+        is_idle_by_hand = plan.skipped_files and not plan.batches and plan.options.trigger == "manual"
+        if is_idle_by_hand and past.loaded_under_other_settings(config_hash):
+            result.warnings.append(
+                "The settings have changed since the last load. A full refresh applies them to it."
+            )
         plan = _with_freshness(job, plan, rows_of, past, result)
         committed = ledger.committed_batches(plan.run_id)
         for batch in plan.batches:

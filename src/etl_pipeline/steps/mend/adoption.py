@@ -9,7 +9,7 @@ from etl_pipeline.errors import PipelineError
 from etl_pipeline.rejects import Code, Selection
 from etl_pipeline.results import RunResult
 from etl_pipeline.steps.job import Job
-from etl_pipeline.steps.replay import replay
+from etl_pipeline.steps.mend.replay import replay
 from etl_pipeline.warehouse.references import with_parents
 from etl_pipeline.warehouse.search import Search
 

@@ -10,10 +10,10 @@ from etl_pipeline import limits
 from etl_pipeline.batches import Batch, Delivery, Plan, RunOptions
 from etl_pipeline.errors import BatchError, TransientError, listed
 from etl_pipeline.secret import Secret
-from etl_pipeline.steps.deliveries import Delivered, find_deliveries
 from etl_pipeline.steps.job import Job
-from etl_pipeline.steps.pinning import ColumnPinner
-from etl_pipeline.steps.stored import Stored, read_ledger
+from etl_pipeline.steps.plan.deliveries import Delivered, find_deliveries
+from etl_pipeline.steps.plan.pinning import ColumnPinner
+from etl_pipeline.steps.plan.stored import Stored, read_ledger
 from etl_pipeline.warehouse.files import FileHistory, FileStatus
 
 

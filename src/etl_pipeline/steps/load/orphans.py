@@ -13,10 +13,10 @@ from etl_pipeline.errors import TransientError
 from etl_pipeline.rejects import Code
 from etl_pipeline.results import Findings
 from etl_pipeline.rows import IS_DELETE, REASONS, Fault, quoted
-from etl_pipeline.steps.evidence import keep_evidence
 from etl_pipeline.steps.job import Job
-from etl_pipeline.steps.reasons import mark_faults
 from etl_pipeline.steps.spool import Spool
+from etl_pipeline.steps.validate.evidence import keep_evidence
+from etl_pipeline.steps.validate.reasons import mark_faults
 from etl_pipeline.warehouse.database import Database
 from etl_pipeline.warehouse.references import lack_parents, orphans_in
 

@@ -36,7 +36,7 @@ from etl_pipeline.warehouse.stage import Placement
 from etl_pipeline.warehouse.written import Written
 
 
-class Staging:
+class LakeFiles:
     def __init__(self, job: Job, plan: Plan, batch: Batch, change: SchemaChange) -> None:
         self._job, self._plan, self._batch, self._change = job, plan, batch, change
         self._source, self._now = job.source, datetime.now(UTC)

@@ -13,7 +13,7 @@ from etl_pipeline.rows import REDACTED
 from etl_pipeline.secret import Secret
 from etl_pipeline.steps.closing import close_run
 from etl_pipeline.steps.job import Job
-from etl_pipeline.steps.replay import clear_fields, columns_of, replay
+from etl_pipeline.steps.mend.replay import clear_fields, columns_of, replay
 from etl_pipeline.warehouse.desk import Desk, Edit, event
 from etl_pipeline.warehouse.ledger import Ledger
 from etl_pipeline.warehouse.search import Search

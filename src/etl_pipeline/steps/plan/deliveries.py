@@ -11,9 +11,9 @@ from etl_pipeline.errors import BatchError
 from etl_pipeline.extract.place import Listed, Place, RemotePlace
 from etl_pipeline.steps.extract import changed, download, local_path
 from etl_pipeline.steps.job import Job
-from etl_pipeline.steps.listing import list_files
 from etl_pipeline.steps.marks import check_cursor, later, window_for
-from etl_pipeline.steps.stored import Stored
+from etl_pipeline.steps.plan.listing import list_files
+from etl_pipeline.steps.plan.stored import Stored
 from etl_pipeline.store.disk import writing
 
 _TICK = timedelta(microseconds=1)

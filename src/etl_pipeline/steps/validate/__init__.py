@@ -13,11 +13,11 @@ from etl_pipeline.errors import BatchError
 from etl_pipeline.results import Findings
 from etl_pipeline.secret import Secret
 from etl_pipeline.steps import freshness, marks
-from etl_pipeline.steps.duplicates import count_duplicates
-from etl_pipeline.steps.each_row import TextOf, check_rows
-from etl_pipeline.steps.evidence import keep_evidence
 from etl_pipeline.steps.job import Job
-from etl_pipeline.steps.whole_batch import check_across_rows, check_batch
+from etl_pipeline.steps.validate.duplicates import count_duplicates
+from etl_pipeline.steps.validate.each_row import TextOf, check_rows
+from etl_pipeline.steps.validate.evidence import keep_evidence
+from etl_pipeline.steps.validate.whole_batch import check_across_rows, check_batch
 
 if TYPE_CHECKING:
     from etl_pipeline.quality.judge import Judge

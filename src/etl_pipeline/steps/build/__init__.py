@@ -89,7 +89,7 @@ def _build(
     findings.read, findings.nulls = built.rows, built.nulls()
     findings.warnings += built.verify(settings)
     if transform.has_rules:
-        from etl_pipeline.steps.table_rules import judge_table  # Imports Great Expectations.
+        from etl_pipeline.steps.build.table_rules import judge_table  # Imports Great Expectations.
 
         judge_table(pipeline, transform, built, findings)
 

@@ -17,10 +17,10 @@ from etl_pipeline.rejects import Selection, StoredReject
 from etl_pipeline.results import Findings, RunResult
 from etl_pipeline.rows import LINE, MALFORMED, PASSED_OVER, RAW
 from etl_pipeline.secret import Secret
-from etl_pipeline.steps.groups import companions, neighbours
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.load import load_locked, new_result
-from etl_pipeline.steps.pinning import declared_columns
+from etl_pipeline.steps.mend.groups import companions, neighbours
+from etl_pipeline.steps.plan.pinning import declared_columns
 from etl_pipeline.steps.spool import Spool
 from etl_pipeline.steps.validate import validate
 from etl_pipeline.steps.work_area import temporary

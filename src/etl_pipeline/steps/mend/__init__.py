@@ -1,0 +1,1 @@
+"""Working the quarantine: edits, sheets, replays, and orphans whose parents have come."""
