@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from apprise.plugins import pagerduty
 
+from etl_pipeline.airflow import build_dags
 from etl_pipeline.steps.monitor import monitor, watch
 from tests.servers import PASSWORD, free_port, http_server
 
@@ -177,3 +178,12 @@ def test_what_a_wrong_address_missed_does_not_haunt_the_right_one(local, hook):
     )
     local.with_sections(alerts=hook.urls).load(rows(1), "1.csv")
     assert (watch(local.job().site), hook.take()) == ([], [])
+
+
+def test_a_run_that_airflow_times_out_is_reported_by_its_dag(local, hook):
+    local.with_sections(alerts=hook.urls).configure(dag_id="feed")
+    on_failure = build_dags(local.file.parent)["feed"].on_failure_callback
+    on_failure({"reason": "task_failure"})  # Which the report task has told of.
+    assert hook.take() == []
+    on_failure({"reason": "timed_out"})
+    assert hook.take() == ["critical: failed"]
