@@ -39,7 +39,17 @@ class SqliteSession(Session):
             columns = self._connection.execute(
                 "select name, upper(type) from pragma_table_info('_described')"
             )
-            return [Field(name, _type(declared)) for name, declared in columns]
+            return [
+                Field(name, _type(declared) if declared != "BLOB" or self._holds_bytes(name) else None)
+                for name, declared in columns.fetchall()
+            ]
+
+    def _holds_bytes(self, name: str) -> bool:
+        """Newer versions of SQLite call a view's column BLOB also where it has no type at all."""
+        first = (
+            f"select typeof({self.quote(name)}) from _described where {self.quote(name)} is not null limit 1"
+        )
+        return self._connection.execute(first).fetchall() in ([], [("blob",)])
 
     def compare(self, field: Field, operator: str, bound: int | datetime) -> str:
         """A value that is not what it should be gets through, to become a reject."""

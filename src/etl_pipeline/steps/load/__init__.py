@@ -89,12 +89,12 @@ def load_locked(job: Job, plan: Plan, rows_of: RowsOf, ledger: Ledger, result: R
         _apply_retention(job, ledger)
     try:
         result.earlier = past.runs(before=plan.started_at, with_rows=True, deliveries=True)
+        plan = _with_freshness(job, plan, rows_of, past, result)
         is_idle_by_hand = plan.skipped_files and not plan.batches and plan.options.trigger == "manual"
         if is_idle_by_hand and past.loaded_under_other_settings(config_hash):
             result.warnings.append(
                 "The settings have changed since the last load. A full refresh applies them to it."
             )
-        plan = _with_freshness(job, plan, rows_of, past, result)
         committed = ledger.committed_batches(plan.run_id)
         for batch in plan.batches:
             result.batches.append(committed.get(batch.id) or _load_batch(job, plan, batch, rows_of, ledger))
