@@ -34,6 +34,7 @@ RATIOS = [
     *((shape, "base") for shape in _SHAPES),
     ("nothing new in 10,000 files", "nothing new in 1 file"),
     ("run 500", "run 1"),
+    ("run 500, warm", "run 1, warm"),
 ]
 
 

@@ -160,27 +160,30 @@ def idle(rig: Rig, _: int, __: ExitStack) -> Round:
 
 
 def history(rig: Rig, _: int, __: ExitStack) -> Round:
-    """A source's first run and its 500th, in a warm process. Each brings a file of 1,000 rows."""
+    """A source's first run and its 500th, each with a file of 1,000 rows. Also with no process to start."""
     files, numbers = _files(rig), count()
 
-    def run(name: str) -> Measure:
+    def run(name: str, *, is_warm: bool) -> Measure:
         number = next(numbers)
         Feed(1_000, 1_000 * number).write(files / name / f"{number}.csv")
         rig.configure(files / name / "*.csv", table=name)
         rig.pipeline.write_text(rig.pipeline.read_text().replace("Benchmark", name))
-        started, result = time.perf_counter(), run_pipeline(load_pipeline(rig.pipeline))
-        if result.sources["transactions"].counts.inserted != 990:
-            sys.exit(f"A run gave {result.summary()}.")
-        return Measure(time.perf_counter() - started)
+        command = [sys.executable, "-m", "etl_pipeline", "-c", str(rig.pipeline)]
+        measured = _timed(
+            lambda: run_pipeline(load_pipeline(rig.pipeline)) if is_warm else subprocess.check_output(command)
+        )
+        if rig.sql("select rows_inserted from pipeline_runs order by start_time desc limit 1") != [(990,)]:
+            sys.exit(f"A run of {name} did not load its 990 good rows.")
+        return measured
 
     def measure() -> Iterator[tuple[str, Measure]]:
-        for _ in range(5):
-            yield "run 1", run(f"new_{next(numbers)}")
-            yield "run 500", run("old")
+        for suffix, is_warm in [("", False), *[(", warm", True)] * 5]:
+            yield f"run 1{suffix}", run(f"new_{next(numbers)}", is_warm=is_warm)
+            yield f"run 500{suffix}", run("old", is_warm=is_warm)
 
     rig.empty()
     for _ in range(499):
-        run("old")
+        run("old", is_warm=True)
     return measure
 
 
@@ -191,8 +194,7 @@ def console(rig: Rig, _: int, held: ExitStack) -> Round:
     rig.configure(files / "1.csv", dag_id="benchmark")
     rig.ours(Feed(2_000_000, bad_percent=50).write(files / "1.csv"))
     rig.settle()
-    for name in ("airflow", "plugins"):
-        shutil.rmtree(rig.folder / name, ignore_errors=True)
+    shutil.rmtree(rig.folder / "airflow", ignore_errors=True)
     server = held.enter_context(api_server(rig.folder, "benchmark"))
 
     def page(query: str) -> Measure:

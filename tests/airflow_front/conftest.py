@@ -103,7 +103,7 @@ def deployment(root, empty_database):
 def install(root):
     """Make a project of Airflow's. Gives the settings that point to it."""
     shutil.copy(ROOT / "dags" / "etl_pipelines.py", root / "dags")
-    shutil.copytree(ROOT / "plugins", root / "plugins")
+    shutil.copytree(ROOT / "plugins", root / "plugins", dirs_exist_ok=True)
     return {
         "ETL_PIPELINE_VAR": str(root / "var"),
         "AIRFLOW__CORE__DAGS_FOLDER": str(root / "dags"),
