@@ -1,35 +1,56 @@
+import multiprocessing
+import os
+import signal
 from decimal import Decimal
 from itertools import count
 
-import pytest
-
 from etl_pipeline.store.bucket import BucketStore
 from tests.lake.test_lake import markers, read
-from tests.project import RETAIL
+from tests.project import RETAIL, Project
+
+# Each process is forked from one that has done the imports, which take longer than the runs.
+PROCESSES = multiprocessing.get_context("forkserver")
+PROCESSES.set_forkserver_preload(
+    [
+        __name__,
+        "etl_pipeline.steps.direct",
+        "etl_pipeline.quality.judge",
+        "airflow.providers.amazon.aws.hooks.s3",
+    ]
+)
 
 
-class Death(BaseException):
-    """Nothing catches it, so the store is left as a killed process would leave it."""
+def is_killed(work, project, *, after_writes):
+    """Works in a process that gets SIGKILL after so many writes to the store. False if it ends sooner."""
+    process = PROCESSES.Process(
+        target=work_until_killed, args=[work, project, after_writes, dict(os.environ)]
+    )
+    process.start()
+    process.join()
+    assert process.exitcode in (0, -signal.SIGKILL)
+    return process.exitcode != 0
 
 
-@pytest.fixture
-def die_at(monkeypatch):
-    """Set `left` to the number of writes to the store after which the run dies."""
+def work_until_killed(work, project, after_writes, environment):
+    os.environ.update(environment)
+    writes = count(1)
 
     def fatal(write):
         def then_die(*arguments):
             done = write(*arguments)
-            fatal.left -= 1
-            if fatal.left == 0:
-                raise Death
+            if next(writes) == after_writes:
+                os.kill(os.getpid(), signal.SIGKILL)
             return done
 
         return then_die
 
-    fatal.left = -1
     for name in ("put", "copy", "remove"):
-        monkeypatch.setattr(BucketStore, name, fatal(getattr(BucketStore, name)))
-    return fatal
+        setattr(BucketStore, name, fatal(getattr(BucketStore, name)))
+    work(project)
+
+
+def load_and_undo(project):
+    project.undo(project.run())
 
 
 def download(bucket, prefix, folder):
@@ -44,8 +65,8 @@ def total(folder, query, pattern="processed/**/*.parquet"):
     return (read(folder, query, pattern) or [(0,)])[0]
 
 
-def test_online_retail_reaches_the_lake_once_wherever_publishing_dies(
-    new_project, public_data, bucket, die_at, tmp_path
+def test_online_retail_reaches_the_lake_once_wherever_publishing_is_killed(
+    new_project, public_data, bucket, tmp_path
 ):
     for file in (public_data / "online-retail").glob("*.csv"):
         bucket.put(f"retail/{file.name}", file.read_bytes())
@@ -54,14 +75,9 @@ def test_online_retail_reaches_the_lake_once_wherever_publishing_dies(
         project = new_project().configure(
             path=f"{bucket.url}/retail/*.csv", conn_id="landing", lake=lake, **RETAIL
         )
-        die_at.left = point
-        try:
-            project.run()
+        if not is_killed(Project.run, project, after_writes=point):
             break
-        except Death:
-            left = download(bucket, f"lake-{point}/", tmp_path / f"left-{point}")
-        finally:
-            die_at.left = -1
+        left = download(bucket, f"lake-{point}/", tmp_path / f"left-{point}")
         for marker in markers(left):  # Where there is one, all is there.
             assert total(left, "select count(*) from rows") == (marker["valid_rows"],)
 
@@ -81,19 +97,14 @@ def test_online_retail_reaches_the_lake_once_wherever_publishing_dies(
     assert point > 25
 
 
-def test_a_replacement_and_its_undo_survive_a_death_at_any_point(new_project, bucket, die_at, tmp_path):
+def test_a_replacement_and_its_undo_survive_a_kill_at_any_point(new_project, bucket, tmp_path):
     for point in count(1):
         project = new_project().configure(
             mode="replace", lake={"path": f"{bucket.url}/{point}", "conn_id": "landing"}
         )
         project.load("n\n1\n", "1.csv")
         project.put("1.csv", "n\n2\n")
-        die_at.left = point
-        with pytest.raises(Death):
-            project.undo(project.run())
-            die_at.left = -1
-            raise Death
-        is_past_the_end, die_at.left = die_at.left == -1, -1
+        is_past_the_end = not is_killed(load_and_undo, project, after_writes=point)
         for (run_id,) in project.sql(
             "select run_id from pipeline_runs where rows_removed = 1 and status = 'SUCCEEDED'"
         ):
