@@ -20,13 +20,14 @@ RUN_ID = "_pipeline_run_id"
 STEPS = "_transform_steps"
 ROW_HASH = "_row_hash"
 
+# Those that a batch's rows share come last, since a table gets them after its rows.
 LINEAGE = {
-    FILE: ColumnType("text"),
+    ROW_HASH: ColumnType("text"),
     LINE: ColumnType("integer"),
+    FILE: ColumnType("text"),
     EXTRACTED_AT: ColumnType("timestamp"),
     RUN_ID: ColumnType("text"),
     STEPS: ColumnType("text"),
-    ROW_HASH: ColumnType("text"),
 }
 
 # Stored only by the sources that need them.

@@ -154,8 +154,8 @@ class SpooledRun:
     def _validate(self, batch: Batch, findings: Findings) -> Iterator[pl.DataFrame]:
         chunks = validate(self._job, batch, self._text_of, findings)
         if self._job.source.references or self._job.source.mode == "insert":  # `load` may yet reject a row.
-            return ahead(chunks)
-        return ahead(chunk.with_columns(pl.when(pl.col(REASONS).is_not_null()).then(RAW)) for chunk in chunks)
+            return chunks
+        return (chunk.with_columns(pl.when(pl.col(REASONS).is_not_null()).then(RAW)) for chunk in chunks)
 
     def _rows_of(self, batch: Batch, findings: Findings) -> Generator[pl.DataFrame]:
         is_as_planned = batch in self.plan.batches  # Or else `load` has given it other types.

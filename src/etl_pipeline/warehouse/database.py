@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
 from typing import Any, ClassVar
@@ -30,8 +30,6 @@ class Encoded:
 
     columns: list[str]
     data: Any
-    #: Further columns, whose one value is sent once and not with every row.
-    constants: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -70,6 +68,8 @@ class Database(ABC):
     row_id: ClassVar[str]
     #: Tests that an indexed value, or such a place, is among those of a query, by looking each one up.
     among: ClassVar[str]
+    #: Joins a table, by its alias and a condition, with a look-up for each row whatever the planner thinks.
+    look_up: ClassVar[str]
     placeholder: ClassVar[str]
     #: The aggregate that joins texts.
     joined: ClassVar[str]
@@ -178,11 +178,8 @@ class Database(ABC):
         return True
 
     @abstractmethod
-    def encode(self, rows: pl.DataFrame, constant: Sequence[str] = (), json: Collection[str] = ()) -> Encoded:
-        """Make rows ready to copy into columns of just their types. Any thread may call it.
-
-        `constant` names the columns that have one value, and `json` the text columns that are JSON.
-        """
+    def encode(self, rows: pl.DataFrame, types: Mapping[str, ColumnType]) -> Encoded:
+        """Make rows ready to copy into columns of these types. Any thread may call it."""
 
     @abstractmethod
     def copy(self, table: str, rows: Encoded) -> None:

@@ -10,7 +10,9 @@ from typing import Any
 
 import polars as pl
 
+from etl_pipeline.config.types import TEXT, ColumnType
 from etl_pipeline.rejects import Event, Selection
+from etl_pipeline.rows import dtype
 from etl_pipeline.warehouse.database import Shape
 from etl_pipeline.warehouse.ledger import Ledger
 from etl_pipeline.warehouse.search import Search
@@ -76,10 +78,10 @@ class Desk:
 
     def edit(self, edits: Sequence[Edit]) -> None:
         database = self.ledger.database
-        texts = ("fields", "sealed", "event")
-        database.create(_EDITS, Shape({"id": "bigint"} | dict.fromkeys(texts, "text")), temporary=True)
-        schema = {"id": pl.Int64(), **dict.fromkeys(texts, pl.String())}
-        database.copy(_EDITS, database.encode(pl.DataFrame(list(map(vars, edits)), schema)))
+        types = {"id": ColumnType("integer")} | dict.fromkeys(("fields", "sealed", "event"), TEXT)
+        database.create(_EDITS, Shape(database.sql_types(types)), temporary=True)
+        rows = pl.DataFrame(list(map(vars, edits)), {name: dtype(kind) for name, kind in types.items()})
+        database.copy(_EDITS, database.encode(rows, types))
         self.change("rejects.choose_edited", "rejects.edit", edits=_EDITS)
         self.run("table.drop", table=_EDITS)
 

@@ -16,7 +16,7 @@ from etl_pipeline.warehouse.versions import Held, Versions
 
 
 class SchemaChange:
-    """Takes a table from its pinned shape to one that holds a batch. Only `create` and `apply` write."""
+    """Takes a table from its pinned shape to one that holds a batch. Only `apply` writes."""
 
     def __init__(
         self, ledger: Ledger, source: Source, columns: Sequence[Column], *, may_reshape: bool
@@ -97,10 +97,6 @@ class SchemaChange:
         for name in absent:
             found.append(Held(f"drop {name}", migration(f"drop {name}", now.without(name))))
         return found
-
-    def create(self, *, with_key: bool) -> None:
-        key = self.after.primary_key if with_key else ()
-        self._database.create(self._table, Shape(self._database.sql_types(self.after.types), key))
 
     def apply(self, run_id: str) -> None:
         """Alter the table, and record the new version."""

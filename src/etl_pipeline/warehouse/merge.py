@@ -51,6 +51,7 @@ class Merge:
         for parts in encoded:
             for table, rows in parts.items():
                 self._database.copy(table, rows)
+        self._stage.complete()
 
     def finish(self, run_id: str, *, ignore_gates: bool) -> Merged:
         stage, source = self._stage, self._source
@@ -69,11 +70,11 @@ class Merge:
             counts += Counts(superseded=comparison.superseded)
 
         # In a batch of several files, a reject and its correction may come together.
-        may_correct = len(stage.batch.deliveries) > 1 or self._quarantine.awaits_corrections()
+        may_correct = len(stage.batch.deliveries) > 1 or self._quarantine.count_awaited()
         counts += self._quarantine.store(stage.batch)
         stage.runs_met |= self._quarantine.runs_met
         resolved += self._quarantine.replayed
-        resolved += self._quarantine.resolve_corrected(stage.name) if may_correct else 0
+        resolved += self._quarantine.resolve_corrected(stage.name, stage.rows) if may_correct else 0
 
         written = None
         if source.lake:

@@ -30,6 +30,8 @@ from etl_pipeline.warehouse.desk import Desk, event
 from etl_pipeline.warehouse.search import Search
 
 STAGED_REJECTS = "_staged_rejects"
+_AWAITED = "_awaited"
+_FEW_ROWS = 10_000
 _FLAG = ColumnType("boolean")
 
 
@@ -59,7 +61,7 @@ class Quarantine:
         self._copied = [name for name in columns if name != SEALED or source.masks]
         columns |= {"_cause": TEXT, "_missing_parent": TEXT, "_version": version_type}
         columns |= {"_condemned": _FLAG, "_is_known": _FLAG}
-        self._json = [name for name, kind in columns.items() if kind.kind == "json"]
+        self._types = columns
         self._database.create(STAGED_REJECTS, Shape(self._database.sql_types(columns)), temporary=True)
 
     def encode(self, rejects: pl.DataFrame) -> Encoded:
@@ -82,7 +84,7 @@ class Quarantine:
                 pl.when(first == f"{Code.ORPHAN} in {name}").then(pl.col(name).cast(pl.String))
                 for name in self._references
             )
-        return self._database.encode(rejects.select(*self._copied, **marks), json=self._json)
+        return self._database.encode(rejects.select(*self._copied, **marks), self._types)
 
     def store(self, batch: Batch) -> Counts:
         """Copy the staged rejects into the ledger. Those of an earlier window are `unchanged`."""
@@ -112,16 +114,25 @@ class Quarantine:
             return counts.quarantined + counts.condemned
         return int(self._database.query("quarantine.count_attempts", replay=batch.replay)[0][0])
 
-    def awaits_corrections(self) -> bool:
+    def count_awaited(self) -> int:
+        """The rejects that a corrected row would resolve."""
         ledger = self._desk.ledger
         causes = Search(ledger.database, ledger.pipeline).causes(Selection(source=ledger.source))
-        return any(each.is_awaited for each in causes)
+        return sum(each.rejects for each in causes if each.is_awaited)
 
-    def resolve_corrected(self, stage: str) -> int:
+    def resolve_corrected(self, stage: str, rows: int) -> int:
         """Resolve the open rejects whose key has a good row in `stage`, no older than they are."""
         if not (self._source.key or self._source.rereads):
             return 0
-        return self._resolve("quarantine.choose_corrected", "load", "a corrected row loaded", stage=stage)
+        choice = "quarantine.choose_corrected", "load", "a corrected row loaded"
+        if rows <= max(self.count_awaited(), _FEW_ROWS):
+            return self._resolve(*choice, stage=stage, awaited=None)
+        # Where they are the fewer they are set apart, so that the planner knows their number.
+        self._run("quarantine.gather_awaited", awaited=_AWAITED)
+        self._database.analyze(_AWAITED, ["row_key"])
+        resolved = self._resolve(*choice, stage=stage, awaited=_AWAITED)
+        self._run("table.drop", table=_AWAITED)
+        return resolved
 
     def resolve_replaced(self, file: str | None) -> int:
         """Resolve the open rejects of a file that is being replaced, or of the whole source."""

@@ -30,10 +30,10 @@ def lack_parents(database: Database, values: pl.Series, column_type: ColumnType,
     asked = values.drop_nulls().unique().to_frame("value").with_row_index("position")
     if not asked.height:
         return asked["value"]
-    types = database.sql_types({"position": ColumnType("integer"), "value": column_type})
-    json = ["value"] if column_type.kind == "json" else []
+    columns = {"position": ColumnType("integer"), "value": column_type}
+    types = database.sql_types(columns)
     database.create(_ASKED, Shape(types), temporary=True)
-    database.copy(_ASKED, database.encode(asked.cast({"position": pl.Int64}), json=json))
+    database.copy(_ASKED, database.encode(asked.cast({"position": pl.Int64}), columns))
     database.analyze(_ASKED, ["value"])
     found = database.query("table.unmatched", table=_ASKED, **link_to(database, types["value"], parent))
     database.execute("table.drop", table=_ASKED)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -12,6 +12,7 @@ from typing import Any, ClassVar
 import polars as pl
 from filelock import FileLock, Timeout
 
+from etl_pipeline.config import ColumnType
 from etl_pipeline.errors import BatchError, ConfigError, TransientError
 from etl_pipeline.warehouse.database import BUSY, Database, Encoded, Shape
 
@@ -35,6 +36,7 @@ class Sqlite(Database):
     serial = "integer primary key autoincrement"
     row_id = "_rowid_"
     among = "in ({})"
+    look_up = "cross join {0} {1} on {2}"
     placeholder = "?{number}"
     joined = "group_concat"
     adds_key_later = False
@@ -54,7 +56,7 @@ class Sqlite(Database):
     def has_table(self, table: str) -> bool:
         return bool(self.query("sqlite.find_table", table=table))
 
-    def encode(self, rows: pl.DataFrame, constant: Sequence[str] = (), json: Collection[str] = ()) -> Encoded:
+    def encode(self, rows: pl.DataFrame, types: Mapping[str, ColumnType]) -> Encoded:
         stored = rows.with_columns(
             # Through text, which gives the nearest float for any number of digits.
             pl.col(pl.Decimal).cast(pl.String).cast(pl.Float64),

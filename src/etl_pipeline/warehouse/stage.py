@@ -34,8 +34,6 @@ from etl_pipeline.warehouse.evolution import SchemaChange
 from etl_pipeline.warehouse.images import Images
 from etl_pipeline.warehouse.quarantine import STAGED_REJECTS
 
-_CONSTANT = (FILE, EXTRACTED_AT, RUN_ID, STEPS, SOURCE_DATE)  # Within a chunk.
-
 
 @dataclass(frozen=True)
 class Placement:
@@ -79,14 +77,16 @@ class Stage:
         # A repeat in `insert` mode becomes a reject, so there its raw record has to be at hand.
         extra = {RAW: TEXT} if source.mode == "insert" else {}
         extra |= {IS_DELETE: ColumnType("boolean")} if source.delete_marker else {}
-        self._staged = [*types, *extra]
+        # What all the rows share is a third of their bytes, so `complete` stores it once.
+        shared = [FILE, EXTRACTED_AT] * (len(batch.deliveries) == 1) + [RUN_ID, STEPS]
+        self._shared: dict[str, object] = dict.fromkeys(shared)
+        self._copied = {name: kind for name, kind in (types | extra).items() if name not in shared}
         #: Whether the rows go straight into the table, which is new.
         self.is_direct = change.is_new_table and database.adds_key_later and not extra
         self.name = source.table if self.is_direct else "_staged_rows"
-        if change.is_new_table:
-            change.create(with_key=not self.is_direct)
-        if not self.is_direct:
-            database.create(self.name, Shape(database.sql_types(types | extra)), temporary=True)
+        if change.is_new_table and not self.is_direct:
+            database.create(source.table, Shape(database.sql_types(types), change.after.primary_key))
+        database.create(self.name, Shape(database.sql_types(self._copied)), temporary=not self.is_direct)
 
         # A stored cursor from the future is a mistake, and must not keep its correction out.
         is_by_time = source.cursor and not source.order_by and types[source.cursor].is_time
@@ -108,12 +108,20 @@ class Stage:
     def encode(self, chunk: pl.DataFrame, is_good: pl.Series) -> Encoded:
         """The good rows of one file, ready to be copied. Any one thread may call it."""
         chunk = chunk.with_columns(**self._own_values(chunk))
-        rows = chunk.select(name for name in self._staged if name in chunk).filter(is_good)
+        self._shared = chunk.select(list(self._shared)).row(0, named=True)
+        rows = chunk.select(name for name in self._copied if name in chunk).filter(is_good)
         self.rows += rows.height
         if identity := self.source.key or [ROW_HASH] * self.source.is_distinct:
             self._identities.add(rows.select(identity))
-        json = [name for name, kind in self.types.items() if kind.kind == "json" and name in rows]
-        return self.database.encode(rows, [name for name in _CONSTANT if name in rows], json)
+        return self.database.encode(rows, self._copied)
+
+    def complete(self) -> None:
+        """Call it once the rows are copied, before any other statement."""
+        for name, value in self._shared.items():
+            column = {"column": name, "type": self.database.sql_type(self.types[name]), "value": value}
+            self.run("table.add_filled_column", table=self.name, **column)
+        if self.is_direct:
+            self.run("table.drop_defaults", columns=list(self._shared))
 
     def may_have_repeats(self) -> bool:
         """Equal keys have equal hashes, so most batches are spared the database's far slower sort."""

@@ -10,6 +10,7 @@ import polars as pl
 from etl_pipeline.batches import Batch
 from etl_pipeline.conform.masks import mask
 from etl_pipeline.errors import BatchError
+from etl_pipeline.overlap import ahead
 from etl_pipeline.results import Findings
 from etl_pipeline.secret import Secret
 from etl_pipeline.steps import freshness, marks
@@ -36,13 +37,13 @@ def validate(
         raise BatchError(batch.error)
     source, judge = job.source, judge_for(job, batch)
     findings.types = {column.name: str(column.type) for column in batch.columns}
+    checked = (
+        chunk for each in batch.deliveries for chunk in check_rows(job, batch, each, text_of, judge, findings)
+    )
+    if not source.references:  # `load` adds orphans to the findings, so it has to be on the same thread.
+        checked = ahead(checked)
     try:
-        chunks: Iterator[pl.DataFrame] = (
-            chunk
-            for each in batch.deliveries
-            for chunk in check_rows(job, batch, each, text_of, judge, findings)
-        )
-        chunks = count_duplicates(job, batch, chunks, findings)
+        chunks = count_duplicates(job, batch, checked, findings)
         if judge:
             chunks = chunks if batch.replay else check_batch(chunks, judge)
             chunks = check_across_rows(job, chunks, judge, findings, neighbours)
@@ -54,6 +55,7 @@ def validate(
             # Where `load` looks for parents, any row may yet turn out to be bad.
             yield stored if source.references else keep_evidence(stored, source)
     finally:
+        checked.close()
         findings.rules = judge.results() if judge else []
     if findings.behind_mark and job.source.reads_files:
         findings.warnings.append(

@@ -6,6 +6,7 @@
 select set_config('TimeZone', 'UTC', false),
        set_config('DateStyle', 'ISO, YMD', false),
        set_config('client_encoding', 'UTF8', false),
+       set_config('standard_conforming_strings', 'on', false),
        set_config('extra_float_digits', '1', false),
        set_config('tcp_keepalives_idle', '60', false),
        set_config('tcp_keepalives_interval', '10', false),
@@ -88,11 +89,4 @@ where d.classid = cast('pg_rewrite' as regclass) and a.attname = {{ bind(the.col
 
 {% macro analyze() %}
 analyze {{ the.table | name }} ({{ the.columns | names }})
-{% endmacro %}
-
-{% macro set_defaults() %}
-alter table {{ the.table | name }}
-{% for column, literal in the.defaults.items() %}
-    alter column {{ column | name }} set default {{ literal }}{{ "," if not loop.last }}
-{% endfor %}
 {% endmacro %}

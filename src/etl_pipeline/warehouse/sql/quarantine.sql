@@ -1,3 +1,4 @@
+{% from "ledger.sql" import is_own with context %}
 {% from "merge.sql" import known with context %}
 {% from "rejects.sql" import add_to_counts, among, appended, choose, noted, of_source with context %}
 {% set json = db.types["json"] %}
@@ -12,23 +13,28 @@
     {%- else %}{{ "s._row_hash" if the.rereads else "null" }}{% endif -%}
 {% endmacro %}
 
+{# Through the index of keys. Left to itself, PostgreSQL may take a source to have one reject, and read the
+   other side anew for each that it has. #}
+{% macro filed_under(key) %}
+{{ db.look_up.format("pipeline_rejects", "r", "r.row_key = " ~ key ~ " and " ~ is_own()) }}
+{% endmacro %}
+
 {# Overlapping windows bring the same bad rows again. Nobody sent them again, so they are not stored again. #}
 {% macro mark_known() %}
 {% set stored %}
 select r.row_hash as hash
 from (select distinct coalesce({{ key_text() }}, s._row_hash) as row_key from {{ the.rejects | name }} s) keys
-cross join pipeline_rejects r
-where r.row_key = keys.row_key and {{ of_source() }} and (r.status || '' <> 'resolved' or r.is_edited)
+{{ filed_under("keys.row_key") }}
+where r.status || '' <> 'resolved' or r.is_edited
 {% endset %}
 update {{ the.rejects | name }} set _is_known = true where {{ db.row_id }} in ({{ known(the.rejects, stored) }})
 {% endmacro %}
 
-{# Asked for each staged reject by itself, through the index of keys. Joined, PostgreSQL would take both sides
-   for a single row, and compare each with each. #}
+{# A look-up for each staged reject, as in `filed_under`. #}
 {% macro originals(aggregate, states) %}
 (select {{ aggregate }} from pipeline_rejects r
  where r.row_key = coalesce({{ key_text() }}, s._row_hash) and r.row_hash = s._row_hash
-   and r.pipeline || '' = {{ bind(the.pipeline) }} and r.source || '' = {{ bind(the.source) }} and r.status || '' in {{ states }})
+   and {{ is_own() }} and r.status || '' in {{ states }})
 {% endmacro %}
 
 {# A keyed row that fails just as it did in an earlier delivery. #}
@@ -82,18 +88,25 @@ from {{ the.rejects | name }} where _is_known is null group by 3, 4
 {{ status }} in ('quarantined', 'condemned') and ({{ status }} = 'quarantined' or r.cause like '%MAX_ATTEMPTS')
 {% endmacro %}
 
+{% macro gather_awaited() %}
+create temporary table {{ the.awaited | name }} as
+select id, row_key, row_hash, row_version, delivered_at from pipeline_rejects r
+where {{ of_source() }} and {{ is_awaited() }}
+{% endmacro %}
+
 {% macro choose_corrected() %}
 create temporary table _chosen as
-select distinct r.id from {{ the.stage | name }} s cross join pipeline_rejects r
-where r.row_key = {{ key_text() }} and {{ of_source() }} and {{ is_awaited(by_key=true) }}
+select distinct r.id from {{ the.stage | name }} s
+{% if the.awaited %}cross join {{ the.awaited | name }} r where r.row_key = {{ key_text() }}
+{% else %}{{ filed_under(key_text()) }} where {{ is_awaited(by_key=true) }}
+{% endif %}
   and r.delivered_at < s._extracted_at
   {% if the.rereads %}
   and not exists (select 1 from {{ the.rejects | name }} k where k._is_known and k._row_hash = r.row_hash)
   {% endif %}
   {% if the.version %}
-  and case when {{ of_source() }} and r.row_version is not null
-      then cast(r.row_version as {{ db.sql_type(the.version_type) }}) {{ ">=" if the.keeps_least else "<=" }} s.{{ the.version | name }}
-      else true end
+  and (r.row_version is null
+       or cast(r.row_version as {{ db.sql_type(the.version_type) }}) {{ ">=" if the.keeps_least else "<=" }} s.{{ the.version | name }})
   {% endif %}
 {% endmacro %}
 

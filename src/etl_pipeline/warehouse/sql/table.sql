@@ -16,6 +16,16 @@ create {{ "temporary " if the.temporary }}table {{ the.table | name }} (
 alter table {{ the.table | name }} add column {{ the.column | name }} {{ the.type }}
 {% endmacro %}
 
+{# The rows that are there get the value without being written again. A default cannot be a parameter. #}
+{% macro add_filled_column() %}
+{{ add_column() }} default {{ "null" if the.value is none else the.value | string | literal }}
+{% endmacro %}
+
+{% macro drop_defaults() %}
+alter table {{ the.table | name }}
+{% for column in the.columns %}alter column {{ column | name }} drop default{{ ", " if not loop.last }}{% endfor %}
+{% endmacro %}
+
 {% macro add_key() %}
 alter table {{ the.table | name }} add primary key ({{ the.key | names }})
 {% endmacro %}
