@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import compileall
 import os
 import statistics
 import tempfile
@@ -39,6 +40,7 @@ RATIOS = [
 
 
 def main(cases: list[str], rows: int, rounds: int, peers: Path) -> None:
+    compileall.compile_dir(HERE.parent / "src", quiet=1)  # As an install does, and as the peers are.
     measures: dict[str, list[Measure]] = defaultdict(list)
     with tempfile.TemporaryDirectory() as folder, postgres_server("max_wal_size=8GB") as server:
         os.environ["BENCHMARK_URL"] = server.url()

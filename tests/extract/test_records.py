@@ -29,6 +29,15 @@ def test_an_unclosed_quote_swallows_nothing(local, later):
     assert [(each["line"], each["raw"]) for each in local.rejects()] == [(2, '1,"open')]
 
 
+def test_a_file_whose_outer_quotes_were_cut_off_is_refused(local):
+    assert "line 3: from here on" in local.refusal("id,v\n1,a\n" + 'x","y\n' * 100_000)
+
+
+def test_many_records_may_have_line_breaks_in_adjacent_fields(local):
+    local.load("v,w\n" + '"a\nb","c\nd"\n' * 2_000)
+    assert local.rows() == [("a\nb", "c\nd")] * 2_000
+
+
 def test_a_quote_inside_a_bare_field_is_text(local):
     local.load('id,v\n1,12" pipe\n2,b\n')
     assert local.values("v") == ['12" pipe', "b"]

@@ -43,6 +43,22 @@ def test_every_row_carries_its_lineage(project):
     ]
 
 
+def test_lineage_is_exact_whatever_a_file_is_called_and_is_not_lent_to_other_rows(project):
+    names = ["it's \\ $1 ?1.csv", "z'); --\\.csv"]
+    for number, name in enumerate(names):
+        project.load(f"id\n{number}\n", name, key="id")
+    project.sql("insert into t (id) values (2)")
+    assert project.rows("_source_file", order="id") == [*((f"in/{name}",) for name in names), (None,)]
+
+
+@pytest.mark.parametrize("others", [0, 12_000])
+def test_a_batch_of_any_size_resolves_just_the_rejects_that_it_corrects(project, others):
+    columns = {"id": "text", "n": "integer", "at": "integer"}
+    project.load("id,n,at\na|b,x,2\nlater,x,9\nabsent,x,2\n", key="id", order_by="at", columns=columns)
+    project.load("id,n,at\na|b,1,2\nlater,1,3\n" + "".join(f"{at},1,1\n" for at in range(others)))
+    assert project.states() == ["resolved", "quarantined", "quarantined"]
+
+
 def test_content_that_has_loaded_is_skipped_under_any_name(project):
     project.load("v\n1\n")
     result = project.try_load("v\n1\n", "renamed.csv")

@@ -19,7 +19,7 @@ class AirflowConnections:
     """Airflow is imported only when a connection is asked for."""
 
     def __init__(self) -> None:
-        self._s3_clients: dict[str | None, Any] = {}  # One takes long to make, and works on after `close`.
+        self._s3_clients: dict[str | None, Any] = {}  # One takes long to make.
 
     def login(self, conn_id: str) -> Login:
         with _resolving(conn_id, "apache-airflow"):

@@ -36,20 +36,14 @@ def load_pipeline(path: str | os.PathLike[str]) -> Pipeline:
 def parse_pipeline(content: str | bytes, file: Path) -> Pipeline:
     """The pipeline that `file` would give if it held `content`."""
     document, defaults = YamlFile.parse(content, file), _defaults()
-    own = document.data or {}
-    inherited = (defaults.data or {}).keys() - own.keys() if isinstance(own, dict) else set()
+    sections, origins = document.data or {}, dict[object, tuple[Path, YamlFile]]()
+    if isinstance(sections, dict):
+        inherited = {name: value for name, value in (defaults.data or {}).items() if name not in sections}
+        sections, origins = inherited | sections, {(name,): (_DEFAULTS, defaults) for name in inherited}
     try:
-        return Pipeline.model_validate(
-            {name: defaults.data[name] for name in inherited} | own if inherited else own,
-            context={"file": Path(os.path.normpath(file.absolute()))},
-        )
+        return Pipeline.model_validate(sections, context={"file": Path(os.path.normpath(file.absolute()))})
     except ValidationError as error:
-        faults = [
-            _describe(
-                detail, *((_DEFAULTS, defaults) if inherited & {*detail["loc"][:1]} else (file, document))
-            )
-            for detail in error.errors()
-        ]
+        faults = (_describe(each, *origins.get(each["loc"][:1], (file, document))) for each in error.errors())
         raise ConfigError("\n".join(faults)) from None
 
 

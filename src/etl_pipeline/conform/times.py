@@ -97,9 +97,8 @@ class TimePattern:
             return _only_iso(milliseconds.cast(pl.Int64).cast(pl.Datetime("ms")).dt.strftime("%FT%T%.3f"))
         if digits := EPOCH_FORMATS.get(self.pattern):
             count = to_number(NumberSpelling().plain(text), ColumnType("decimal", 18, digits))
-            microseconds = (
-                count.to_physical().cast(pl.Int64).clip(-(10**17), 3 * 10**17)
-            )  # Years of 5 digits.
+            # Clipped to years of five digits.
+            microseconds = count.to_physical().cast(pl.Int64).clip(-(10**17), 3 * 10**17)
             moments = microseconds.cast(pl.Datetime("us"))
             return _only_iso(moments.dt.strftime("%Y-%m-%dT%H:%M:%S%.6fZ"))
         pattern = self.pattern.replace(".%f", "%.f").replace("%f", "%6f").replace("%z", "%#z")

@@ -40,9 +40,8 @@ class LocalPlace(Place):
             pattern = glob.escape(pattern)
         # Unlike Path.glob, glob.glob takes absolute patterns and leaves hidden files alone.
         for found in glob.glob(pattern, root_dir=self._root, recursive=True):  # noqa: PTH207
-            if (
-                file := self.find(self.name(os.path.normpath(found)))
-            ).stamp:  # Spares the usual case any Path.
+            file = self.find(self.name(os.path.normpath(found)))
+            if file.stamp:  # The usual case, which is spared any Path.
                 yield file
                 continue
             path = self._root / found

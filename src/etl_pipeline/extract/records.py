@@ -15,6 +15,7 @@ import polars as pl
 import pyarrow as pa
 
 from etl_pipeline import limits
+from etl_pipeline.errors import BatchError
 from etl_pipeline.extract.text import check_lengths, read_lines, too_long
 from etl_pipeline.rows import LINE, RAW, patch
 
@@ -22,6 +23,11 @@ from etl_pipeline.rows import LINE, RAW, patch
 TIDY = "_tidy"
 
 _EOL = r"(?:\r\n|\n|\r)"
+_ANY_LINE = rf"[^\r\n]*{_EOL}"
+
+
+class _EndlessRecordError(Exception):
+    """Its argument is the number of lines before the record."""
 
 
 class Grammar:
@@ -55,7 +61,13 @@ def read_records(file: TextIO, name: str, grammar: Grammar, size: int) -> Iterat
     line, held = 1, ""
     text = read_lines(file, size).removeprefix("\ufeff")
     while text or held:
-        records, held = _split(held + text, grammar, last=not text)
+        try:
+            records, held = _split(held + text, grammar, last=not text)
+        except _EndlessRecordError as error:
+            raise BatchError(
+                f"{name}, line {line + error.args[0]}: from here on, each line leaves a quote open. Have the "
+                "outer quotes been cut off? If a quote is only text in this file, set quote: null."
+            ) from None
         heights = records[RAW].str.count_matches(_EOL).cast(pl.Int64)
         records = records.with_columns(
             (heights.cum_sum() - heights + line).alias(LINE), pl.col(RAW).str.strip_chars_end("\r\n")
@@ -76,8 +88,10 @@ def _split(text: str, grammar: Grammar, *, last: bool) -> tuple[pl.DataFrame, st
         return pl.DataFrame({RAW: lines, TIDY: lines}), ""
 
     block = pl.Series(RAW, [text])
+    if grammar.open_record:
+        _refuse_endless_record(block.str.extract_all(_ANY_LINE).explode(), grammar)
     unfinished = [rf"{grammar.open_record}\z"] if grammar.open_record and not last else []
-    raw = block.str.extract_all("|".join([grammar.record, *unfinished, rf"[^\r\n]*{_EOL}"])).explode()
+    raw = block.str.extract_all("|".join([grammar.record, *unfinished, _ANY_LINE])).explode()
     held = ""
     if unfinished and raw.tail(1).str.contains(f"^{unfinished[0]}").item():
         raw, held = raw.head(-1), raw[-1]
@@ -88,6 +102,20 @@ def _split(text: str, grammar: Grammar, *, last: bool) -> tuple[pl.DataFrame, st
     unpadded = (grammar.delimiter + odd).str.replace_all(grammar.padded_value, kept).str.slice(1)
     tidy = patch(raw, untidy, unpadded.set(~odd.str.contains(f"^{grammar.record}$"), None))
     return pl.DataFrame({RAW: raw, TIDY: tidy}), held
+
+
+def _refuse_endless_record(lines: pl.Series, grammar: Grammar) -> None:
+    """A line like `a","b` may open a record, or add a field to an open one.
+
+    More of them than a row has fields cannot be a record, and a search from each would read all the rest.
+    """
+    ends_open = rf"^{grammar.open_record}\z"
+    opens = lines.str.contains(ends_open)
+    if opens.sum() > limits.MAX_COLUMNS:
+        stays_open = (str(grammar.quote) + lines).str.contains(ends_open)
+        chain = pl.DataFrame({"run": (~stays_open).cum_sum()}).with_row_index().filter(opens & stays_open)
+        if (endless := chain.filter(pl.len().over("run") > limits.MAX_COLUMNS)).height:
+            raise _EndlessRecordError(endless["index"][0])
 
 
 def _lines(text: str) -> pl.Series:

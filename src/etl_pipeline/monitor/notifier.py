@@ -130,10 +130,10 @@ def channel(url: SecretStr) -> Any:
     except ImportError:
         raise ConfigError("alerts needs: pip install apprise") from None
     address = expand(url.get_secret_value())
-    if (
-        _scheme(url) == "pagerduty" and "action=" not in address
-    ):  # Or a recovery would open a second incident.
-        address += f"{'&' if '?' in address else '?'}action=map"
+    if _scheme(url) == "pagerduty" and "action=" not in address:
+        address += (
+            f"{'&' if '?' in address else '?'}action=map"  # Or a recovery would open a second incident.
+        )
     with quiet("apprise"):
         found = apprise.Apprise()
         if not found.add([address]):

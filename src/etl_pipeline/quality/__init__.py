@@ -7,9 +7,8 @@ import os
 import sys
 
 os.environ["GX_ANALYTICS_ENABLED"] = "false"
-logging.getLogger("great_expectations._docs_decorators").setLevel(
-    logging.WARNING
-)  # Or it fills a task's log.
+# Or it fills a task's log.
+logging.getLogger("great_expectations._docs_decorators").setLevel(logging.WARNING)
 
 # Only the rule about KL divergence uses SciPy's statistics, which are a quarter of the import.
 if "scipy.stats" not in sys.modules and (_spec := importlib.util.find_spec("scipy.stats")) and _spec.loader:

@@ -43,10 +43,8 @@ class _Prepared:
         self._expectation = ExpectationConfiguration(
             rule.type, kwargs | {"result_format": result_format}
         ).to_domain_obj()
-        self._needs, graph = (
-            self._expectation.get_validation_dependencies(engine, {}),
-            ValidationGraph(engine),
-        )
+        self._needs = self._expectation.get_validation_dependencies(engine, {})
+        graph = ValidationGraph(engine)
         for metric in self._needs.get_metric_configurations():
             graph.build_metric_dependency_graph(metric, {})
         self.edges = graph.edges

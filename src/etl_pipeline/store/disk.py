@@ -56,9 +56,8 @@ class DiskStore:
                 shutil.rmtree(path, ignore_errors=True)  # Another run may be removing it too.
             else:
                 path.unlink(missing_ok=True)
-            for folder in Path(name).parents[
-                :-3
-            ]:  # Empty ones go, but not those that other sources write in.
+            # Empty ones go, but not those that other sources write in.
+            for folder in Path(name).parents[:-3]:
                 with suppress(OSError):
                     (self.root / folder).rmdir()
 

@@ -63,13 +63,8 @@ def check_across_rows(
         spool, parts, start = Spool.on_disk(Path(folder), source), [], 0
         for chunk in chunks:
             spool.add(chunk)
-            parts.append(
-                _detach(
-                    chunk.with_row_index("_at", start)
-                    .filter(pl.col(REASONS).is_null())
-                    .select("_at", *needed)
-                )
-            )
+            good = chunk.with_row_index("_at", start).filter(pl.col(REASONS).is_null())
+            parts.append(_detach(good.select("_at", *needed)))
             start += chunk.height
 
         rows = pl.concat(parts)
