@@ -5,7 +5,7 @@ from datetime import timedelta
 MIB = 2**20
 
 #: How much of a file one chunk holds. No result depends on it.
-CHUNK_BYTES = 8 * MIB
+CHUNK_BYTES = 7 * MIB
 
 #: Files are grouped into shards of about this size, one mapped Airflow task each.
 SHARD_BYTES = 256 * MIB

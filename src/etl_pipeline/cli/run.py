@@ -96,8 +96,7 @@ def _run_with_progress(pipeline: Pipeline, sources: tuple[str, ...], options: Ru
         task: TaskID = bar.add_task("planning", total=None, rows=0)
 
         def advance(source: str, share: float, rows: int) -> None:
-            bar.update(
-                task, description=source, total=1.05, completed=share, rows=rows
-            )  # The rest is the merge.
+            # What is past 1 is the merge.
+            bar.update(task, description=source, total=1.05, completed=share, rows=rows)
 
         return run_sources(pipeline, sources, options, advance)

@@ -158,7 +158,7 @@ class LakeFiles:
     def _spool_rejects(
         self, catalogue: Catalogue, causes: dict[str, Counter[str]]
     ) -> dict[tuple[str | None, str], Spool]:
-        """By part and status. They go through disk, since only this thread may use the connection."""
+        """By part and status. They come mixed, so they wait on disk until their own file is written."""
         spools: dict[tuple[str | None, str], Spool] = {}
         for page in catalogue.rejects(self._plan.run_id, self._batch):
             page = page.with_columns(

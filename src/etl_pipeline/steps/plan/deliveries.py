@@ -59,9 +59,8 @@ def _files(job: Job, run: Plan, stored: Stored, clock: datetime) -> Delivered:
             is_always_new = bool(source.deletes and source.deletes.absent)
             first = None if is_always_new else history.first_delivery(fingerprint)
             mark = first.mark if first and stored.mark else stored.mark
-            mark = (
-                mark if later(mark, stored.mark) == stored.mark else stored.mark
-            )  # An undo has put it back.
+            if later(mark, stored.mark) != stored.mark:  # An undo has put it back.
+                mark = stored.mark
             found.deliveries.append(
                 Delivery(
                     file=file.name,
