@@ -29,8 +29,10 @@ def test_an_unclosed_quote_swallows_nothing(local, later):
     assert [(each["line"], each["raw"]) for each in local.rejects()] == [(2, '1,"open')]
 
 
-def test_a_file_whose_outer_quotes_were_cut_off_is_refused(local):
-    assert "line 3: from here on" in local.refusal("id,v\n1,a\n" + 'x","y\n' * 100_000)
+def test_any_number_of_lines_whose_outer_quotes_were_cut_off_are_rejected_one_by_one(local):
+    result = local.load("id,v\n" + '1,a\n2,b\nx","y\n' * 20_000 + '3,"c\nd"\n')
+    assert (result.counts.inserted, result.counts.quarantined) == (40_001, 20_000)
+    assert local.rows("v, _source_line")[-1] == ("c\nd", 60_002)
 
 
 def test_many_records_may_have_line_breaks_in_adjacent_fields(local):

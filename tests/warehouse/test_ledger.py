@@ -59,6 +59,21 @@ def test_a_batch_of_any_size_resolves_just_the_rejects_that_it_corrects(project,
     assert project.states() == ["resolved", "quarantined", "quarantined"]
 
 
+@pytest.mark.parametrize("settings", [{}, {"mode": "insert"}, {"mode": "history"}, {"incremental": "n"}])
+def test_columns_may_have_the_names_that_the_ledger_and_its_queries_use(project, settings):
+    names = "pipeline,source,status,cause,file,line,row_key,row_hash,delivered_at,id,place,copy,kind,run,hash"
+
+    def load(*rows):
+        lines = "".join(f"{key}," * 15 + f"{n}\n" for key, n in rows)
+        return project.load(f"{names},n\n{lines}", key=names.split(","), columns={"n": "integer"}, **settings)
+
+    load(("a", "x"), ("b", "x"), ("c", 1), ("c", 1))
+    load(("a", 2), ("c", 2))
+    project.fix(2, "n=2")
+    assert project.states()[:2] == ["resolved", "resolved"]
+    assert sorted(set(project.values("source"))) == ["a", "b", "c"]
+
+
 def test_content_that_has_loaded_is_skipped_under_any_name(project):
     project.load("v\n1\n")
     result = project.try_load("v\n1\n", "renamed.csv")

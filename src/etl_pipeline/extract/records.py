@@ -15,7 +15,6 @@ import polars as pl
 import pyarrow as pa
 
 from etl_pipeline import limits
-from etl_pipeline.errors import BatchError
 from etl_pipeline.extract.text import check_lengths, read_lines, too_long
 from etl_pipeline.rows import LINE, RAW, patch
 
@@ -24,10 +23,6 @@ TIDY = "_tidy"
 
 _EOL = r"(?:\r\n|\n|\r)"
 _ANY_LINE = rf"[^\r\n]*{_EOL}"
-
-
-class _EndlessRecordError(Exception):
-    """Its argument is the number of lines before the record."""
 
 
 class Grammar:
@@ -61,13 +56,7 @@ def read_records(file: TextIO, name: str, grammar: Grammar, size: int) -> Iterat
     line, held = 1, ""
     text = read_lines(file, size).removeprefix("\ufeff")
     while text or held:
-        try:
-            records, held = _split(held + text, grammar, last=not text)
-        except _EndlessRecordError as error:
-            raise BatchError(
-                f"{name}, line {line + error.args[0]}: from here on, each line leaves a quote open. Have the "
-                "outer quotes been cut off? If a quote is only text in this file, set quote: null."
-            ) from None
+        records, held = _split(held + text, grammar, last=not text)
         heights = records[RAW].str.count_matches(_EOL).cast(pl.Int64)
         records = records.with_columns(
             (heights.cum_sum() - heights + line).alias(LINE), pl.col(RAW).str.strip_chars_end("\r\n")
@@ -87,11 +76,11 @@ def _split(text: str, grammar: Grammar, *, last: bool) -> tuple[pl.DataFrame, st
     if text.endswith("\n") and lines.str.contains(f"^{grammar.tidy_record}$").all():
         return pl.DataFrame({RAW: lines, TIDY: lines}), ""
 
-    block = pl.Series(RAW, [text])
-    if grammar.open_record:
-        _refuse_endless_record(block.str.extract_all(_ANY_LINE).explode(), grammar)
+    blocks = _cut_endless_records(pl.Series(RAW, [text]), grammar)
     unfinished = [rf"{grammar.open_record}\z"] if grammar.open_record and not last else []
-    raw = block.str.extract_all("|".join([grammar.record, *unfinished, _ANY_LINE])).explode()
+    closed = blocks.head(-1).str.extract_all(f"{grammar.record}|{_ANY_LINE}")
+    final = blocks.tail(1).str.extract_all("|".join([grammar.record, *unfinished, _ANY_LINE]))
+    raw = pl.concat([closed, final]).explode()
     held = ""
     if unfinished and raw.tail(1).str.contains(f"^{unfinished[0]}").item():
         raw, held = raw.head(-1), raw[-1]
@@ -104,18 +93,22 @@ def _split(text: str, grammar: Grammar, *, last: bool) -> tuple[pl.DataFrame, st
     return pl.DataFrame({RAW: raw, TIDY: tidy}), held
 
 
-def _refuse_endless_record(lines: pl.Series, grammar: Grammar) -> None:
+def _cut_endless_records(block: pl.Series, grammar: Grammar) -> pl.Series:
     """A line like `a","b` may open a record, or add a field to an open one.
 
-    More of them than a row has fields cannot be a record, and a search from each would read all the rest.
+    More of them than a row has fields are no record, and a search from each would read all the rest. So the
+    text is cut after each.
     """
-    ends_open = rf"^{grammar.open_record}\z"
-    opens = lines.str.contains(ends_open)
-    if opens.sum() > limits.MAX_COLUMNS:
-        stays_open = (str(grammar.quote) + lines).str.contains(ends_open)
-        chain = pl.DataFrame({"run": (~stays_open).cum_sum()}).with_row_index().filter(opens & stays_open)
-        if (endless := chain.filter(pl.len().over("run") > limits.MAX_COLUMNS)).height:
-            raise _EndlessRecordError(endless["index"][0])
+    if not (grammar.quote and grammar.open_record):
+        return block
+    lines, ends_open = block.str.extract_all(_ANY_LINE).explode(), rf"^{grammar.open_record}\z"
+    if (opens := lines.str.contains(ends_open)).sum() <= limits.MAX_COLUMNS:
+        return block
+    stays_open = (grammar.quote + lines).str.contains(ends_open)
+    marked = pl.DataFrame({RAW: lines, "adds": opens & stays_open, "record": (~stays_open).cum_sum()})
+    is_cut = pl.col("adds") & (pl.col("adds").sum().over("record") > limits.MAX_COLUMNS)
+    pieces = marked.group_by(piece=is_cut.cum_sum() - is_cut, maintain_order=True)
+    return pieces.agg(pl.col(RAW).str.join(""))[RAW]
 
 
 def _lines(text: str) -> pl.Series:

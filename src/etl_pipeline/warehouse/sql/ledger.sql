@@ -77,7 +77,9 @@ delete from pipeline_watermarks where {{ of_source() }}
 {% endmacro %}
 
 {# `|| ''` keeps a look-up off the index of sources. With no statistics, a source is taken to have one file. #}
-{% macro is_own() %}pipeline || '' = {{ bind(the.pipeline) }} and source || '' = {{ bind(the.source) }}{% endmacro %}
+{% macro is_own(alias="") -%}
+{{ alias }}pipeline || '' = {{ bind(the.pipeline) }} and {{ alias }}source || '' = {{ bind(the.source) }}
+{%- endmacro %}
 
 {% macro files() %}
 select file, fingerprint, status, stamp, delivered_at, mark, batch_id from pipeline_files

@@ -16,7 +16,7 @@
 {# Through the index of keys. Left to itself, PostgreSQL may take a source to have one reject, and read the
    other side anew for each that it has. #}
 {% macro filed_under(key) %}
-{{ db.look_up.format("pipeline_rejects", "r", "r.row_key = " ~ key ~ " and " ~ is_own()) }}
+{{ db.look_up.format("pipeline_rejects", "r", "r.row_key = " ~ key ~ " and " ~ is_own("r.")) }}
 {% endmacro %}
 
 {# Overlapping windows bring the same bad rows again. Nobody sent them again, so they are not stored again. #}
@@ -34,7 +34,7 @@ update {{ the.rejects | name }} set _is_known = true where {{ db.row_id }} in ({
 {% macro originals(aggregate, states) %}
 (select {{ aggregate }} from pipeline_rejects r
  where r.row_key = coalesce({{ key_text() }}, s._row_hash) and r.row_hash = s._row_hash
-   and {{ is_own() }} and r.status || '' in {{ states }})
+   and {{ is_own("r.") }} and r.status || '' in {{ states }})
 {% endmacro %}
 
 {# A keyed row that fails just as it did in an earlier delivery. #}
