@@ -53,10 +53,9 @@ def test_add_asks_for_the_one_setting_that_the_sample_cannot_settle(local, add, 
 def test_odd_headers_stay_text_in_the_draft(local, add):
     add(f'cost $,cost %,"a: b # c\nd: e",null,{"long " * 20},{{{{ x }}}}\n1,2,3,4,5,6\n')
     result = local.run()
-    assert (result.all_warnings, local.sql("select * from stg_feed")[0][:7]) == (
-        [],
-        (1, 2, 3, 4, 5, 6, "in/feed.csv"),
-    )
+    [row] = local.sql("select * from stg_feed")
+    values = [value for name, value in zip(local.columns("stg_feed"), row, strict=True) if name[0] != "_"]
+    assert (result.all_warnings, values) == ([], [1, 2, 3, 4, 5, 6])
 
 
 def test_add_appends_to_a_pipeline_and_overwrites_nothing(local, add):
