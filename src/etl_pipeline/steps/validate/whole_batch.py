@@ -67,34 +67,37 @@ def check_across_rows(
             parts.append(_detach(good.select("_at", *needed)))
             start += chunk.height
 
-        rows = pl.concat(parts)
+        verdicts, losers = _judge_together(job, pl.concat(parts), judge, findings, neighbours)
         parts.clear()
-        is_copy = ~pl.col(ROW_HASH).is_first_distinct() if source.is_distinct else pl.lit(False)
-        copies, (rows, losers) = rows.filter(is_copy), _set_repeats_aside(job, rows.filter(~is_copy))
-        rows = rows.filter(~pl.col(IS_DELETE)) if source.delete_marker else rows
-        if neighbours is not None:
-            others = neighbours.join(rows, on=source.key, how="anti") if source.key else neighbours
-            rows = pl.concat([rows, others], how="diagonal").sort(EXTRACTED_AT, LINE)
-        faults = [fault.only(rows["_at"].is_not_null()) for fault in judge.judge_across_rows(rows)]
-        verdicts = mark_faults(rows, faults, findings).select("_at", REASONS).drop_nulls().sort("_at")
-        if source.mode == "insert":
-            message = pl.repeat("an earlier row of the batch has this key", losers.height, eager=True)
-            fault = Fault(
-                Code.DUPLICATE_KEY, ", ".join(source.key), message.is_not_null().arg_true(), message
-            )
-            verdicts = pl.concat(
-                [verdicts, mark_faults(losers, [fault], Findings()).select("_at", REASONS)]
-            ).sort("_at")
-            losers = losers.clear()
-        losers = pl.concat([losers, copies])
-        findings.superseded += losers.height
+        findings.superseded += len(losers)
 
         start = 0
         for chunk in spool.read():
             places = pl.int_range(start, start := start + chunk.height, dtype=pl.UInt32, eager=True)
             here = verdicts.filter(pl.col("_at").is_between(start - chunk.height, start, closed="left"))
             reasons = patch(chunk[REASONS], places.is_in(here["_at"].implode()), here[REASONS])
-            yield chunk.with_columns(reasons).filter(~places.is_in(losers["_at"].implode()))
+            yield chunk.with_columns(reasons).filter(~places.is_in(losers.implode()))
+
+
+def _judge_together(
+    job: Job, rows: pl.DataFrame, judge: Judge, findings: Findings, neighbours: pl.DataFrame | None
+) -> tuple[pl.DataFrame, pl.Series]:
+    """The reasons of those that fail, by their places in the batch, and the places of the superseded."""
+    source = job.source
+    is_copy = ~pl.col(ROW_HASH).is_first_distinct() if source.is_distinct else pl.lit(False)
+    copies, (rows, losers) = rows.filter(is_copy), _set_repeats_aside(job, rows.filter(~is_copy))
+    rows = rows.filter(~pl.col(IS_DELETE)) if source.delete_marker else rows
+    if neighbours is not None:
+        others = neighbours.join(rows, on=source.key, how="anti") if source.key else neighbours
+        rows = pl.concat([rows, others], how="diagonal").sort(EXTRACTED_AT, LINE)
+    faults = [fault.only(rows["_at"].is_not_null()) for fault in judge.judge_across_rows(rows)]
+    verdicts = mark_faults(rows, faults, findings).select("_at", REASONS).drop_nulls()
+    if source.mode == "insert":
+        everywhere, message = losers["_at"].is_not_null(), "an earlier row of the batch has this key"
+        fault = Fault.where(everywhere, Code.DUPLICATE_KEY, ", ".join(source.key), message)
+        verdicts = pl.concat([verdicts, mark_faults(losers, [fault], Findings()).select("_at", REASONS)])
+        losers = losers.clear()
+    return verdicts.sort("_at"), pl.concat([losers["_at"], copies["_at"]])
 
 
 def _set_repeats_aside(job: Job, rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
