@@ -131,9 +131,8 @@ def channel(url: SecretStr) -> Any:
         raise ConfigError("alerts needs: pip install apprise") from None
     address = expand(url.get_secret_value())
     if _scheme(url) == "pagerduty" and "action=" not in address:
-        address += (
-            f"{'&' if '?' in address else '?'}action=map"  # Or a recovery would open a second incident.
-        )
+        # Or a recovery would open a second incident.
+        address += f"{'&' if '?' in address else '?'}action=map"
     with quiet("apprise"):
         found = apprise.Apprise()
         if not found.add([address]):

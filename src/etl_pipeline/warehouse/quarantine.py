@@ -31,7 +31,7 @@ from etl_pipeline.warehouse.search import Search
 
 STAGED_REJECTS = "_staged_rejects"
 _AWAITED = "_awaited"
-_FEW_ROWS = 10_000
+_FEW_ROWS = 10_000  # Up to so many, a look-up for each takes too little time to be worth sparing.
 _FLAG = ColumnType("boolean")
 
 
