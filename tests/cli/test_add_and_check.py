@@ -56,6 +56,7 @@ def test_odd_headers_stay_text_in_the_draft(local, add):
     [row] = local.sql("select * from stg_feed")
     values = [value for name, value in zip(local.columns("stg_feed"), row, strict=True) if name[0] != "_"]
     assert (result.all_warnings, values) == ([], [1, 2, 3, 4, 5, 6])
+    assert local.sql("select _source_file from stg_feed") == [("in/feed.csv",)]
 
 
 def test_add_appends_to_a_pipeline_and_overwrites_nothing(local, add):

@@ -76,7 +76,7 @@ def _split(text: str, grammar: Grammar, *, last: bool) -> tuple[pl.DataFrame, st
     if text.endswith("\n") and lines.str.contains(f"^{grammar.tidy_record}$").all():
         return pl.DataFrame({RAW: lines, TIDY: lines}), ""
 
-    blocks = _cut_endless_records(pl.Series(RAW, [text]), grammar)
+    blocks = _cut_endless_records(text, grammar)
     unfinished = [rf"{grammar.open_record}\z"] if grammar.open_record and not last else []
     closed = blocks.head(-1).str.extract_all(f"{grammar.record}|{_ANY_LINE}")
     final = blocks.tail(1).str.extract_all("|".join([grammar.record, *unfinished, _ANY_LINE]))
@@ -93,13 +93,14 @@ def _split(text: str, grammar: Grammar, *, last: bool) -> tuple[pl.DataFrame, st
     return pl.DataFrame({RAW: raw, TIDY: tidy}), held
 
 
-def _cut_endless_records(block: pl.Series, grammar: Grammar) -> pl.Series:
+def _cut_endless_records(text: str, grammar: Grammar) -> pl.Series:
     """A line like `a","b` may open a record, or add a field to an open one.
 
     More of them than a row has fields are no record, and a search from each would read all the rest. So the
     text is cut after each.
     """
-    if not (grammar.quote and grammar.open_record):
+    block = pl.Series(RAW, [text])
+    if not grammar.quote or text.count(grammar.quote) <= limits.MAX_COLUMNS:
         return block
     lines, ends_open = block.str.extract_all(_ANY_LINE).explode(), rf"^{grammar.open_record}\z"
     if (opens := lines.str.contains(ends_open)).sum() <= limits.MAX_COLUMNS:

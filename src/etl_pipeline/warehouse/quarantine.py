@@ -125,7 +125,7 @@ class Quarantine:
         if not (self._source.key or self._source.rereads):
             return 0
         choice = "quarantine.choose_corrected", "load", "a corrected row loaded"
-        if rows <= max(self.count_awaited(), _FEW_ROWS):
+        if rows <= _FEW_ROWS or rows <= self.count_awaited():
             return self._resolve(*choice, stage=stage, awaited=None)
         # Where they are the fewer they are set apart, so that the planner knows their number.
         self._run("quarantine.gather_awaited", awaited=_AWAITED)

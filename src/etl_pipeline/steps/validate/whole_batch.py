@@ -67,8 +67,7 @@ def check_across_rows(
             parts.append(_detach(good.select("_at", *needed)))
             start += chunk.height
 
-        verdicts, losers = _judge_together(job, pl.concat(parts), judge, findings, neighbours)
-        parts.clear()
+        verdicts, losers = _judge_together(job, parts, judge, findings, neighbours)
         findings.superseded += len(losers)
 
         start = 0
@@ -80,10 +79,11 @@ def check_across_rows(
 
 
 def _judge_together(
-    job: Job, rows: pl.DataFrame, judge: Judge, findings: Findings, neighbours: pl.DataFrame | None
+    job: Job, parts: list[pl.DataFrame], judge: Judge, findings: Findings, neighbours: pl.DataFrame | None
 ) -> tuple[pl.DataFrame, pl.Series]:
     """The reasons of those that fail, by their places in the batch, and the places of the superseded."""
-    source = job.source
+    source, rows = job.source, pl.concat(parts)
+    parts.clear()  # Or they would stay in memory beside each filtered copy.
     is_copy = ~pl.col(ROW_HASH).is_first_distinct() if source.is_distinct else pl.lit(False)
     copies, (rows, losers) = rows.filter(is_copy), _set_repeats_aside(job, rows.filter(~is_copy))
     rows = rows.filter(~pl.col(IS_DELETE)) if source.delete_marker else rows
