@@ -38,6 +38,7 @@ DELETED_AT = "_deleted_at"  # With soft deletes.
 RAW = "_raw"  # The record as the file has it.
 MALFORMED = "_malformed"  # Why the record could not be split into fields, or null.
 PASSED_OVER = "_passed_over"  # What the line is, if it is not a record: a title, a blank.
+LIKE_TOTALS = "_like_totals"  # Whether it reads like a row of totals. Only a chunk with one has it.
 FIELDS = "_fields"  # A reject's values as text, in a JSON object.
 SEALED = "_sealed"  # In a masked source, a reject's clear record and values, encrypted.
 IS_DELETE = "_is_delete"  # Whether the row is a delete of its key. Only a source with a marker has it.

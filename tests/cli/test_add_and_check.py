@@ -110,3 +110,8 @@ def test_add_does_not_take_counts_for_times(local, add):
 
 def test_add_says_when_there_is_nothing_to_learn_from(add):
     assert "no rows to learn from" in add("[{}]", name="feed.json").stderr
+
+
+def test_the_key_is_the_id_named_after_the_source_and_its_rivals_are_noted(local, add):
+    add("Customer ID,Order ID,Amount\n7,1,5\n8,2,6\n", name="orders.csv")
+    assert "key: [order_id]  # Unique in the sample, like customer_id." in local.file.read_text()

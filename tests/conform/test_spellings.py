@@ -138,5 +138,13 @@ def test_each_file_settles_its_own_spelling_and_equal_values_are_unchanged(local
 
 
 def test_an_order_that_rests_on_one_value_gets_a_warning(local):
-    result = local.load(column("05/06/2025", "07/06/2025", "08/06/2025", "05/13/2025"), columns={"v": "date"})
+    result = local.load(column("05/06/2025", "07/06/2025", "05/13/2025"), columns={"v": "date"})
     assert "a single value shows that v is written month first" in result.all_warnings[0]
+
+
+@pytest.mark.parametrize("kind", ["integer", "text"])
+def test_a_key_that_a_spreadsheet_has_cut_is_a_reject(local, kind):
+    text = "ean,n\n4006381333931,1.5E+12\n4.00638E+12,1\n4.00638E+12,2\n"
+    local.load(text, key="ean", columns={"ean": kind, "n": "integer"})
+    assert (local.values("n"), local.codes()) == ([15 * 10**11], [(3, "BAD_TYPE"), (4, "BAD_TYPE")])
+    assert "lost digits in a spreadsheet" in local.messages()[0]

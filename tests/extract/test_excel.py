@@ -133,3 +133,16 @@ def test_a_hidden_sheet_and_its_formulas_stand_in_nobodys_way(books):
     book.save(books.root / "in" / "1.xlsx")
     books.run()
     assert books.rows() == [(3, 4)]
+
+
+@pytest.mark.parametrize("typed", [1, 3])
+def test_date_cells_load_beside_dates_typed_in_the_stated_format(books, typed):
+    cells = [[date(2026, 3, 1)], [date(2026, 3, 2)], *[["04/03/2026"]] * typed]
+    books.load(workbook(data=[["d"], *cells]), columns={"d": {"type": "date", "format": "%d/%m/%Y"}})
+    assert books.values("d") == ["2026-03-01", "2026-03-02", *["2026-03-04"] * typed]
+
+
+def test_repeated_headers_and_totals_are_passed_over_in_a_sheet(books):
+    rows = [["item", "n"], ["a", 1], ["Total", 1], ["Item", "N"], ["b", 2], ["Total", 2]]
+    books.load(workbook(data=rows), totals="skip")
+    assert books.rows() == [("a", 1), ("b", 2)]

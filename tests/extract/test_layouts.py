@@ -43,6 +43,7 @@ SAVED = {
     "trailing separator on the header alone": CLEAN.replace("amount", "amount,"),
     "uneven trailing separators": CLEAN.replace("amount", "amount,,,").replace("10.50", "10.50,,"),
     "header repeated": CLEAN.replace("2,Bo", "id,full name,amount\n2,Bo"),
+    "header repeated in capitals": CLEAN.replace("2,Bo", "ID,FULL_NAME,Amount\n2,Bo"),
     "padded": CLEAN.replace(",", " , "),
     "gzip": gzip.compress(CLEAN.encode()),
     "zip": zipped({"export/sales.csv": CLEAN, "__MACOSX/._sales.csv": "x"}),
@@ -78,15 +79,22 @@ def test_a_late_value_under_no_header_is_a_reject(local):
     assert local.messages() == ["the row has a value under no header"]
 
 
-@pytest.mark.parametrize("chunk_bytes", [1, 2**20])
-def test_a_row_of_totals_is_not_loaded_as_a_fact(local, monkeypatch, chunk_bytes):
-    monkeypatch.setattr(limits, "CHUNK_BYTES", chunk_bytes)
-    local.load("name,n\na,1\nb,2\nTotal,3\n,\nMade by the till\n")
-    local.load("name,n\nTotal,3\na,1\nTotal,4\n")
-    assert (local.values("n"), local.messages()) == (
-        [1, 2, 3, 1, 4],
-        ["the row holds the table's totals", "the row has 1 field, not 2"],
-    )
+def test_a_repeated_header_in_another_order_fails_the_batch(local):
+    message = local.refusal("id,first,last\n1,Al,Ng\nid,Last,First\n2,Smith,Jo\n")
+    assert "line 3: the header stands here again, with its columns in another order" in message
+
+
+def test_letters_under_a_header_of_letters_are_values(local):
+    local.load("A,B\nB,A\na,b\nA,B\n")
+    assert local.rows() == [("B", "A"), ("a", "b")]
+
+
+def test_a_wrong_delimiter_is_warned_of_and_can_be_put_right(local):
+    assert "set delimiter" in local.load(CLEAN, delimiter=";").all_warnings[0]
+    assert "drop it and run a full refresh" in local.configure(delimiter=",").run(full_refresh=True).error
+    local.sql("drop table t")
+    local.run(full_refresh=True)
+    assert local.rows() == ROWS
 
 
 @pytest.mark.parametrize(
@@ -102,6 +110,7 @@ def test_a_row_of_totals_is_not_loaded_as_a_fact(local, monkeypatch, chunk_bytes
         ("name,,city\nAnn,x,Rome\nBob,y,Oslo\nCy,5,Bern\n", "header_row", 1),
         ("Report,Sales\n\ndate,amount\n2025-01-01,5\n", "header_row", 3),
         ("Report\nname,city\nAl,Rome\n", "header_row", 2),
+        ("id,n\n1,5\nid,n,area\n3,7,N\n4,8,S\n", "header_row", 1),
     ],
 )
 def test_an_ambiguous_file_names_the_setting_that_loads_it(local, content, setting, value):

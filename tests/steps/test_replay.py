@@ -162,3 +162,12 @@ def test_a_keyless_row_that_its_source_has_mended_is_not_doubled_by_a_fix(projec
     project.upstream("update events set n = '2' where n = 'x'")
     project.run()
     assert (project.fix(1, "n=2")["unchanged"], project.fix(2, "n=1")["inserted"]) == (1, 1)
+
+
+def test_a_full_refresh_says_that_it_takes_fixes_back(project):
+    project.load("id,n\n1,1\n2,x\n", key="id", columns={"n": "integer"})
+    project.fix(1, "n=2")
+    for dry_run in (True, False):
+        [warning] = project.run(full_refresh=True, dry_run=dry_run).all_warnings
+        assert "takes back the fixes to 1 of the rows" in warning
+    assert (project.values("n"), project.run(full_refresh=True).all_warnings) == ([1], [])

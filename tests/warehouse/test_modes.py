@@ -157,3 +157,18 @@ def test_replace_is_not_skipped_for_a_file_that_was_only_appended(project):
     (project.root / "in" / "1.csv").unlink()
     project.configure(mode="replace").run()
     assert project.values("v") == [2]
+
+
+@pytest.mark.parametrize("rows", ["1,09/03/2026\n", "1,9\n2,n/a\n"])
+def test_order_by_is_text_only_where_it_is_declared_so(local, rows):
+    assert "Declare columns.v" in local.refusal(f"id,v\n{rows}", key="id", order_by="v")
+    assert local.configure(columns={"v": "text"}).run().status == "succeeded"
+
+
+@pytest.mark.parametrize("key", [[], ["id"]])
+def test_a_day_that_equals_an_earlier_one_is_skipped_with_a_warning(local, key):
+    local.configure(path="in/{{ ds }}.csv", key=key)
+    for day, quantity in enumerate([10, 20, 10], 1):
+        local.put(f"2026-03-0{day}.csv", f"id,n\n1,{quantity}\n")
+    [warning] = local.backfill("2026-03-01", "2026-03-04").all_warnings
+    assert "2026-03-03.csv was skipped, since another file had the same content" in warning

@@ -18,6 +18,7 @@ _APPLIES_TO = {
     "delimiter": ["csv"],
     "quote": ["csv"],
     "header_row": ["csv", "excel"],
+    "totals": ["csv", "excel"],
     "sheet": ["excel"],
     "root_key": ["json", "api"],
     "decimal_mark": [*_FILES, "api"],
@@ -100,6 +101,8 @@ class Origin(Settings):
     """The character around fields that hold a delimiter. null: fields are never quoted."""
     header_row: int | None = Field(None, ge=1)
     """The header's line or sheet row, from 1. Omitted: found in each file."""
+    totals: Literal["skip", "load"] | None = None
+    """Whether rows of totals are passed over, or are data. Omitted: a reject or a warning asks."""
     sheet: str | None = None
     """A workbook's sheet, by name or by number from 1. Omitted: the first that holds a table."""
     root_key: str | None = None

@@ -24,6 +24,8 @@ from etl_pipeline.results import Spellings
 from etl_pipeline.rows import Fault, quoted
 
 _UNDECLARED = ColumnSettings()
+#: How a spreadsheet shows, and then saves, a number of twelve digits or more.
+_CUT_NUMBER = r"^[1-9](?:[.,][0-9]{1,5})?E\+(?:1[1-9]|[2-9][0-9])$"
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ class Conformer:
         for column in columns:
             name, settings = column.name, self._settings(column.name)
             if name in delivery.feeds and column.type.is_time:
-                self._polls[name] = TimePoll(name, settings.format, source.format)
+                self._polls[name] = TimePoll(name, settings.format, source.format, delivery.header)
             elif name in delivery.feeds and column.type.is_number:
                 mark = settings.decimal_mark or source.decimal_mark
                 self._polls[name] = NumberPoll(name, column.type, mark, delivery.header)
@@ -130,6 +132,9 @@ class Conformer:
             plain = (spelling or NumberSpelling()).plain(text)
             currencies = rows.with_columns(_=currency_of(self._source, column.name, rows.columns))["_"]
         values = to_minor_units(plain, currencies) if is_money else read_values(text, *reading)
+        is_cut = text.str.contains(_CUT_NUMBER) if column.name in self._source.key else None
+        if is_cut is not None and is_cut.any():
+            values = values.to_frame().select(pl.when(~is_cut).then(pl.first())).to_series()
         failed = values.is_null() & text.is_not_null()
         if failed.any():
             failed &= text.str.contains(r"\S")
@@ -140,6 +145,10 @@ class Conformer:
             if is_money
             else explain(odd, *reading)
         )
+        if is_cut is not None:
+            causes = causes.set(
+                is_cut.filter(failed), "has lost digits in a spreadsheet, so it cannot be a key"
+            )
         return values, failed, quoted(odd, is_masked=bool(column.mask)) + " " + causes
 
     def _compute(

@@ -15,11 +15,13 @@ from etl_pipeline.conform.numbers import NumberSpelling
 from etl_pipeline.conform.times import TimePattern, TimeSpelling
 from etl_pipeline.conform.values import read_values
 from etl_pipeline.errors import BatchError
+from etl_pipeline.names import fold
 
 _MOST = 0.9  # With this share of values fitting a type, the others are taken for slips.
 _INTEGER, _DATE, _TIMESTAMP = ColumnType("integer"), ColumnType("date"), ColumnType("timestamp")
 _LABEL = r"(^|_)(no|nr|number|code|codes|zip|postcode|phone|sku|ref|reference|account|symbol|fips|mcc)$"
 _ID = r"(^|_)(id|key|uuid|guid)$"
+_KEY = rf"{_ID}|(^|_)(no|number|code|sku)$"
 _MONEY = r"(^|_)(amount|price|cost|fee|balance|revenue|salary|spend)(_|$)"
 _POSITION = r"(^|_)(line|row|index|seq|sequence|item)(_|$)"
 _CLOCKS = ["", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"]
@@ -62,16 +64,22 @@ def guess_column(profile: Profile, text: pl.Series) -> Guess:
     return _guess_number(profile, text)
 
 
-def guess_key(guesses: list[Guess], values: pl.DataFrame) -> str | None:
-    """A column called id, or a first column named like one, whose values are all there and all differ."""
-    first = guesses[0].name
-    names = [guess.name for guess in guesses if guess.name == "id"]
-    if re.search(f"{_ID}|(^|_)(no|number|code|sku)$", first) and not re.search(_POSITION, first):
-        names.append(first)
-    unique = (
-        name for name in names if values.height > 1 and values[name].drop_nulls().n_unique() == values.height
-    )
-    return next(unique, None)
+def guess_keys(source: str, values: pl.DataFrame) -> list[str]:
+    """Those named like a key, whose values are all there and all differ, the likeliest first.
+
+    With no id, no id named after the source and no such first column, there are none.
+    """
+    unique = [
+        name
+        for name in values.columns
+        if re.search(_KEY, name)
+        and not re.search(_POSITION, name)
+        and values[name].drop_nulls().n_unique() == values.height > 1
+    ]
+    subject = fold(re.sub(r"[_0-9]+$", "", source)).removesuffix("s")
+    own = [name for name in unique if subject and fold(re.sub(_KEY, "", name)) == subject]
+    likely = [name for name in ("id", *own, values.columns[0]) if name in unique]
+    return list(dict.fromkeys([*likely, *unique])) if likely else []
 
 
 def _guess_time(profile: Profile, text: pl.Series) -> Guess | None:

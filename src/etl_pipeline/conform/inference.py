@@ -148,7 +148,7 @@ def profile_columns(
         if profile.values in (profile.integers, profile.booleans, profile.nested):
             continue
         if profile.time_like >= profile.values / 2:
-            polls[name] = TimePoll(name, None, source.format)
+            polls[name] = TimePoll(name, None, source.format, header)
         elif profile.number_like >= profile.values / 2:
             polls[name] = NumberPoll(name, _FLOAT, source.decimal_mark, header)
     if not polls:

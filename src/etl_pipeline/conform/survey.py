@@ -84,7 +84,9 @@ class Doubt:
 
 
 class TimePoll(Poll):
-    def __init__(self, column: str, own_format: str | None, source_format: str | None) -> None:
+    def __init__(
+        self, column: str, own_format: str | None, source_format: str | None, header: Header
+    ) -> None:
         spellings: list[Spelling] = [TimeSpelling(order) for order in get_args(Order)]
         if own_format:
             # A workbook's or a Parquet file's own dates arrive as ISO text, whatever the format says.
@@ -93,7 +95,7 @@ class TimePoll(Poll):
             pattern = TimePattern(source_format)
             spellings = [pattern, *(other for other in spellings if str(other) != pattern.rules_out)]
         super().__init__(column, spellings)
-        self._doubt = Doubt()
+        self._doubt, self._has_date_cells = Doubt(), header.sheet is not None
 
     def count(self, rows: pl.DataFrame) -> None:
         text, readings = rows[self.column], {}
@@ -120,7 +122,7 @@ class TimePoll(Poll):
         if (
             {str(leader), str(second)} != {"day first", "month first"}
             or most - fewer > 1
-            or self._doubt.count < 4
+            or self._doubt.count < 3
         ):
             return None
         return (
@@ -137,6 +139,9 @@ class TimePoll(Poll):
                 f"does not show whether the day or the month comes first. Set columns.{self.column}.format "
                 f'to "{pattern}" or "{pattern.replace("%d", "%_").replace("%m", "%d").replace("%_", "%m")}".'
             )
+        stated, own = next(iter(self.votes)), TimeSpelling("year first")
+        if self._has_date_cells and isinstance(stated, TimePattern) and self.leaders[0] in (stated, own):
+            return TimeSpellings((stated, own))
         return self.leaders[0]
 
 

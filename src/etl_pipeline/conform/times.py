@@ -111,7 +111,7 @@ class TimePattern:
 
 @dataclass(frozen=True)
 class TimeSpellings:
-    """The first of several that fits. It is for a replay, where a person may have typed a plain ISO date."""
+    """The first of several that fits, where ISO dates come from a sheet's date cells or from a fix."""
 
     choices: tuple[TimePattern | TimeSpelling, ...]
 

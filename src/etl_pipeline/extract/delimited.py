@@ -19,9 +19,10 @@ from etl_pipeline.config import Source
 from etl_pipeline.errors import BatchError
 from etl_pipeline.extract.compression import check_unpacked_size
 from etl_pipeline.extract.heading import SAMPLE_ROWS, Row, column_headers, doubts, find_header, usual_width
-from etl_pipeline.extract.layout import mark_totals, without_stray_values
+from etl_pipeline.extract.layout import mark_headers, without_stray_values
 from etl_pipeline.extract.records import TIDY, Grammar, read_records
 from etl_pipeline.extract.text import open_text, read_top
+from etl_pipeline.extract.totals import mark_totals
 from etl_pipeline.names import fold
 from etl_pipeline.rows import LINE, MALFORMED, PASSED_OVER, RAW
 
@@ -50,10 +51,15 @@ class DelimitedReader:
         below = [other for other in rows if other.line > row.line]
         names = column_headers(row, below)
         width, warnings = _row_width(row, names, below), doubts(row, rows, self.name)
+        if stated and len(names) == 1 and (other := set(names[0]) & set(_DELIMITERS) - {stated}):
+            warnings += (
+                f"{self.name}: the header has {min(other)!r} and no {stated!r}, so the file is read as one "
+                "column. If that is wrong, set delimiter.",
+            )
         return Header(names=names, line=row.line, delimiter=delimiter, width=width, warnings=warnings)
 
     def chunks(self, header: Header) -> Iterator[pl.DataFrame]:
-        return mark_totals(self._chunks(header), header)
+        return mark_totals(lambda: self._chunks(header), header, self.source)
 
     def _chunks(self, header: Header) -> Iterator[pl.DataFrame]:
         assert header.delimiter
@@ -63,7 +69,8 @@ class DelimitedReader:
             for records in read_records(file, self.name, grammar, limits.CHUNK_BYTES):
                 is_header = records[LINE] == header.line
                 if is_header.any():
-                    header_texts = _header_texts(records.filter(is_header)[RAW].item(), header)
+                    # It may have more fields than the rows, and so be malformed where it stands again.
+                    header_texts = [mark + records.filter(is_header)[RAW].item() for mark in ("", "\ufeff")]
                     records = records.filter(~is_header)
                 passed_over = (
                     pl.when(pl.col(RAW).str.contains(grammar.blank))
@@ -73,7 +80,8 @@ class DelimitedReader:
                     .when(pl.col(RAW).is_in(header_texts) & (len(header.names) > 1))
                     .then(pl.lit("repeated header"))
                 )
-                yield _split_fields(records.with_columns(passed_over.alias(PASSED_OVER)), grammar, header)
+                rows = _split_fields(records.with_columns(passed_over.alias(PASSED_OVER)), grammar, header)
+                yield mark_headers(rows, header, self.name)
 
     def _sample(self, delimiter: str, first_line: int) -> list[Row]:
         grammar = Grammar(delimiter, self.source.quote)
@@ -105,14 +113,6 @@ class DelimitedReader:
                 f"{self.name}: {best[0]!r} and {best[1]!r} could each be the delimiter. Set delimiter."
             )
         return best[0] if best else ","
-
-
-def _header_texts(raw: str, header: Header) -> list[str]:
-    """How the header may stand again further down, where exports were joined end to end."""
-    rewritten = (
-        (header.delimiter or "").join(f"{quote}{name}{quote}" for name in header.names) for quote in ("", '"')
-    )
-    return [mark + text for text in (raw, *rewritten) for mark in ("", "\ufeff")]
 
 
 def _row_width(header: Row, names: tuple[str, ...], below: list[Row]) -> int:

@@ -13,7 +13,8 @@ from etl_pipeline.batches import Header
 from etl_pipeline.config import Source
 from etl_pipeline.errors import BatchError
 from etl_pipeline.extract.heading import SAMPLE_ROWS, Row, column_headers, doubts, find_header
-from etl_pipeline.extract.layout import mark_totals, without_stray_values
+from etl_pipeline.extract.layout import mark_headers, without_stray_values
+from etl_pipeline.extract.totals import mark_totals
 from etl_pipeline.extract.workbook import read_sheet, sheet_names
 from etl_pipeline.names import fold
 from etl_pipeline.rows import LINE, PASSED_OVER, RAW
@@ -59,7 +60,7 @@ class ExcelReader:
         return Header(names=names, line=row.line, sheet=sheet, warnings=warnings)
 
     def chunks(self, header: Header) -> Iterator[pl.DataFrame]:
-        return mark_totals(self._chunks(header), header)
+        return mark_totals(lambda: self._chunks(header), header, self.source)
 
     def _chunks(self, header: Header) -> Iterator[pl.DataFrame]:
         assert header.sheet is not None
@@ -72,17 +73,11 @@ class ExcelReader:
             if self.source.has_decimal_comma(name)
         )
         cells = pl.exclude(LINE)
-        names = grid.filter(pl.col(LINE) == header.line).drop(LINE).row(0, named=True)
-        is_header = pl.all_horizontal(
-            pl.col(position).eq_missing(pl.lit(name, pl.String)) for position, name in names.items()
-        )
         passed_over = (
             pl.when(pl.all_horizontal(cells.is_null()))
             .then(pl.lit("blank"))
             .when(pl.col(LINE) < header.line)
             .then(pl.lit("title"))
-            .when(is_header & (len(header.names) > 1))
-            .then(pl.lit("repeated header"))
         )
         rows = grid.filter(pl.col(LINE) != header.line)
         step = max(1, limits.CHUNK_BYTES // (_CELL_BYTES * grid.width))
@@ -91,7 +86,7 @@ class ExcelReader:
                 pl.struct(v=pl.concat_list(cells)).struct.json_encode().str.slice(5).str.strip_suffix("}")
             )
             chunk = rows.slice(start, step).with_columns(listed.alias(RAW), passed_over.alias(PASSED_OVER))
-            yield without_stray_values(chunk, header)
+            yield mark_headers(without_stray_values(chunk, header), header, self.name)
 
     def _candidates(self) -> list[str]:
         sheets, wanted = sheet_names(self.path, self.name), self.source.sheet

@@ -66,7 +66,13 @@ def find_header(rows: Sequence[Row], name: str, expected: Collection[str], state
         return found[0]
     if not rows:
         raise BatchError(f"{name}: the file is empty: it has no header and no rows.")
-    return _by_name(rows, {fold(header) for header in expected}) or _by_shape(rows, name)
+    header = _by_name(rows, {fold(each) for each in expected}) or _by_shape(rows, name)
+    # Where exports were joined and the later has more columns, the earlier one's rows are no preamble.
+    names = {fold(value) for value in header.values}
+    for row in rows[: max(rows.index(header) - 1, 0)]:
+        if row.matches(names) == len(row.values) > 1:
+            raise _two_headers(row, header, name)
+    return header
 
 
 def column_headers(header: Row, below: Sequence[Row]) -> tuple[str, ...]:

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import re
 
 import polars as pl
 
 from etl_pipeline.batches import Header
-from etl_pipeline.rows import LINE, MALFORMED, PASSED_OVER, RAW
+from etl_pipeline.errors import BatchError
+from etl_pipeline.names import fold, snake_case
+from etl_pipeline.rows import LINE, MALFORMED, PASSED_OVER
 
-_TOTAL = r"(?i)^(?:(?:grand )?totals?|sum|summe|gesamt|gesamtsumme|totale|totaal|totalt|suma|summa):?$"
-_AMOUNT = r"^[-+(\p{Sc}\s]*[0-9][-0-9.,'\s%)\p{Sc}]*$"
+_WRAPPING = '\ufeff" '  # What is left around the first name of a file that was joined to another.
 
 
 def without_stray_values(rows: pl.DataFrame, header: Header) -> pl.DataFrame:
@@ -21,37 +22,40 @@ def without_stray_values(rows: pl.DataFrame, header: Header) -> pl.DataFrame:
     return rows.with_columns(fault.alias(MALFORMED)).drop(unnamed)
 
 
-def mark_totals(chunks: Iterator[pl.DataFrame], header: Header) -> Iterator[pl.DataFrame]:
-    """Mark as malformed a last record that reads "Total" and amounts, which would double every sum.
+def mark_headers(rows: pl.DataFrame, header: Header, file: str) -> pl.DataFrame:
+    """Pass over the header where it stands again, in any case or spacing.
 
-    Where several rows read so, Total is one of the table's categories, and they all stay.
+    Raises `BatchError` if it stands in another order, since the rows below would feed the wrong columns.
     """
-    fields = [pl.col(str(position)) for position in range(len(header.names))]
-    # A footnote below the totals is one value alone, or too short to be split at all.
-    is_record = pl.col(PASSED_OVER).is_null() & (
-        pl.sum_horizontal(field.is_not_null() for field in fields) > 1
-    )
-    held: list[pl.DataFrame] = []
-    totals = 0
-    for chunk in chunks:
-        labelled = chunk.filter(pl.coalesce(fields).str.contains(_TOTAL)).filter(is_record)
-        totals += labelled.height
-        if held and chunk.filter(is_record).height:
-            yield from held
-            held = []
-        ends_in_total = (
-            totals == 1 and labelled.height and labelled[LINE][0] == chunk.filter(is_record)[LINE][-1]
+    if len(header.names) < 2:
+        return rows
+    # Single letters or numbers may well be values too, so they are the header only just as it has them.
+    is_worded = any(re.search(r"[^\W\d]{2}", name) for name in header.names)
+    names = [fold(name) if is_worded else name for name in header.names]
+    spellings = {
+        spelling: name
+        for given, name in zip(header.names, names, strict=True)
+        for spelling in (_spellings(given) if is_worded else [given])
+    }
+    alike = rows
+    for position in map(str, range(len(names))):
+        text = pl.col(position).fill_null("").str.strip_chars(_WRAPPING)
+        text = text.str.to_lowercase() if is_worded else text
+        if (alike := alike.filter(text.is_in(list(spellings)))).is_empty():
+            return rows
+        alike = alike.with_columns(text.replace_strict(spellings))
+    found = pl.concat_list(map(str, range(len(names))))
+    alike = alike.filter(pl.col(PASSED_OVER).is_null(), pl.col(MALFORMED).is_null())
+    if is_worded and (moved := alike.filter(found != names, found.list.sort() == sorted(names))).height:
+        raise BatchError(
+            f"{file}, line {moved[LINE][0]}: the header stands here again, with its columns in another "
+            "order. Split the file at this line."
         )
-        if held or (ends_in_total and _holds_amounts(labelled.drop(LINE, RAW, MALFORMED, PASSED_OVER))):
-            held.append(chunk)
-        else:
-            yield chunk
-    for chunk in held:
-        is_total = is_record & (pl.col(LINE) == pl.col(LINE).filter(is_record).max())
-        fault = pl.when(is_total).then(pl.lit("holds the table's totals")).otherwise(MALFORMED)
-        yield chunk.with_columns(fault.alias(MALFORMED))
+    is_header = pl.col(LINE).is_in(alike.filter(found == names)[LINE].implode())
+    return rows.with_columns(
+        pl.when(is_header).then(pl.lit("repeated header")).otherwise(PASSED_OVER).alias(PASSED_OVER)
+    )
 
 
-def _holds_amounts(row: pl.DataFrame) -> bool:
-    values = pl.Series(row.row(0), dtype=pl.String).drop_nulls().slice(1)
-    return bool(len(values) and values.str.contains(_AMOUNT).all())
+def _spellings(name: str) -> set[str]:
+    return {name.lower(), fold(name), snake_case(name), snake_case(name).replace("_", " ")}

@@ -38,7 +38,7 @@ def summarise(run: RunResult) -> list[str]:
         f"{_count(run.skipped_files, 'file')} skipped as already loaded": run.skipped_files,
         f"{_count(run.removed, 'earlier row')} replaced or removed": run.removed,
         f"{_count(run.resolved, 'earlier reject')} resolved": run.resolved,
-        f"{_count(run.passed_over, 'line')} passed over (title, blank or out of window)": run.passed_over,
+        f"{_count(run.passed_over, 'line')} passed over (not records, or out of window)": run.passed_over,
         f"Mark: {run.watermark}": run.watermark,
     }
     lines += [aside for aside, count in asides.items() if count]

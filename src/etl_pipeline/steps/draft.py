@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from etl_pipeline.batches import Delivery, Header
-from etl_pipeline.conform.guesses import Guess, guess_column, guess_key
+from etl_pipeline.conform.guesses import Guess, guess_column, guess_keys
 from etl_pipeline.conform.headers import name_header
 from etl_pipeline.conform.inference import profile_columns
 from etl_pipeline.errors import BatchError
@@ -31,7 +31,8 @@ class Draft:
     header: Header
     rows: int
     columns: list[Guess]
-    key: str | None
+    #: The columns that could be the key, the likeliest first.
+    keys: list[str]
     expectations: list[dict[str, Any]]
 
 
@@ -50,12 +51,15 @@ def draft(job: Job) -> Draft:
     values = pl.DataFrame(
         {guess.name: guess.read(sample[guess.name], profiles[guess.name]) for guess in columns}
     )
-    key = guess_key(columns, values)
+    keys = guess_keys(job.source.name, values)
     rules = [_warning("expect_table_row_count_to_be_between", min_value=1)]
     rules += [
-        rule for guess in columns if guess.name != key for rule in _rules_for(guess, values[guess.name])
+        rule
+        for guess in columns
+        if guess.name not in keys[:1]
+        for rule in _rules_for(guess, values[guess.name])
     ]
-    return Draft(delivery.header, sample.height, columns, key, rules)
+    return Draft(delivery.header, sample.height, columns, keys, rules)
 
 
 def _read_sample(job: Job) -> tuple[Delivery, pl.DataFrame]:

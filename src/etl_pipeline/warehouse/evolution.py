@@ -24,7 +24,7 @@ class SchemaChange:
         self._database, self._source, self._table = ledger.database, source, source.table
         self._versions = Versions(ledger, source.table)
         self.is_new_table = not self._versions.has_table
-        self._before = Schema() if self.is_new_table else Schema.pinned(self._versions)
+        self._before = Schema.current(self._versions)
         self.after = self._before.for_source(source, columns)
         if not self.is_new_table and self._before.is_history != (source.mode == "history"):
             raise BatchError(

@@ -55,13 +55,14 @@ class Merge:
 
     def finish(self, run_id: str, *, ignore_gates: bool) -> Merged:
         stage, source = self._stage, self._source
+        warnings = self._lost_fixes()
         removed, resolved = self._make_way()
         self._change.apply(run_id)
         counts = self._drop_known_rows() + self._set_repeats_aside()
         compares = (
             bool(source.key) and source.mode != "insert" and (stage.meets_rows or bool(source.delete_marker))
         )
-        ended, warnings = 0, list[str]()
+        ended = 0
         absent = deletes.absent_keys(stage, ignore_gates=ignore_gates) if compares and source.lake else None
         if compares:
             ended = deletes.end_absent(stage, warnings, ignore_gates=ignore_gates)
@@ -96,6 +97,16 @@ class Merge:
         for table in [STAGED_REJECTS, *[stage.name] * (not stage.is_direct)]:
             self._database.execute("table.drop", table=table)
         return Merged(counts, removed + ended * source.is_snapshot, ended, resolved, warnings, written)
+
+    def _lost_fixes(self) -> list[str]:
+        if not self._stage.placement.may_reshape or self._change.is_new_table:
+            return []
+        fixed = self._quarantine.count_fixed(self._source.table)
+        warning = (
+            f"The full refresh reads the source anew, which takes back the fixes to {fixed:,} of the rows. "
+            "Fix those that are quarantined again."
+        )
+        return [warning] if fixed else []
 
     def _make_way(self) -> tuple[int, int]:
         """Take out what the batch replaces. Returns the rows removed and the rejects resolved."""

@@ -30,6 +30,11 @@ class Schema:
     def pinned(cls, versions: Versions) -> Schema:
         return cls.of((Column(**column) for column in versions.columns), versions.key)
 
+    @classmethod
+    def current(cls, versions: Versions) -> Schema:
+        """A table that was dropped binds its successor to nothing."""
+        return cls.pinned(versions) if versions.has_table else cls()
+
     @property
     def types(self) -> dict[str, ColumnType]:
         """Every column of the table, lineage included."""

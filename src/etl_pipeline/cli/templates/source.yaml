@@ -9,8 +9,8 @@
 {% endfor %}
 {% endif %}
     # schedule: "0 2 * * *"
-{% if draft.key %}
-    key: [{{ draft.key | yaml }}]  # Unique in the sample.
+{% if draft.keys %}
+    key: [{{ draft.keys[0] | yaml }}]  # Unique in the sample{{ ", like " ~ draft.keys[1:] | join(" and ") if draft.keys[1:] }}.
     mode: upsert  # A key that comes again updates its row.
 {% else %}
     mode: replace  # No key was found, so each load swaps the table. To add each file's rows: append.

@@ -142,7 +142,7 @@ def _load_batch(job: Job, plan: Plan, batch: Batch, rows_of: RowsOf, ledger: Led
     database, started_at = ledger.database, datetime.now(UTC)
     ledger.record_batch(plan.run_id, batch, started_at, None)
     try:
-        batch = repin(job, batch, Schema.pinned(Versions(ledger, batch.table)).columns)
+        batch = repin(job, batch, Schema.current(Versions(ledger, batch.table)).columns)
         if batch.error:
             raise BatchError(batch.error)
         with database.transaction(), closing(rows_of(batch, result.findings)) as chunks:

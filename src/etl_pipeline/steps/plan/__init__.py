@@ -87,7 +87,7 @@ def _plan(job: Job, run: Plan, stored: Stored) -> Plan:
             for each in skipped
             if source.on_changed_file != "append" and stored.files.loaded_before(each) == each.file
         ]
-    if source.dated and source.key and not is_whole:
+    if source.dated and not is_whole:
         warnings += [f"{each.file} was skipped, since another file had the same content." for each in repeats]
     pinner = ColumnPinner(job, stored.schema.columns)
     return run.model_copy(

@@ -54,11 +54,24 @@ class ColumnPinner:
             formulas(self._source, columns)
             if cursor := self._source.cursor:
                 check_cursor(self._source, self._columns[cursor].type, deliveries[0].window)
+            self._check_order()
         except BatchError as error:
             return batch.model_copy(update={"error": str(error)})
         return batch.model_copy(
             update={"deliveries": deliveries, "columns": columns, "warnings": tuple(warnings)}
         )
+
+    def _check_order(self) -> None:
+        name, source = self._source.order_by, self._source
+        if (
+            name
+            and self._columns[name].type == TEXT
+            and not (name in source.columns and source.columns[name].type)
+        ):
+            raise BatchError(
+                f"order_by is {name}, whose values show no one type. As text, 9 would be newer than 10. "
+                f"Declare columns.{name} as a date, a timestamp or a number, or as text if it sorts so."
+            )
 
     def _match(self, delivery: Delivery, warnings: list[str]) -> Delivery:
         if not delivery.size:
@@ -133,6 +146,8 @@ class ColumnPinner:
                 raise BatchError(
                     f'{where}: no column matches "{self._wanted[name]}" (found: {found}). '
                     f"Set columns.{name}.from."
+                    + " If the table's columns are wrong, drop it and run a full refresh."
+                    * (name not in required)
                 )
         if absent:
             warnings.append(f"{where}: no column matches {', '.join(absent)} (found: {found}).")
@@ -148,8 +163,9 @@ class ColumnPinner:
     def _infer(self, headers: dict[str, str], delivery: Delivery, warnings: list[str]) -> None:
         stated = dict(zip(delivery.feeds, delivery.header.types, strict=False))
         types = {name: kind for name in headers if (kind := stated.get(name))}
-        if types.get(self._source.cursor or "") == TEXT:  # Times are often kept as text.
-            del types[str(self._source.cursor)]
+        for name in (self._source.cursor, self._source.order_by):
+            if name and types.get(name) == TEXT:  # Times are often kept as text.
+                del types[name]
         if unknown := [name for name in headers if name not in types]:
             text = partial(all_records, self._job, delivery)
             for name, profile in profile_columns(

@@ -38,7 +38,7 @@ def read_ledger(job: Job) -> Stored:
         latest, undone = ledger.latest_load(), ledger.latest_load("UNDONE")
         return Stored(
             ledger.files(),
-            Schema.pinned(versions),
+            Schema.current(versions),
             latest,
             versions.has_table,
             ledger.mark(job.source.cursor),

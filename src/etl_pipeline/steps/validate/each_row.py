@@ -19,6 +19,7 @@ from etl_pipeline.rows import (
     FIELDS,
     FILE,
     IS_DELETE,
+    LIKE_TOTALS,
     LINE,
     MALFORMED,
     PASSED_OVER,
@@ -57,10 +58,13 @@ def check_rows(
     ]
     fed = [each.name for each in batch.columns if each.header is not None]
 
+    first_totals = None
     for chunk in text_of(delivery):
         findings.read += chunk[PASSED_OVER].null_count()
         for kind, lines in chunk[PASSED_OVER].drop_nulls().value_counts().rows():
             findings.pass_over(kind, lines)
+        if LIKE_TOTALS in chunk and not first_totals:
+            first_totals = chunk.filter(LIKE_TOTALS, pl.col(MALFORMED).is_null())[LINE].first()
 
         given = records(chunk, delivery).with_columns(absent)
         text = clean(given, source, findings.cleaned)
@@ -94,6 +98,11 @@ def check_rows(
         yield rows
     findings.spellings[delivery.file] = conformer.spellings
     findings.warnings += sorted(conformer.warnings)
+    if first_totals:
+        findings.warnings.append(
+            f"{delivery.file}, line {first_totals!s}: this reads like a row of totals, and is taken for "
+            "data. Set totals: skip to pass over such rows, or totals: load if they are data."
+        )
 
 
 def _lineage(source: Source, delivery: Delivery) -> dict[str, pl.Expr]:
