@@ -148,3 +148,12 @@ def test_a_key_that_a_spreadsheet_has_cut_is_a_reject(local, kind):
     local.load(text, key="ean", columns={"ean": kind, "n": "integer"})
     assert (local.values("n"), local.codes()) == ([15 * 10**11], [(3, "BAD_TYPE"), (4, "BAD_TYPE")])
     assert "lost digits in a spreadsheet" in local.messages()[0]
+
+
+def test_text_keys_that_have_all_become_floats_get_a_warning(local):
+    assert local.load("id\n1.0\n1.1\n", key="id", columns={"id": "text"}).all_warnings == []
+    assert "declare columns.id as integer" in local.load("id\n101.0\n102.0\n").all_warnings[0]
+
+
+def test_a_column_that_is_empty_when_its_type_is_pinned_gets_a_warning(local):
+    assert "no value for refund" in local.load("id,refund\n1,\n").all_warnings[0]

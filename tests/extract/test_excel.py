@@ -146,3 +146,15 @@ def test_repeated_headers_and_totals_are_passed_over_in_a_sheet(books):
     rows = [["item", "n"], ["a", 1], ["Total", 1], ["Item", "N"], ["b", 2], ["Total", 2]]
     books.load(workbook(data=rows), totals="skip")
     assert books.rows() == [("a", 1), ("b", 2)]
+
+
+@pytest.mark.parametrize(("day", "warns"), [(5, True), (20, False)])
+def test_dates_that_a_spreadsheet_may_have_swapped_get_a_warning(books, day, warns):
+    sheet = workbook(data=[["d"], [date(2025, 11, day)], ["13/05/2025"]])
+    result = books.load(sheet, columns={"d": {"type": "date", "format": "%d/%m/%Y"}})
+    assert any("swapped day and month" in warning for warning in result.all_warnings) == warns
+
+
+def test_a_key_too_long_for_a_number_cell_is_a_reject(books):
+    books.load(workbook(data=[["id"], [1], [4.006381333931123e18]]), key="id", columns={"id": "integer"})
+    assert books.codes() == [(3, "BAD_TYPE")]

@@ -146,3 +146,8 @@ def test_one_record_with_a_list_in_it_is_not_taken_for_a_wrapper(local):
 
 def test_keys_that_differ_in_case_get_a_warning(local):
     assert "several letter cases" in local.load('[{"Name": "a"}, {"name": "b"}]').all_warnings[0]
+
+
+def test_a_wrapper_that_shares_a_key_with_its_records_is_not_taken_for_one(local):
+    local.load(json.dumps(RECORDS))
+    assert "Set root_key: data" in local.refusal(json.dumps({"name": "export", "data": RECORDS}))

@@ -79,9 +79,11 @@ def test_a_late_value_under_no_header_is_a_reject(local):
     assert local.messages() == ["the row has a value under no header"]
 
 
-def test_a_repeated_header_in_another_order_fails_the_batch(local):
-    message = local.refusal("id,first,last\n1,Al,Ng\nid,Last,First\n2,Smith,Jo\n")
+@pytest.mark.parametrize("again", ["id,Last,First", "id,last,given name"])
+def test_a_repeated_header_in_another_order_fails_the_batch(local, again):
+    message = local.refusal(f"id,first,last\n1,Al,Ng\n{again}\n2,Smith,Jo\n")
     assert "line 3: the header stands here again, with its columns in another order" in message
+    assert local.configure(header_row=1).run().counts.inserted == 3
 
 
 def test_letters_under_a_header_of_letters_are_values(local):

@@ -90,5 +90,5 @@ def test_text_that_means_something_to_copy_or_sql_stays_text(project):
 
 def test_a_header_alone_is_zero_rows_and_zero_bytes_is_an_error(project):
     result = project.load("id,v\n")
-    assert (result.counts.read, result.all_warnings) == (0, ["in/1.csv has no rows."])
+    assert (result.counts.read, result.all_warnings[-1]) == (0, "in/1.csv has no rows.")
     assert "in/2.csv: the file is empty" in project.refusal("")

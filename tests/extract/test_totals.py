@@ -10,8 +10,9 @@ ENDINGS = [
     "Total (2 items),2,30,",
     ",Total amount,30,",
     ",,30,",
+    "Total,-,30 EUR,",
 ]
-GROUPED = "item,n\na,1\nb,2\nSubtotal,3\nc,4\nSouth Total,4\nGrand Total,7\n"
+GROUPED = "item,n\na,1\nb,2\nSubtotal,3\nc,4\nC TOTAL,4\nGrand Total,7\n"
 
 
 @pytest.fixture(autouse=True, params=[1, 2**20])
@@ -27,7 +28,9 @@ def test_a_last_row_of_totals_is_a_reject_that_names_the_setting(local, ending):
     assert "totals: skip" in local.messages()[0]
 
 
-@pytest.mark.parametrize("ending", ["Total Recall,,30,", "Total,Paris office,30,EUR", ",,31,"])
+@pytest.mark.parametrize(
+    "ending", ["Colgate Total,,30,", "Total,Paris office,30,EUR", ",,31,", ",2025-01-03,30,"]
+)
 def test_a_last_row_that_only_resembles_totals_loads(local, ending):
     result = local.load(f"{TABLE}{ending}\n", totals="skip")
     assert (result.counts.inserted, result.all_warnings) == (3, [])
@@ -41,7 +44,11 @@ def test_several_rows_of_totals_may_be_a_category_so_they_load_with_a_warning(lo
 
 @pytest.mark.parametrize(
     ("content", "values", "skipped"),
-    [(GROUPED, [1, 2, 4], 3), ("item;n\na;1.000,00\nb;2,00\n;1.002,00\n", [1000, 2], 1)],
+    [
+        (GROUPED, [1, 2, 4], 3),
+        (GROUPED.replace("Grand Total", ""), [1, 2, 4], 3),
+        ("item;n\na;1.000,00\nb;2,00\n;1.002,00\n", [1000, 2], 1),
+    ],
 )
 def test_totals_are_passed_over_on_request(local, content, values, skipped):
     result = local.load(content, totals="skip")

@@ -172,3 +172,9 @@ def test_a_day_that_equals_an_earlier_one_is_skipped_with_a_warning(local, key):
         local.put(f"2026-03-0{day}.csv", f"id,n\n1,{quantity}\n")
     [warning] = local.backfill("2026-03-01", "2026-03-04").all_warnings
     assert "2026-03-03.csv was skipped, since another file had the same content" in warning
+
+
+def test_a_first_file_that_fails_pins_nothing_for_the_next(local):
+    local.put("0.csv", "id,v\n")
+    assert local.try_load("id,v\n1,2025-01-01\n", key="id", order_by="v").counts.inserted == 1
+    assert local.run().status == "succeeded"

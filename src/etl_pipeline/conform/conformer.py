@@ -25,7 +25,7 @@ from etl_pipeline.rows import Fault, quoted
 
 _UNDECLARED = ColumnSettings()
 #: How a spreadsheet shows, and then saves, a number of twelve digits or more.
-_CUT_NUMBER = r"^[1-9](?:[.,][0-9]{1,5})?E\+(?:1[1-9]|[2-9][0-9])$"
+_CUT_NUMBER = r"^[1-9](?:[.,][0-9]+)?[eE]\+(?:1[1-9]|[2-9][0-9])$"
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,9 @@ class Conformer:
         self._source, self._columns, self._file, self._text = source, columns, delivery.file, text
         self._decimals_are_floats = decimals_are_floats
         self._formulas = formulas(source, columns)
-        self.warnings: list[str] = []
+        self._warnings: list[str] = []
+        #: For each text key that has shown a value: whether all of them were whole numbers written as floats.
+        self._float_keys: dict[str, bool] = {}
         self._spellings: dict[str, Spelling] = {}
         self._polls: dict[str, Poll] = {}
         for column in columns:
@@ -72,6 +74,16 @@ class Conformer:
     def spellings(self) -> Spellings:
         """Those that have been settled so far."""
         return {name: asdict(spelling) for name, spelling in self._spellings.items()}
+
+    @property
+    def warnings(self) -> list[str]:
+        """Call it at the end of the file."""
+        return self._warnings + [
+            f"{self._file}: every value of the key {name} ends in .0, and as text 7.0 is another key than 7. "
+            f"If they are whole numbers, declare columns.{name} as integer."
+            for name, are_floats in self._float_keys.items()
+            if are_floats
+        ]
 
     def conform(self, text: pl.DataFrame) -> Conformed:
         """`text` has a text column for each column that is not computed."""
@@ -123,7 +135,7 @@ class Conformer:
                     raise
                 setting = "format" if isinstance(poll, TimePoll) else "decimal_mark"
                 raise BatchError(f"{name} can be read in two ways. Set columns.{name}.{setting}.") from None
-            self.warnings += filter(None, [poll.caution(self._file)])
+            self._warnings += filter(None, [poll.caution(self._file)])
 
     def _read(self, column: Column, rows: pl.DataFrame) -> tuple[pl.Series, pl.Series, pl.Series]:
         text, spelling = rows[column.name], self._spellings.get(column.name)
@@ -132,6 +144,9 @@ class Conformer:
             plain = (spelling or NumberSpelling()).plain(text)
             currencies = rows.with_columns(_=currency_of(self._source, column.name, rows.columns))["_"]
         values = to_minor_units(plain, currencies) if is_money else read_values(text, *reading)
+        if column.name in self._source.key and column.type.kind == "text" and text.count():
+            are_floats = self._float_keys.get(column.name, True) and text.str.contains(r"^[0-9]+\.0$").all()
+            self._float_keys[column.name] = are_floats
         is_cut = text.str.contains(_CUT_NUMBER) if column.name in self._source.key else None
         if is_cut is not None and is_cut.any():
             values = values.to_frame().select(pl.when(~is_cut).then(pl.first())).to_series()

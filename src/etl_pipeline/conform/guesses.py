@@ -72,12 +72,11 @@ def guess_keys(source: str, values: pl.DataFrame) -> list[str]:
     unique = [
         name
         for name in values.columns
-        if re.search(_KEY, name)
-        and not re.search(_POSITION, name)
-        and values[name].drop_nulls().n_unique() == values.height > 1
+        if re.search(_KEY, name) and values[name].drop_nulls().n_unique() == values.height > 1
     ]
     subject = fold(re.sub(r"[_0-9]+$", "", source)).removesuffix("s")
     own = [name for name in unique if subject and fold(re.sub(_KEY, "", name)) == subject]
+    unique = [name for name in unique if name in own or not re.search(_POSITION, name)]
     likely = [name for name in ("id", *own, values.columns[0]) if name in unique]
     return list(dict.fromkeys([*likely, *unique])) if likely else []
 

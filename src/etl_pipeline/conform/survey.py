@@ -95,13 +95,18 @@ class TimePoll(Poll):
             pattern = TimePattern(source_format)
             spellings = [pattern, *(other for other in spellings if str(other) != pattern.rules_out)]
         super().__init__(column, spellings)
-        self._doubt, self._has_date_cells = Doubt(), header.sheet is not None
+        self._doubt = Doubt()
+        #: In a sheet: the format of dates that are typed as text, and the days of these and of date cells.
+        self._typed = spellings[0] if header.sheet and isinstance(spellings[0], TimePattern) else None
+        self._days: dict[str, set[int]] = {str(self._typed): set(), "year first": set()}
 
     def count(self, rows: pl.DataFrame) -> None:
         text, readings = rows[self.column], {}
         for each in self.votes:
             readings[str(each)] = to_time(each.plain(text), _TIMESTAMP)
             self.votes[each] += readings[str(each)].count()
+            if self._typed and str(each) in self._days:
+                self._days[str(each)].update(readings[str(each)].dt.day().drop_nulls().unique())
             if str(each) == "year first" and readings["year first"].count() == text.count():
                 return  # No later spelling starts with a year and a mark.
         if "day first" in readings and "month first" in readings:
@@ -118,6 +123,12 @@ class TimePoll(Poll):
         return TimeSpellings((*fitting, TimeSpelling("year first"))) if fitting else None
 
     def caution(self, file: str) -> str | None:
+        typed, cells = self._days.values()
+        if typed and cells and max(cells) <= 12 < min(typed):
+            return (
+                f"{file}: in {self.column}, only the days after the 12th are text. A spreadsheet leaves that "
+                "when it has swapped day and month in the others, so check them."
+            )
         (leader, most), (second, fewer) = self.votes.most_common(2)
         if (
             {str(leader), str(second)} != {"day first", "month first"}
@@ -139,9 +150,8 @@ class TimePoll(Poll):
                 f"does not show whether the day or the month comes first. Set columns.{self.column}.format "
                 f'to "{pattern}" or "{pattern.replace("%d", "%_").replace("%m", "%d").replace("%_", "%m")}".'
             )
-        stated, own = next(iter(self.votes)), TimeSpelling("year first")
-        if self._has_date_cells and isinstance(stated, TimePattern) and self.leaders[0] in (stated, own):
-            return TimeSpellings((stated, own))
+        if self._typed and self.leaders[0] in (both := (self._typed, TimeSpelling("year first"))):
+            return TimeSpellings(both)
         return self.leaders[0]
 
 

@@ -81,7 +81,7 @@ class DelimitedReader:
                     .then(pl.lit("repeated header"))
                 )
                 rows = _split_fields(records.with_columns(passed_over.alias(PASSED_OVER)), grammar, header)
-                yield mark_headers(rows, header, self.name)
+                yield mark_headers(rows, header, self.name, self.source)
 
     def _sample(self, delimiter: str, first_line: int) -> list[Row]:
         grammar = Grammar(delimiter, self.source.quote)

@@ -86,7 +86,7 @@ class ExcelReader:
                 pl.struct(v=pl.concat_list(cells)).struct.json_encode().str.slice(5).str.strip_suffix("}")
             )
             chunk = rows.slice(start, step).with_columns(listed.alias(RAW), passed_over.alias(PASSED_OVER))
-            yield mark_headers(without_stray_values(chunk, header), header, self.name)
+            yield mark_headers(without_stray_values(chunk, header), header, self.name, self.source)
 
     def _candidates(self) -> list[str]:
         sheets, wanted = sheet_names(self.path, self.name), self.source.sheet

@@ -50,8 +50,8 @@ class JsonReader:
         is_lone_object = (
             not self.source.root_key and last[LINE].to_list() == [1] and self._top().startswith("{")
         )
-        if is_lone_object and not self._is_lines() and not set(map(fold, names)) & set(map(fold, expected)):
-            refuse_if_it_wraps_records(last[RAW], self.name)
+        if is_lone_object and not self._is_lines():
+            refuse_if_it_wraps_records(last[RAW], self.name, set(map(fold, expected)), set(map(fold, names)))
         alike = [name for name, uses in Counter(name.casefold() for name in names).items() if uses > 1]
         warnings = tuple(
             f'{self.name}: "{name}" is written in several letter cases. Each is a column of its own.'

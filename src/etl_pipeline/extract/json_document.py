@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Set
 
 import polars as pl
 
 from etl_pipeline import limits
 from etl_pipeline.errors import BatchError
 from etl_pipeline.extract import json_text
+from etl_pipeline.names import fold
 
 
 def records_in(text: str, name: str, root_key: str | None) -> pl.Series:
@@ -42,21 +44,30 @@ def value_at(text: str, path: str) -> str | None:
     return value_at(members[step].item(), rest) if rest else str(members[step].item())
 
 
-def refuse_if_it_wraps_records(lone_object: pl.Series, name: str) -> None:
-    found = json_text.members_by_key(lone_object) or []
-    if paths := _lists_of_objects(found):
+def refuse_if_it_wraps_records(
+    lone_object: pl.Series, name: str, expected: Set[str] = frozenset(), own: Set[str] = frozenset()
+) -> None:
+    """If it has none of the `expected` names, or fewer than an object in one of its lists. All are folded."""
+    lists = _lists_of_objects(json_text.members_by_key(lone_object) or [])
+
+    def matches(array: pl.Series) -> int:
+        objects = json_text.elements(array)
+        first = json_text.members_by_key(objects.head(1)) if objects is not None and len(objects) else None
+        return len(expected & {fold(key) for key, _ in first or ()})
+
+    shared = len(expected & own)
+    if paths := [path for path, array in lists.items() if not shared or matches(array) > shared]:
         raise BatchError(
             f"{name}: the records seem to be under {' or '.join(paths)}. Set root_key: {paths[0]}."
         )
 
 
-def _lists_of_objects(found: list[tuple[str, pl.Series]], depth: int = 3) -> list[str]:
-    paths = [key for key, value in found if value.str.contains(r"^\[\s*[{\]]").item()]
-    for key, value in found[:50] if depth and not paths else ():
-        paths += [
-            f"{key}.{path}" for path in _lists_of_objects(json_text.members_by_key(value) or [], depth - 1)
-        ]
-    return paths
+def _lists_of_objects(found: list[tuple[str, pl.Series]], depth: int = 3) -> dict[str, pl.Series]:
+    lists = {key: value for key, value in found if value.str.contains(r"^\[\s*[{\]]").item()}
+    for key, value in found[:50] if depth and not lists else ():
+        inner = _lists_of_objects(json_text.members_by_key(value) or [], depth - 1)
+        lists |= {f"{key}.{path}": array for path, array in inner.items()}
+    return lists
 
 
 def _broken(text: str, name: str, otherwise: str) -> BatchError:

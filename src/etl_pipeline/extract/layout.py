@@ -7,6 +7,7 @@ import re
 import polars as pl
 
 from etl_pipeline.batches import Header
+from etl_pipeline.config import Source
 from etl_pipeline.errors import BatchError
 from etl_pipeline.names import fold, snake_case
 from etl_pipeline.rows import LINE, MALFORMED, PASSED_OVER
@@ -22,13 +23,11 @@ def without_stray_values(rows: pl.DataFrame, header: Header) -> pl.DataFrame:
     return rows.with_columns(fault.alias(MALFORMED)).drop(unnamed)
 
 
-def mark_headers(rows: pl.DataFrame, header: Header, file: str) -> pl.DataFrame:
+def mark_headers(rows: pl.DataFrame, header: Header, file: str, source: Source) -> pl.DataFrame:
     """Pass over the header where it stands again, in any case or spacing.
 
     Raises `BatchError` if it stands in another order, since the rows below would feed the wrong columns.
     """
-    if len(header.names) < 2:
-        return rows
     # Single letters or numbers may well be values too, so they are the header only just as it has them.
     is_worded = any(re.search(r"[^\W\d]{2}", name) for name in header.names)
     names = [fold(name) if is_worded else name for name in header.names]
@@ -37,21 +36,29 @@ def mark_headers(rows: pl.DataFrame, header: Header, file: str) -> pl.DataFrame:
         for given, name in zip(header.names, names, strict=True)
         for spelling in (_spellings(given) if is_worded else [given])
     }
-    alike = rows
-    for position in map(str, range(len(names))):
-        text = pl.col(position).fill_null("").str.strip_chars(_WRAPPING)
-        text = text.str.to_lowercase() if is_worded else text
-        if (alike := alike.filter(text.is_in(list(spellings)))).is_empty():
-            return rows
-        alike = alike.with_columns(text.replace_strict(spellings))
-    found = pl.concat_list(map(str, range(len(names))))
-    alike = alike.filter(pl.col(PASSED_OVER).is_null(), pl.col(MALFORMED).is_null())
-    if is_worded and (moved := alike.filter(found != names, found.list.sort() == sorted(names))).height:
+
+    def spelled(position: int) -> pl.Expr:
+        text = pl.col(str(position)).fill_null("").str.strip_chars(_WRAPPING)
+        return text.str.to_lowercase() if is_worded else text
+
+    if len(names) < 2 or (alike := rows.filter(spelled(0).is_in(list(spellings)))).is_empty():
+        return rows
+    alike = alike.filter(pl.col(PASSED_OVER).is_null(), pl.col(MALFORMED).is_null()).select(
+        LINE, *(spelled(at).replace_strict(spellings, default=None) for at in range(len(names)))
+    )
+    is_same = [pl.col(str(at)) == name for at, name in enumerate(names)]
+    is_moved = pl.any_horizontal(~same & (pl.col(str(at)) != "") for at, same in enumerate(is_same))
+    found = pl.concat_list(pl.exclude(LINE)).list.set_intersection(sorted(set(names) - {""})).list.len()
+    if (
+        is_worded
+        and not source.header_row
+        and (moved := alike.filter(is_moved, 2 * found > len(names))).height
+    ):
         raise BatchError(
             f"{file}, line {moved[LINE][0]}: the header stands here again, with its columns in another "
-            "order. Split the file at this line."
+            f"order. Split the file at this line. If the line is data, set header_row: {header.line}."
         )
-    is_header = pl.col(LINE).is_in(alike.filter(found == names)[LINE].implode())
+    is_header = pl.col(LINE).is_in(alike.filter(is_same)[LINE].implode())
     return rows.with_columns(
         pl.when(is_header).then(pl.lit("repeated header")).otherwise(PASSED_OVER).alias(PASSED_OVER)
     )

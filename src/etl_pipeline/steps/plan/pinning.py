@@ -12,7 +12,7 @@ from etl_pipeline.config.types import TEXT
 from etl_pipeline.conform.conformer import formulas
 from etl_pipeline.conform.headers import match_headers, name_header
 from etl_pipeline.conform.inference import profile_columns
-from etl_pipeline.errors import BatchError
+from etl_pipeline.errors import BatchError, listed
 from etl_pipeline.names import fold
 from etl_pipeline.secret import Secret
 from etl_pipeline.steps.extract import all_records, reader_for
@@ -42,6 +42,7 @@ class ColumnPinner:
     def pin(self, batch: Batch) -> Batch:
         """The batch with its columns, or with its error."""
         warnings: list[str] = []
+        before = dict(self._columns), dict(self._wanted), self._has_first_file
         try:
             deliveries = tuple(self._match(delivery, warnings) for delivery in batch.deliveries)
             fed = [name for delivery in deliveries for name in delivery.feeds if name]
@@ -56,6 +57,7 @@ class ColumnPinner:
                 check_cursor(self._source, self._columns[cursor].type, deliveries[0].window)
             self._check_order()
         except BatchError as error:
+            self._columns, self._wanted, self._has_first_file = before  # It decides nothing for later files.
             return batch.model_copy(update={"error": str(error)})
         return batch.model_copy(
             update={"deliveries": deliveries, "columns": columns, "warnings": tuple(warnings)}
@@ -69,8 +71,8 @@ class ColumnPinner:
             and not (name in source.columns and source.columns[name].type)
         ):
             raise BatchError(
-                f"order_by is {name}, whose values show no one type. As text, 9 would be newer than 10. "
-                f"Declare columns.{name} as a date, a timestamp or a number, or as text if it sorts so."
+                f"order_by is {name}, whose first values show no one type. As text, 9 would be newer than "
+                f"10. Declare columns.{name} as a date, a timestamp or a number, or as text if it sorts so."
             )
 
     def _match(self, delivery: Delivery, warnings: list[str]) -> Delivery:
@@ -93,7 +95,7 @@ class ColumnPinner:
 
         new = [position for position in range(len(header.names)) if position not in feeds]
         policy = self._source.new_columns if self._has_first_file else "add"
-        listed = ", ".join(f'"{header.names[position]}"' for position in new)
+        named = ", ".join(f'"{header.names[position]}"' for position in new)
         unfed = [name for name in self._source.masks if name in self._wanted and name not in feeds.values()]
         if new and unfed:
             raise BatchError(
@@ -109,12 +111,10 @@ class ColumnPinner:
                 )
         if new and policy == "fail":
             raise BatchError(
-                f"{where}: new columns {listed}, and new_columns is fail. Declare them to load them."
+                f"{where}: new columns {named}, and new_columns is fail. Declare them to load them."
             )
         if new and self._has_first_file:
-            warnings.append(
-                f"{where}: new columns {listed} were {'added' if policy == 'add' else 'ignored'}."
-            )
+            warnings.append(f"{where}: new columns {named} were {'added' if policy == 'add' else 'ignored'}.")
         for position in new if policy == "add" else ():
             taken = {*self._columns, *self._wanted, *feeds.values()}
             feeds[position] = name_header(header.names[position], position, taken)
@@ -168,9 +168,13 @@ class ColumnPinner:
                 del types[name]
         if unknown := [name for name in headers if name not in types]:
             text = partial(all_records, self._job, delivery)
-            for name, profile in profile_columns(
-                unknown, text, self._source, delivery.header, delivery.file
-            ).items():
+            profiles = profile_columns(unknown, text, self._source, delivery.header, delivery.file)
+            if empty := [name for name in unknown if not profiles[name].values]:
+                warnings.append(
+                    f"{delivery.file} has no value for {listed(empty)}, and such a column stays text. "
+                    "If it is to hold numbers or times, declare it."
+                )
+            for name, profile in profiles.items():
                 # As fractions, the keys 250.1 and 250.10 would be one.
                 is_code = name in self._source.key and profile.type.kind in ("decimal", "float")
                 types[name] = TEXT if is_code else profile.type
