@@ -157,3 +157,9 @@ def test_text_keys_that_have_all_become_floats_get_a_warning(local):
 
 def test_a_column_that_is_empty_when_its_type_is_pinned_gets_a_warning(local):
     assert "no value for refund" in local.load("id,refund\n1,\n").all_warnings[0]
+
+
+def test_a_code_with_an_e_is_no_number_in_an_inferred_integer_column(local):
+    local.load("n\n1234\n")
+    local.load("n\n12E3\n")
+    assert (local.values("n"), local.codes()) == ([1234], [(2, "BAD_TYPE")])

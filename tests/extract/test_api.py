@@ -304,3 +304,23 @@ def test_the_mark_never_passes_pages_that_were_not_read(local, api, paging, more
 def test_a_password_that_breaks_the_url_is_not_quoted(local):
     done = local.configure(type="api", url=f"http://me:{PASSWORD}/x@127.0.0.1:{free_port()}/").cli("run")
     assert (done.exit_code, PASSWORD in done.output) == (2, False)
+
+
+def test_an_empty_page_with_an_error_is_not_the_last(local, api):
+    pages = in_turn({"data": ROWS, "errors": []}, {"data": [], "errors": [{"message": "timeout"}]})
+    result = read(local, api, pages, root_key="data", paging={"type": "page"})
+    assert ("a page has an error" in result.error, local.has_table()) == (True, False)
+
+
+@pytest.mark.parametrize(("start", "warnings"), [(0, 0), (1, 1)])
+def test_fewer_records_than_the_stated_total_are_a_warning(local, api, start, warnings):
+    def answer(request):
+        return {"data": part(request, "page", 0, 2)[0], "totalElements": 5}
+
+    result = read(local, api, answer, root_key="data", paging={"type": "page", "start": start})
+    assert ["3 records were read" in each for each in result.all_warnings] == [True] * warnings
+
+
+def test_an_array_is_json_as_it_is_in_a_file(local, api):
+    read(local, api, in_turn([{"tags": ["a"]}]))
+    assert local.types() == {"tags": "json"}

@@ -296,3 +296,34 @@ class TestFiles:
         project.refusal("id\n3\n", "b.csv")
         assert project.configure(new_columns="add").run().watermark == "3"
         assert ids(project) == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("change", "settings", "cause"),
+    [
+        ("alter table events drop column v", {}, "there is no column for v"),
+        ("alter table events rename column v to w", {}, "there is no column for v"),
+        (
+            "",
+            {"columns": {"at": {"type": "timestamp", "timezone": "Asia/Tokyo"}}},
+            "the settings have changed",
+        ),
+    ],
+)
+def test_keyless_rows_that_are_now_read_otherwise_do_not_load_twice(project, change, settings, cause):
+    project.upstream(
+        "create table events (id integer, v text, at datetime); insert into events values (1, 'a', '2025-01-01 10:00:00')"
+    )
+    project.configure(**UPSTREAM, incremental="id").run()
+    project.upstream(f"{change}; insert into events (id) values (2)")
+    assert cause in project.configure(**settings).run().error
+    assert (project.run(full_refresh=True).status, project.values("id")) == ("succeeded", [1, 2])
+
+
+def test_a_database_column_of_another_type_is_held_and_not_forced(project):
+    project.upstream("create table events (id integer); insert into events values (12)")
+    project.configure(**UPSTREAM, key="id").run()
+    project.upstream("drop table events; create table events (id text); insert into events values ('12.0')")
+    assert "change id from integer to text" in project.run().error
+    project.migrate()
+    assert (project.run().status, sorted(project.values("id"))) == ("succeeded", ["12", "12.0"])

@@ -171,3 +171,26 @@ def test_a_full_refresh_says_that_it_takes_fixes_back(project):
         [warning] = project.run(full_refresh=True, dry_run=dry_run).all_warnings
         assert "takes back the fixes to 1 of the rows" in warning
     assert (project.values("n"), project.run(full_refresh=True).all_warnings) == ([1], [])
+
+
+def test_a_fixed_keyless_row_is_not_doubled_when_its_original_passes(project):
+    project.upstream("create table events (n integer, at integer); insert into events values (1, 1), (9, 1)")
+    rule = {"type": "expect_column_values_to_be_between", "column": "n", "max_value": 5}
+    project.configure(**UPSTREAM, incremental="at", expect=[rule]).run()
+    project.fix(1, "n=2")
+    project.upstream("insert into events values (3, 1)")
+    assert counts(project.configure(expect=[]).run()) == {"read": 3, "inserted": 1, "unchanged": 2}
+    assert sorted(project.values("n")) == [1, 2, 3]
+
+
+def test_a_fixed_key_stays_for_as_long_as_its_original_is_in_the_snapshot(project):
+    project.upstream("create table events (k text); insert into events values ('a'), ('B')")
+    rule = {"type": "expect_column_values_to_match_regex", "column": "k", "regex": "^[A-Z]$"}
+    project.configure(**UPSTREAM, key="k", deletes={"absent": True, "action": "hard"}, expect=[rule]).run()
+    project.fix(1, "k=A")
+    for change, keys in {
+        "insert into events values ('C')": "ABC",
+        "delete from events where k = 'a'": "BC",
+    }.items():
+        project.upstream(change)
+        assert (project.run().status, sorted(project.values("k"))) == ("succeeded", list(keys))

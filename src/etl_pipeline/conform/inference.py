@@ -143,7 +143,7 @@ def profile_columns(
 
     polls: dict[str, Poll] = {}
     for name, profile in profiles.items():
-        if source.type != "json":  # Elsewhere, text that looks like JSON is still text.
+        if source.type not in ("json", "api"):  # Elsewhere, text that looks like JSON is still text.
             profile.nested = 0
         if profile.values in (profile.integers, profile.booleans, profile.nested):
             continue

@@ -26,7 +26,7 @@ def read_values(
     if column_type.is_number:
         if settings.type is None:
             # Nobody said that this column holds quantities, so 007 must not become the same as 7.
-            text = text.set(text.str.contains(LEADING_ZERO), None)
+            text = text.set(_is_code(text, column_type), None)
         return to_number((spelling or NumberSpelling()).plain(text), column_type)
     if column_type.is_time:
         return to_time((spelling or TimeSpelling("year first")).plain(text), column_type, settings.timezone)
@@ -41,6 +41,10 @@ def read_values(
         is_json = text.str.json_path_match("$").is_not_null() | (text == "null")
         unfit |= ~is_json | text.str.contains(r"(?:^|[^\\])(?:\\\\)*\\u0000")
     return text.set(unfit, None) if unfit.any() else text
+
+
+def _is_code(text: pl.Series, column_type: ColumnType) -> pl.Series:
+    return text.str.contains(LEADING_ZERO + "|^[0-9]+[eE][0-9]+$" * (column_type.kind == "integer"))
 
 
 def read_stored(text: pl.DataFrame, columns: Sequence[Column]) -> pl.DataFrame:
@@ -68,7 +72,7 @@ def explain(
         plain = (spelling or NumberSpelling()).plain(text)
         if settings.type is None:
             otherwise += f", the type inferred for this column. Declare columns.{name} if that is wrong"
-            causes.append((text.str.contains(LEADING_ZERO), otherwise))
+            causes.append((_is_code(text, column_type), otherwise))
         if column_type.kind != "float":
             too_fine = plain.str.contains(rf"\.[0-9]{{{column_type.scale}}}0*[1-9]")
             excess = (

@@ -101,7 +101,7 @@ class Merge:
     def _lost_fixes(self) -> list[str]:
         if not self._stage.placement.may_reshape or self._change.is_new_table:
             return []
-        fixed = self._quarantine.count_fixed(self._source.table)
+        [(fixed,)] = self._stage.ask("merge.count_fixed")
         warning = (
             f"The full refresh reads the source anew, which takes back the fixes to {fixed:,} of the rows. "
             "Fix those that are quarantined again."
@@ -132,20 +132,37 @@ class Merge:
         if not stage.meets_rows and len(stage.batch.deliveries) == 1:
             return Counts()
         self._database.analyze(stage.name, [ROW_HASH, *self._source.key])
-        added = self._change.added
-        older = [column.name for column in stage.batch.columns if column.name not in added]
-        older, stored = ([name for name in names if name in stage.types] for names in (older, added))
-        is_exposed = added and stage.meets_rows and not self._source.key
-        if is_exposed and stage.ask("merge.any_filled_in", added=stored, older=older):
-            raise BatchError(
-                f"rows that have loaded come again with a value in the new column {', '.join(added)}. "
-                "With no key they would load twice. Run a full refresh, or set new_columns: ignore."
-            )
+        if stage.meets_rows and not self._source.key:
+            self._refuse_to_double()
         if self._source.reads_files:
             stage.meet(key=self._source.key or [ROW_HASH])
         # A replayed row is a fact beside those of its own delivery, unless a later one has brought it mended.
         since = stage.batch.replay and max(each.delivered_at for each in stage.batch.deliveries)
         return Counts(unchanged=stage.run("merge.drop_known", has_rows=stage.meets_rows, since=since))
+
+    def _refuse_to_double(self) -> None:
+        """With no key a row is known by its hash, which changes with the way that it is read."""
+        stage, source, added = self._stage, self._source, self._change.added
+
+        def stored(names: Iterable[str]) -> list[str]:
+            return [name for name in names if name in stage.types]
+
+        older = stored(column.name for column in stage.batch.columns if column.name not in added)
+        if added and stage.ask("merge.any_filled_in", added=stored(added), older=older):
+            raise BatchError(
+                f"rows that have loaded come again with a value in the new column {', '.join(added)}. "
+                "With no key they would load twice. Run a full refresh, or leave the column out: "
+                "new_columns: ignore does that for one that is not declared."
+            )
+        if source.reads_files or stage.batch.replay:  # These need not bring the rows of their range again.
+            return
+        absent = stored(stage.batch.absent_from(stage.batch.deliveries[0], source))
+        if stage.ask("merge.any_read_otherwise", absent=absent):
+            cause = f"there is no column for {', '.join(absent)}" if absent else "the settings have changed"
+            raise BatchError(
+                f"rows that have loaded come again with other values, since {cause}. With no key they would "
+                "load twice. Run a full refresh, or set a key."
+            )
 
     def _set_repeats_aside(self) -> Counts:
         """Leave one staged row for each key, or with `distinct`, for each content."""

@@ -120,11 +120,6 @@ class Quarantine:
         causes = Search(ledger.database, ledger.pipeline).causes(Selection(source=ledger.source))
         return sum(each.rejects for each in causes if each.is_awaited)
 
-    def count_fixed(self, table: str) -> int:
-        """The table's rows that a person has edited."""
-        [(rows,)] = self._database.query("quarantine.count_fixed", table=table, **self._desk.ledger.owner)
-        return int(rows)
-
     def resolve_corrected(self, stage: str, rows: int) -> int:
         """Resolve the open rejects whose key has a good row in `stage`, no older than they are."""
         if not (self._source.key or self._source.rereads):

@@ -29,9 +29,10 @@ from etl_pipeline.rows import (
     VALID_TO,
     version_columns,
 )
-from etl_pipeline.warehouse.database import Database, Encoded, Shape
+from etl_pipeline.warehouse.database import Encoded, Shape
 from etl_pipeline.warehouse.evolution import SchemaChange
 from etl_pipeline.warehouse.images import Images
+from etl_pipeline.warehouse.ledger import Ledger
 from etl_pipeline.warehouse.quarantine import STAGED_REJECTS
 
 
@@ -56,14 +57,15 @@ class Placement:
 class Stage:
     def __init__(
         self,
-        database: Database,
+        ledger: Ledger,
         source: Source,
         batch: Batch,
         change: SchemaChange,
         placement: Placement,
         run_id: str,
     ) -> None:
-        self.database, self.source, self.batch, self.placement = database, source, batch, placement
+        self.database = database = ledger.database
+        self.source, self.batch, self.placement = source, batch, placement
         self.types = types = change.after.types
         #: Whether the table holds rows that the batch has to be compared with.
         self.meets_rows = not (change.is_new_table or placement.replaces_table)
@@ -103,6 +105,7 @@ class Stage:
             "is_outdated": placement.is_outdated,
             "first_wins": source.mode == "insert",
             "run_id": run_id,
+            **ledger.owner,
         }
 
     def encode(self, chunk: pl.DataFrame, is_good: pl.Series) -> Encoded:

@@ -58,7 +58,8 @@ def _refuse_to_erase(stage: Stage) -> None:
     for delivery in stage.batch.deliveries:
         absent = [name for name in stage.batch.absent_from(delivery, stage.source) if name in stage.types]
         if absent and (erased := stage.ask("merge.count_erased", absent=absent, file=delivery.file)[0][0]):
+            way = "Select it in query, as null" if stage.source.type == "sql" else "Send it, empty"
             raise BatchError(
                 f"it has no column for {', '.join(absent)}, and its updates would erase that in {erased:,} "
-                "stored rows. Send it with the column, empty if need be, or run a full refresh."
+                f"stored rows. {way} if need be, or run a full refresh."
             )

@@ -17,17 +17,40 @@ from etl_pipeline.extract.json_document import records_in, refuse_if_it_wraps_re
 
 _USUAL_NEXT = (
     *("next", "next_cursor", "next_page", "nextPageToken", "has_more", "@odata.nextLink"),
-    *("links.next", "paging.next", "meta.next", "meta.next_cursor"),
+    *("next_page_token", "nextToken", "nextLink", "nextRecordsUrl", "hasMore"),
+    *("links.next", "paging.next", "pagination.next", "meta.next", "meta.next_cursor"),
+    "response_metadata.next_cursor",
+)
+_USUAL_TOTAL = (
+    *("total", "total_count", "totalCount", "totalElements", "totalSize", "count", "@odata.count"),
+    *("meta.total", "meta.total_count", "pagination.total"),
 )
 _NOTHING = (None, "null", "false", '""', "[]", "{}")
+
+_Pages = Iterator[tuple[Page, pl.Series]]
 
 
 def pages(client: Client, source: Source, params: dict[str, str], warnings: list[str]) -> Iterator[pl.Series]:
     """The text of each page's records."""
-    url = client.first_url(params)
+    first, count = None, 0
+    for page, records in _pages(client, source, client.first_url(params), warnings):
+        first, count = first or page, count + len(records)
+        yield records
+    for key in _USUAL_TOTAL if first and source.root_key and not warnings else ():
+        assert first
+        # Only a warning, since such a number may be an estimate, or count something else.
+        if (total := value_at(first.text, key) or "").isdecimal() and len(total) < 19 and int(total) > count:
+            warnings.append(
+                f'{source.label}: {count:,} records were read, and its key "{key}" says {int(total):,}. '
+                "Check paging. If rows were missed, a full refresh loads them."
+            )
+            return
+
+
+def _pages(client: Client, source: Source, url: str, warnings: list[str]) -> _Pages:
     if source.paging is None:
         page = client.get(url)
-        yield _records(page, source)
+        yield page, _records(page, source)
         _notice_further_pages(page, source, warnings)
     elif source.paging.type in ("page", "offset"):
         yield from _counted(client, source, url)
@@ -35,31 +58,34 @@ def pages(client: Client, source: Source, params: dict[str, str], warnings: list
         yield from _chained(client, source, url, warnings)
 
 
-def _counted(client: Client, source: Source, url: str) -> Iterator[pl.Series]:
+def _counted(client: Client, source: Source, url: str) -> _Pages:
     """Until an empty page: a short one may only mean that the server caps the size."""
     paging = source.paging
     assert paging
     param, seen = paging.param or paging.type, set()
     position = int(paging.type == "page") if paging.start is None else paging.start
-    while len(records := _records(client.get(with_params(url, {param: position})), source)):
+    while True:
+        page = client.get(with_params(url, {param: position}))
+        yield page, (records := _records(page, source))
+        if not len(records):
+            return
         if (content := _digest(records.str.join().item())) in seen:
             raise BatchError(
                 f"{source.label}: {param}={position} gives the same records as an earlier page, so the "
                 "pages would never end. Check paging.param and paging.start."
             )
         seen.add(content)
-        yield records
         position += 1 if paging.type == "page" else len(records)
 
 
-def _chained(client: Client, source: Source, first: str, warnings: list[str]) -> Iterator[pl.Series]:
+def _chained(client: Client, source: Source, first: str, warnings: list[str]) -> _Pages:
     """Until a page names no next one. An empty page may."""
     paging = source.paging
     assert paging
     url, seen, empty_run = first, {_digest(first)}, 0
     while True:
         page = client.get(url)
-        yield (records := _records(page, source))
+        yield page, (records := _records(page, source))
         if not (token := _token(page, paging.next) if paging.next else page.next_link):
             break
         is_link, previous = paging.type == "link", url
@@ -87,11 +113,12 @@ def _notice_further_pages(page: Page, source: Source, warnings: list[str]) -> No
 
 
 def _records(page: Page, source: Source) -> pl.Series:
-    if source.root_key and value_at(page.text, source.root_key) == "null":
-        if any(value_at(page.text, key) not in _NOTHING for key in ("error", "errors")):
-            raise BatchError(f"{source.label}: a page has an error in the place of {source.root_key}.")
-        return pl.Series(dtype=pl.String)
-    records = records_in(page.text, source.label, source.root_key)
+    is_null = source.root_key and value_at(page.text, source.root_key) == "null"
+    records = pl.Series(dtype=pl.String) if is_null else records_in(page.text, source.label, source.root_key)
+    if not len(records) and any(
+        value_at(page.text, key) not in (*_NOTHING, "0") for key in ("error", "errors")
+    ):
+        raise BatchError(f"{source.label}: a page has an error in the place of {source.root_key}.")
     if not source.root_key and page.text.lstrip().startswith("{"):
         refuse_if_it_wraps_records(records, source.label)
     return records

@@ -60,7 +60,7 @@ def merge_batch(
         for images in journal.images(source.table):
             images.drop()
     placement = replace(placement, is_undoable=bool(job.pipeline.retention.undo) and not change.rewrites)
-    stage = Stage(database, source, batch, change, placement, plan.run_id)
+    stage = Stage(ledger, source, batch, change, placement, plan.run_id)
     desk = Desk(ledger, plan.run_id if placement.is_undoable else None)
     quarantine = Quarantine(desk, source, stage.types, plan)
     merge = Merge(stage, change, quarantine)

@@ -7,7 +7,7 @@ from functools import partial
 
 from etl_pipeline import limits
 from etl_pipeline.batches import Batch, Column, Delivery
-from etl_pipeline.config import Source
+from etl_pipeline.config import ColumnType, Source
 from etl_pipeline.config.types import TEXT
 from etl_pipeline.conform.conformer import formulas
 from etl_pipeline.conform.headers import match_headers, name_header
@@ -64,12 +64,8 @@ class ColumnPinner:
         )
 
     def _check_order(self) -> None:
-        name, source = self._source.order_by, self._source
-        if (
-            name
-            and self._columns[name].type == TEXT
-            and not (name in source.columns and source.columns[name].type)
-        ):
+        name = self._source.order_by
+        if name and self._columns[name].type == TEXT and not self._is_declared(name):
             raise BatchError(
                 f"order_by is {name}, whose first values show no one type. As text, 9 would be newer than "
                 f"10. Declare columns.{name} as a date, a timestamp or a number, or as text if it sorts so."
@@ -100,7 +96,7 @@ class ColumnPinner:
         if new and unfed:
             raise BatchError(
                 f"{where}: no column matches {unfed[0]}, and a new one may hold its values, "
-                f"which would load with no mask. Set columns.{unfed[0]}.from."
+                f"which would load with no mask. Set columns.{unfed[0]}.from, or declare the new columns."
             )
         masked = {fold(self._wanted[name]) for name in self._source.masks if name in self._wanted}
         for position in new if policy == "add" else ():
@@ -122,7 +118,7 @@ class ColumnPinner:
         delivery = delivery.model_copy(
             update={"header": header, "feeds": tuple(map(feeds.get, range(len(header.names))))}
         )
-        self._widen(delivery)
+        self._follow_types(delivery)
         self._infer(
             {name: header.names[at] for at, name in feeds.items() if name not in self._columns},
             delivery,
@@ -152,20 +148,31 @@ class ColumnPinner:
         if absent:
             warnings.append(f"{where}: no column matches {', '.join(absent)} (found: {found}).")
 
-    def _widen(self, delivery: Delivery) -> None:
-        """An undeclared column follows a format that states a roomier type for it."""
-        for name, stated in zip(delivery.feeds, delivery.header.types, strict=False):
-            column = self._columns.get(name or "")
-            is_declared = name in self._source.columns and self._source.columns[name].type
-            if column and stated and not is_declared and stated.widens(column.type):
-                self._columns[column.name] = column.model_copy(update={"type": stated})
+    def _follow_types(self, delivery: Delivery) -> None:
+        """An undeclared column follows a format that states a roomier type, and a database in any change.
+
+        A file's types say less: one missing value turns a column of integers into floats.
+        """
+        source = self._source
+        for name, stated in self._stated_types(delivery).items():
+            if not (column := self._columns.get(name)) or self._is_declared(name):
+                continue
+            if stated.widens(column.type) or (source.type == "sql" and not column.type.widens(stated)):
+                self._columns[name] = column.model_copy(update={"type": stated})
+
+    def _stated_types(self, delivery: Delivery) -> dict[str, ColumnType]:
+        versions = self._source.cursor, self._source.order_by  # Times are often kept as text.
+        return {
+            name: stated
+            for name, stated in zip(delivery.feeds, delivery.header.types, strict=False)
+            if name and stated and not (stated == TEXT and name in versions)
+        }
+
+    def _is_declared(self, name: str) -> bool:
+        return name in self._source.columns and self._source.columns[name].type is not None
 
     def _infer(self, headers: dict[str, str], delivery: Delivery, warnings: list[str]) -> None:
-        stated = dict(zip(delivery.feeds, delivery.header.types, strict=False))
-        types = {name: kind for name in headers if (kind := stated.get(name))}
-        for name in (self._source.cursor, self._source.order_by):
-            if name and types.get(name) == TEXT:  # Times are often kept as text.
-                del types[name]
+        types = self._stated_types(delivery)
         if unknown := [name for name in headers if name not in types]:
             text = partial(all_records, self._job, delivery)
             profiles = profile_columns(unknown, text, self._source, delivery.header, delivery.file)

@@ -1,4 +1,4 @@
-{% from "merge.sql" import is_live, same_key, closing with context %}
+{% from "merge.sql" import is_fixed, is_live, same_key, closing with context %}
 
 {# Ends the table's rows, `t`, in the way that the source asks for. #}
 {% macro end(moment) %}
@@ -17,10 +17,11 @@ from {{ the.stage | name }} s where s._is_delete and {{ same_key() }}
 {% endif %}
 {% endmacro %}
 
-{# A key whose row was rejected is in the snapshot all the same. #}
+{# A key whose row was rejected is in the snapshot all the same, and so is the key that a fix gave it. #}
 {% macro is_absent() %}
 {{ is_live() }} and ({{ the.key | names }}) in (
     select {{ the.key | names }} from {{ the.table | name }} t where {{ is_live() }}
+    except select {{ the.key | names }} from {{ the.table | name }} where {{ is_fixed(again_in=the.rejects) }}
     except select {{ the.key | names }} from {{ the.stage | name }}
     except select {{ the.key | names }} from {{ the.rejects | name }}
 )

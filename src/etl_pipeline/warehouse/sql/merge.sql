@@ -1,4 +1,5 @@
 {# `s` is a staged row and `t` the table's live row with the same key. #}
+{% from "ledger.sql" import of_source with context %}
 {% from "table.sql" import live with context %}
 
 {% macro is_live() %}{{ live("t", the.columns) }}{% endmacro %}
@@ -38,6 +39,28 @@ left join (select hash, count(*) as copies from ({{ stored }}) hashes group by h
 where again > 1 or copy <= copies
 {% endmacro %}
 
+{# The rejects that a person has edited and loaded. Each keeps the hash that it was delivered with. #}
+{% macro fixes() -%}
+select file, line, delivered_at, row_hash from pipeline_rejects where {{ of_source() }} and status = 'resolved' and is_edited
+{%- endmacro %}
+
+{# The table's rows that came of them, or of those among them that a staging table has again. #}
+{% macro is_fixed(again_in=none) %}
+(_source_file, _source_line, _extracted_at) in (
+    select file, line, delivered_at from ({{ fixes() }}) f
+    {% if again_in %}where row_hash in (select _row_hash from {{ again_in | name }}){% endif %}
+)
+{% endmacro %}
+
+{% macro count_fixed() %}
+select count(*) from {{ the.table | name }} where {{ is_fixed() }}
+{% endmacro %}
+
+{% macro is_in_window() %}
+{% set cursor = the.cursor | name %}
+t.{{ cursor }} between (select min({{ cursor }}) from {{ the.stage | name }}) and (select max({{ cursor }}) from {{ the.stage | name }})
+{% endmacro %}
+
 {# Equal hashes have equal keys and cursors, so those only narrow the search. #}
 {% macro stored_hashes() %}
 {% set table %}
@@ -48,10 +71,13 @@ select t._row_hash as hash from {{ table }} t
 {% elif the.key %}where exists (select 1 from {{ the.stage | name }} s where {{ same_key() }})
 {% else %}
 {% set cursor = the.cursor | name %}
-where t.{{ cursor }} between (select min({{ cursor }}) from {{ the.stage | name }})
-                         and (select max({{ cursor }}) from {{ the.stage | name }})
+where {{ is_in_window() }}
 union all
 select _row_hash from {{ table }} t where {{ cursor }} is null
+union all
+select f.row_hash from {{ table }} t join ({{ fixes() }}) f
+    on f.file = t._source_file and f.line = t._source_line and f.delivered_at = t._extracted_at
+where {{ is_in_window() }} and f.row_hash <> t._row_hash
 {% endif %}
 {% endmacro %}
 
@@ -61,6 +87,28 @@ where ({% for column in the.added %}s.{{ column | name }} is not null{{ " or " i
 {% for column in the.older | map("name") %}
   and (t.{{ column }} = s.{{ column }} or t.{{ column }} is null and s.{{ column }} is null)
 {% endfor %}
+limit 1
+{% endmacro %}
+
+{# A cursor at which a row that was read in another way has not come again, while an unknown one has. #}
+{% macro any_read_otherwise() %}
+{% set cursor, stage, table = the.cursor | name, the.stage | name, the.table | name %}
+select {{ cursor }} from (
+    select t.{{ cursor }}, t._row_hash from {{ table }} t left join {{ the.rejects | name }} k on k._row_hash = t._row_hash
+    where {{ is_in_window() }} and k._row_hash is null and (
+        {% for column in the.absent %}t.{{ column | name }} is not null or {% endfor %}
+        t._pipeline_run_id in (
+            select run_id from pipeline_runs where {{ of_source() }} and run_type <> 'replay'
+              and config_hash <> (select config_hash from pipeline_runs where run_id = {{ bind(the.run_id) }})
+        )
+    )
+    except select {{ cursor }}, _row_hash from {{ stage }}
+) gone
+intersect
+select {{ cursor }} from (
+    select {{ cursor }}, _row_hash from {{ stage }}
+    except select {{ cursor }}, _row_hash from {{ table }} t where {{ is_in_window() }}
+) fresh
 limit 1
 {% endmacro %}
 

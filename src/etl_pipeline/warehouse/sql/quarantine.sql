@@ -77,12 +77,6 @@ from {{ the.rejects | name }} where _is_known is null group by 3, 4
 {{ add_to_counts(query) }}
 {% endmacro %}
 
-{% macro count_fixed() %}
-select count(*) from {{ the.table | name }} where (_source_file, _source_line, _extracted_at) in (
-    select file, line, delivered_at from pipeline_rejects r where {{ of_source() }} and status = 'resolved' and is_edited
-)
-{% endmacro %}
-
 {% macro choose_replaced() %}
 {{ choose() }} where {{ of_source() }} and {{ is_awaited() }} {% if the.file %}and file = {{ bind(the.file) }}{% endif %}
 {% endmacro %}
