@@ -79,7 +79,7 @@ class Delivery(Value):
     header: Header = Header(names=())
     #: The column that each header feeds; None for one that is left out.
     feeds: tuple[str | None, ...] = ()
-    #: For a replay: how the file turned out to spell its numbers and dates.
+    #: Once it has loaded: how the file turned out to spell its numbers and dates.
     spellings: Spellings | None = None
 
 

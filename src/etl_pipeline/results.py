@@ -103,6 +103,11 @@ class Findings(BaseModel):
     ignored_gate: str | None = None
     warnings: list[str] = []
 
+    def columns_spelled(self, **how: object) -> list[str]:
+        """Those whose spelling has these values, in any of the files."""
+        settled = (column for file in self.spellings.values() for column in file.items())
+        return [name for name, spelling in settled if how.items() <= spelling.items()]
+
     def pass_over(self, kind: str, lines: int) -> None:
         self.passed_over[kind] = self.passed_over.get(kind, 0) + lines
 

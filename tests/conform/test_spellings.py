@@ -163,3 +163,21 @@ def test_a_code_with_an_e_is_no_number_in_an_inferred_integer_column(local):
     local.load("n\n1234\n")
     local.load("n\n12E3\n")
     assert (local.values("n"), local.codes()) == ([1234], [(2, "BAD_TYPE")])
+
+
+def test_a_point_is_not_assumed_after_a_file_with_decimal_commas(project):
+    project.load(column("2,5", delimiter="\t"), columns={"v": MONEY})
+    assert "Set columns.v.decimal_mark" in project.refusal(column("1.250", "7", delimiter="\t"))
+    project.configure(decimal_mark=",").run()
+    assert sorted(project.values("v")) == [Decimal("2.5"), 7, 1250]
+
+
+def test_a_point_is_not_assumed_beside_a_column_with_decimal_commas(local):
+    error = local.refusal("price\tv\n2,5\t1.250\n", columns={"price": MONEY, "v": MONEY})
+    assert "Set columns.v.decimal_mark" in error
+
+
+def test_a_file_that_shows_its_point_loads_after_one_with_decimal_commas(local):
+    local.load(column("2,5"), columns={"v": MONEY})
+    local.load(column("1.250", "0.5"))
+    assert sorted(local.values("v")) == [Decimal("0.5"), Decimal("1.25"), Decimal("2.5")]

@@ -19,6 +19,8 @@ _FLOAT_DIGITS = 15  # Any decimal of this many digits comes back from a binary f
 class NumberSpelling:
     decimal_mark: str = "."
     currency_sign: str | None = None
+    #: Whether the point was chosen only as the usual mark, for values such as 1.250.
+    is_assumed: bool = False
 
     def plain(self, text: pl.Series) -> pl.Series:
         """Each value as `-1234.5`, or null where it is not a number in this spelling."""

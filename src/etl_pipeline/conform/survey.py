@@ -197,16 +197,17 @@ class NumberPoll(Poll):
                 f'{file}, line {doubt.line}: {self.column} has "{doubt.value}", which may be '
                 f'{" or ".join(doubt.readings)}. Set columns.{self.column}.decimal_mark to "." or ",".'
             )
-        return NumberSpelling(mark, self._signs.most_common(1)[0][0] if self._signs else None)
+        is_assumed = len(self.leaders) > 1 and mark == "." and self._doubts["."].count > 0
+        sign = self._signs.most_common(1)[0][0] if self._signs else None
+        return NumberSpelling(mark, sign, is_assumed and not self._own_numbers)
 
     def recall(self, settled: Mapping[str, Any]) -> Spelling | None:
         if "decimal_mark" not in settled:
             return None
         [own, *_] = self.votes
         assert isinstance(own, NumberSpelling)
-        return replace(
-            NumberSpelling(**settled), **{"decimal_mark": own.decimal_mark} if self._is_stated else {}
-        )
+        recalled = NumberSpelling(**settled)
+        return replace(recalled, decimal_mark=own.decimal_mark) if self._is_stated else recalled
 
     def _decimal_mark(self) -> str | None:
         leader, *tied = self.leaders

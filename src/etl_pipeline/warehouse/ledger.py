@@ -167,7 +167,9 @@ class Ledger:
         if result and result.status == "succeeded":
             ending |= _count_columns(result.counts, sum(result.findings.passed_over.values()), result.removed)
             ending["newest_data"] = result.findings.newest
-            if result.counts.rejected and not batch.replay:
+            # A replay needs to know how the rejects were read, and a later file that commas were decimal.
+            has_commas = result.findings.columns_spelled(decimal_mark=",")
+            if (result.counts.rejected or has_commas) and not batch.replay:
                 spellings = result.findings.spellings
                 read = [
                     each.model_copy(update={"spellings": spellings[each.file]}) for each in batch.deliveries

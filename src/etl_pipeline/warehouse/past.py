@@ -38,6 +38,9 @@ class Past:
     def loaded_under_other_settings(self, config_hash: str) -> bool:
         return any(stored != config_hash for (stored,) in self._ask("past.latest_settings"))
 
+    def has_decimal_commas(self) -> bool:
+        return bool(self._ask("past.spelled", like='%"decimal_mark":","%'))
+
     def first_run(self) -> datetime:
         return self.ledger.database.to_time(self._ask("past.first_run")[0][0])
 

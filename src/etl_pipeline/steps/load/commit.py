@@ -75,6 +75,8 @@ def merge_batch(
             merge.copy(parts)
     except _LossError as error:
         raise BatchError(" ".join([str(error), *announce([])])) from None
+    if not batch.replay:
+        _check_points(findings, Past(ledger))
     merged = merge.finish(plan.run_id, ignore_gates=plan.options.ignore_gates)
 
     counts = merged.counts + Counts(
@@ -120,6 +122,15 @@ def _as_stored(chunk: pl.DataFrame, batch: Batch, change: SchemaChange) -> pl.Da
             )
         chunk = chunk.with_columns(values)
     return chunk
+
+
+def _check_points(findings: Findings, past: Past) -> None:
+    assumed = findings.columns_spelled(is_assumed=True)
+    if assumed and (findings.columns_spelled(decimal_mark=",") or past.has_decimal_commas()):
+        raise BatchError(
+            f"the points in {assumed[0]} may mark decimals or thousands, since this source has shown decimal "
+            f'commas. Set columns.{assumed[0]}.decimal_mark to "." or ",".'
+        )
 
 
 def _dropped(job: Job, batch: Batch) -> list[str]:

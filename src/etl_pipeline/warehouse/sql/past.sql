@@ -17,6 +17,11 @@ where {{ of_source() }} and status = 'SUCCEEDED' and replays is null and replace
 order by end_time desc limit {{ the.limit | int }}
 {% endmacro %}
 
+{% macro spelled() %}
+select 1 from pipeline_batches where {{ of_source() }} and status = 'SUCCEEDED' and deliveries like {{ bind(the.like) }}
+limit 1
+{% endmacro %}
+
 {% macro newest_data() %}
 select max(newest_data) from pipeline_batches where {{ of_source() }} and status = 'SUCCEEDED'
 {% endmacro %}
