@@ -90,5 +90,9 @@ def test_text_that_means_something_to_copy_or_sql_stays_text(project):
 
 def test_a_header_alone_is_zero_rows_and_zero_bytes_is_an_error(project):
     result = project.load("id,v\n")
-    assert (result.counts.read, result.all_warnings[-1]) == (0, "in/1.csv has no rows.")
+    untyped = (
+        "in/1.csv has no value for id, v, and such a column stays text. "
+        "If it is to hold numbers or times, declare it."
+    )
+    assert (result.counts.read, result.all_warnings) == (0, [untyped, "in/1.csv has no rows."])
     assert "in/2.csv: the file is empty" in project.refusal("")
