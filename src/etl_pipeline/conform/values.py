@@ -44,7 +44,9 @@ def read_values(
 
 
 def _is_code(text: pl.Series, column_type: ColumnType) -> pl.Series:
-    return text.str.contains(LEADING_ZERO + "|^[0-9]+[eE][0-9]+$" * (column_type.kind == "integer"))
+    """Values such as 007, and among integers 12E3, which would not come back as they were written."""
+    pattern = f"{LEADING_ZERO}|^[0-9]+[eE][0-9]+$" if column_type.kind == "integer" else LEADING_ZERO
+    return text.str.contains(pattern)
 
 
 def read_stored(text: pl.DataFrame, columns: Sequence[Column]) -> pl.DataFrame:

@@ -58,9 +58,14 @@ def mark_headers(rows: pl.DataFrame, header: Header, file: str, source: Source) 
             f"{file}, line {moved[LINE][0]}: the header stands here again, with its columns in another "
             f"order. Split the file at this line. If the line is data, set header_row: {header.line}."
         )
-    is_header = pl.col(LINE).is_in(alike.filter(is_same)[LINE].implode())
+    return pass_over(rows, pl.col(LINE).is_in(alike.filter(is_same)[LINE].implode()), "repeated header")
+
+
+def pass_over(rows: pl.DataFrame, where: pl.Expr, kind: str) -> pl.DataFrame:
+    """With those lines marked as no records, which therefore cannot be malformed."""
     return rows.with_columns(
-        pl.when(is_header).then(pl.lit("repeated header")).otherwise(PASSED_OVER).alias(PASSED_OVER)
+        pl.when(where).then(pl.lit(kind)).otherwise(PASSED_OVER).alias(PASSED_OVER),
+        pl.when(~where).then(MALFORMED),
     )
 
 

@@ -9,6 +9,7 @@ import polars as pl
 
 from etl_pipeline.batches import Header
 from etl_pipeline.config import Source
+from etl_pipeline.extract.layout import pass_over
 from etl_pipeline.rows import LIKE_TOTALS, LINE, MALFORMED, PASSED_OVER
 
 _WORD = r"(?:(?:grand|sub)[- ]?)?totals?|sum|(?:gesamt|zwischen)?summe|gesamt|totale|totaal|totalt|summ?a"
@@ -41,9 +42,10 @@ def mark_totals(read: Read, header: Header, source: Source) -> Iterator[pl.DataF
             held = []
         if len(totals):
             is_totals = pl.col(LINE).is_in(totals.implode())
-            chunk = (
-                _skip(chunk, is_totals) if source.totals else chunk.with_columns(is_totals.alias(LIKE_TOTALS))
-            )
+            if source.totals:
+                chunk = pass_over(chunk, is_totals, "totals")
+            else:
+                chunk = chunk.with_columns(is_totals.alias(LIKE_TOTALS))
         if held or (has_records and table.may_end_in_totals):
             held.append(chunk)
         else:
@@ -52,7 +54,7 @@ def mark_totals(read: Read, header: Header, source: Source) -> Iterator[pl.DataF
     if held and table.ends_in_totals(read):
         is_last = pl.col(LINE) == table.last[LINE].item()
         fault = pl.when(is_last).then(pl.lit(_FAULT)).otherwise(MALFORMED).alias(MALFORMED)
-        held[0] = _skip(held[0], is_last) if source.totals else held[0].with_columns(fault)
+        held[0] = pass_over(held[0], is_last, "totals") if source.totals else held[0].with_columns(fault)
     yield from held
 
 
@@ -129,10 +131,3 @@ class _Table:
             for stated, total, count in zip(self.last.select(amounts).row(0), *found, strict=True)
         ]
         return all(fits[::2]) or all(fits[1::2])  # Under either decimal mark.
-
-
-def _skip(chunk: pl.DataFrame, rows: pl.Expr) -> pl.DataFrame:
-    return chunk.with_columns(
-        pl.when(rows).then(pl.lit("totals")).otherwise(PASSED_OVER).alias(PASSED_OVER),
-        pl.when(~rows).then(MALFORMED),
-    )

@@ -36,15 +36,8 @@ def pages(client: Client, source: Source, params: dict[str, str], warnings: list
     for page, records in _pages(client, source, client.first_url(params), warnings):
         first, count = first or page, count + len(records)
         yield records
-    for key in _USUAL_TOTAL if first and source.root_key and not warnings else ():
-        assert first
-        # Only a warning, since such a number may be an estimate, or count something else.
-        if (total := value_at(first.text, key) or "").isdecimal() and len(total) < 19 and int(total) > count:
-            warnings.append(
-                f'{source.label}: {count:,} records were read, and its key "{key}" says {int(total):,}. '
-                "Check paging. If rows were missed, a full refresh loads them."
-            )
-            return
+    if first and source.root_key and not warnings:
+        _notice_missing_records(first, count, source, warnings)
 
 
 def _pages(client: Client, source: Source, url: str, warnings: list[str]) -> _Pages:
@@ -110,6 +103,17 @@ def _notice_further_pages(page: Page, source: Source, warnings: list[str]) -> No
         if source.incremental or source.deletes:  # The mark would pass their rows, or they would be deleted.
             raise BatchError(message)
         warnings.append(message)
+
+
+def _notice_missing_records(page: Page, count: int, source: Source, warnings: list[str]) -> None:
+    """Only a warning, since a stated total may be an estimate, or count something else."""
+    for key in _USUAL_TOTAL:
+        if (total := value_at(page.text, key) or "").isdecimal() and len(total) < 19 and int(total) > count:
+            warnings.append(
+                f'{source.label}: {count:,} records were read, and its key "{key}" says {int(total):,}. '
+                "Check paging. If rows were missed, a full refresh loads them."
+            )
+            return
 
 
 def _records(page: Page, source: Source) -> pl.Series:

@@ -139,11 +139,11 @@ class ColumnPinner:
         # A file that shares no column with the source is another feed, or has no header.
         for name in absent:
             if name in required or (not fed and self._has_first_file):
+                advice = f"Set columns.{name}.from."
+                if name not in required:
+                    advice += " If the table's columns are wrong, drop it and run a full refresh."
                 raise BatchError(
-                    f'{where}: no column matches "{self._wanted[name]}" (found: {found}). '
-                    f"Set columns.{name}.from."
-                    + " If the table's columns are wrong, drop it and run a full refresh."
-                    * (name not in required)
+                    f'{where}: no column matches "{self._wanted[name]}" (found: {found}). {advice}'
                 )
         if absent:
             warnings.append(f"{where}: no column matches {', '.join(absent)} (found: {found}).")
