@@ -17,8 +17,8 @@ from benchmarks.rig import Measure, Rig
 from benchmarks.workload import Feed, Totals
 from etl_pipeline import load_pipeline, run_pipeline
 from etl_pipeline.airflow.connections import AirflowConnections
-from etl_pipeline.batches import Plan, RunOptions
-from etl_pipeline.steps.job import Job, Site
+from etl_pipeline.model.batches import Plan, RunOptions
+from etl_pipeline.steps.job import Environment, Job
 from etl_pipeline.steps.plan.deliveries import find_deliveries
 from etl_pipeline.steps.plan.stored import read_ledger
 from etl_pipeline.steps.spooled import SpooledRun
@@ -151,7 +151,7 @@ def idle(rig: Rig, _: int, __: ExitStack) -> Round:
         job = _job(rig)
         run = Plan(run_id="", started_at=datetime.now(UTC), options=RunOptions())
         found = find_deliveries(job, run, read_ledger(job))
-        with job.site.locked("transactions") as ledger, ledger.database.transaction():
+        with job.environment.locked("transactions") as ledger, ledger.database.transaction():
             for delivery in found.deliveries:  # Recorded as a load would, in a hundredth of its time.
                 ledger.record_file(delivery, FileStatus.LOADED)
         yield "nothing new in 10,000 files", rig.ours(first)
@@ -222,7 +222,7 @@ def _files(rig: Rig) -> Path:
 
 def _job(rig: Rig) -> Job:
     pipeline = load_pipeline(rig.pipeline)
-    return Job(Site(pipeline, AirflowConnections()), pipeline.source("transactions"))
+    return Job(Environment(pipeline, AirflowConnections()), pipeline.source("transactions"))
 
 
 def _timed(work: Callable[[], object]) -> Measure:

@@ -18,8 +18,8 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from etl_pipeline import load_pipeline
+from etl_pipeline.model.results import RunResult
 from etl_pipeline.report.summary import summarise
-from etl_pipeline.results import RunResult
 
 ROOT = Path(__file__).resolve().parents[1]
 VAR = Path(os.environ.get("ETL_PIPELINE_VAR") or ROOT / "var")

@@ -14,7 +14,7 @@ from click.testing import CliRunner
 from etl_pipeline import load_pipeline, run_pipeline
 from etl_pipeline.airflow.connections import AirflowConnections
 from etl_pipeline.cli import main
-from etl_pipeline.steps.job import Job, Site
+from etl_pipeline.steps.job import Environment, Job
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -113,7 +113,7 @@ class Project:
 
     def job(self):
         pipeline = load_pipeline(self.file)
-        return Job(Site(pipeline, AirflowConnections()), pipeline.source("feed"))
+        return Job(Environment(pipeline, AirflowConnections()), pipeline.source("feed"))
 
     def cli(self, *arguments):
         return CliRunner().invoke(main, [*map(str, arguments), "-c", str(self.file)], catch_exceptions=False)

@@ -5,8 +5,8 @@ The public API is what this module exports, and `etl_pipeline.airflow.build_dags
 
 from etl_pipeline.api import run_pipeline
 from etl_pipeline.config import Pipeline, load_pipeline
-from etl_pipeline.errors import ConfigError, PipelineError
-from etl_pipeline.results import Counts, PipelineResult, RunResult
+from etl_pipeline.model.errors import ConfigError, PipelineError
+from etl_pipeline.model.results import Counts, PipelineResult, RunResult
 
 __all__ = [
     "ConfigError",

@@ -7,10 +7,10 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from etl_pipeline.airflow.connections import AirflowConnections
-from etl_pipeline.batches import RunOptions
 from etl_pipeline.config import Pipeline
-from etl_pipeline.errors import ConfigError
-from etl_pipeline.results import PipelineResult
+from etl_pipeline.model.batches import RunOptions
+from etl_pipeline.model.errors import ConfigError
+from etl_pipeline.model.results import PipelineResult
 
 if TYPE_CHECKING:
     from etl_pipeline.steps.direct import Progress
@@ -56,8 +56,8 @@ def run_sources(
 ) -> PipelineResult:
     # The steps import Polars, which a process that only parses DAGs must be spared.
     from etl_pipeline.steps.direct import run_all
-    from etl_pipeline.steps.job import Site
+    from etl_pipeline.steps.job import Environment
 
     wanted = {pipeline.source(name).name for name in names or pipeline.sources}
     sources = [source for source in pipeline.parents_first() if source.name in wanted]
-    return run_all(Site(pipeline, AirflowConnections()), sources, options, progress)
+    return run_all(Environment(pipeline, AirflowConnections()), sources, options, progress)

@@ -1,6 +1,6 @@
 import pytest
 
-from etl_pipeline.names import column_name
+from etl_pipeline.model.names import column_name
 from tests.project import counts
 
 

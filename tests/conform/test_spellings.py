@@ -2,7 +2,7 @@ from decimal import Decimal
 
 import pytest
 
-from etl_pipeline import limits
+from etl_pipeline.model import limits
 
 MONEY = "decimal(18,3)"
 

@@ -65,7 +65,7 @@ def test_a_halt_the_reject_rate_and_the_days_rejects(project, hook):
     assert hook.take() == ["warning: reject rate recovered"]
     age(project, hours=25)
     for _ in range(2):
-        watch(project.job().site)
+        watch(project.job().environment)
     assert hook.take() == ["critical: daily rejects recovered"]
 
 
@@ -83,14 +83,14 @@ def test_odd_volume_and_each_new_drift(local, hook):
 
 def test_a_slow_run(local, hook):
     *_, usual = (local.load(rows(20, start=100 * number)) for number in range(4))
-    site = local.with_sections(alerts=hook.urls).job().site
+    environment = local.with_sections(alerts=hook.urls).job().environment
     slow = usual.model_copy(update={"ended_at": usual.ended_at + timedelta(minutes=5)})
     for result in (
         slow,
         slow,
         usual.model_copy(update={"ended_at": usual.started_at + timedelta(milliseconds=1)}),
     ):
-        monitor(site, result)
+        monitor(environment, result)
     assert hook.take() == [
         "warning: duration",
         "warning: throughput",
@@ -103,12 +103,12 @@ def test_a_slow_run(local, hook):
 def test_watches_that_race_send_a_lag_once(local, hook, bucket, kept_on):
     storage = {"reports": bucket.url, "conn_id": "landing"} if kept_on == "s3" else {}
     local.with_sections(alerts=hook.urls, storage=storage).load(rows(1), schedule="@hourly")
-    site = replace(local.job().site, console="http://127.0.0.1/etl-pipeline")
+    environment = replace(local.job().environment, console="http://127.0.0.1/etl-pipeline")
     age(local, minutes=119)
-    assert (watch(site), hook.take()) == ([], [])
+    assert (watch(environment), hook.take()) == ([], [])
     age(local, minutes=121)
     with ThreadPoolExecutor(4) as threads:
-        assert list(threads.map(watch, [site] * 4)) == [[]] * 4
+        assert list(threads.map(watch, [environment] * 4)) == [[]] * 4
     assert hook.take() == ["critical: lag"]
     assert hook.last[0]["message"].endswith("/etl-pipeline/dags/etl-feed-sqlite-hourly")
     local.run()
@@ -118,12 +118,12 @@ def test_watches_that_race_send_a_lag_once(local, hook, bucket, kept_on):
 def test_stale_data_and_a_target_that_is_down(local, hook):
     local.with_sections(alerts=hook.urls).load(rows(1))
     local.sql("update pipeline_batches set newest_data = '2020-01-01 00:00:00+00:00'")
-    watch(local.configure(gates={"freshness": "1d"}).job().site)
+    watch(local.configure(gates={"freshness": "1d"}).job().environment)
     local.load(rows(2))
     assert hook.take() == ["critical: stale", "critical: stale recovered"]
     local.target = {"url": f"postgresql://etl:{PASSWORD}@127.0.0.1:{free_port()}/none"}
     local.configure().run()
-    watch(local.job().site)
+    watch(local.job().environment)
     assert hook.take() == ["critical: failed", "critical: unreachable"]
     assert PASSWORD not in str(hook.last)
 
@@ -162,7 +162,7 @@ def test_the_watch_sends_what_a_run_could_not(local, hook):
     local.with_sections(alerts=hook.urls).refusal("other\n1\n", key=["n"])
     hook.take()
     hook.server.answer = lambda _: ""
-    assert [watch(local.job().site) for _ in range(2)] == [[], []]
+    assert [watch(local.job().environment) for _ in range(2)] == [[], []]
     assert hook.take() == ["critical: failed"]
 
 
@@ -177,7 +177,7 @@ def test_what_a_wrong_address_missed_does_not_haunt_the_right_one(local, hook):
         "x\n1\n", "1.csv", key=["n"]
     )
     local.with_sections(alerts=hook.urls).load(rows(1), "1.csv")
-    assert (watch(local.job().site), hook.take()) == ([], [])
+    assert (watch(local.job().environment), hook.take()) == ([], [])
 
 
 def test_a_run_that_airflow_times_out_is_reported_by_its_dag(local, hook):

@@ -56,7 +56,7 @@ def test_a_collector_gets_them_with_lag_and_open_rejects(local):
         settings = {"endpoint": collector.url, "headers": {"Authorization": "token"}}
         local.with_sections(metrics={"opentelemetry": settings}).load(ROWS, **SOURCE)
         local.replay()
-        assert watch(local.job().site) == []
+        assert watch(local.job().environment) == []
     assert {(each.path, each.headers["Authorization"]) for each in collector.requests} == {
         ("/v1/metrics", "token")
     }

@@ -1,7 +1,7 @@
 import pytest
 from great_expectations.expectations import registry
 
-from etl_pipeline import limits
+from etl_pipeline.model import limits
 from tests.project import counts
 
 

@@ -1,7 +1,7 @@
 import html
 import re
 
-from etl_pipeline import limits
+from etl_pipeline.model import limits
 
 MARKUP = "<img src=x onerror=alert(1)>$column"
 IN_SET = {"type": "expect_column_values_to_be_in_set", "column": "v", "value_set": ["ok"]}

@@ -1,7 +1,7 @@
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from etl_pipeline import limits
+from etl_pipeline.model import limits
 
 SETTINGS = {
     "columns": {"id": "integer", "n": "integer", "price": "decimal(18,2)", "note": "text"},

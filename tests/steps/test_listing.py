@@ -7,10 +7,10 @@ from datetime import datetime
 
 import pytest
 
-from etl_pipeline.batches import RunOptions
-from etl_pipeline.extract.s3 import S3Place
-from etl_pipeline.extract.sftp import SftpPlace
+from etl_pipeline.model.batches import RunOptions
 from etl_pipeline.steps.spooled import SpooledRun
+from etl_pipeline.storage.s3 import S3Place
+from etl_pipeline.storage.sftp import SftpPlace
 from tests.project import counts
 from tests.servers import PASSWORD, free_port
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from etl_pipeline.batches import RunOptions
+from etl_pipeline.model.batches import RunOptions
 from etl_pipeline.steps.spooled import SpooledRun
 from tests.project import UPSTREAM, counts
 

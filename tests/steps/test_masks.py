@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from etl_pipeline.batches import RunOptions
-from etl_pipeline.secret import Secret
+from etl_pipeline.config.secret import Secret
+from etl_pipeline.model.batches import RunOptions
 from etl_pipeline.steps.spooled import SpooledRun
 from tests.project import counts
 from tests.servers import postgres_programs

@@ -4,8 +4,8 @@ import os
 
 import pytest
 
-from etl_pipeline import limits
-from etl_pipeline.batches import RunOptions
+from etl_pipeline.model import limits
+from etl_pipeline.model.batches import RunOptions
 from etl_pipeline.steps.spooled import SpooledRun
 from tests.project import UPSTREAM, counts
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, Any
 
-from etl_pipeline.connections import Login
-from etl_pipeline.errors import ConfigError
+from etl_pipeline.model.connections import Login
+from etl_pipeline.model.errors import ConfigError
 
 if TYPE_CHECKING:
     import paramiko

@@ -14,7 +14,7 @@ from etl_pipeline.airflow.source_dag import source_dag
 from etl_pipeline.airflow.transforms_dag import transforms_dag
 from etl_pipeline.airflow.watch_dag import watch_dag
 from etl_pipeline.config import Pipeline
-from etl_pipeline.errors import ConfigError
+from etl_pipeline.model.errors import ConfigError
 
 _BROKEN = "etl-config-error-"
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from etl_pipeline.config import Pipeline
 from etl_pipeline.config.loading import parse_pipeline
-from etl_pipeline.errors import ConfigError
+from etl_pipeline.model.errors import ConfigError
 
 
 def read_folder(folder: Path) -> Iterator[tuple[Path, Pipeline | Exception]]:

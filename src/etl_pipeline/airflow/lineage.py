@@ -11,19 +11,19 @@ from urllib.parse import urlsplit
 from etl_pipeline.config import Source
 from etl_pipeline.config.lineage import inputs
 from etl_pipeline.config.pipeline import expand
-from etl_pipeline.results import BatchResult, RunResult
-from etl_pipeline.steps.job import Site
+from etl_pipeline.model.results import BatchResult, RunResult
+from etl_pipeline.steps.job import Environment
 
 #: A dataset's namespace and name, by OpenLineage's naming conventions.
 _Name = tuple[str, str]
 
 
-def describe_to_openlineage(task: Any, site: Site, result: RunResult) -> None:
-    answer = partial(_lineage, site, result)
+def describe_to_openlineage(task: Any, environment: Environment, result: RunResult) -> None:
+    answer = partial(_lineage, environment, result)
     task.get_openlineage_facets_on_complete = task.get_openlineage_facets_on_failure = answer
 
 
-def _lineage(site: Site, result: RunResult, _: object) -> Any:
+def _lineage(environment: Environment, result: RunResult, _: object) -> Any:
     from airflow.providers.openlineage.extractors import OperatorLineage
     from openlineage.client.event_v2 import InputDataset, OutputDataset
     from openlineage.client.facet_v2 import output_statistics_output_dataset as statistics
@@ -37,14 +37,19 @@ def _lineage(site: Site, result: RunResult, _: object) -> Any:
         written = {"outputStatistics": statistics.OutputStatisticsOutputDatasetFacet(rowCount=rows)}
         return OutputDataset(*name, facets=shape, outputFacets=written)
 
-    pipeline, loaded = site.pipeline, [batch for batch in result.batches if batch.status == "succeeded"]
-    with site.connect() as database:
+    pipeline, loaded = (
+        environment.pipeline,
+        [batch for batch in result.batches if batch.status == "succeeded"],
+    )
+    with environment.connect() as database:
         namespace, prefix = database.address()
     if source := pipeline.sources.get(result.source):
-        read = [InputDataset(*_origin(site, source), inputFacets=_quality(result))]
+        read = [InputDataset(*_origin(environment, source), inputFacets=_quality(result))]
         places = [] if source.is_lake_only else [(namespace, prefix + source.table)]
         places += (
-            [_folder(site, f"{source.lake.path.rstrip('/')}/processed/{source.name}")] if source.lake else []
+            [_folder(environment, f"{source.lake.path.rstrip('/')}/processed/{source.name}")]
+            if source.lake
+            else []
         )
         outputs = [output(name, loaded) for name in places if loaded]
     else:
@@ -79,14 +84,14 @@ def _verdicts(result: RunResult) -> Iterator[tuple[str, bool, str | None]]:
         yield rule.expectation["type"], is_met, rule.expectation["kwargs"].get("column")
 
 
-def _origin(site: Site, source: Source) -> _Name:
+def _origin(environment: Environment, source: Source) -> _Name:
     """By the source's settings, so that a feed is one dataset and not one for each file."""
     if source.reads_files:
-        return _folder(site, source.path)
+        return _folder(environment, source.path)
     url = urlsplit(expand(source.url.get_secret_value()) if source.url else "")
     scheme, host, port, path = url.scheme, url.hostname, url.port, url.path
     if source.conn_id and not host:
-        login = site.connections.login(source.conn_id)
+        login = environment.connections.login(source.conn_id)
         scheme, host, port = login.kind, (login.host or "").rpartition("//")[2], login.port
         path = (login.database or "") if source.type == "sql" else path
     namespace = f"{scheme.replace('postgresql', 'postgres')}://{host or ''}{f':{port}' if port else ''}"
@@ -95,9 +100,9 @@ def _origin(site: Site, source: Source) -> _Name:
     return namespace, f"{path.lstrip('/')}.{source.source_table or source.name}"
 
 
-def _folder(site: Site, path: str) -> _Name:
+def _folder(environment: Environment, path: str) -> _Name:
     scheme, _, rest = path.partition("://")
     if not rest:
-        return "file", str(site.pipeline.root / path)
+        return "file", str(environment.pipeline.root / path)
     host, _, name = rest.partition("/")
     return f"{scheme}://{host}", name

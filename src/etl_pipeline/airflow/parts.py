@@ -9,7 +9,7 @@ from urllib.parse import quote
 from airflow.sdk import Asset, ExceptionRetryPolicy, Param, RetryAction, RetryRule
 
 from etl_pipeline.config import Pipeline
-from etl_pipeline.errors import TransientError
+from etl_pipeline.model.errors import TransientError
 
 LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
 

@@ -12,13 +12,13 @@ from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 from etl_pipeline.airflow.connections import AirflowConnections
 from etl_pipeline.airflow.lineage import describe_to_openlineage
 from etl_pipeline.airflow.links import console_url
-from etl_pipeline.batches import RunOptions
 from etl_pipeline.config import Pipeline, Source
 from etl_pipeline.config.transforms import TRANSFORMS
-from etl_pipeline.errors import TransientError
+from etl_pipeline.model.batches import RunOptions
+from etl_pipeline.model.errors import TransientError
+from etl_pipeline.model.results import RunResult
 from etl_pipeline.report.summary import summarise
-from etl_pipeline.results import RunResult
-from etl_pipeline.steps.job import Job, Site
+from etl_pipeline.steps.job import Environment, Job
 
 if TYPE_CHECKING:
     from etl_pipeline.steps.spooled import SpooledRun
@@ -61,7 +61,7 @@ class Steps:
     def load(self) -> dict[str, Any]:
         """Commits each batch with its rejects and its ledger records. Fails if any batch does."""
         result = self._run().load()
-        describe_to_openlineage(get_current_context()["ti"].task, self._job.site, result)
+        describe_to_openlineage(get_current_context()["ti"].task, self._job.environment, result)
         _settle(result)
         return result.summary()
 
@@ -97,7 +97,7 @@ class Steps:
 
     @property
     def _job(self) -> Job:
-        return Job(site_of(self.pipeline), self.source)
+        return Job(environment_of(self.pipeline), self.source)
 
     @property
     def _area(self) -> str | None:
@@ -122,13 +122,13 @@ class Transforms:
         from etl_pipeline.steps.monitor import monitor
         from etl_pipeline.steps.report import report
 
-        site, context = site_of(self.pipeline), get_current_context()
-        result = report(site, build(site, run_options(context)))
+        environment, context = environment_of(self.pipeline), get_current_context()
+        result = report(environment, build(environment, run_options(context)))
         is_retried = result.is_transient and context["ti"].try_number <= context["ti"].max_tries
         if not is_retried:
-            result = monitor(site, result)
+            result = monitor(environment, result)
         context["ti"].xcom_push("run_id", result.run_id)
-        describe_to_openlineage(context["ti"].task, site, result)
+        describe_to_openlineage(context["ti"].task, environment, result)
         _settle(result)
         if result.dry_run or result.status == "skipped":
             raise AirflowSkipException("No table changed.")
@@ -139,8 +139,8 @@ class Transforms:
         _alert_failure(self.pipeline, TRANSFORMS, "The build was cut short. Its log has the cause.")
 
 
-def site_of(pipeline: Pipeline) -> Site:
-    return Site(pipeline, AirflowConnections(), console=console_url())
+def environment_of(pipeline: Pipeline) -> Environment:
+    return Environment(pipeline, AirflowConnections(), console=console_url())
 
 
 def run_options(context: Context) -> RunOptions:
@@ -164,7 +164,7 @@ def _alert_failure(pipeline: Pipeline, name: str, problem: str) -> None:
     from etl_pipeline.steps.monitor import alert
 
     warnings: list[str] = []
-    alert(site_of(pipeline), name, [Condition("failed", problem)], warnings)
+    alert(environment_of(pipeline), name, [Condition("failed", problem)], warnings)
     for warning in warnings:
         log.warning("%s", warning)
 

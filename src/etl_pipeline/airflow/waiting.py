@@ -8,9 +8,9 @@ from typing import Any
 from airflow.providers.standard.triggers.temporal import DateTimeTrigger
 from airflow.sdk import BaseOperator, Context, timezone
 
-from etl_pipeline.airflow.tasks import run_options, site_of
+from etl_pipeline.airflow.tasks import environment_of, run_options
 from etl_pipeline.config import Pipeline, Source
-from etl_pipeline.errors import BatchError, TransientError
+from etl_pipeline.model.errors import BatchError, TransientError
 from etl_pipeline.steps.job import Job
 
 _SHORTEST_PAUSE, _LONGEST_PAUSE = timedelta(seconds=15), timedelta(minutes=5)
@@ -28,7 +28,7 @@ class WaitForFile(BaseOperator):
         from etl_pipeline.steps.plan.listing import is_overdue
 
         try:
-            if not is_overdue(Job(site_of(self._pipeline), self._source), run_options(context)):
+            if not is_overdue(Job(environment_of(self._pipeline), self._source), run_options(context)):
                 return
         except BatchError:
             return

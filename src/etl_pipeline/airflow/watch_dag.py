@@ -8,7 +8,7 @@ from airflow.sdk import DAG, task
 from airflow.sdk.exceptions import AirflowFailException
 
 from etl_pipeline.airflow.parts import LONG_AGO, tags
-from etl_pipeline.airflow.tasks import site_of
+from etl_pipeline.airflow.tasks import environment_of
 from etl_pipeline.config import Pipeline
 
 
@@ -31,7 +31,7 @@ def watch_dag(pipeline: Pipeline, dag_id: str) -> DAG:
         def watch() -> None:
             from etl_pipeline.steps import monitor
 
-            if unsent := monitor.watch(site_of(pipeline)):
+            if unsent := monitor.watch(environment_of(pipeline)):
                 raise AirflowFailException("\n".join(unsent))
 
         watch()

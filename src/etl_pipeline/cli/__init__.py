@@ -13,7 +13,7 @@ from etl_pipeline.cli.rejects import rejects
 from etl_pipeline.cli.run import run
 from etl_pipeline.cli.status import status
 from etl_pipeline.cli.undo import undo
-from etl_pipeline.errors import PipelineError
+from etl_pipeline.model.errors import PipelineError
 
 
 class _Commands(click.Group):

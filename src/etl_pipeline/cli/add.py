@@ -12,12 +12,12 @@ from typing import Any
 import click
 import jinja2
 
-from etl_pipeline.cli.options import site_of
+from etl_pipeline.cli.options import environment_of
 from etl_pipeline.config import load_pipeline
 from etl_pipeline.config.loading import parse_pipeline
 from etl_pipeline.config.pipeline import project_root
-from etl_pipeline.errors import BatchError, ConfigError
-from etl_pipeline.names import cut, fold, snake_case
+from etl_pipeline.model.errors import BatchError, ConfigError
+from etl_pipeline.model.names import cut, fold, snake_case
 from etl_pipeline.report.summary import printable
 from etl_pipeline.steps.job import Job
 
@@ -42,7 +42,7 @@ _TYPES = {
 @click.option("--set", "pairs", multiple=True, metavar="KEY=VALUE", help=f"One of: {', '.join(_SETTINGS)}.")
 def add(sample: Path, config: Path, name: str | None, pairs: tuple[str, ...]) -> None:
     """Draft a source and a starter suite from a sample file."""
-    from etl_pipeline.steps.draft import draft  # Imports Polars, which --help is spared.
+    from etl_pipeline.operations.draft import draft  # Imports Polars, which --help is spared.
 
     name = name or _name_for(sample)
     file, root = (
@@ -62,7 +62,7 @@ def add(sample: Path, config: Path, name: str | None, pairs: tuple[str, ...]) ->
 
     bare = parse_pipeline(json.dumps({"sources": {name: settings}}, ensure_ascii=False), config)
     try:
-        found = draft(Job(site_of(bare), bare.source(name)))
+        found = draft(Job(environment_of(bare), bare.source(name)))
     except BatchError as error:
         advice = re.sub(r"Set columns\.\w+\.", "Set ", str(error))
         setting = re.search(rf"[Ss]et ({'|'.join(_SETTINGS)})\b", advice)

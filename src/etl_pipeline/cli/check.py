@@ -8,10 +8,10 @@ from functools import partial
 import click
 from rich.console import Console
 
-from etl_pipeline.cli.options import on_a_pipeline, site_of
+from etl_pipeline.cli.options import environment_of, on_a_pipeline
 from etl_pipeline.config import Pipeline
 from etl_pipeline.config.transforms import TRANSFORMS
-from etl_pipeline.errors import PipelineError
+from etl_pipeline.model.errors import PipelineError
 from etl_pipeline.report.summary import printable
 from etl_pipeline.steps.job import Job
 
@@ -21,17 +21,17 @@ from etl_pipeline.steps.job import Job
 @click.option("--offline", is_flag=True, help="Check the file and its suites only: no database, no data.")
 def check(pipeline: Pipeline, out: Console, offline: bool) -> None:
     """Check a pipeline file, its suites and its connection. Nothing is changed."""
-    from etl_pipeline.steps import check as step  # Imports Polars, which --help is spared.
+    from etl_pipeline.operations import check as step  # Imports Polars, which --help is spared.
 
-    site, exit_code = site_of(pipeline), 0
+    environment, exit_code = environment_of(pipeline), 0
     checks = {
-        name: partial(step.check, Job(site, source), offline=offline)
+        name: partial(step.check, Job(environment, source), offline=offline)
         for name, source in pipeline.sources.items()
     }
     if pipeline.transforms:
-        checks[TRANSFORMS] = partial(step.check_transforms, site)
+        checks[TRANSFORMS] = partial(step.check_transforms, environment)
     if pipeline.alerts and not offline:
-        checks["(alerts)"] = partial(step.check_alerts, site)
+        checks["(alerts)"] = partial(step.check_alerts, environment)
     for name, run_check in checks.items():
         try:
             warnings = run_check()

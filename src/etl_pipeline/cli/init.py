@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from etl_pipeline.errors import PipelineError
+from etl_pipeline.model.errors import PipelineError
 
 _PROJECT = Path(__file__).parent / "templates" / "project"
 

@@ -16,13 +16,13 @@ from rich.console import Console
 
 from etl_pipeline.airflow.connections import AirflowConnections
 from etl_pipeline.config import Pipeline, load_pipeline
-from etl_pipeline.steps.job import Site
+from etl_pipeline.steps.job import Environment
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value, and nothing else.")
 
 
-def site_of(pipeline: Pipeline) -> Site:
-    return Site(pipeline, AirflowConnections())
+def environment_of(pipeline: Pipeline) -> Environment:
+    return Environment(pipeline, AirflowConnections())
 
 
 def whoever() -> str:

@@ -7,9 +7,9 @@ from collections.abc import Iterable
 
 from rich.console import Console
 
-from etl_pipeline.rejects import Reject
+from etl_pipeline.model.rejects import Reject
+from etl_pipeline.model.results import PipelineResult
 from etl_pipeline.report.summary import printable, summarise
-from etl_pipeline.results import PipelineResult
 
 _COLOURS = {
     "succeeded": "green",

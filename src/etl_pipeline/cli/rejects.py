@@ -13,13 +13,13 @@ from typing import TYPE_CHECKING, Any
 import click
 from rich.console import Console
 
-from etl_pipeline.batches import RunOptions
-from etl_pipeline.cli.options import json_option, on_a_pipeline, site_of, whoever
+from etl_pipeline.cli.options import environment_of, json_option, on_a_pipeline, whoever
 from etl_pipeline.cli.printing import print_rejects, print_rejects_as_json, print_runs
 from etl_pipeline.config import Pipeline
-from etl_pipeline.errors import ConfigError, PipelineError, listed
-from etl_pipeline.rejects import STATES, Code, Selection
-from etl_pipeline.results import PipelineResult, RunResult
+from etl_pipeline.model.batches import RunOptions
+from etl_pipeline.model.errors import ConfigError, PipelineError, listed
+from etl_pipeline.model.rejects import STATES, Code, Selection
+from etl_pipeline.model.results import PipelineResult, RunResult
 from etl_pipeline.steps.job import Job
 
 if TYPE_CHECKING:
@@ -74,14 +74,14 @@ def list_(pipeline: Pipeline, out: Console, selection: Selection, as_json: bool)
 @json_option
 def fix(pipeline: Pipeline, out: Console, reject_id: int, pairs: tuple[str, ...], as_json: bool) -> None:
     """Edit one reject, and replay it. Exits with 1 if it fails again."""
-    from etl_pipeline.steps.mend import mending
+    from etl_pipeline.operations import quarantine
 
     if not all("=" in pair for pair in pairs):
         raise click.BadParameter("write COLUMN=VALUE, or COLUMN= for no value.")
     changes = dict(pair.split("=", 1) for pair in pairs)
     [(job, selection)] = _by_source(pipeline, Selection(ids=(reject_id,)))
     result = _finish(
-        pipeline, {job.source.name: mending.fix(job, {reject_id: changes}, whoever())}, out, as_json
+        pipeline, {job.source.name: quarantine.fix(job, {reject_id: changes}, whoever())}, out, as_json
     )
     with _searching(pipeline) as search:
         [reject] = search.each(selection)
@@ -97,7 +97,7 @@ def fix(pipeline: Pipeline, out: Console, reject_id: int, pairs: tuple[str, ...]
 @json_option
 def replay(pipeline: Pipeline, out: Console, selection: Selection, as_json: bool) -> None:
     """Try open rejects again: these, or all of them."""
-    from etl_pipeline.steps.mend.mending import replay_rejects
+    from etl_pipeline.operations.quarantine import replay_rejects
 
     runs = {
         job.source.name: replay_rejects(job, own, whoever()) for job, own in _by_source(pipeline, selection)
@@ -113,11 +113,11 @@ def replay(pipeline: Pipeline, out: Console, selection: Selection, as_json: bool
 @json_option
 def dismiss(pipeline: Pipeline, out: Console, selection: Selection, note: str | None, as_json: bool) -> None:
     """Close open rejects, and load nothing."""
-    from etl_pipeline.steps.mend import mending
+    from etl_pipeline.operations import quarantine
 
     if selection == Selection():
         raise click.UsageError("Say which: by their ids, or with --source, --reason, --column or --run.")
-    count = sum(mending.dismiss(job, own, whoever(), note) for job, own in _by_source(pipeline, selection))
+    count = sum(quarantine.dismiss(job, own, whoever(), note) for job, own in _by_source(pipeline, selection))
     out.out(
         json.dumps({"dismissed": count})
         if as_json
@@ -131,7 +131,7 @@ def dismiss(pipeline: Pipeline, out: Console, selection: Selection, note: str | 
 @_selecting
 def export(pipeline: Pipeline, out: Console, file: Path, selection: Selection) -> None:
     """Write a source's open rejects to an .xlsx or a .csv file, to be edited."""
-    from etl_pipeline.steps.mend import mending, sheet
+    from etl_pipeline.operations import quarantine, sheet
     from etl_pipeline.warehouse.ledger import Ledger
 
     found = _by_source(pipeline, selection)
@@ -143,7 +143,9 @@ def export(pipeline: Pipeline, out: Console, file: Path, selection: Selection) -
         out.out("There are no open rejects, so nothing was written.")
     for job, own in found:
         with _searching(pipeline) as search:
-            columns = mending.editable_columns(job, Ledger(search.database, pipeline.name, job.source.name))
+            columns = quarantine.editable_columns(
+                job, Ledger(search.database, pipeline.name, job.source.name)
+            )
             try:
                 count = sheet.write(file, columns, search.each(own.narrowed(status="quarantined")))
             except OSError as error:
@@ -158,7 +160,7 @@ def export(pipeline: Pipeline, out: Console, file: Path, selection: Selection) -
 @json_option
 def import_(pipeline: Pipeline, out: Console, file: Path, encoding: str, as_json: bool) -> None:
     """Fix and replay the rejects whose values were edited in an exported file."""
-    from etl_pipeline.steps.mend import mending, sheet
+    from etl_pipeline.operations import quarantine, sheet
 
     rows, runs = sheet.read(file, encoding), {}
     for job, own in _by_source(pipeline, Selection(ids=tuple(rows))):
@@ -173,7 +175,7 @@ def import_(pipeline: Pipeline, out: Console, file: Path, encoding: str, as_json
             why = "they have been closed or edited since the export"
             click.echo(f"Warning: left alone, since {why}: {listed(left)}. Export again.", err=True)
         if changes:
-            runs[job.source.name] = mending.fix(job, changes, whoever())
+            runs[job.source.name] = quarantine.fix(job, changes, whoever())
     sys.exit(1 if _finish(pipeline, runs, out, as_json).status == "failed" else 0)
 
 
@@ -181,7 +183,7 @@ def import_(pipeline: Pipeline, out: Console, file: Path, encoding: str, as_json
 def _searching(pipeline: Pipeline) -> Iterator[Search]:
     from etl_pipeline.warehouse.search import Search
 
-    with site_of(pipeline).connect() as database:
+    with environment_of(pipeline).connect() as database:
         yield Search(database, pipeline.name)
 
 
@@ -204,7 +206,7 @@ def _by_source(pipeline: Pipeline, selection: Selection) -> list[tuple[Job, Sele
                 for name in dict.fromkeys(owners.values())
             ]
     order = [source.name for source in pipeline.parents_first()]
-    jobs = [(Job(site_of(pipeline), pipeline.source(str(part.source))), part) for part in parts]
+    jobs = [(Job(environment_of(pipeline), pipeline.source(str(part.source))), part) for part in parts]
     return sorted(jobs, key=lambda each: order.index(each[0].source.name))
 
 
@@ -212,7 +214,7 @@ def _finish(pipeline: Pipeline, runs: Mapping[str, RunResult], out: Console, as_
     from etl_pipeline.steps.direct import build_all
 
     has_changed = any(run.changed_the_table for run in runs.values())
-    built = build_all(site_of(pipeline), RunOptions()) if has_changed else None
+    built = build_all(environment_of(pipeline), RunOptions()) if has_changed else None
     print_runs(result := PipelineResult(sources=dict(runs), transforms=built), out, as_json=as_json)
     if not (runs or as_json):
         out.out("There was nothing to replay.")

@@ -12,13 +12,13 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
 
 from etl_pipeline.api import run_options, run_sources
-from etl_pipeline.batches import RunOptions
 from etl_pipeline.cli.options import json_option, on_a_pipeline
 from etl_pipeline.cli.printing import print_runs
 from etl_pipeline.config import Pipeline
-from etl_pipeline.errors import ConfigError, PipelineError
+from etl_pipeline.model.batches import RunOptions
+from etl_pipeline.model.errors import ConfigError, PipelineError
+from etl_pipeline.model.results import PipelineResult
 from etl_pipeline.report import quality_report
-from etl_pipeline.results import PipelineResult
 
 
 def moment(text: str) -> datetime:

@@ -8,7 +8,7 @@ from datetime import timedelta
 import click
 from rich.console import Console
 
-from etl_pipeline.cli.options import json_option, on_a_pipeline, site_of
+from etl_pipeline.cli.options import environment_of, json_option, on_a_pipeline
 from etl_pipeline.config import Pipeline
 from etl_pipeline.config.fields import spell_duration
 from etl_pipeline.report.summary import printable
@@ -22,10 +22,15 @@ _COLOURS = {"ok": "green", "new": "blue", "rejects": "yellow"}
 @json_option
 def status(pipeline: Pipeline, out: Console, source: str | None, as_json: bool) -> None:
     """Show each source's health, last run, lag, mark and open rejects."""
-    from etl_pipeline.steps.status import recent_runs, registry  # Imports Polars, which --help is spared.
+    from etl_pipeline.steps.health import (  # Imports Polars, which --help is spared.
+        recent_runs,
+        registry,
+    )
 
-    site = site_of(pipeline)
-    found = registry(site, [pipeline.source(name) for name in ([source] if source else pipeline.sources)])
+    environment = environment_of(pipeline)
+    found = registry(
+        environment, [pipeline.source(name) for name in ([source] if source else pipeline.sources)]
+    )
     if as_json:
         out.out(json.dumps([each.model_dump(mode="json") for each in found], indent=2))
         return
@@ -40,7 +45,7 @@ def status(pipeline: Pipeline, out: Console, source: str | None, as_json: bool) 
         }
         lines = [f"{name}: {fact}" for name, fact in facts.items() if fact]
         runs = [each.last_run] if each.last_run else []
-        for run in recent_runs(site, source) if source and runs else runs:
+        for run in recent_runs(environment, source) if source and runs else runs:
             lines.append(
                 f"Run {run.run_id}: {run.started_at:%Y-%m-%d %H:%M:%S} UTC, {run.run_type}, "
                 f"{run.status.lower()}, {run.counts.read:,} read"

@@ -9,12 +9,12 @@ from dataclasses import asdict
 import click
 from rich.console import Console
 
-from etl_pipeline.batches import RunOptions
-from etl_pipeline.cli.options import json_option, on_a_pipeline, site_of, whoever
+from etl_pipeline.cli.options import environment_of, json_option, on_a_pipeline, whoever
 from etl_pipeline.cli.printing import print_runs
 from etl_pipeline.config import Pipeline
+from etl_pipeline.model.batches import RunOptions
+from etl_pipeline.model.results import PipelineResult
 from etl_pipeline.report.summary import printable
-from etl_pipeline.results import PipelineResult
 
 
 @click.command()
@@ -23,11 +23,11 @@ from etl_pipeline.results import PipelineResult
 @json_option
 def undo(pipeline: Pipeline, out: Console, run_id: str, as_json: bool) -> None:
     """Take a run back: its rows, its rejects and its mark."""
-    from etl_pipeline.steps import undo as step  # Imports Polars, which --help is spared.
+    from etl_pipeline.operations import undo as step  # Imports Polars, which --help is spared.
     from etl_pipeline.steps.direct import build_all
 
-    undone = step.undo(site_of(pipeline), run_id, whoever())
-    built = PipelineResult(sources={}, transforms=build_all(site_of(pipeline), RunOptions()))
+    undone = step.undo(environment_of(pipeline), run_id, whoever())
+    built = PipelineResult(sources={}, transforms=build_all(environment_of(pipeline), RunOptions()))
     if as_json:
         out.out(json.dumps(asdict(undone) | {"transforms": built.summary().get("transforms")}, indent=2))
     else:

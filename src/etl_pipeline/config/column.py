@@ -19,7 +19,7 @@ from etl_pipeline.config.fields import (
     TimeZone,
 )
 from etl_pipeline.config.formula import parse_formula
-from etl_pipeline.config.types import TypeField
+from etl_pipeline.model.types import TypeField
 
 DecimalMark = Literal[".", ","]
 

@@ -9,8 +9,8 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, SecretStr, model_validator
 
-from etl_pipeline.errors import did_you_mean
-from etl_pipeline.names import MAX_NAME_BYTES
+from etl_pipeline.model.errors import did_you_mean
+from etl_pipeline.model.names import MAX_NAME_BYTES
 
 EPOCH_FORMATS = {"epoch_seconds": 6, "epoch_milliseconds": 3}  # Digits short of a microsecond.
 SERIAL_FORMAT = "spreadsheet_serial"

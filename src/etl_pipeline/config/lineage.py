@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from etl_pipeline.config.pipeline import Pipeline
 from etl_pipeline.config.source import Source
-from etl_pipeline.errors import ConfigError
+from etl_pipeline.model.errors import ConfigError
 
 _NOT_CODE = r"--[^\n]*|/\*.*?\*/|'[^']*'"
 # A name after FROM, JOIN, a comma or a bracket, that is not itself followed by a dot.

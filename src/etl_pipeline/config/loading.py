@@ -11,7 +11,7 @@ from pydantic_core import ErrorDetails
 from etl_pipeline.config.fields import SettingError
 from etl_pipeline.config.pipeline import Pipeline
 from etl_pipeline.config.yaml_file import YamlFile
-from etl_pipeline.errors import ConfigError
+from etl_pipeline.model.errors import ConfigError
 
 _DEFAULTS = Path("ETL_PIPELINE_DEFAULTS")  # A variable, which messages name as they would a file.
 _PLAIN_WORDS = {

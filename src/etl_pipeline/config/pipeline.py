@@ -15,17 +15,17 @@ from pydantic import Field, PrivateAttr, model_validator
 
 from etl_pipeline.config.cleaning import Cleaning, Deduplication
 from etl_pipeline.config.fields import Names, Settings
-from etl_pipeline.config.judged import Judged
-from etl_pipeline.config.keeping import Retention, Storage
 from etl_pipeline.config.monitoring import Alerts, Metrics
 from etl_pipeline.config.quality import Quality
 from etl_pipeline.config.schedule import frequency
 from etl_pipeline.config.sections import complete_and_check
 from etl_pipeline.config.source import Source
+from etl_pipeline.config.storage import Retention, Storage
 from etl_pipeline.config.target import Target
 from etl_pipeline.config.transforms import TRANSFORMS, Load, LoadTable, Transform
-from etl_pipeline.errors import ConfigError, did_you_mean
-from etl_pipeline.names import snake_case
+from etl_pipeline.config.validated import Validated
+from etl_pipeline.model.errors import ConfigError, did_you_mean
+from etl_pipeline.model.names import snake_case
 
 
 class About(Settings):
@@ -165,7 +165,7 @@ class Pipeline(Settings):
 
     def config_hash(self, source: Source | None) -> str:
         """Changes whenever the settings or suites of a source do, or with no source, of the transforms."""
-        judged: Sequence[Judged] = [source] if source else self.transforms
+        judged: Sequence[Validated] = [source] if source else self.transforms
         settings = [*judged, source.deduplication if source else self.load]
         parts = [each.model_dump_json(exclude_defaults=True).encode() for each in settings if each]
         parts += [self.suite_file(each.suite).read_bytes() for each in judged if each.suite]

@@ -9,10 +9,10 @@ from graphlib import CycleError
 from typing import TYPE_CHECKING
 
 from etl_pipeline.config.fields import SettingError
-from etl_pipeline.config.judged import Judged
 from etl_pipeline.config.source import Source
 from etl_pipeline.config.transforms import TRANSFORMS
-from etl_pipeline.errors import did_you_mean
+from etl_pipeline.config.validated import Validated
+from etl_pipeline.model.errors import did_you_mean
 
 if TYPE_CHECKING:
     from etl_pipeline.config.pipeline import Pipeline
@@ -96,7 +96,7 @@ def _names_exist(names: Iterable[str], pipeline: Pipeline, *path: str) -> None:
             raise SettingError(f"there is no such source.{did_you_mean(name, pipeline.sources)}", *path, name)
 
 
-def _suite_exists(judged: Judged, pipeline: Pipeline) -> None:
+def _suite_exists(judged: Validated, pipeline: Pipeline) -> None:
     if judged.suite and not (file := pipeline.suite_file(judged.suite)).is_file():
         advice = did_you_mean(judged.suite, (known.stem for known in file.parent.glob("*.json")))
         raise SettingError(f"there is no {file}.{advice}", "suite")

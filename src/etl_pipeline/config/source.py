@@ -28,17 +28,17 @@ from etl_pipeline.config.fields import (
 from etl_pipeline.config.formula import columns_in, parse_formula
 from etl_pipeline.config.gates import Gates
 from etl_pipeline.config.incremental import IncrementalField
-from etl_pipeline.config.judged import Judged
 from etl_pipeline.config.lake import LakeField
 from etl_pipeline.config.origin import Origin
 from etl_pipeline.config.schedule import to_cron
-from etl_pipeline.config.types import TEXT
-from etl_pipeline.names import column_name, cut, fold, snake_case
+from etl_pipeline.config.validated import Validated
+from etl_pipeline.model.names import column_name, cut, fold, snake_case
+from etl_pipeline.model.types import TEXT
 
 Mode = Literal["upsert", "insert", "history", "append", "replace"]
 
 
-class Source(Judged, Origin):
+class Source(Validated, Origin):
     description: str = ""
     """Shown on the DAG's page."""
 

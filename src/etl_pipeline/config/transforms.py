@@ -8,14 +8,14 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from etl_pipeline.config.column import type_shorthand
 from etl_pipeline.config.fields import ColumnReference, Names, Settings, TableName
-from etl_pipeline.config.judged import Judged
-from etl_pipeline.config.types import TypeField
+from etl_pipeline.config.validated import Validated
+from etl_pipeline.model.types import TypeField
 
 #: The name under which a pipeline's transforms stand in the ledger and the reports, as a source does.
 TRANSFORMS = "transforms"
 
 
-class Transform(Judged):
+class Transform(Validated):
     name: TableName
     """The table that it builds."""
     sql: str | None = None

@@ -10,7 +10,7 @@ from typing import Any
 
 import yaml
 
-from etl_pipeline.errors import ConfigError
+from etl_pipeline.model.errors import ConfigError
 
 _TAG = "tag:yaml.org,2002:"
 

@@ -12,7 +12,7 @@ import polars as pl
 
 from etl_pipeline.config import ColumnType
 from etl_pipeline.config.formula import Call, Formula, columns_in
-from etl_pipeline.rows import dtype
+from etl_pipeline.model.rows import dtype
 
 _OF_A_TIME = {"date": "date", "text": "zone"}  # The one function that gives each of these types.
 _LARGEST = 8e37  # Under half of what 128 bits hold, so that a sum of two cannot wrap round either.

@@ -7,7 +7,6 @@ from dataclasses import asdict, dataclass
 
 import polars as pl
 
-from etl_pipeline.batches import Column, Delivery
 from etl_pipeline.config import ColumnSettings, Source
 from etl_pipeline.config.formula import Call, Formula, columns_in, parse_formula
 from etl_pipeline.conform import compute
@@ -17,11 +16,12 @@ from etl_pipeline.conform.row_hash import canonical, digest, row_hash
 from etl_pipeline.conform.survey import NumberPoll, Poll, Spelling, TimePoll, survey
 from etl_pipeline.conform.times import TimeSpelling, zone_of
 from etl_pipeline.conform.values import explain, read_values
-from etl_pipeline.errors import BatchError, did_you_mean
-from etl_pipeline.names import fold
-from etl_pipeline.rejects import Code
-from etl_pipeline.results import Spellings
-from etl_pipeline.rows import Fault, quoted
+from etl_pipeline.model.batches import Column, Delivery
+from etl_pipeline.model.errors import BatchError, did_you_mean
+from etl_pipeline.model.names import fold
+from etl_pipeline.model.rejects import Code
+from etl_pipeline.model.results import Spellings
+from etl_pipeline.model.rows import Fault, quoted
 
 _UNDECLARED = ColumnSettings()
 #: How a spreadsheet shows, and then saves, a number of twelve digits or more.

@@ -9,13 +9,13 @@ from itertools import product
 import polars as pl
 
 from etl_pipeline.config import ColumnSettings, ColumnType
-from etl_pipeline.config.types import TEXT
 from etl_pipeline.conform.inference import Profile
 from etl_pipeline.conform.numbers import NumberSpelling
 from etl_pipeline.conform.times import TimePattern, TimeSpelling
 from etl_pipeline.conform.values import read_values
-from etl_pipeline.errors import BatchError
-from etl_pipeline.names import fold
+from etl_pipeline.model.errors import BatchError
+from etl_pipeline.model.names import fold
+from etl_pipeline.model.types import TEXT
 
 _MOST = 0.9  # With this share of values fitting a type, the others are taken for slips.
 _INTEGER, _DATE, _TIMESTAMP = ColumnType("integer"), ColumnType("date"), ColumnType("timestamp")

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TypeVar
 
-from etl_pipeline.errors import BatchError
-from etl_pipeline.names import column_name, fold, snake_case
+from etl_pipeline.model.errors import BatchError
+from etl_pipeline.model.names import column_name, fold, snake_case
 
 Key = TypeVar("Key")
 

@@ -9,15 +9,15 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from etl_pipeline.batches import Header
 from etl_pipeline.config import ColumnSettings, ColumnType, Source
 from etl_pipeline.config.fields import SERIAL_FORMAT
-from etl_pipeline.config.types import MAX_PRECISION, TEXT
 from etl_pipeline.conform.numbers import NumberSpelling, lost_in_float
 from etl_pipeline.conform.survey import NumberPoll, Poll, Spelling, TimePoll, survey
 from etl_pipeline.conform.times import TIME_AS_NUMBER
 from etl_pipeline.conform.values import LEADING_ZERO, read_values
-from etl_pipeline.errors import BatchError
+from etl_pipeline.model.batches import Header
+from etl_pipeline.model.errors import BatchError
+from etl_pipeline.model.types import MAX_PRECISION, TEXT
 
 _INTEGER, _FLOAT, _BOOLEAN = ColumnType("integer"), ColumnType("float"), ColumnType("boolean")
 _DATE, _TIMESTAMP = ColumnType("date"), ColumnType("timestamp")

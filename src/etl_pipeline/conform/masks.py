@@ -7,9 +7,9 @@ from collections.abc import Mapping
 import polars as pl
 import polars_hash
 
+from etl_pipeline.config.secret import Secret
 from etl_pipeline.conform.row_hash import canonical
-from etl_pipeline.rows import REDACTED, ROW_HASH
-from etl_pipeline.secret import Secret
+from etl_pipeline.model.rows import REDACTED, ROW_HASH
 
 
 def mask(rows: pl.DataFrame, masks: Mapping[str, str], secret: Secret) -> pl.DataFrame:

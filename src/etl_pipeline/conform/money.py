@@ -9,8 +9,8 @@ from iso4217 import Currency
 
 from etl_pipeline.config import ColumnType, Source
 from etl_pipeline.conform.numbers import to_number, without_exponent
-from etl_pipeline.errors import BatchError, did_you_mean
-from etl_pipeline.rows import quoted
+from etl_pipeline.model.errors import BatchError, did_you_mean
+from etl_pipeline.model.rows import quoted
 
 _EXPONENTS = {each.code: each.exponent for each in Currency if each.exponent is not None}
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from etl_pipeline.config import ColumnType
-from etl_pipeline.rows import dtype, patch
+from etl_pipeline.model.rows import dtype, patch
 
 CURRENCY_SIGN = r"[A-Z]{0,2}\p{Sc}"
 _EXPONENT = r"(?:[eE][+-]?[0-9]{1,3})"

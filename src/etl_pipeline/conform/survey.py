@@ -13,12 +13,12 @@ from typing import Any, get_args
 
 import polars as pl
 
-from etl_pipeline.batches import Header
 from etl_pipeline.config import ColumnType
 from etl_pipeline.conform.numbers import CURRENCY_SIGN, NumberSpelling
 from etl_pipeline.conform.times import Order, TimePattern, TimeSpelling, TimeSpellings, to_time
-from etl_pipeline.errors import BatchError
-from etl_pipeline.rows import LINE
+from etl_pipeline.model.batches import Header
+from etl_pipeline.model.errors import BatchError
+from etl_pipeline.model.rows import LINE
 
 Spelling = NumberSpelling | TimeSpelling | TimePattern | TimeSpellings
 

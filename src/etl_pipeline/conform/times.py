@@ -12,7 +12,7 @@ import polars as pl
 from etl_pipeline.config import ColumnType
 from etl_pipeline.config.fields import EPOCH_FORMATS, SERIAL_FORMAT
 from etl_pipeline.conform.numbers import NumberSpelling, to_number
-from etl_pipeline.rows import patch
+from etl_pipeline.model.rows import patch
 
 Order = Literal["year first", "day first", "month first", "month name", "digits"]
 

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from etl_pipeline.batches import Column
 from etl_pipeline.config import ColumnSettings, ColumnType
 from etl_pipeline.conform.numbers import NumberSpelling, to_number
 from etl_pipeline.conform.row_hash import canonical
 from etl_pipeline.conform.survey import Spelling
 from etl_pipeline.conform.times import TIME_AS_NUMBER, TimePattern, TimeSpelling, TimeSpellings, to_time
+from etl_pipeline.model.batches import Column
 
 LEADING_ZERO = r"^\s*(?:\+|-?0[0-9])"
 

@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from contextlib import closing
 
 from etl_pipeline.config.monitoring import CloudWatch
-from etl_pipeline.connections import Connections
-from etl_pipeline.errors import PipelineError
-from etl_pipeline.metrics import Metric
+from etl_pipeline.model.connections import Connections
+from etl_pipeline.model.errors import PipelineError
+from etl_pipeline.model.metrics import Metric
 
 
 def send(

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from statistics import mean
 
 from etl_pipeline.config.monitoring import AlertName, Alerts
-from etl_pipeline.errors import listed
-from etl_pipeline.results import RunResult
+from etl_pipeline.model.errors import listed
+from etl_pipeline.model.results import RunResult
 
 _FEW_RUNS = 3
 _NOTICEABLE_SECONDS = 2

@@ -18,10 +18,10 @@ from pydantic import BaseModel, SecretStr
 
 from etl_pipeline.config.monitoring import Alerts
 from etl_pipeline.config.pipeline import expand
-from etl_pipeline.errors import ConfigError, PipelineError
+from etl_pipeline.model.errors import ConfigError, PipelineError
 from etl_pipeline.monitor.conditions import Condition
 from etl_pipeline.monitor.quiet import quiet
-from etl_pipeline.store import Store
+from etl_pipeline.storage import Store
 
 _LONGEST = 600  # With its title and its link, it has to fit PagerDuty's 1,024 characters.
 _SENDING_SECONDS = 300

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 
 from etl_pipeline.config.monitoring import OpenTelemetry
 from etl_pipeline.config.pipeline import expand
-from etl_pipeline.errors import ConfigError, PipelineError
-from etl_pipeline.metrics import Metric
+from etl_pipeline.model.errors import ConfigError, PipelineError
+from etl_pipeline.model.metrics import Metric
 from etl_pipeline.monitor.quiet import quiet
 
 _UNITS = {"Count": "", "Percent": "%", "Seconds": "s"}

@@ -10,7 +10,7 @@ import ast
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 
-from etl_pipeline.batches import Column
+from etl_pipeline.model.batches import Column
 from etl_pipeline.quality.rules import Rule
 from etl_pipeline.quality.views import View, like
 

@@ -16,11 +16,11 @@ from great_expectations.execution_engine import PandasExecutionEngine
 from great_expectations.expectations import expectation as kinds
 from great_expectations.expectations import registry
 
-from etl_pipeline.batches import Column
 from etl_pipeline.config import Pipeline
-from etl_pipeline.config.judged import Judged
-from etl_pipeline.errors import BatchError, ConfigError, did_you_mean
-from etl_pipeline.names import fold
+from etl_pipeline.config.validated import Validated
+from etl_pipeline.model.batches import Column
+from etl_pipeline.model.errors import BatchError, ConfigError, did_you_mean
+from etl_pipeline.model.names import fold
 
 _ROW_LEVEL = (kinds.ColumnMapExpectation, kinds.ColumnPairMapExpectation, kinds.MulticolumnMapExpectation)
 _ACROSS_ROWS = r"_be_unique$|_increasing|_decreasing|_z_scores_|_outliers"
@@ -126,7 +126,7 @@ class Rule:
         return bound
 
 
-def read_rules(pipeline: Pipeline, judged: Judged) -> list[Rule]:
+def read_rules(pipeline: Pipeline, judged: Validated) -> list[Rule]:
     """Raises `ConfigError` for an expectation that Great Expectations would drop or could not run."""
     rules = []
     if judged.suite:

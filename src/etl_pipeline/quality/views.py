@@ -18,8 +18,8 @@ import pandas as pd
 import polars as pl
 from pydantic import TypeAdapter
 
-from etl_pipeline.batches import Column
 from etl_pipeline.config import ColumnType
+from etl_pipeline.model.batches import Column
 from etl_pipeline.quality.rules import Rule, Scope
 
 _ABOUT_TEXT = r"_regex|_lengths_|_strftime_|_dateutil_|_json_"

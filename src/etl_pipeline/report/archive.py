@@ -6,9 +6,9 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from etl_pipeline import limits
-from etl_pipeline.results import RunResult
-from etl_pipeline.store import Store
+from etl_pipeline.model import limits
+from etl_pipeline.model.results import RunResult
+from etl_pipeline.storage import Store
 
 Kind = Literal["reports", "data_docs", "alerts"]
 

@@ -20,10 +20,10 @@ from great_expectations.expectations.expectation_configuration import Expectatio
 from great_expectations.render.renderer import ValidationResultsPageRenderer
 from markupsafe import Markup, escape
 
+from etl_pipeline.model.results import BatchResult, RuleResult, RunResult
 from etl_pipeline.report.archive import Archive
 from etl_pipeline.report.pages import render
-from etl_pipeline.results import BatchResult, RuleResult, RunResult
-from etl_pipeline.store import Store
+from etl_pipeline.storage import Store
 
 _SUMMARY, _RUNS = "summary.json", "runs.json"
 _BADGES = {"\u2705": ("PASS", "met"), "\u274c": ("FAIL", "not met"), "\u2757": ("FAIL", "error")}

@@ -10,9 +10,9 @@ from pathlib import Path
 from urllib.parse import quote
 
 from etl_pipeline.config import Pipeline
+from etl_pipeline.model.results import Duplicates, ReasonTally, RunResult
 from etl_pipeline.report.pages import render
 from etl_pipeline.report.suggestions import suggest
-from etl_pipeline.results import Duplicates, ReasonTally, RunResult
 
 _EXAMPLES = 5
 

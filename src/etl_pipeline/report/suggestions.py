@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from etl_pipeline.results import ReasonTally
+from etl_pipeline.model.results import ReasonTally
 
 #: The kinds of column, the shape of a value, and the advice. The first that fits is given.
 _ADVICE = [

@@ -7,8 +7,8 @@ from collections import Counter
 from pathlib import Path
 
 from etl_pipeline.config.transforms import TRANSFORMS
-from etl_pipeline.errors import listed
-from etl_pipeline.results import RunResult
+from etl_pipeline.model.errors import listed
+from etl_pipeline.model.results import RunResult
 
 _MOST_LINES = 5
 

@@ -11,18 +11,18 @@ from dataclasses import replace
 import polars as pl
 
 from etl_pipeline import warehouse
-from etl_pipeline.batches import Batch, Delivery, Plan, RunOptions
 from etl_pipeline.config import Source
 from etl_pipeline.config.transforms import TRANSFORMS
-from etl_pipeline.overlap import ahead
-from etl_pipeline.results import Findings, PipelineResult, RunResult
-from etl_pipeline.rows import RAW
+from etl_pipeline.model.batches import Batch, Delivery, Plan, RunOptions
+from etl_pipeline.model.results import Findings, PipelineResult, RunResult
+from etl_pipeline.model.rows import RAW
 from etl_pipeline.steps.build import build
 from etl_pipeline.steps.closing import close_run
 from etl_pipeline.steps.extract import extract
-from etl_pipeline.steps.job import Job, Site
+from etl_pipeline.steps.job import Environment, Job
 from etl_pipeline.steps.load import load
 from etl_pipeline.steps.monitor import monitor
+from etl_pipeline.steps.overlap import ahead
 from etl_pipeline.steps.plan import plan
 from etl_pipeline.steps.report import report
 from etl_pipeline.steps.validate import validate
@@ -35,25 +35,31 @@ Progress = Callable[[str, float, int], None]
 
 
 def run_all(
-    site: Site, sources: Sequence[Source], options: RunOptions, progress: Progress | None = None
+    environment: Environment, sources: Sequence[Source], options: RunOptions, progress: Progress | None = None
 ) -> PipelineResult:
     """The sources, and then the pipeline's transforms."""
     started = time.monotonic()
     with ExitStack() as held:
         if options.dry_run:
             names = [*(source.name for source in sources), TRANSFORMS]
-            rehearsal = held.enter_context(warehouse.rehearse(site.pipeline, site.connections, names))
-            site = replace(site, rehearsal=rehearsal)
-        runs = {source.name: run_source(Job(site, source), options, progress) for source in sources}
-        built = build_all(site, options)
+            dry_run_database = held.enter_context(
+                warehouse.dry_run(environment.pipeline, environment.connections, names)
+            )
+            environment = replace(environment, dry_run_database=dry_run_database)
+        runs = {source.name: run_source(Job(environment, source), options, progress) for source in sources}
+        built = build_all(environment, options)
     result = PipelineResult(sources=runs, transforms=built)
     written = sum(run.counts.inserted + run.counts.updated for run in result.runs)
     log.info("[DONE] %s in %.1f s: %d rows written", result.status, time.monotonic() - started, written)
     return result
 
 
-def build_all(site: Site, options: RunOptions) -> RunResult | None:
-    return monitor(site, report(site, build(site, options))) if site.pipeline.transforms else None
+def build_all(environment: Environment, options: RunOptions) -> RunResult | None:
+    return (
+        monitor(environment, report(environment, build(environment, options)))
+        if environment.pipeline.transforms
+        else None
+    )
 
 
 def run_source(job: Job, options: RunOptions, progress: Progress | None = None) -> RunResult:

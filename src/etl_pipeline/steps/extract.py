@@ -8,15 +8,15 @@ from pathlib import Path, PurePosixPath
 
 import polars as pl
 
-from etl_pipeline.batches import Delivery
 from etl_pipeline.conform.cleaning import clean
-from etl_pipeline.errors import BatchError
-from etl_pipeline.extract import Reader, fingerprint, open_place, open_reader
-from etl_pipeline.extract.local import LocalPlace
-from etl_pipeline.extract.place import Place, RemotePlace
-from etl_pipeline.rows import LINE, MALFORMED, PASSED_OVER, RAW
+from etl_pipeline.model.batches import Delivery
+from etl_pipeline.model.errors import BatchError
+from etl_pipeline.model.rows import LINE, MALFORMED, PASSED_OVER, RAW
+from etl_pipeline.sources import Reader, fingerprint, open_place, open_reader
 from etl_pipeline.steps.job import Job
-from etl_pipeline.store.disk import writing
+from etl_pipeline.storage.disk import writing
+from etl_pipeline.storage.local import LocalPlace
+from etl_pipeline.storage.place import Place, RemotePlace
 
 
 def extract(job: Job, delivery: Delivery) -> Iterator[pl.DataFrame]:

@@ -6,13 +6,13 @@ from datetime import UTC, datetime, timedelta
 
 import polars as pl
 
-from etl_pipeline import limits
-from etl_pipeline.batches import Batch
 from etl_pipeline.config import Source
 from etl_pipeline.config.fields import spell_duration
-from etl_pipeline.errors import BatchError
-from etl_pipeline.results import Findings
-from etl_pipeline.rows import REASONS
+from etl_pipeline.model import limits
+from etl_pipeline.model.batches import Batch
+from etl_pipeline.model.errors import BatchError
+from etl_pipeline.model.results import Findings
+from etl_pipeline.model.rows import REASONS
 
 
 def follow(source: Source, batch: Batch, rows: pl.DataFrame, findings: Findings) -> None:

@@ -13,8 +13,8 @@ from uuid import uuid4
 from etl_pipeline import warehouse
 from etl_pipeline.config import Pipeline, Source
 from etl_pipeline.config.pipeline import expand
-from etl_pipeline.connections import Connections
-from etl_pipeline.store import Store, open_store
+from etl_pipeline.model.connections import Connections
+from etl_pipeline.storage import Store, open_store
 
 if TYPE_CHECKING:
     from etl_pipeline.warehouse.database import Database
@@ -22,21 +22,21 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Site:
+class Environment:
     """Where the work is done: a pipeline, its connections and its database."""
 
     pipeline: Pipeline
     connections: Connections
     #: In a dry run, the one connection of all its sources and transforms, so that each sees the last.
-    rehearsal: Database | None = None
+    dry_run_database: Database | None = None
     #: How many seconds to wait for a source's lock. None: for as long as it takes.
-    patience: float | None = None
+    lock_seconds: float | None = None
     #: The console's address, where it is known, for the links in alerts.
     console: str | None = None
 
     def connect(self, *, create: bool = False) -> AbstractContextManager[Database]:
-        if self.rehearsal:
-            return nullcontext(self.rehearsal)
+        if self.dry_run_database:
+            return nullcontext(self.dry_run_database)
         return warehouse.connect(self.pipeline, self.connections, create=create)
 
     def pages(self) -> Store:
@@ -53,11 +53,11 @@ class Site:
         from etl_pipeline.warehouse.ledger import Ledger
         from etl_pipeline.warehouse.migrations import migrate
 
-        is_undone = dry_run and not self.rehearsal
+        is_undone = dry_run and not self.dry_run_database
         with self.connect(create=not dry_run) as database:
             ledger = Ledger(database, self.pipeline.name, source)
             with (
-                database.lock(ledger.lock_name, self.patience),
+                database.lock(ledger.lock_name, self.lock_seconds),
                 database.transaction(keep=False) if is_undone else nullcontext(),
             ):
                 migrate(database)
@@ -73,18 +73,18 @@ def new_area() -> str:
 class Job:
     """One run of one source."""
 
-    site: Site
+    environment: Environment
     source: Source
     run_id: str = field(default_factory=lambda: str(uuid4()))
     area: str = field(default_factory=new_area)
 
     @property
     def pipeline(self) -> Pipeline:
-        return self.site.pipeline
+        return self.environment.pipeline
 
     @property
     def connections(self) -> Connections:
-        return self.site.connections
+        return self.environment.connections
 
     @property
     def work(self) -> Path:

@@ -9,12 +9,12 @@ from datetime import UTC, date, datetime, timedelta
 
 import polars as pl
 
-from etl_pipeline import limits
-from etl_pipeline.batches import Batch, Delivery, RunOptions, Window
 from etl_pipeline.config import ColumnType, Source
-from etl_pipeline.errors import BatchError
-from etl_pipeline.results import Findings
-from etl_pipeline.rows import FILE, LINE, REASONS
+from etl_pipeline.model import limits
+from etl_pipeline.model.batches import Batch, Delivery, RunOptions, Window
+from etl_pipeline.model.errors import BatchError
+from etl_pipeline.model.results import Findings
+from etl_pipeline.model.rows import FILE, LINE, REASONS
 
 
 def window_for(source: Source, options: RunOptions, mark: str | None) -> Window:

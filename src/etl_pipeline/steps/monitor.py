@@ -9,33 +9,33 @@ from datetime import UTC, datetime, timedelta
 from etl_pipeline.config import Pipeline, Source
 from etl_pipeline.config.fields import spell_duration
 from etl_pipeline.config.transforms import TRANSFORMS
-from etl_pipeline.errors import PipelineError
-from etl_pipeline.metrics import Metric, run_metrics
+from etl_pipeline.model.errors import PipelineError
+from etl_pipeline.model.metrics import Metric, run_metrics
+from etl_pipeline.model.results import RunResult
 from etl_pipeline.monitor import cloudwatch, conditions, otlp
 from etl_pipeline.monitor.conditions import Condition
 from etl_pipeline.monitor.notifier import Notifier
 from etl_pipeline.report.archive import Archive
-from etl_pipeline.results import RunResult
 from etl_pipeline.steps.freshness import staleness
-from etl_pipeline.steps.job import Site
-from etl_pipeline.steps.status import SourceStatus, is_late, registry
+from etl_pipeline.steps.health import SourceStatus, is_late, registry
+from etl_pipeline.steps.job import Environment
 
 
-def monitor(site: Site, result: RunResult) -> RunResult:
+def monitor(environment: Environment, result: RunResult) -> RunResult:
     """The result, with a warning for whatever could not be sent."""
-    pipeline, warnings = site.pipeline, list[str]()
+    pipeline, warnings = environment.pipeline, list[str]()
     settings, source = pipeline.metrics, pipeline.sources.get(result.source)
     if result.dry_run or not (pipeline.alerts or settings.cloudwatch or settings.opentelemetry):
         return result
-    adoptions = [monitor(site, each) for each in result.adoptions]
+    adoptions = [monitor(environment, each) for each in result.adoptions]
     found = [] if result.is_replay else list(conditions.of_run(result))
     if source:
-        [status] = registry(site, [source])
+        [status] = registry(environment, [source])
         attempts = sum(batch.attempts for batch in result.batches)
         metrics = run_metrics(result.counts, attempts, result.seconds) if result.status != "skipped" else []
         with _as_warning("CloudWatch", warnings):
             if settings.cloudwatch and metrics:
-                cloudwatch.send(settings.cloudwatch, site.connections, _labels(status), metrics)
+                cloudwatch.send(settings.cloudwatch, environment.connections, _labels(status), metrics)
         _send_gauges(pipeline, [status], warnings, metrics)
         if pipeline.alerts and not result.is_replay:
             found += conditions.of_rows(result, pipeline.alerts)
@@ -46,42 +46,48 @@ def monitor(site: Site, result: RunResult) -> RunResult:
                 for each in standing
                 if not (result.error and each.problem and each.name != "daily_rejects")
             ]
-    alert(site, result.source, found, warnings, result)
+    alert(environment, result.source, found, warnings, result)
     return result.model_copy(update={"warnings": [*result.warnings, *warnings], "adoptions": adoptions})
 
 
-def watch(site: Site) -> list[str]:
+def watch(environment: Environment) -> list[str]:
     """Look at each source, since one that has stalled cannot report itself. Returns what was not sent."""
-    pipeline, warnings = site.pipeline, list[str]()
-    statuses = registry(site, list(pipeline.sources.values()))
+    pipeline, warnings = environment.pipeline, list[str]()
+    statuses = registry(environment, list(pipeline.sources.values()))
     _send_gauges(pipeline, statuses, warnings)
     outage = next((status.problem for status in statuses if status.health == "unknown"), None)
-    alert(site, "", [Condition("unreachable", outage)], warnings)
+    alert(environment, "", [Condition("unreachable", outage)], warnings)
     for status in statuses:
-        alert(site, status.source, _standing(pipeline, pipeline.source(status.source), status), warnings)
+        alert(
+            environment, status.source, _standing(pipeline, pipeline.source(status.source), status), warnings
+        )
     if pipeline.transforms:
-        alert(site, TRANSFORMS, [], warnings)
+        alert(environment, TRANSFORMS, [], warnings)
     return warnings
 
 
 def alert(
-    site: Site, name: str, found: Iterable[Condition], warnings: list[str], run: RunResult | None = None
+    environment: Environment,
+    name: str,
+    found: Iterable[Condition],
+    warnings: list[str],
+    run: RunResult | None = None,
 ) -> None:
     """`name` is a source's, or empty for the pipeline as a whole. What is still unsent goes too."""
-    pipeline = site.pipeline
+    pipeline = environment.pipeline
     if not pipeline.alerts:
         return
     with _as_warning("alerts", warnings):
-        store = site.pages()
+        store = environment.pages()
         archive = Archive(store, pipeline.name, name or "-")
         page = run and run.report
         with suppress(PipelineError):
             page = page or next(map(store.locate, archive.by_run("reports").values()), None)
         link = str(page) if page else None
-        if site.console and (
+        if environment.console and (
             dag_id := next((key for key, own in pipeline.dag_ids.items() if own == name), None)
         ):
-            link = f"{site.console}/dags/{dag_id}" if name else f"{site.console}/"
+            link = f"{environment.console}/dags/{dag_id}" if name else f"{environment.console}/"
             link += f"/runs/{run.run_id}/report" if run and run.report else ""
         subject = f"{pipeline.name} / {name}" if name else pipeline.name
         notifier = Notifier(pipeline.alerts, store, archive.folder("alerts"), subject, link)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import hashlib
 
-from etl_pipeline.errors import PipelineError, TransientError
-from etl_pipeline.lake import marker
-from etl_pipeline.lake.moves import Mover
-from etl_pipeline.results import RunResult
+from etl_pipeline.destinations.lake import marker
+from etl_pipeline.destinations.lake.moves import Mover
+from etl_pipeline.model.errors import PipelineError, TransientError
+from etl_pipeline.model.results import RunResult
 from etl_pipeline.steps.job import Job
 from etl_pipeline.warehouse.catalogue import Catalogue
 
@@ -17,7 +17,7 @@ def publish_run(job: Job, result: RunResult) -> RunResult:
     sources = dict.fromkeys(run.source for run in [result, *result.adoptions])
     try:
         for name in () if result.dry_run else sources:
-            publish(Job(job.site, job.pipeline.source(name)))
+            publish(Job(job.environment, job.pipeline.source(name)))
     except PipelineError as error:
         fault = result.fault or f"The lake is behind the ledger, until a later run publishes it: {error}"
         return result.model_copy(update={"fault": fault, "is_transient": isinstance(error, TransientError)})
@@ -28,7 +28,7 @@ def publish(job: Job) -> None:
     """For whichever runs are due. A run's marker goes first and comes back last."""
     if not job.source.lake:
         return
-    with job.site.locked(job.source.name) as ledger:
+    with job.environment.locked(job.source.name) as ledger:
         catalogue, mover = Catalogue(ledger), open_lake(job)
         due = catalogue.begin_moves()
         markers = {run_id: catalogue.markers(run_id) for run_id in {file.run_id for file in due}}
@@ -55,4 +55,4 @@ def open_lake(job: Job) -> Mover:
     assert source.lake
     conn_id = source.lake.conn_id or (source.conn_id if source.path.startswith("s3://") else None)
     owner = f"{source.name}-{hashlib.sha256(pipeline.name.encode()).hexdigest()[:8]}"
-    return Mover(job.site.store(source.lake.path, conn_id), owner)
+    return Mover(job.environment.store(source.lake.path, conn_id), owner)

@@ -8,10 +8,10 @@ from pathlib import Path
 import polars as pl
 
 from etl_pipeline.config import Source
-from etl_pipeline.errors import TransientError
-from etl_pipeline.secret import Secret
-from etl_pipeline.store import Store
-from etl_pipeline.store.disk import DiskStore
+from etl_pipeline.config.secret import Secret
+from etl_pipeline.model.errors import TransientError
+from etl_pipeline.storage import Store
+from etl_pipeline.storage.disk import DiskStore
 
 
 class Spool:

@@ -17,20 +17,20 @@ from uuid import uuid4
 import polars as pl
 from pydantic import BaseModel
 
-from etl_pipeline.batches import Batch, Delivery, Plan, RunOptions
-from etl_pipeline.errors import BatchError, ConfigError, PipelineError
-from etl_pipeline.overlap import ahead
-from etl_pipeline.results import Findings, RunResult
-from etl_pipeline.rows import RAW, REASONS
+from etl_pipeline.model.batches import Batch, Delivery, Plan, RunOptions
+from etl_pipeline.model.errors import BatchError, ConfigError, PipelineError
+from etl_pipeline.model.results import Findings, RunResult
+from etl_pipeline.model.rows import RAW, REASONS
 from etl_pipeline.steps import load, plan, report, work_area
 from etl_pipeline.steps.extract import extract, local_path
 from etl_pipeline.steps.job import Job, new_area
-from etl_pipeline.steps.mend.adoption import adopt
 from etl_pipeline.steps.monitor import monitor
+from etl_pipeline.steps.overlap import ahead
 from etl_pipeline.steps.publish import publish_run
+from etl_pipeline.steps.replay.orphans import adopt
 from etl_pipeline.steps.spool import Spool
 from etl_pipeline.steps.validate import validate
-from etl_pipeline.store.disk import disk
+from etl_pipeline.storage.disk import disk
 
 _Kept = TypeVar("_Kept", bound=BaseModel)
 
@@ -125,7 +125,7 @@ class SpooledRun:
             published = self.result()
             if self._job.source.lake and not (published.fault or published.dry_run):
                 published.fault = "The lake is behind the ledger, since the publish task did not end."
-        result = monitor(self._job.site, report.report(self._job.site, published))
+        result = monitor(self._job.environment, report.report(self._job.environment, published))
         self._write("reported", result)  # For `make run`, which prints it.
         return result
 

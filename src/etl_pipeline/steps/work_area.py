@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
-from etl_pipeline import limits
+from etl_pipeline.model import limits
 from etl_pipeline.steps.job import Job
-from etl_pipeline.store import Store
-from etl_pipeline.store.disk import DiskStore
+from etl_pipeline.storage import Store
+from etl_pipeline.storage.disk import DiskStore
 
 _AREA = r"[0-9]{8}-[0-9a-f-]{36}"
 
@@ -19,7 +19,9 @@ _AREA = r"[0-9]{8}-[0-9a-f-]{36}"
 def shared(job: Job) -> Store:
     """Holds the work areas that a DAG's tasks share."""
     storage = job.pipeline.storage
-    return job.site.store(storage.work, storage.conn_id) if storage.work else DiskStore(job.work.parent)
+    return (
+        job.environment.store(storage.work, storage.conn_id) if storage.work else DiskStore(job.work.parent)
+    )
 
 
 @contextmanager

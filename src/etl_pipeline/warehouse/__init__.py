@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
 from etl_pipeline.config import Pipeline
-from etl_pipeline.connections import Connections
+from etl_pipeline.model.connections import Connections
 
 if TYPE_CHECKING:
     from etl_pipeline.warehouse.database import Database
@@ -32,7 +32,7 @@ def connect(pipeline: Pipeline, connections: Connections, *, create: bool = Fals
 
 
 @contextmanager
-def rehearse(pipeline: Pipeline, connections: Connections, sources: Sequence[str]) -> Iterator[Database]:
+def dry_run(pipeline: Pipeline, connections: Connections, sources: Sequence[str]) -> Iterator[Database]:
     """A connection with these sources' locks, on which all that is done is seen, and undone at the end."""
     from etl_pipeline.warehouse.ledger import Ledger
 

@@ -10,9 +10,9 @@ import polars as pl
 
 from etl_pipeline.config import ColumnType
 from etl_pipeline.config.transforms import LoadTable
-from etl_pipeline.config.types import Kind
-from etl_pipeline.errors import BatchError, did_you_mean, listed
-from etl_pipeline.rows import LINEAGE
+from etl_pipeline.model.errors import BatchError, did_you_mean, listed
+from etl_pipeline.model.rows import LINEAGE
+from etl_pipeline.model.types import Kind
 from etl_pipeline.warehouse.database import Database
 
 _TABLE = "_built"

@@ -12,8 +12,8 @@ from typing import Any
 
 import polars as pl
 
-from etl_pipeline.batches import Batch, LakeFile
-from etl_pipeline.rows import FILE, LINE
+from etl_pipeline.model.batches import Batch, LakeFile
+from etl_pipeline.model.rows import FILE, LINE
 from etl_pipeline.warehouse.ledger import Ledger
 
 _TEXT, _NUMBER = pl.String(), pl.Int64()

@@ -15,8 +15,8 @@ import jinja2
 import polars as pl
 
 from etl_pipeline.config import ColumnType
-from etl_pipeline.errors import PipelineError
-from etl_pipeline.names import index_name
+from etl_pipeline.model.errors import PipelineError
+from etl_pipeline.model.names import index_name
 
 log = logging.getLogger(__name__)
 

@@ -8,9 +8,9 @@ from __future__ import annotations
 
 import polars as pl
 
-from etl_pipeline.names import side_table
-from etl_pipeline.results import Counts
-from etl_pipeline.rows import LINEAGE, version_columns
+from etl_pipeline.model.names import side_table
+from etl_pipeline.model.results import Counts
+from etl_pipeline.model.rows import LINEAGE, version_columns
 from etl_pipeline.warehouse.database import Shape
 from etl_pipeline.warehouse.stage import Stage
 

@@ -10,9 +10,9 @@ from typing import Any
 
 import polars as pl
 
-from etl_pipeline.config.types import TEXT, ColumnType
-from etl_pipeline.rejects import Event, Selection
-from etl_pipeline.rows import dtype
+from etl_pipeline.model.rejects import Event, Selection
+from etl_pipeline.model.rows import dtype
+from etl_pipeline.model.types import TEXT, ColumnType
 from etl_pipeline.warehouse.database import Shape
 from etl_pipeline.warehouse.ledger import Ledger
 from etl_pipeline.warehouse.search import Search

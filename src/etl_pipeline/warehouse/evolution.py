@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from etl_pipeline.batches import Column
 from etl_pipeline.config import ColumnType, Source
-from etl_pipeline.errors import BatchError
-from etl_pipeline.rows import version_columns
+from etl_pipeline.model.batches import Column
+from etl_pipeline.model.errors import BatchError
+from etl_pipeline.model.rows import version_columns
 from etl_pipeline.warehouse.database import Shape
 from etl_pipeline.warehouse.ledger import Ledger
 from etl_pipeline.warehouse.schema import Schema

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from etl_pipeline.batches import Delivery
+from etl_pipeline.model.batches import Delivery
 
 
 class FileStatus(StrEnum):

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from etl_pipeline.names import side_table
+from etl_pipeline.model.names import side_table
 from etl_pipeline.warehouse.database import Database, Shape
 
 _CHANGED_BY = "_changed_by"

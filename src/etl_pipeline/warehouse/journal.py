@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from etl_pipeline import limits
-from etl_pipeline.batches import Value
+from etl_pipeline.model import limits
+from etl_pipeline.model.batches import Value
 from etl_pipeline.warehouse.catalogue import Catalogue
 from etl_pipeline.warehouse.deletes import tombstones_of
 from etl_pipeline.warehouse.files import KnownFile

@@ -8,8 +8,8 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from etl_pipeline.batches import Batch, Delivery, Plan, Value
-from etl_pipeline.results import BatchResult, Counts, Findings, RunResult
+from etl_pipeline.model.batches import Batch, Delivery, Plan, Value
+from etl_pipeline.model.results import BatchResult, Counts, Findings, RunResult
 from etl_pipeline.warehouse.database import Database
 from etl_pipeline.warehouse.files import FileHistory, FileStatus, KnownFile
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from etl_pipeline.errors import BatchError
-from etl_pipeline.rejects import Code, Reason
-from etl_pipeline.results import Counts
-from etl_pipeline.rows import IS_CURRENT, REASONS, ROW_HASH
+from etl_pipeline.model.errors import BatchError
+from etl_pipeline.model.rejects import Code, Reason
+from etl_pipeline.model.results import Counts
+from etl_pipeline.model.rows import IS_CURRENT, REASONS, ROW_HASH
 from etl_pipeline.warehouse import deletes, upsert
 from etl_pipeline.warehouse.database import Encoded
 from etl_pipeline.warehouse.evolution import SchemaChange

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from datetime import UTC, datetime
 
-from etl_pipeline.errors import ConfigError
+from etl_pipeline.model.errors import ConfigError
 from etl_pipeline.warehouse.database import Database
 
 #: Each format has a file, `sql/format_<number>.sql`, that leads to it from the one before.

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from etl_pipeline.results import Counts, PastRun
+from etl_pipeline.model.results import Counts, PastRun
 from etl_pipeline.warehouse.ledger import Ledger
 
 _RECENT = 30

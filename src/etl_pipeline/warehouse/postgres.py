@@ -17,11 +17,11 @@ from psycopg.rows import tuple_row
 from psycopg.types.string import TextLoader
 from tenacity import RetryError, Retrying, retry_if_result, stop_after_delay, wait_fixed
 
-from etl_pipeline import postgres
 from etl_pipeline.config import ColumnType, Target
 from etl_pipeline.config.pipeline import expand
-from etl_pipeline.connections import Connections
-from etl_pipeline.errors import BatchError, TransientError
+from etl_pipeline.databases import postgres_client
+from etl_pipeline.model.connections import Connections
+from etl_pipeline.model.errors import BatchError, TransientError
 from etl_pipeline.warehouse.database import BUSY, Database, Encoded, Shape
 
 _BLOCK_ROWS = 4_096
@@ -58,7 +58,7 @@ class Postgres(Database):
     def __init__(self, target: Target, connections: Connections) -> None:
         with self._errors():
             self._connection = (
-                postgres.connect(expand(target.url.get_secret_value()), "target.url")
+                postgres_client.connect(expand(target.url.get_secret_value()), "target.url")
                 if target.url
                 else connections.postgres(str(target.conn_id))
             )
@@ -167,4 +167,4 @@ class Postgres(Database):
         return cursor.execute(sql.encode(), parameters or None)
 
     def _errors(self) -> AbstractContextManager[None]:
-        return postgres.errors("PostgreSQL", "25006")  # It is read-only for a while in a failover.
+        return postgres_client.errors("PostgreSQL", "25006")  # It is read-only for a while in a failover.

@@ -7,8 +7,8 @@ from dataclasses import replace
 from typing import Any
 
 from etl_pipeline.config.transforms import LoadTable
-from etl_pipeline.errors import BatchError
-from etl_pipeline.rows import EXTRACTED_AT, FILE, LINEAGE, RUN_ID, STEPS
+from etl_pipeline.model.errors import BatchError
+from etl_pipeline.model.rows import EXTRACTED_AT, FILE, LINEAGE, RUN_ID, STEPS
 from etl_pipeline.warehouse.built import Built
 from etl_pipeline.warehouse.database import Link, Shape
 from etl_pipeline.warehouse.ledger import Ledger

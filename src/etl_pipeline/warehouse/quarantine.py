@@ -7,13 +7,12 @@ from typing import Any
 
 import polars as pl
 
-from etl_pipeline import limits
-from etl_pipeline.batches import Batch, Plan
 from etl_pipeline.config import ColumnType, Source
-from etl_pipeline.config.types import TEXT
-from etl_pipeline.rejects import Code, Reason, Selection
-from etl_pipeline.results import Counts
-from etl_pipeline.rows import (
+from etl_pipeline.model import limits
+from etl_pipeline.model.batches import Batch, Plan
+from etl_pipeline.model.rejects import Code, Reason, Selection
+from etl_pipeline.model.results import Counts
+from etl_pipeline.model.rows import (
     EXTRACTED_AT,
     FIELDS,
     FILE,
@@ -25,6 +24,7 @@ from etl_pipeline.rows import (
     SEALED,
     version_columns,
 )
+from etl_pipeline.model.types import TEXT
 from etl_pipeline.warehouse.database import Encoded, Shape
 from etl_pipeline.warehouse.desk import Desk, event
 from etl_pipeline.warehouse.search import Search

@@ -9,8 +9,8 @@ import polars as pl
 
 from etl_pipeline.config import ColumnType
 from etl_pipeline.config.pipeline import Parent
-from etl_pipeline.errors import BatchError, did_you_mean
-from etl_pipeline.rejects import Selection
+from etl_pipeline.model.errors import BatchError, did_you_mean
+from etl_pipeline.model.rejects import Selection
 from etl_pipeline.warehouse.database import Database, Shape
 from etl_pipeline.warehouse.search import Search
 

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from etl_pipeline.batches import Column
 from etl_pipeline.config import ColumnType, Source
-from etl_pipeline.rows import IS_CURRENT, LINEAGE, own_columns
+from etl_pipeline.model.batches import Column
+from etl_pipeline.model.rows import IS_CURRENT, LINEAGE, own_columns
 from etl_pipeline.warehouse.versions import Versions
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from etl_pipeline.rejects import Cause, Selection, StoredReject
+from etl_pipeline.model.rejects import Cause, Selection, StoredReject
 from etl_pipeline.warehouse.database import Database
 from etl_pipeline.warehouse.migrations import stored_format
 

@@ -13,7 +13,7 @@ import polars as pl
 from filelock import FileLock, Timeout
 
 from etl_pipeline.config import ColumnType
-from etl_pipeline.errors import BatchError, ConfigError, TransientError
+from etl_pipeline.model.errors import BatchError, ConfigError, TransientError
 from etl_pipeline.warehouse.database import BUSY, Database, Encoded, Shape
 
 _BUSY_SECONDS = 600

@@ -9,12 +9,10 @@ from typing import Any
 
 import polars as pl
 
-from etl_pipeline import limits
-from etl_pipeline.batches import Batch
 from etl_pipeline.config import ColumnType, Source
-from etl_pipeline.config.types import TEXT
-from etl_pipeline.repeats import Repeats
-from etl_pipeline.rows import (
+from etl_pipeline.model import limits
+from etl_pipeline.model.batches import Batch
+from etl_pipeline.model.rows import (
     DELETED_AT,
     EXTRACTED_AT,
     FILE,
@@ -29,11 +27,13 @@ from etl_pipeline.rows import (
     VALID_TO,
     version_columns,
 )
+from etl_pipeline.model.types import TEXT
 from etl_pipeline.warehouse.database import Encoded, Shape
 from etl_pipeline.warehouse.evolution import SchemaChange
 from etl_pipeline.warehouse.images import Images
 from etl_pipeline.warehouse.ledger import Ledger
 from etl_pipeline.warehouse.quarantine import STAGED_REJECTS
+from etl_pipeline.write.repeats import Repeats
 
 
 @dataclass(frozen=True)

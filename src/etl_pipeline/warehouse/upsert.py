@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass
 
-from etl_pipeline.errors import BatchError
-from etl_pipeline.results import Counts
-from etl_pipeline.rows import DELETED_AT
+from etl_pipeline.model.errors import BatchError
+from etl_pipeline.model.results import Counts
+from etl_pipeline.model.rows import DELETED_AT
 from etl_pipeline.warehouse.stage import Stage
 
 

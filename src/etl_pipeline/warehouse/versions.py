@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from etl_pipeline.errors import BatchError
-from etl_pipeline.names import cut, snake_case
+from etl_pipeline.model.errors import BatchError
+from etl_pipeline.model.names import cut, snake_case
 from etl_pipeline.warehouse.database import Shape
 from etl_pipeline.warehouse.ledger import Ledger
 

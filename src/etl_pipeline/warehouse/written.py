@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from etl_pipeline.rows import FILE, LINE
+from etl_pipeline.model.rows import FILE, LINE
 from etl_pipeline.warehouse.deletes import tombstones_of
 from etl_pipeline.warehouse.stage import Stage
 

@@ -9,8 +9,8 @@ from fastapi import Depends, FastAPI, Request, Response
 
 from etl_pipeline.airflow.console import changes, rejects, runs, sources
 from etl_pipeline.airflow.console.guards import checked_form, may_run
-from etl_pipeline.airflow.console.visit import NotHereError, page
-from etl_pipeline.errors import PipelineError
+from etl_pipeline.airflow.console.request_context import NotHereError, page
+from etl_pipeline.model.errors import PipelineError
 
 
 def create_app(folder: Path) -> FastAPI:

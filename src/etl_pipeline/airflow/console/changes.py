@@ -12,13 +12,13 @@ from fastapi.responses import RedirectResponse
 
 from etl_pipeline.airflow.console.guards import Form, sign
 from etl_pipeline.airflow.console.rejects import Selected, TheReject
-from etl_pipeline.airflow.console.visit import Visit, Visiting
+from etl_pipeline.airflow.console.request_context import RequestContext, Visiting
 from etl_pipeline.airflow.parts import table_asset
-from etl_pipeline.errors import PipelineError
-from etl_pipeline.rejects import Selection
-from etl_pipeline.results import RunResult
-from etl_pipeline.steps.mend import mending
-from etl_pipeline.steps.undo import undo
+from etl_pipeline.model.errors import PipelineError
+from etl_pipeline.model.rejects import Selection
+from etl_pipeline.model.results import RunResult
+from etl_pipeline.operations import quarantine
+from etl_pipeline.operations.undo import undo
 from etl_pipeline.warehouse.search import Search
 
 router = APIRouter()
@@ -39,7 +39,7 @@ def fix(visit: Visiting, reject: TheReject, form: Form) -> Response:
     }
     return _do(
         f"{visit.url}/rejects/{reject.id}",
-        lambda: _replayed(visit, mending.fix(visit.job, {reject.id: edits}, visit.user.get_name())),
+        lambda: _replayed(visit, quarantine.fix(visit.job, {reject.id: edits}, visit.user.get_name())),
     )
 
 
@@ -56,11 +56,11 @@ def dismiss_all(visit: Visiting, selection: Selected, form: Form) -> Response:
 @router.post("/rejects/replay")
 def replay_all(visit: Visiting, selection: Selected) -> Response:
     def replay() -> _Notice:
-        with visit.site.connect() as database:
-            found = Search(database, visit.site.pipeline.name).page(selection, _MOST_REPLAYED + 1)
+        with visit.environment.connect() as database:
+            found = Search(database, visit.environment.pipeline.name).page(selection, _MOST_REPLAYED + 1)
         if len(found) > _MOST_REPLAYED:
             return "FAIL", [f"That is over {_MOST_REPLAYED:,} rejects. Use etl-pipeline rejects replay."]
-        return _replayed(visit, mending.replay_rejects(visit.job, selection, visit.user.get_name()))
+        return _replayed(visit, quarantine.replay_rejects(visit.job, selection, visit.user.get_name()))
 
     return _do(f"{visit.url}/rejects", replay)
 
@@ -68,7 +68,7 @@ def replay_all(visit: Visiting, selection: Selected) -> Response:
 @router.post("/runs/{run_id}/undo")
 def undo_run(visit: Visiting, run_id: str) -> Response:
     def take_back() -> _Notice:
-        undone = undo(visit.site, run_id, visit.user.get_name(), [visit.job.source.name])
+        undone = undo(visit.environment, run_id, visit.user.get_name(), [visit.job.source.name])
         _announce(visit, visit.job.source.table, {"undone_run_id": undone.run_id})
         return "PASS", undone.summary()
 
@@ -83,12 +83,12 @@ def _do(url: str, change: Callable[[], _Notice]) -> Response:
     return RedirectResponse(f"{url}?notice={sign('notice', [tone, [line[:400] for line in lines[:6]]])}", 303)
 
 
-def _dismiss(visit: Visit, selection: Selection, form: dict[str, str]) -> _Notice:
-    count = mending.dismiss(visit.job, selection, visit.user.get_name(), form.get("note") or None)
+def _dismiss(visit: RequestContext, selection: Selection, form: dict[str, str]) -> _Notice:
+    count = quarantine.dismiss(visit.job, selection, visit.user.get_name(), form.get("note") or None)
     return "PASS", [f"Dismissed {count:,} reject{'s' * (count != 1)}."]
 
 
-def _replayed(visit: Visit, result: RunResult) -> _Notice:
+def _replayed(visit: RequestContext, result: RunResult) -> _Notice:
     for run in (each for each in [result, *result.adoptions] if each.changed_the_table):
         _announce(visit, run.table, {"run_id": run.run_id, **run.counts.model_dump()})
     counts = result.counts
@@ -99,9 +99,9 @@ def _replayed(visit: Visit, result: RunResult) -> _Notice:
     return "WARNING" if counts.rejected or not counts.read else "PASS", lines
 
 
-def _announce(visit: Visit, table: str, extra: dict[str, object]) -> None:
+def _announce(visit: RequestContext, table: str, extra: dict[str, object]) -> None:
     """As `publish` would, so that the transforms and whatever else reads the table run again."""
     with create_session() as session:
-        asset = table_asset(visit.site.pipeline, table)
+        asset = table_asset(visit.environment.pipeline, table)
         key = SerializedAssetUniqueKey(asset.name, asset.uri)
         asset_manager.register_asset_change(asset=key, extra=extra, source_is_api=True, session=session)

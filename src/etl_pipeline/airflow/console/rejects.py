@@ -6,9 +6,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Path, Query, Response
 
-from etl_pipeline.airflow.console.visit import NotHereError, Visiting
-from etl_pipeline.rejects import STATES, Selection, State, StoredReject
-from etl_pipeline.steps.mend.mending import starting_values
+from etl_pipeline.airflow.console.request_context import NotHereError, Visiting
+from etl_pipeline.model.rejects import STATES, Selection, State, StoredReject
+from etl_pipeline.operations.quarantine import starting_values
 from etl_pipeline.warehouse.ledger import Ledger
 from etl_pipeline.warehouse.search import Search
 
@@ -33,8 +33,8 @@ def _selection(
 
 def _reject(visit: Visiting, reject_id: Annotated[int, Path(ge=1, lt=2**63)]) -> StoredReject:
     selection = Selection(source=visit.job.source.name, ids=(reject_id,))
-    with visit.site.connect() as database:
-        for reject in Search(database, visit.site.pipeline.name).each(selection):
+    with visit.environment.connect() as database:
+        for reject in Search(database, visit.environment.pipeline.name).each(selection):
             return reject
     raise NotHereError(f"{visit.name} has no reject {reject_id}.")
 
@@ -45,8 +45,8 @@ TheReject = Annotated[StoredReject, Depends(_reject)]
 
 @router.get("/rejects")
 def listing(visit: Visiting, selection: Selected, past: _Id = None) -> Response:
-    with visit.site.connect() as database:
-        search = Search(database, visit.site.pipeline.name)
+    with visit.environment.connect() as database:
+        search = Search(database, visit.environment.pipeline.name)
         causes = search.causes(Selection(source=selection.source))
         found = search.page(selection, _PAGE + 1, past=past, newest_first=True)
     totals = {state: sum(each.rejects for each in causes if each.status == state) for state in STATES}
@@ -56,6 +56,8 @@ def listing(visit: Visiting, selection: Selected, past: _Id = None) -> Response:
 
 @router.get("/rejects/{reject_id}")
 def one(visit: Visiting, reject: TheReject) -> Response:
-    with visit.site.connect() as database:
-        values = starting_values(visit.job, Ledger(database, visit.site.pipeline.name, visit.name), reject)
+    with visit.environment.connect() as database:
+        values = starting_values(
+            visit.job, Ledger(database, visit.environment.pipeline.name, visit.name), reject
+        )
     return visit.page("reject.html", reject=reject, values=values)

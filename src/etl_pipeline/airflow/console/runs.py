@@ -9,10 +9,10 @@ from urllib.parse import quote
 from fastapi import APIRouter, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
-from etl_pipeline import limits
-from etl_pipeline.airflow.console.visit import HEADERS, NotHereError, Visiting, root
+from etl_pipeline.airflow.console.request_context import HEADERS, NotHereError, Visiting, root
+from etl_pipeline.model import limits
 from etl_pipeline.report.archive import Archive
-from etl_pipeline.steps.status import recent_runs, registry
+from etl_pipeline.steps.health import recent_runs, registry
 
 router = APIRouter()
 
@@ -24,18 +24,20 @@ _GONE = (
 
 @router.get("")
 def quality(visit: Visiting, before: datetime | None = None) -> Response:
-    site, source = visit.site, visit.site.pipeline.sources.get(visit.name)
-    store = site.pages()
-    archive = Archive(store, site.pipeline.name, visit.name)
+    environment, source = visit.environment, visit.environment.pipeline.sources.get(visit.name)
+    store = environment.pages()
+    archive = Archive(store, environment.pipeline.name, visit.name)
     pages = {"reports": archive.by_run("reports"), "data_docs": archive.by_run("data_docs")}
-    status = registry(site, [source])[0] if source else None
-    return visit.page("runs.html", standing=status, runs=recent_runs(site, visit.name, before), **pages)
+    status = registry(environment, [source])[0] if source else None
+    return visit.page(
+        "runs.html", standing=status, runs=recent_runs(environment, visit.name, before), **pages
+    )
 
 
 @router.get("/runs/{run_id}/{kind}")
 def page_of_run(visit: Visiting, run_id: str, kind: Literal["report", "data-docs"]) -> Response:
-    store = visit.site.pages()
-    pages = Archive(store, visit.site.pipeline.name, visit.name).by_run(
+    store = visit.environment.pages()
+    pages = Archive(store, visit.environment.pipeline.name, visit.name).by_run(
         "reports" if kind == "report" else "data_docs"
     )
     if run_id[:8] not in pages:
@@ -47,8 +49,8 @@ def page_of_run(visit: Visiting, run_id: str, kind: Literal["report", "data-docs
 def stored_page(visit: Visiting, name: str) -> Response:
     if name == "data_docs/index.html":  # That one lists every source, whoever may see it.
         return RedirectResponse(f"{root(visit.request)}/")
-    store = visit.site.pages()
-    content = Archive(store, visit.site.pipeline.name, visit.name).holds(name) and store.get(name)
+    store = visit.environment.pages()
+    content = Archive(store, visit.environment.pipeline.name, visit.name).holds(name) and store.get(name)
     if not content:
         raise NotHereError(_GONE)
     return HTMLResponse(content, headers=HEADERS)

@@ -6,8 +6,8 @@ from airflow.api_fastapi.app import get_auth_manager
 from airflow.api_fastapi.core_api.security import GetUserDep
 from fastapi import APIRouter, Request, Response
 
-from etl_pipeline.airflow.console.visit import page, sites
-from etl_pipeline.steps.status import SourceStatus, registry
+from etl_pipeline.airflow.console.request_context import environments, page
+from etl_pipeline.steps.health import SourceStatus, registry
 
 router = APIRouter()
 
@@ -15,11 +15,13 @@ router = APIRouter()
 @router.get("/sources.json")
 def statuses(request: Request, user: GetUserDep) -> list[SourceStatus]:
     allowed, found = get_auth_manager().get_authorized_dag_ids(user=user), []
-    for site in sites(request):
+    for environment in environments(request):
         if sources := [
-            each for each in site.pipeline.sources.values() if site.pipeline.dag_id(each) in allowed
+            each
+            for each in environment.pipeline.sources.values()
+            if environment.pipeline.dag_id(each) in allowed
         ]:
-            found += registry(site, sources)
+            found += registry(environment, sources)
     return found
 
 

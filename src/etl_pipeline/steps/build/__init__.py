@@ -6,15 +6,15 @@ import logging
 from datetime import UTC, datetime
 from uuid import uuid4
 
-from etl_pipeline.batches import Plan, RunOptions
 from etl_pipeline.config import Pipeline
 from etl_pipeline.config.lineage import Inputs, inputs
 from etl_pipeline.config.transforms import TRANSFORMS, Transform
-from etl_pipeline.errors import BatchError, ConfigError, TransientError, listed
-from etl_pipeline.results import BatchResult, Counts, RunResult
-from etl_pipeline.rows import EXTRACTED_AT, FILE, RUN_ID, STEPS
-from etl_pipeline.steps.held import announce_held
-from etl_pipeline.steps.job import Site
+from etl_pipeline.model.batches import Plan, RunOptions
+from etl_pipeline.model.errors import BatchError, ConfigError, TransientError, listed
+from etl_pipeline.model.results import BatchResult, Counts, RunResult
+from etl_pipeline.model.rows import EXTRACTED_AT, FILE, RUN_ID, STEPS
+from etl_pipeline.steps.job import Environment
+from etl_pipeline.steps.pending_migrations import announce_held
 from etl_pipeline.warehouse.built import Built
 from etl_pipeline.warehouse.database import Link
 from etl_pipeline.warehouse.ledger import Ledger
@@ -25,9 +25,9 @@ from etl_pipeline.warehouse.versions import Versions
 log = logging.getLogger(__name__)
 
 
-def build(site: Site, options: RunOptions) -> RunResult:
+def build(environment: Environment, options: RunOptions) -> RunResult:
     """A failure is in the result, and leaves every table as it was. Each table is one of its batches."""
-    pipeline, now = site.pipeline, datetime.now(UTC)
+    pipeline, now = environment.pipeline, datetime.now(UTC)
     plan = Plan(run_id=str(uuid4()), started_at=now, options=options)
     tables = listed([transform.name for transform in pipeline.transforms])
     run = {"run_id": plan.run_id, "started_at": now, "ended_at": now, "dry_run": options.dry_run}
@@ -36,11 +36,11 @@ def build(site: Site, options: RunOptions) -> RunResult:
     )
     config_hash = pipeline.config_hash(None)
     try:
-        with site.locked(TRANSFORMS, dry_run=options.dry_run) as ledger:
+        with environment.locked(TRANSFORMS, dry_run=options.dry_run) as ledger:
             with ledger.database.transaction():
                 ledger.start_run(plan, config_hash)
             try:
-                _build_all(site, plan, ledger, result)
+                _build_all(environment, plan, ledger, result)
             except (BatchError, ConfigError, TransientError) as error:
                 _fail(result, error)
             result.ended_at = datetime.now(UTC)
@@ -59,8 +59,8 @@ def _fail(result: RunResult, error: Exception) -> None:
         each.status, each.counts = "failed" if each is culprit else "skipped", Counts()
 
 
-def _build_all(site: Site, plan: Plan, ledger: Ledger, result: RunResult) -> None:
-    pipeline = site.pipeline
+def _build_all(environment: Environment, plan: Plan, ledger: Ledger, result: RunResult) -> None:
+    pipeline = environment.pipeline
     database, reads = ledger.database, inputs(pipeline)
     needed = {source.name: source.table for each in reads.values() for source in each.sources}
     if waiting := [name for name, table in needed.items() if not database.has_table(table)]:
@@ -72,7 +72,7 @@ def _build_all(site: Site, plan: Plan, ledger: Ledger, result: RunResult) -> Non
                 database.execute("table.empty", table=transform.name)
         for transform in pipeline.transforms:
             result.batches.append(table := BatchResult(id=str(uuid4()), file=transform.name, status="failed"))
-            _build(site, transform, reads[transform.name], plan, ledger, table)
+            _build(environment, transform, reads[transform.name], plan, ledger, table)
             table.status = "succeeded"
         for table in result.batches:
             _verify_parents(pipeline, table.file, ledger)
@@ -80,9 +80,14 @@ def _build_all(site: Site, plan: Plan, ledger: Ledger, result: RunResult) -> Non
 
 
 def _build(
-    site: Site, transform: Transform, reads: Inputs, plan: Plan, ledger: Ledger, result: BatchResult
+    environment: Environment,
+    transform: Transform,
+    reads: Inputs,
+    plan: Plan,
+    ledger: Ledger,
+    result: BatchResult,
 ) -> None:
-    pipeline = site.pipeline
+    pipeline = environment.pipeline
     name, settings, findings = transform.name, pipeline.load_table(transform.name), result.findings
     built = Built(ledger.database, pipeline.sql(transform))
     log.info("[TRANSFORM] %s: %d rows%s", name, built.rows, f" ({transform.type})" * bool(transform.type))
@@ -97,7 +102,10 @@ def _build(
     publication = Publication(ledger, built, settings, links, may_reshape=plan.options.full_refresh)
 
     def announce() -> list[str]:
-        return [announce_held(site, name, each, dry_run=plan.options.dry_run) for each in publication.held()]
+        return [
+            announce_held(environment, name, each, dry_run=plan.options.dry_run)
+            for each in publication.held()
+        ]
 
     if publication.is_blocked:
         raise BatchError(" ".join(["its values would be lost in the table's types.", *announce()]))

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import polars as pl
 
-from etl_pipeline.batches import Column
 from etl_pipeline.config import ColumnType, Pipeline
 from etl_pipeline.config.transforms import Transform
 from etl_pipeline.conform.values import read_stored
-from etl_pipeline.errors import BatchError
-from etl_pipeline.quality.judge import Judge
+from etl_pipeline.model.batches import Column
+from etl_pipeline.model.errors import BatchError
+from etl_pipeline.model.results import Findings
 from etl_pipeline.quality.rules import read_rules
-from etl_pipeline.results import Findings
+from etl_pipeline.quality.suite_runner import SuiteRunner
 from etl_pipeline.warehouse.built import Built
 
 
@@ -25,7 +25,7 @@ def judge_table(pipeline: Pipeline, transform: Transform, built: Built, findings
 
     columns = [Column(name=name, type=type_of(name)) for name in built.types]
     rules = read_rules(pipeline, transform)
-    judge = Judge(rules, columns, list(built.types))
+    judge = SuiteRunner(rules, columns, list(built.types))
     named = {column.name for rule in rules for column in rule.bind(columns).values()}
     whole, held = {"_", *(judge.across_columns or ()), *(judge.batch_columns or ())}, []
     try:

@@ -10,9 +10,9 @@ from datetime import UTC, datetime
 
 import polars as pl
 
-from etl_pipeline.batches import Batch, Plan
-from etl_pipeline.errors import BatchError, ConfigError, GateError, PipelineError, TransientError
-from etl_pipeline.results import BatchResult, Findings, RunResult
+from etl_pipeline.model.batches import Batch, Plan
+from etl_pipeline.model.errors import BatchError, ConfigError, GateError, PipelineError, TransientError
+from etl_pipeline.model.results import BatchResult, Findings, RunResult
 from etl_pipeline.steps.freshness import staleness
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.load.commit import merge_batch
@@ -36,7 +36,7 @@ def load(job: Job, plan: Plan, rows_of: RowsOf) -> RunResult:
     """A failure is in the result, not raised. Called again with the same plan, it loads nothing twice."""
     result = new_result(job, plan)
     try:
-        with job.site.locked(job.source.name, dry_run=plan.options.dry_run) as ledger:
+        with job.environment.locked(job.source.name, dry_run=plan.options.dry_run) as ledger:
             load_locked(job, plan, rows_of, ledger, result)
     except (BatchError, TransientError) as error:
         result.fault, result.is_transient = result.fault or str(error), isinstance(error, TransientError)
@@ -47,7 +47,7 @@ def load(job: Job, plan: Plan, rows_of: RowsOf) -> RunResult:
 def announce(job: Job, plan: Plan) -> None:
     """Note the planned files in the ledger, so that a run that loads before this one knows of them."""
     with (
-        job.site.locked(job.source.name, dry_run=plan.options.dry_run) as ledger,
+        job.environment.locked(job.source.name, dry_run=plan.options.dry_run) as ledger,
         ledger.database.transaction(),
     ):
         _note_files(job, plan, ledger)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from datetime import UTC, datetime
 
-from etl_pipeline.batches import Plan
-from etl_pipeline.results import Counts, Findings
+from etl_pipeline.model.batches import Plan
+from etl_pipeline.model.results import Counts, Findings
 from etl_pipeline.steps.marks import later
 from etl_pipeline.warehouse.evolution import SchemaChange
 from etl_pipeline.warehouse.files import FileStatus, KnownFile

@@ -10,19 +10,19 @@ from datetime import UTC, datetime
 
 import polars as pl
 
-from etl_pipeline.batches import Batch, Plan
 from etl_pipeline.conform.values import convert
-from etl_pipeline.errors import BatchError, did_you_mean, listed
-from etl_pipeline.overlap import ahead
-from etl_pipeline.results import BatchResult, Counts, Findings
-from etl_pipeline.rows import FILE, LINE, REASONS
-from etl_pipeline.steps.held import announce_held
+from etl_pipeline.model.batches import Batch, Plan
+from etl_pipeline.model.errors import BatchError, did_you_mean, listed
+from etl_pipeline.model.results import BatchResult, Counts, Findings
+from etl_pipeline.model.rows import FILE, LINE, REASONS
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.load import gates
 from etl_pipeline.steps.load.bookkeeping import found_by, record_progress
 from etl_pipeline.steps.load.lake_files import LakeFiles
 from etl_pipeline.steps.load.orphans import left_behind, mark_orphans
 from etl_pipeline.steps.load.placing import place
+from etl_pipeline.steps.overlap import ahead
+from etl_pipeline.steps.pending_migrations import announce_held
 from etl_pipeline.warehouse.catalogue import Catalogue
 from etl_pipeline.warehouse.desk import Desk
 from etl_pipeline.warehouse.evolution import SchemaChange
@@ -50,7 +50,10 @@ def merge_batch(
 
     def announce(absent: list[str]) -> list[str]:
         dry_run = plan.options.dry_run
-        return [announce_held(job.site, source.table, each, dry_run=dry_run) for each in change.held(absent)]
+        return [
+            announce_held(job.environment, source.table, each, dry_run=dry_run)
+            for each in change.held(absent)
+        ]
 
     if change.is_blocked:
         raise BatchError(" ".join(announce([])))

@@ -5,11 +5,11 @@ from __future__ import annotations
 from datetime import UTC, datetime
 from statistics import mean
 
-from etl_pipeline.batches import Batch, Plan
 from etl_pipeline.config import Source
 from etl_pipeline.config.fields import spell_duration
-from etl_pipeline.errors import GateError
-from etl_pipeline.results import Counts, Findings
+from etl_pipeline.model.batches import Batch, Plan
+from etl_pipeline.model.errors import GateError
+from etl_pipeline.model.results import Counts, Findings
 from etl_pipeline.steps.freshness import staleness
 from etl_pipeline.warehouse.deletes import count_live
 from etl_pipeline.warehouse.merge import Merged

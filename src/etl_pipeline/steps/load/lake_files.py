@@ -10,13 +10,13 @@ from itertools import chain
 
 import polars as pl
 
-from etl_pipeline.batches import Batch, LakeFile, Plan
 from etl_pipeline.conform.values import read_stored
-from etl_pipeline.errors import BatchError
-from etl_pipeline.lake import layout, parquet
-from etl_pipeline.lake.marker import Share
-from etl_pipeline.results import BatchResult
-from etl_pipeline.rows import (
+from etl_pipeline.destinations.lake import layout, parquet
+from etl_pipeline.destinations.lake.marker import Share
+from etl_pipeline.model.batches import Batch, LakeFile, Plan
+from etl_pipeline.model.errors import BatchError
+from etl_pipeline.model.results import BatchResult
+from etl_pipeline.model.rows import (
     EXTRACTED_AT,
     FILE,
     IS_DELETE,

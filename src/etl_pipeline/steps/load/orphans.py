@@ -8,11 +8,11 @@ from pathlib import Path
 
 import polars as pl
 
-from etl_pipeline.batches import Batch
-from etl_pipeline.errors import TransientError
-from etl_pipeline.rejects import Code
-from etl_pipeline.results import Findings
-from etl_pipeline.rows import IS_DELETE, REASONS, Fault, quoted
+from etl_pipeline.model.batches import Batch
+from etl_pipeline.model.errors import TransientError
+from etl_pipeline.model.rejects import Code
+from etl_pipeline.model.results import Findings
+from etl_pipeline.model.rows import IS_DELETE, REASONS, Fault, quoted
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.spool import Spool
 from etl_pipeline.steps.validate.evidence import keep_evidence

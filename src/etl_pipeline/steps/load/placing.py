@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from etl_pipeline.batches import Batch, Plan
-from etl_pipeline.errors import BatchError
+from etl_pipeline.model.batches import Batch, Plan
+from etl_pipeline.model.errors import BatchError
 from etl_pipeline.steps.job import Job
 from etl_pipeline.warehouse.ledger import Ledger
 from etl_pipeline.warehouse.stage import Placement

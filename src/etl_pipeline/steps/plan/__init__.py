@@ -6,10 +6,10 @@ import uuid
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from etl_pipeline import limits
-from etl_pipeline.batches import Batch, Delivery, Plan, RunOptions
-from etl_pipeline.errors import BatchError, TransientError, listed
-from etl_pipeline.secret import Secret
+from etl_pipeline.config.secret import Secret
+from etl_pipeline.model import limits
+from etl_pipeline.model.batches import Batch, Delivery, Plan, RunOptions
+from etl_pipeline.model.errors import BatchError, TransientError, listed
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.plan.deliveries import Delivered, find_deliveries
 from etl_pipeline.steps.plan.pinning import ColumnPinner

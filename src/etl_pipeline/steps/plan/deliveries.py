@@ -5,16 +5,16 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from etl_pipeline import extract
-from etl_pipeline.batches import Delivery, Plan
-from etl_pipeline.errors import BatchError
-from etl_pipeline.extract.place import Listed, Place, RemotePlace
+from etl_pipeline import sources
+from etl_pipeline.model.batches import Delivery, Plan
+from etl_pipeline.model.errors import BatchError
 from etl_pipeline.steps.extract import changed, download, local_path
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.marks import check_cursor, later, window_for
 from etl_pipeline.steps.plan.listing import list_files
 from etl_pipeline.steps.plan.stored import Stored
-from etl_pipeline.store.disk import writing
+from etl_pipeline.storage.disk import writing
+from etl_pipeline.storage.place import Listed, Place, RemotePlace
 
 _TICK = timedelta(microseconds=1)
 
@@ -38,7 +38,7 @@ def find_deliveries(job: Job, run: Plan, stored: Stored) -> Delivered:
 
 def _files(job: Job, run: Plan, stored: Stored, clock: datetime) -> Delivered:
     source, options, history = job.source, run.options, stored.files
-    with extract.open_place(source, job.pipeline.root, job.connections) as place:
+    with sources.open_place(source, job.pipeline.root, job.connections) as place:
         # A schedule also owes the dates that it missed, and the files that came late.
         listing = list_files(
             job, place, options, stored.scheduled_since if options.trigger == "scheduled" else None
@@ -80,7 +80,7 @@ def _fingerprint(job: Job, place: Place, file: Listed) -> str:
     path = download(job, place, file.name)
     if isinstance(place, RemotePlace) and path.stat().st_size != file.size:
         raise changed(file.name)
-    return extract.fingerprint(path, file.name, job.source)
+    return sources.fingerprint(path, file.name, job.source)
 
 
 def _answer(job: Job, run: Plan, stored: Stored, clock: datetime) -> Delivered:
@@ -92,7 +92,7 @@ def _answer(job: Job, run: Plan, stored: Stored, clock: datetime) -> Delivered:
     for column in stored.schema.columns:
         if column.name == source.cursor and not options.full_refresh:
             check_cursor(source, column.type, window)
-    path, fetch = local_path(job, source.label), extract.FETCHERS[source.type]
+    path, fetch = local_path(job, source.label), sources.FETCHERS[source.type]
     with writing(path) as draft:
         count, warnings = fetch(
             source, window, draft, job.pipeline.root, job.connections, is_trial=options.is_trial
@@ -105,7 +105,7 @@ def _answer(job: Job, run: Plan, stored: Stored, clock: datetime) -> Delivered:
         file=source.label,
         size=path.stat().st_size,
         stamp="",
-        fingerprint=extract.fingerprint(path, source.label, source),
+        fingerprint=sources.fingerprint(path, source.label, source),
         delivered_at=clock,
         window=window,
     )

@@ -11,13 +11,13 @@ from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import PurePosixPath
 
-from etl_pipeline.batches import RunOptions
 from etl_pipeline.config import Source
 from etl_pipeline.config.dated import DatedPath
-from etl_pipeline.errors import BatchError, listed
-from etl_pipeline.extract import open_place
-from etl_pipeline.extract.place import WILDCARD, Listed, Place
+from etl_pipeline.model.batches import RunOptions
+from etl_pipeline.model.errors import BatchError, listed
+from etl_pipeline.sources import open_place
 from etl_pipeline.steps.job import Job
+from etl_pipeline.storage.place import WILDCARD, Listed, Place
 
 
 @dataclass

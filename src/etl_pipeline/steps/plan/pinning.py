@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 
-from etl_pipeline import limits
-from etl_pipeline.batches import Batch, Column, Delivery
 from etl_pipeline.config import ColumnType, Source
-from etl_pipeline.config.types import TEXT
+from etl_pipeline.config.secret import Secret
 from etl_pipeline.conform.conformer import formulas
 from etl_pipeline.conform.headers import match_headers, name_header
 from etl_pipeline.conform.inference import profile_columns
-from etl_pipeline.errors import BatchError, listed
-from etl_pipeline.names import fold
-from etl_pipeline.secret import Secret
+from etl_pipeline.model import limits
+from etl_pipeline.model.batches import Batch, Column, Delivery
+from etl_pipeline.model.errors import BatchError, listed
+from etl_pipeline.model.names import fold
+from etl_pipeline.model.types import TEXT
 from etl_pipeline.steps.extract import all_records, reader_for
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.marks import check_cursor

@@ -30,7 +30,7 @@ class Stored:
 
 
 def read_ledger(job: Job) -> Stored:
-    with job.site.connect() as database:
+    with job.environment.connect() as database:
         if not stored_format(database):
             return Stored()
         ledger = Ledger(database, job.pipeline.name, job.source.name)

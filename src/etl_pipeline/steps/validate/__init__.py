@@ -7,21 +7,21 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from etl_pipeline.batches import Batch
+from etl_pipeline.config.secret import Secret
 from etl_pipeline.conform.masks import mask
-from etl_pipeline.errors import BatchError
-from etl_pipeline.overlap import ahead
-from etl_pipeline.results import Findings
-from etl_pipeline.secret import Secret
+from etl_pipeline.model.batches import Batch
+from etl_pipeline.model.errors import BatchError
+from etl_pipeline.model.results import Findings
 from etl_pipeline.steps import freshness, marks
 from etl_pipeline.steps.job import Job
+from etl_pipeline.steps.overlap import ahead
 from etl_pipeline.steps.validate.duplicates import count_duplicates
 from etl_pipeline.steps.validate.each_row import TextOf, check_rows
 from etl_pipeline.steps.validate.evidence import keep_evidence
 from etl_pipeline.steps.validate.whole_batch import check_across_rows, check_batch
 
 if TYPE_CHECKING:
-    from etl_pipeline.quality.judge import Judge
+    from etl_pipeline.quality.suite_runner import SuiteRunner
 
 
 def validate(
@@ -35,7 +35,7 @@ def validate(
     findings.warnings += batch.warnings
     if batch.error:
         raise BatchError(batch.error)
-    source, judge = job.source, judge_for(job, batch)
+    source, judge = job.source, suite_runner_for(job, batch)
     findings.types = {column.name: str(column.type) for column in batch.columns}
     checked = (
         chunk for each in batch.deliveries for chunk in check_rows(job, batch, each, text_of, judge, findings)
@@ -67,14 +67,14 @@ def validate(
         findings.warnings.append(f"{batch.label} has no rows.")
 
 
-def judge_for(job: Job, batch: Batch) -> Judge | None:
+def suite_runner_for(job: Job, batch: Batch) -> SuiteRunner | None:
     if not job.source.has_rules:
         return None
     # Importing Great Expectations takes seconds, which a source with no expectations is spared.
-    from etl_pipeline.quality.judge import Judge
     from etl_pipeline.quality.rules import read_rules
+    from etl_pipeline.quality.suite_runner import SuiteRunner
 
     first, *others = batch.deliveries
     present = [name for name in first.feeds if name and all(name in other.feeds for other in others)]
     computed = [name for name, settings in job.source.columns.items() if settings.compute]
-    return Judge(read_rules(job.pipeline, job.source), batch.columns, [*present, *computed])
+    return SuiteRunner(read_rules(job.pipeline, job.source), batch.columns, [*present, *computed])

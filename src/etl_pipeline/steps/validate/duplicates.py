@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from etl_pipeline.batches import Batch
-from etl_pipeline.repeats import Repeats
-from etl_pipeline.results import Duplicates, Example, Findings
-from etl_pipeline.rows import FIELDS, FILE, LINE, REDACTED, ROW_HASH, storable
+from etl_pipeline.model.batches import Batch
+from etl_pipeline.model.results import Duplicates, Example, Findings
+from etl_pipeline.model.rows import FIELDS, FILE, LINE, REDACTED, ROW_HASH, storable
 from etl_pipeline.steps.job import Job
+from etl_pipeline.write.repeats import Repeats
 
 _EXAMPLES = 5
 _SAMPLED_ROWS = 200_000  # The examples come from the top of the batch.

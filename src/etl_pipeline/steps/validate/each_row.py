@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from etl_pipeline.batches import Batch, Delivery
 from etl_pipeline.config import Source
 from etl_pipeline.conform.cleaning import clean
 from etl_pipeline.conform.conformer import Conformed, Conformer, hash_text
-from etl_pipeline.rejects import Code
-from etl_pipeline.results import Findings
-from etl_pipeline.rows import (
+from etl_pipeline.model.batches import Batch, Delivery
+from etl_pipeline.model.rejects import Code
+from etl_pipeline.model.results import Findings
+from etl_pipeline.model.rows import (
     EXTRACTED_AT,
     FIELDS,
     FILE,
@@ -35,14 +35,14 @@ from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.validate.reasons import mark_faults
 
 if TYPE_CHECKING:
-    from etl_pipeline.quality.judge import Judge
+    from etl_pipeline.quality.suite_runner import SuiteRunner
 
 #: Reads a file's chunks from its top, as often as it is called.
 TextOf = Callable[[Delivery], Iterator[pl.DataFrame]]
 
 
 def check_rows(
-    job: Job, batch: Batch, delivery: Delivery, text_of: TextOf, judge: Judge | None, findings: Findings
+    job: Job, batch: Batch, delivery: Delivery, text_of: TextOf, judge: SuiteRunner | None, findings: Findings
 ) -> Iterator[pl.DataFrame]:
     source = job.source
     conformer = Conformer(
@@ -136,7 +136,7 @@ def _find_deletes(source: Source, rows: pl.DataFrame, text: pl.DataFrame) -> pl.
 
 
 def _faults_beside_deletes(
-    source: Source, typed: Conformed, text: pl.DataFrame, is_delete: pl.Series, judge: Judge | None
+    source: Source, typed: Conformed, text: pl.DataFrame, is_delete: pl.Series, judge: SuiteRunner | None
 ) -> list[Fault]:
     """A delete needs only its key and its version. Its other values are often empty, or made up."""
     version = source.order_by or source.cursor

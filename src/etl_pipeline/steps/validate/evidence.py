@@ -5,8 +5,8 @@ from __future__ import annotations
 import polars as pl
 
 from etl_pipeline.config import Source
-from etl_pipeline.rows import FIELDS, RAW, REASONS, REDACTED, SEALED, patch, storable
-from etl_pipeline.secret import Secret
+from etl_pipeline.config.secret import Secret
+from etl_pipeline.model.rows import FIELDS, RAW, REASONS, REDACTED, SEALED, patch, storable
 
 
 def keep_evidence(rows: pl.DataFrame, source: Source) -> pl.DataFrame:

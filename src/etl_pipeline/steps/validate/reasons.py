@@ -6,8 +6,8 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from etl_pipeline.results import Example, Findings, ReasonTally
-from etl_pipeline.rows import FILE, LINE, REASONS, Fault
+from etl_pipeline.model.results import Example, Findings, ReasonTally
+from etl_pipeline.model.rows import FILE, LINE, REASONS, Fault
 
 _EXAMPLES = 5
 

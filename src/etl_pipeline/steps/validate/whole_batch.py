@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from etl_pipeline.rejects import Code
-from etl_pipeline.results import Findings
-from etl_pipeline.rows import (
+from etl_pipeline.model.rejects import Code
+from etl_pipeline.model.results import Findings
+from etl_pipeline.model.rows import (
     EXTRACTED_AT,
     FIELDS,
     FILE,
@@ -28,10 +28,10 @@ from etl_pipeline.steps.spool import Spool
 from etl_pipeline.steps.validate.reasons import mark_faults
 
 if TYPE_CHECKING:
-    from etl_pipeline.quality.judge import Judge
+    from etl_pipeline.quality.suite_runner import SuiteRunner
 
 
-def check_batch(chunks: Iterator[pl.DataFrame], judge: Judge) -> Iterator[pl.DataFrame]:
+def check_batch(chunks: Iterator[pl.DataFrame], judge: SuiteRunner) -> Iterator[pl.DataFrame]:
     """Rules about the batch describe the delivery, so they see its bad rows too."""
     if judge.batch_columns is None:
         yield from chunks
@@ -46,7 +46,7 @@ def check_batch(chunks: Iterator[pl.DataFrame], judge: Judge) -> Iterator[pl.Dat
 def check_across_rows(
     job: Job,
     chunks: Iterator[pl.DataFrame],
-    judge: Judge,
+    judge: SuiteRunner,
     findings: Findings,
     neighbours: pl.DataFrame | None,
 ) -> Iterator[pl.DataFrame]:
@@ -79,7 +79,11 @@ def check_across_rows(
 
 
 def _judge_together(
-    job: Job, parts: list[pl.DataFrame], judge: Judge, findings: Findings, neighbours: pl.DataFrame | None
+    job: Job,
+    parts: list[pl.DataFrame],
+    judge: SuiteRunner,
+    findings: Findings,
+    neighbours: pl.DataFrame | None,
 ) -> tuple[pl.DataFrame, pl.Series]:
     """The reasons of those that fail, by their places in the batch, and the places of the superseded."""
     source, rows = job.source, pl.concat(parts)

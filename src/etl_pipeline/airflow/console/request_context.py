@@ -1,0 +1,108 @@
+"""What a request is about, and how it is answered."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import cache
+from typing import Annotated, Any
+from urllib.parse import quote
+
+import jinja2
+from airflow.api_fastapi.auth.managers.models.base_user import BaseUser
+from airflow.api_fastapi.core_api.security import GetUserDep
+from fastapi import Depends, HTTPException, Request
+from fastapi.responses import HTMLResponse
+
+from etl_pipeline.airflow.connections import AirflowConnections
+from etl_pipeline.airflow.console.guards import may_run, sign, verified
+from etl_pipeline.airflow.folder import read_folder
+from etl_pipeline.airflow.links import console_url
+from etl_pipeline.config import Pipeline
+from etl_pipeline.model.errors import PipelineError
+from etl_pipeline.report.pages import templates
+from etl_pipeline.steps.job import Environment, Job
+
+_PATIENCE = 10
+
+#: These pages share Airflow's origin and login, so no script may ever run in one.
+HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; form-action 'self'; "
+    "base-uri 'none'; frame-ancestors 'self'",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "private, no-store",
+}
+
+
+class NotHereError(PipelineError):
+    """There is no such page."""
+
+
+@dataclass(frozen=True)
+class RequestContext:
+    """To a page of one DAG."""
+
+    request: Request
+    user: BaseUser
+    dag_id: str
+    environment: Environment
+    #: A source's, or that of the transforms.
+    name: str
+
+    @property
+    def job(self) -> Job:
+        if self.name not in self.environment.pipeline.sources:
+            raise NotHereError("Transforms have no rejects.")
+        return Job(self.environment, self.environment.pipeline.source(self.name))
+
+    @property
+    def url(self) -> str:
+        return f"{root(self.request)}/dags/{quote(self.dag_id)}"
+
+    def page(self, template: str, **values: Any) -> HTMLResponse:
+        try:
+            may_run(self.request, self.user)
+        except HTTPException:
+            csrf = None  # So no form is shown.
+        else:
+            csrf = sign("csrf", str(self.user.get_id()))
+        notice = verified("notice", self.request.query_params.get("notice", ""))
+        return page(self.request, template, visit=self, csrf=csrf, notice=notice, **values)
+
+
+def environments(request: Request) -> Iterator[Environment]:
+    for _, found in read_folder(request.app.state.folder):
+        if isinstance(found, Pipeline):
+            yield Environment(found, AirflowConnections(), lock_seconds=_PATIENCE, console=console_url())
+
+
+def root(request: Request) -> str:
+    return str(request.scope["root_path"])
+
+
+def page(request: Request, template: str, status: int = 200, **values: Any) -> HTMLResponse:
+    return HTMLResponse(
+        _templates().get_template(template).render(values, root=root(request)), status, HEADERS
+    )
+
+
+def _visit(request: Request, user: GetUserDep, dag_id: str) -> RequestContext:
+    for environment in environments(request):
+        if name := environment.pipeline.dag_ids.get(dag_id):
+            return RequestContext(request, user, dag_id, environment, name)
+    raise NotHereError("This DAG does not come from a pipeline file, so it has no quality pages.")
+
+
+Visiting = Annotated[RequestContext, Depends(_visit)]
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    shared = templates()
+    assert shared.loader
+    environment = shared.overlay(
+        loader=jinja2.ChoiceLoader([jinja2.PackageLoader(__package__), shared.loader])
+    )
+    environment.globals["timedelta"] = timedelta
+    return environment

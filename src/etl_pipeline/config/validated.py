@@ -1,0 +1,34 @@
+"""The settings that give a source or a transform its expectations."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+from pydantic import model_validator
+
+from etl_pipeline.config.fields import SettingError, Settings
+
+
+class Validated(Settings):
+    suite: str | None = None
+    """The name of a suite in great_expectations/expectations/."""
+    expect: tuple[dict[str, Any], ...] = ()
+    """Inline expectations, with Great Expectations' own names and arguments."""
+
+    @property
+    def has_rules(self) -> bool:
+        return bool(self.suite or self.expect)
+
+    @property
+    def setting(self) -> str:
+        """Where it stands in the pipeline file."""
+        raise NotImplementedError
+
+    @model_validator(mode="after")
+    def _expectations_have_types(self) -> Self:
+        for index, expectation in enumerate(self.expect):
+            if not isinstance(expectation.get("type"), str):
+                raise SettingError(
+                    "needs a type, such as expect_column_values_to_be_unique.", "expect", index
+                )
+        return self

@@ -1,0 +1,50 @@
+"""Connecting to PostgreSQL, as a source or as the target, and telling its failures apart."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import psycopg
+
+from etl_pipeline.model.errors import BatchError, ConfigError, TransientError
+
+# A lost connection, a deadlock, a full disk, a lock that is held, a server that is stopping.
+_MAY_PASS = ("08", "25P03", "40", "53", "55P03", "57", "58")
+_REFUSED_LOGIN = r"authentication failed|no password supplied|pg_hba\.conf|(role|database) \S+ does not exist"
+
+
+def connect(url: str, setting: str) -> psycopg.Connection[Any]:
+    try:
+        settings: dict[str, Any] = psycopg.conninfo.conninfo_to_dict(
+            re.sub(r"^postgres(ql)?\+\w+://", "postgresql://", url)
+        )
+    except psycopg.Error:
+        settings = {}
+    # A mark that is not escaped moves a piece of the password into a part that errors would quote.
+    misplaced = any("@" in settings.get(part, "") for part in ("host", "port", "dbname"))
+    if not settings or misplaced:
+        raise ConfigError(
+            f"{setting} is not a PostgreSQL URL. Write postgresql://user:password@host:5432/database, "
+            "and percent-encode any @, / or % in the password."
+        )
+    settings.setdefault("connect_timeout", 30)
+    settings.setdefault("application_name", "etl-pipeline")
+    return psycopg.connect(**settings)
+
+
+@contextmanager
+def errors(who: str = "PostgreSQL", *also_passing: str) -> Iterator[None]:
+    """Turns the driver's exceptions into ours."""
+    try:
+        yield
+    except psycopg.Error as error:
+        # The primary message alone: the details quote rows.
+        message = " ".join((error.diag.message_primary or str(error)).split()).rstrip(".")
+        if error.sqlstate:
+            may_pass = error.sqlstate.startswith((*_MAY_PASS, *also_passing))
+        else:
+            may_pass = isinstance(error, psycopg.OperationalError) and not re.search(_REFUSED_LOGIN, message)
+        raise (TransientError if may_pass else BatchError)(f"{who}: {message}.") from None

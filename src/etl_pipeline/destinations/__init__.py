@@ -1,0 +1,1 @@
+"""Where rows go after the target has committed them."""

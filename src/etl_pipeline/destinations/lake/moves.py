@@ -1,0 +1,43 @@
+"""Bringing files to where the ledger wants them. Each move can be made again after any crash."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from etl_pipeline.destinations.lake import layout
+from etl_pipeline.model.batches import LakeFile
+from etl_pipeline.model.errors import PipelineError
+from etl_pipeline.storage import Store
+
+
+@dataclass(frozen=True)
+class Mover:
+    store: Store
+    owner: str
+
+    def staged(self, file: LakeFile) -> str:
+        return f"{layout.staging(self.owner)}/{file.batch_id}/{file.name}"
+
+    def move(self, file: LakeFile) -> None:
+        """What is staged stays so, until `sweep`."""
+        if file.wanted == "published":
+            if not self.store.copy(self.staged(file), file.name) and not self._exists(file.name):
+                raise PipelineError(
+                    f"{self.store.locate(self.staged(file))} is gone. Run a full refresh to mend the lake."
+                )
+            return
+        if file.wanted == "parked":
+            self.store.copy(file.name, self.staged(file))
+        self.store.remove(file.name)
+
+    def sweep(self, parked: Collection[str]) -> None:
+        """Remove what has been published, and what was staged by batches that never committed."""
+        folder = layout.staging(self.owner)
+        for batch_id in self.store.list(folder):
+            if batch_id not in parked:
+                self.store.remove(f"{folder}/{batch_id}")
+
+    def _exists(self, name: str) -> bool:
+        return posixpath.basename(name) in self.store.list(posixpath.dirname(name))

@@ -1,0 +1,80 @@
+"""A file's bytes, unwrapped from gzip or zip."""
+
+from __future__ import annotations
+
+import gzip
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+from typing import IO, cast
+
+from etl_pipeline.model import limits
+from etl_pipeline.model.errors import BatchError
+from etl_pipeline.storage.place import unreadable
+
+_GZIP, _ZIP = b"\x1f\x8b", b"PK\x03\x04"
+_OTHER_ARCHIVES = r"\.(tar|tar\.gz|tgz|bz2|xz|zst|7z|rar)$"
+_OTHER_FORMATS = {b"PAR1\x15": "parquet", b"\xd0\xcf\x11\xe0": "excel"}
+
+
+@contextmanager
+def open_bytes(path: Path, name: str) -> Iterator[IO[bytes]]:
+    """Failures while reading become a `BatchError`."""
+    try:
+        with path.open("rb") as file:
+            start = file.peek(8)
+            if re.search(_OTHER_ARCHIVES, path.name, re.IGNORECASE):
+                raise BatchError(f"{name}: of the archives, only gzip and zip are read. Unpack it first.")
+            if start.startswith(_GZIP):
+                with gzip.open(file) as unpacked:
+                    yield cast(IO[bytes], unpacked)
+            elif start.startswith(_ZIP):
+                with zipfile.ZipFile(file) as archive, archive.open(_only_member(archive, name)) as member:
+                    yield member
+            elif other := next(
+                (kind for mark, kind in _OTHER_FORMATS.items() if start.startswith(mark)), None
+            ):
+                raise _not_text(name, other)
+            else:
+                yield file
+    except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, NotImplementedError) as error:
+        raise BatchError(f"{name}: the archive is damaged or incomplete: {error}.") from None
+    except OSError as error:
+        raise unreadable(name, error) from None
+
+
+def check_unpacked_size(path: Path, name: str, limit: int | None = None, advice: str = "") -> None:
+    """Refuse a file that unpacks to more than `limit` bytes, or to absurdly more than its own size."""
+    with open_bytes(path, name) as file:
+        size = path.stat().st_size
+        limit = limit or max(limits.UNPACKED_BYTES, size * limits.UNPACKED_RATIO)
+        if isinstance(file, gzip.GzipFile | zipfile.ZipExtFile):
+            size = 0
+            while size <= limit and (block := file.read(limits.MIB)):
+                size += len(block)
+    if size > limit:
+        advice = advice or "Send it unpacked if it is real."
+        raise BatchError(f"{name}: its content is over the limit of {limit // limits.MIB:,} MiB. {advice}")
+
+
+def _only_member(archive: zipfile.ZipFile, name: str) -> zipfile.ZipInfo:
+    if "[Content_Types].xml" in archive.namelist():
+        raise _not_text(name, "excel")
+    members = [
+        member
+        for member in archive.infolist()
+        if not member.is_dir() and not PurePosixPath(member.filename).name.startswith(".")
+    ]
+    if len(members) != 1:
+        listed = ", ".join(member.filename for member in members[:5]) or "nothing"
+        raise BatchError(f"{name}: a zip must hold one file, and this holds {listed}. Unpack it first.")
+    if members[0].flag_bits & 1:
+        raise BatchError(f"{name}: the zip has a password. Unpack it first.")
+    return members[0]
+
+
+def _not_text(name: str, kind: str) -> BatchError:
+    return BatchError(f"{name}: this is not a text file. Set type: {kind}.")

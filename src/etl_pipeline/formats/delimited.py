@@ -1,0 +1,187 @@
+"""CSV and other delimited text."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from itertools import takewhile
+from pathlib import Path
+
+import polars as pl
+import pyarrow as pa
+import pyarrow.csv
+
+from etl_pipeline.config import Source
+from etl_pipeline.formats.compression import check_unpacked_size
+from etl_pipeline.formats.heading import SAMPLE_ROWS, Row, column_headers, doubts, find_header, usual_width
+from etl_pipeline.formats.layout import mark_headers, without_stray_values
+from etl_pipeline.formats.records import TIDY, Grammar, read_records
+from etl_pipeline.formats.text import open_text, read_top
+from etl_pipeline.formats.totals import mark_totals
+from etl_pipeline.model import limits
+from etl_pipeline.model.batches import Header
+from etl_pipeline.model.errors import BatchError
+from etl_pipeline.model.names import fold
+from etl_pipeline.model.rows import LINE, MALFORMED, PASSED_OVER, RAW
+
+_DELIMITERS = ",;\t|"
+_SAMPLE_CHARS = 2**16
+
+
+@dataclass(frozen=True)
+class DelimitedReader:
+    path: Path
+    name: str
+    source: Source
+
+    def header(self, expected: Collection[str]) -> Header:
+        check_unpacked_size(self.path, self.name)
+        top = read_top(self.path, self.name, self.source.encoding)
+        hint = re.match(r'"?sep=([^\w\r\n])"?[,;\t]*[\r\n]', top, re.IGNORECASE | re.ASCII)
+        stated = self.source.delimiter or (hint[1] if hint and hint[1].isascii() else "")
+        candidates = stated or [delimiter for delimiter in _DELIMITERS if delimiter in top] or ","
+        first_line = self.source.header_row or (2 if hint else 1)
+        samples = {delimiter: self._sample(delimiter, first_line) for delimiter in candidates}
+        delimiter = stated or self._likeliest_delimiter(samples, expected)
+        rows = samples.get(delimiter) or self._sample(delimiter, first_line)
+
+        row = find_header(rows, self.name, expected, self.source.header_row)
+        below = [other for other in rows if other.line > row.line]
+        names = column_headers(row, below)
+        width, warnings = _row_width(row, names, below), doubts(row, rows, self.name)
+        if stated and len(names) == 1 and (other := set(names[0]) & set(_DELIMITERS) - {stated}):
+            warnings += (
+                f"{self.name}: the header has {min(other)!r} and no {stated!r}, so the file is read as one "
+                "column. If that is wrong, set delimiter.",
+            )
+        return Header(names=names, line=row.line, delimiter=delimiter, width=width, warnings=warnings)
+
+    def chunks(self, header: Header) -> Iterator[pl.DataFrame]:
+        return mark_totals(lambda: self._chunks(header), header, self.source)
+
+    def _chunks(self, header: Header) -> Iterator[pl.DataFrame]:
+        assert header.delimiter
+        grammar = Grammar(header.delimiter, self.source.quote)
+        header_texts: list[str] = []
+        with open_text(self.path, self.name, self.source.encoding) as file:
+            for records in read_records(file, self.name, grammar, limits.CHUNK_BYTES):
+                is_header = records[LINE] == header.line
+                if is_header.any():
+                    # It may have more fields than the rows, and so be malformed where it stands again.
+                    header_texts = [mark + records.filter(is_header)[RAW].item() for mark in ("", "\ufeff")]
+                    records = records.filter(~is_header)
+                passed_over = (
+                    pl.when(pl.col(RAW).str.contains(grammar.blank))
+                    .then(pl.lit("blank"))
+                    .when(pl.col(LINE) < header.line)
+                    .then(pl.lit("title"))
+                    .when(pl.col(RAW).is_in(header_texts) & (len(header.names) > 1))
+                    .then(pl.lit("repeated header"))
+                )
+                rows = _split_fields(records.with_columns(passed_over.alias(PASSED_OVER)), grammar, header)
+                yield mark_headers(rows, header, self.name, self.source)
+
+    def _sample(self, delimiter: str, first_line: int) -> list[Row]:
+        grammar = Grammar(delimiter, self.source.quote)
+        rows: list[Row] = []
+        with open_text(self.path, self.name, self.source.encoding) as file:
+            for records in read_records(file, self.name, grammar, _SAMPLE_CHARS):
+                filled = records.filter(pl.col(LINE) >= first_line, ~pl.col(RAW).str.contains(grammar.blank))
+                for line, raw, tidy in filled.select(LINE, RAW, TIDY).head(SAMPLE_ROWS - len(rows)).rows():
+                    row = Row(line, grammar.cells(tidy) if tidy else [raw])
+                    rows += [row] if row.values else []
+                if len(rows) == SAMPLE_ROWS:
+                    break
+        return rows
+
+    def _likeliest_delimiter(self, samples: dict[str, list[Row]], expected: Collection[str]) -> str:
+        """The one that shows the expected names, else the one that cuts the most rows evenly."""
+        folded = {fold(name) for name in expected}
+        scores = {}
+        for delimiter, rows in samples.items():
+            widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
+            if widths and (usual_width(rows) > 1 or len(rows[0].cells) > 1):
+                names = max(row.matches(folded) for row in rows) if folded and len(samples) > 1 else 0
+                count, width = max((count, width) for width, count in widths.items())
+                unbroken = len(list(takewhile(lambda row: len(row.cells) == width, reversed(rows))))  # noqa: B023
+                scores[delimiter] = (names, count, width, unbroken)
+        best = [delimiter for delimiter, score in scores.items() if score == max(scores.values())]
+        if len(best) > 1:
+            raise BatchError(
+                f"{self.name}: {best[0]!r} and {best[1]!r} could each be the delimiter. Set delimiter."
+            )
+        return best[0] if best else ","
+
+
+def _row_width(header: Row, names: tuple[str, ...], below: list[Row]) -> int:
+    """How many fields every row must have: the header's, unless rows differ from it in empty ends alone.
+
+    It is settled for the whole file, because a single row with one field more has usually been shifted.
+    """
+    width = usual_width(below) if below else 0
+    ends = (cell for row in below if len(row.cells) == width for cell in row.cells[len(names) :])
+    fits_header = any(len(row.cells) == len(header.cells) for row in below)
+    return width if width >= len(names) and not any(ends) and not fits_header else len(header.cells)
+
+
+def _split_fields(records: pl.DataFrame, grammar: Grammar, header: Header) -> pl.DataFrame:
+    is_whole = records[PASSED_OVER].is_null() & records[TIDY].is_not_null()
+    whole = records.filter(is_whole)
+    fields, ragged = _parse(whole[TIDY], grammar, header.width)
+    # Spreadsheets leave some of a row's empty ends off. A single one is a terminator, which no row lacks.
+    short = {
+        at: header.width - found for at, found in ragged.items() if len(header.names) <= found < header.width
+    }
+    if short and header.width > len(header.names) + 1:
+        ends = pl.Series([grammar.delimiter * missing + "\n" for missing in short.values()])
+        filled = whole[TIDY].scatter(
+            list(short), whole[TIDY].gather(list(short)).str.strip_chars_end("\r\n") + ends
+        )
+        fields, ragged = _parse(filled, grammar, header.width)
+    is_ragged = pl.int_range(whole.height, eager=True).is_in(list(ragged))
+
+    parts = [
+        without_stray_values(whole.filter(~is_ragged).hstack(fields), header),
+        whole.filter(is_ragged).with_columns(
+            pl.Series(
+                MALFORMED,
+                [f"has {found} field{'s' * (found != 1)}, not {header.width}" for found in ragged.values()],
+                pl.String,
+            )
+        ),
+        records.filter(~is_whole).with_columns(
+            pl.when(pl.col(PASSED_OVER).is_null())
+            .then(pl.lit("has a quote that is never closed, or text after a closing quote"))
+            .alias(MALFORMED)
+        ),
+    ]
+    chunk = parts[0] if parts[0].height == records.height else pl.concat(parts, how="diagonal").sort(LINE)
+    return chunk.drop(TIDY)
+
+
+def _parse(records: pl.Series, grammar: Grammar, width: int) -> tuple[pl.DataFrame, dict[int, int]]:
+    """The fields of the records that have `width` of them, and the others' widths by position."""
+    ragged: dict[int, int] = {}
+
+    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
+        ragged[row.number - 2] = row.actual_columns
+        return "skip"
+
+    positions = grammar.delimiter.join(map(str, range(width))) + "\n"
+    text = pl.concat([pl.Series([positions]), records]).str.join("").cast(pl.Binary).item()
+    table = pyarrow.csv.read_csv(
+        pa.BufferReader(text),
+        pyarrow.csv.ReadOptions(use_threads=False, block_size=len(text) + 1),
+        pyarrow.csv.ParseOptions(
+            delimiter=grammar.delimiter,
+            quote_char=grammar.quote or False,
+            newlines_in_values=True,
+            invalid_row_handler=set_aside,
+        ),
+        pyarrow.csv.ConvertOptions(
+            default_column_type=pa.string(), strings_can_be_null=True, null_values=[""], check_utf8=False
+        ),
+    )
+    return pl.DataFrame(table), ragged

@@ -1,0 +1,113 @@
+"""Excel and OpenDocument workbooks. A sheet is held in memory whole."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from etl_pipeline.config import Source
+from etl_pipeline.formats.heading import SAMPLE_ROWS, Row, column_headers, doubts, find_header
+from etl_pipeline.formats.layout import mark_headers, without_stray_values
+from etl_pipeline.formats.totals import mark_totals
+from etl_pipeline.formats.workbook import read_sheet, sheet_names
+from etl_pipeline.model import limits
+from etl_pipeline.model.batches import Header
+from etl_pipeline.model.errors import BatchError
+from etl_pipeline.model.names import fold
+from etl_pipeline.model.rows import LINE, PASSED_OVER, RAW
+
+_CELL_BYTES = 16
+
+
+@dataclass(frozen=True)
+class ExcelReader:
+    path: Path
+    name: str
+    source: Source
+
+    def header(self, expected: Collection[str]) -> Header:
+        samples, sheets = {}, {}
+        for each in self._candidates():
+            samples[each], sheets[each] = self._sample(each), read_sheet(self.path, self.name, each).facts
+        folded = {fold(name) for name in expected}
+
+        def likeness(sheet: str) -> tuple[int, bool, bool, bool]:
+            rows = samples[sheet]
+            names = max((row.matches(folded) for row in rows), default=0)
+            is_table = len(rows) > 1 and any(len(row.values) > 1 for row in rows)
+            return names, bool(rows), sheets[sheet].is_visible, is_table
+
+        sheet = max(samples, key=likeness)
+        if cell := sheets[sheet].uncalculated:
+            raise BatchError(
+                f"{self.name}, sheet {sheet}: cell {cell} has a formula that was never calculated. "
+                "Open the workbook in a spreadsheet program, and save it."
+            )
+        rows = samples[sheet]
+        row = find_header(rows, f"{self.name}, sheet {sheet}", expected, self.source.header_row)
+        # The whole sheet is at hand, so a column is dropped only if nothing at all stands in it.
+        filled = (
+            self._grid(sheet).filter(pl.col(LINE) > row.line).drop(LINE).select(pl.all().max().fill_null(""))
+        )
+        unread = ", ".join(other for other, sample in samples.items() if sample and other != sheet)
+        warnings = doubts(row, rows, self.name)
+        if unread:
+            warnings += (f"{self.name}: read the sheet {sheet}, and not {unread}. Set sheet to choose.",)
+        names = column_headers(row, [Row(0, filled.row(0))])
+        return Header(names=names, line=row.line, sheet=sheet, warnings=warnings)
+
+    def chunks(self, header: Header) -> Iterator[pl.DataFrame]:
+        return mark_totals(lambda: self._chunks(header), header, self.source)
+
+    def _chunks(self, header: Header) -> Iterator[pl.DataFrame]:
+        assert header.sheet is not None
+        is_number = read_sheet(self.path, self.name, header.sheet).is_number
+        grid = self._grid(header.sheet).with_columns(
+            pl.when(is_number[position])
+            .then(pl.col(position).str.replace(".", ",", literal=True))
+            .otherwise(position)
+            for position, name in zip(is_number.columns, header.names, strict=False)
+            if self.source.has_decimal_comma(name)
+        )
+        cells = pl.exclude(LINE)
+        passed_over = (
+            pl.when(pl.all_horizontal(cells.is_null()))
+            .then(pl.lit("blank"))
+            .when(pl.col(LINE) < header.line)
+            .then(pl.lit("title"))
+        )
+        rows = grid.filter(pl.col(LINE) != header.line)
+        step = max(1, limits.CHUNK_BYTES // (_CELL_BYTES * grid.width))
+        for start in range(0, max(rows.height, 1), step):
+            listed = (
+                pl.struct(v=pl.concat_list(cells)).struct.json_encode().str.slice(5).str.strip_suffix("}")
+            )
+            chunk = rows.slice(start, step).with_columns(listed.alias(RAW), passed_over.alias(PASSED_OVER))
+            yield mark_headers(without_stray_values(chunk, header), header, self.name, self.source)
+
+    def _candidates(self) -> list[str]:
+        sheets, wanted = sheet_names(self.path, self.name), self.source.sheet
+        if wanted is None:
+            return sheets
+        named = [sheet for sheet in sheets if sheet.strip().casefold() == wanted.strip().casefold()]
+        numbered = sheets[int(wanted) - 1 : int(wanted)] if wanted.isdecimal() else []
+        if not (named or numbered):
+            raise BatchError(
+                f'{self.name}: there is no sheet "{wanted}" (found: {", ".join(sheets)}). Set sheet.'
+            )
+        return (named or numbered)[:1]
+
+    def _grid(self, sheet: str) -> pl.DataFrame:
+        return read_sheet(self.path, self.name, sheet).text.with_row_index(LINE, 1).cast({LINE: pl.Int64})
+
+    def _sample(self, sheet: str) -> list[Row]:
+        grid = self._grid(sheet)
+        if grid.width == 1:
+            return []
+        filled = grid.filter(
+            pl.any_horizontal(pl.exclude(LINE).is_not_null()), pl.col(LINE) >= (self.source.header_row or 1)
+        )
+        return [Row(line, cells) for line, *cells in filled.head(SAMPLE_ROWS).fill_null("").rows()]

@@ -1,0 +1,178 @@
+"""Finding the header among the first rows of a file or sheet, below any titles."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import takewhile
+from statistics import median
+
+from etl_pipeline.model.errors import BatchError
+from etl_pipeline.model.names import fold
+
+#: How many rows that are not blank are looked at.
+SAMPLE_ROWS = 100
+_MOST_PREAMBLE = 30
+
+# A number, an amount, a date or a time. Years are left out, since they often head columns.
+_DATUM = re.compile(r"(?!(19|20)\d\d$)[-+(£$€]*\d[-\d\s.,:/+TZ)%£$€]*")
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    cells: Sequence[str]
+
+    @cached_property
+    def values(self) -> list[str]:
+        return [cell.strip() for cell in self.cells if cell.strip()]
+
+    @cached_property
+    def is_wordy(self) -> bool:
+        return not any(_DATUM.fullmatch(value) for value in self.values)
+
+    @property
+    def breadth(self) -> int:
+        """How many columns it could head. A header may leave a first column of row labels unnamed."""
+        return len(self.values) + (len(self.values) == len(self.cells) - 1 and not self.cells[0].strip())
+
+    @property
+    def is_title(self) -> bool:
+        """A lone value, a comment, or a label with its value."""
+        first, *others = self.values
+        return (
+            self.breadth == 1
+            or first.startswith("#")
+            or (first.endswith(":") and len(others) == 1 and not others[0].endswith(":"))
+        )
+
+    def matches(self, expected: Collection[str]) -> int:
+        """How many of the `expected` names, already folded, this row holds."""
+        return len({fold(value) for value in self.values if len(value) < 500}.intersection(expected) - {""})
+
+
+def usual_width(rows: Sequence[Row]) -> int:
+    return Counter(len(row.cells) for row in rows).most_common(1)[0][0]
+
+
+def find_header(rows: Sequence[Row], name: str, expected: Collection[str], stated: int | None) -> Row:
+    """The header among `rows`, none of which is blank. Raises `BatchError` where two rows could be it."""
+    if stated:
+        if not (found := [row for row in rows if row.line == stated]):
+            raise BatchError(f"{name}: header_row is {stated}, but no row of names starts there.")
+        return found[0]
+    if not rows:
+        raise BatchError(f"{name}: the file is empty: it has no header and no rows.")
+    header = _by_name(rows, {fold(each) for each in expected}) or _by_shape(rows, name)
+    # Where exports were joined and the later has more columns, the earlier one's rows are no preamble.
+    names = {fold(value) for value in header.values}
+    for row in rows[: max(rows.index(header) - 1, 0)]:
+        if row.matches(names) == len(row.values) > 1:
+            raise _two_headers(row, header, name)
+    return header
+
+
+def column_headers(header: Row, below: Sequence[Row]) -> tuple[str, ...]:
+    """The header's cells, less the blank ones at its end that stand over nothing."""
+    aligned = [row for row in below if len(row.cells) == len(header.cells)]
+    names = [cell.strip() for cell in header.cells]
+    while not names[-1] and not any(row.cells[len(names) - 1].strip() for row in aligned):
+        names.pop()
+    return tuple(names)
+
+
+def doubts(header: Row, rows: Sequence[Row], name: str) -> tuple[str, ...]:
+    """A warning, if a row that was passed over to reach the header is more than a title."""
+    if all(row.is_title for row in rows if row.line < header.line):
+        return ()
+    return (
+        f"{name}: line {header.line} is read as the header, and the rows above it are passed over. "
+        "Set header_row to settle it.",
+    )
+
+
+def _by_name(rows: Sequence[Row], expected: Collection[str]) -> Row | None:
+    if not expected:
+        return None
+    if rows[0].matches(expected) == len(rows[0].values) > 1:
+        return rows[0]
+    best = max(rows, key=lambda row: (row.matches(expected), row.is_wordy, len(row.values)))
+    # One match may be a value that happens to equal a name, unless the row stands where a header would.
+    after = rows[rows.index(best) + 1 :]
+    is_placed = best is rows[0] or (
+        best.is_wordy and (len(best.values) == 1 or not all(row.is_wordy for row in after[:1]))
+    )
+    return best if best.matches(expected) >= (1 if is_placed else 2) else None
+
+
+def _by_shape(rows: Sequence[Row], name: str) -> Row:
+    """The first row that is not a title, unless a later one is plainly the start of the table."""
+    titles = list(takewhile(lambda row: row.is_title, rows))
+    after = rows[len(titles) + 1 :]
+    # In a table of one column, every row looks like a title.
+    if len(titles) == len(rows) or (
+        len(titles) > 1 and _usual_fill(after) < 2 and not _ends_titles(titles, rows)
+    ):
+        return _unless_data(next((row for row in rows if not row.values[0].startswith("#")), rows[0]), name)
+    body = rows[len(titles) :]
+
+    if later := _header_below_preamble(body, name):
+        return later
+
+    header, below = body[0], body[1:]
+    if titles and not header.is_wordy and titles[-1].is_wordy and _DATUM.fullmatch(header.values[0]):
+        return titles[-1]
+    # One name over "Smith, John" looks just like a title over two names, if no row shows a number.
+    is_tight = len(titles) == 1 and header.line == titles[0].line + 1 and len(titles[0].values) == 1
+    if is_tight and below and len(header.values) == 2 and all(row.is_wordy for row in body):
+        raise _two_headers(titles[0], header, name)
+    return _unless_data(header, name)
+
+
+def _header_below_preamble(rows: Sequence[Row], name: str) -> Row | None:
+    """A row of words that is fuller than all above it, with data as full below it.
+
+    Raises `BatchError` for a row that shows only some of those signs.
+    """
+    for index, row in enumerate(rows[1:_MOST_PREAMBLE], 1):
+        above, below = rows[:index], rows[index + 1 :]
+        if not (row.is_wordy and below):
+            continue
+        widest, starts_data = max(each.breadth for each in above), not below[0].is_wordy
+        is_fuller = len(row.values) > widest
+        is_kept_up = is_fuller and _usual_fill(below) > widest
+        if is_kept_up and starts_data:
+            return row
+        follows_gap = row.line > above[-1].line + 1 + "".join(above[-1].cells).count("\n")
+        stands_apart = follows_gap or (is_fuller and all(each.is_wordy for each in above))
+        if is_kept_up or (starts_data and stands_apart and len(row.values) >= widest):
+            raise _two_headers(rows[0], row, name)
+    return None
+
+
+def _ends_titles(titles: Sequence[Row], rows: Sequence[Row]) -> bool:
+    """Whether what follows the titles is set apart from them, by a blank line or a comment mark."""
+    return rows[len(titles)].line > titles[-1].line + 1 or titles[-1].values[0].startswith("#")
+
+
+def _usual_fill(rows: Sequence[Row]) -> float:
+    return median(len(row.values) for row in rows) if rows else 0
+
+
+def _unless_data(row: Row, name: str) -> Row:
+    data = [bool(_DATUM.fullmatch(value)) for value in row.values]
+    if data[0] or sum(data) >= len(data) / 2:
+        raise BatchError(
+            f"{name}, line {row.line}: this looks like data, and no header stands above it. "
+            f"If it is the header, set header_row: {row.line}."
+        )
+    return row
+
+
+def _two_headers(one: Row, other: Row, name: str) -> BatchError:
+    return BatchError(
+        f"{name}: line {one.line} and line {other.line} could each be the header. Set header_row."
+    )

@@ -1,0 +1,141 @@
+"""Parquet files, alone or in a folder with Hive partitions. A struct is flattened one level."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from urllib.parse import unquote
+
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet
+
+from etl_pipeline.config import ColumnType, Source
+from etl_pipeline.formats.text import check_lengths
+from etl_pipeline.model import limits
+from etl_pipeline.model.batches import Header
+from etl_pipeline.model.errors import BatchError
+from etl_pipeline.model.names import fold
+from etl_pipeline.model.rows import LINE, MALFORMED, PASSED_OVER, RAW
+
+_VALUE_BYTES = 16  # Text takes at least this much, however well the file packs it.
+
+
+@dataclass(frozen=True)
+class ParquetReader:
+    path: Path
+    name: str
+    source: Source
+
+    def header(self, expected: Collection[str]) -> Header:
+        with self._open() as file:
+            columns = self._flatten(file.schema_arrow.empty_table())
+        # A partition's value has no type of its own, so it is inferred like any text.
+        types: dict[str, ColumnType | None] = {column.name: _type_of(column.dtype) for column in columns}
+        types |= {name: None for name in partitions(self.name) if name not in types}
+        return Header(names=tuple(types), types=tuple(types.values()))
+
+    def chunks(self, header: Header) -> Iterator[pl.DataFrame]:
+        line = 1
+        with self._open() as file:
+            groups = (file.metadata.row_group(index) for index in range(file.num_row_groups))
+            row_bytes = sum(group.total_byte_size for group in groups) // max(file.metadata.num_rows, 1)
+            size = max(1, limits.CHUNK_BYTES // (row_bytes + _VALUE_BYTES * max(len(header.names), 1)))
+            batches = file.iter_batches(size) if file.metadata.num_rows else [file.schema_arrow.empty_table()]
+            for batch in batches:
+                text = pl.DataFrame([_as_text(column, self.source) for column in self._flatten(batch)])
+                text = text.with_columns(
+                    pl.lit(value, pl.String).alias(name)
+                    for name, value in partitions(self.name).items()
+                    if name not in text
+                )
+                chunk = pl.DataFrame(
+                    {str(position): text[name] for position, name in enumerate(header.names)}
+                )
+                chunk = chunk.with_columns(
+                    text.to_struct().struct.json_encode().alias(RAW),
+                    pl.int_range(line, line + text.height, dtype=pl.Int64).alias(LINE),
+                    *(pl.lit(None, pl.String).alias(mark) for mark in (MALFORMED, PASSED_OVER)),
+                )
+                line += text.height
+                check_lengths(chunk, self.name)
+                yield chunk
+
+    @contextmanager
+    def _open(self) -> Iterator[pyarrow.parquet.ParquetFile]:
+        try:
+            with pyarrow.parquet.ParquetFile(self.path, buffer_size=limits.MIB, pre_buffer=False) as file:
+                yield file
+        except (pa.ArrowException, OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+            raise BatchError(
+                f"{self.name}: cannot be read as Parquet: {str(error).splitlines()[0]}"
+            ) from None
+
+    def _flatten(self, table: pa.Table | pa.RecordBatch) -> list[pl.Series]:
+        whole = self.source.json_headers
+        columns = []
+        for name, values in zip(table.column_names, table.columns, strict=True):
+            column = pl.Series(name, values.cast(_plain_type(values.type)))
+            if "Binary" in str(column.dtype) and column.dtype.is_nested():
+                raise BatchError(
+                    f"{self.name}: {name} holds binary values inside a list or struct, which JSON cannot."
+                )
+            if column.dtype == pl.Struct and fold(column.name) not in whole:
+                columns += [field.alias(f"{column.name}.{field.name}") for field in column.struct.unnest()]
+            else:
+                columns.append(column)
+        return columns
+
+
+def partitions(name: str) -> dict[str, str | None]:
+    """The values that folders such as `year=2025` give to every row under them."""
+    pairs = (folder.split("=", 1) for folder in PurePosixPath(name).parent.parts if "=" in folder)
+    return {
+        unquote(key): None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
+        for key, value in pairs
+    }
+
+
+def _plain_type(arrow_type: pa.DataType) -> pa.DataType:
+    """The type as Polars can take it, with no value changed."""
+    if isinstance(arrow_type, pa.BaseExtensionType):
+        return _plain_type(arrow_type.storage_type)
+    if pa.types.is_timestamp(arrow_type) and arrow_type.tz:
+        return pa.timestamp(arrow_type.unit, "UTC")
+    return pa.string() if pa.types.is_decimal256(arrow_type) else arrow_type
+
+
+def _type_of(data_type: pl.DataType) -> ColumnType:
+    if isinstance(data_type, pl.Decimal):
+        return ColumnType("decimal", data_type.precision or 38, data_type.scale)
+    if data_type == pl.UInt64:
+        return ColumnType("decimal", 20, 0)
+    kinds = {
+        "integer": data_type.is_integer(),
+        "float": data_type.is_float(),
+        "boolean": data_type == pl.Boolean,
+        "date": data_type == pl.Date,
+        "timestamp": data_type == pl.Datetime,
+        "json": data_type.is_nested(),
+    }
+    return ColumnType.parse(next((kind for kind, fits in kinds.items() if fits), "text"))
+
+
+def _as_text(column: pl.Series, source: Source) -> pl.Series:
+    if column.dtype.is_numeric() and source.has_decimal_comma(column.name):
+        return column.cast(pl.String).str.replace(".", ",", literal=True)
+    if isinstance(column.dtype, pl.Datetime):
+        zoned = column.dtype.time_zone is not None
+        return (column.dt.convert_time_zone("UTC") if zoned else column).dt.strftime(
+            "%Y-%m-%dT%H:%M:%S%.f" + "Z" * zoned
+        )
+    if column.dtype.is_temporal():
+        return column.dt.to_string("iso")
+    if column.dtype == pl.Binary:
+        return column.bin.encode("hex")
+    if column.dtype.is_nested():
+        wrapped = column.to_frame("v").to_struct(column.name).struct.json_encode()
+        return wrapped.str.strip_prefix('{"v":').str.strip_suffix("}").set(column.is_null(), None)
+    return column.cast(pl.String)

@@ -1,0 +1,191 @@
+"""What `plan` decides and the later steps carry out. All of it travels as JSON in the work area."""
+
+from __future__ import annotations
+
+import hashlib
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from etl_pipeline.config import Source
+from etl_pipeline.model.results import Spellings
+from etl_pipeline.model.types import TEXT, ColumnType, TypeField
+
+
+class Value(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Column(Value):
+    """A column of the table, as the ledger pins it."""
+
+    name: str
+    type: TypeField
+    #: The header that fed it when it was added; None for a computed column.
+    header: str | None = None
+    #: How it is masked. After `hash` comes a mark of the secret, since another gives other values.
+    mask: str | None = None
+    #: False for one that goes to the lake alone.
+    in_table: bool = True
+
+    @property
+    def stored_type(self) -> ColumnType:
+        return TEXT if self.mask else self.type
+
+
+class Header(Value):
+    """What a reader finds at the top of a file."""
+
+    names: tuple[str, ...]
+    #: Where the header stands, for messages. None in a format that names each value.
+    line: int | None = None
+    #: None in a format whose numbers and dates have types of their own.
+    delimiter: str | None = None
+    #: How many fields a delimited row has, counting empty ones past the last name.
+    width: int = 0
+    sheet: str | None = None
+    #: Each column's type, in a format that states them.
+    types: tuple[TypeField | None, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+
+class Window(Value):
+    """The cursors that a run reads: from `start`, and before `end`. A date counts as its midnight in UTC."""
+
+    start: int | datetime | None = None
+    #: Set in a backfill only.
+    end: datetime | None = None
+    #: The mark that `start` follows from.
+    mark: str | None = None
+    is_of_dates: bool = False
+
+
+class Delivery(Value):
+    """One file as it was when the run listed it, or one answer of a database or an API."""
+
+    #: The name in lineage and messages: relative to the project root, where the file is under it.
+    file: str
+    size: int
+    #: Changes whenever the content may have, so that a known file is not hashed again.
+    stamp: str
+    fingerprint: str
+    #: When this content was first seen. Of two copies of a key, the later delivery wins.
+    delivered_at: datetime
+    #: The date in its path.
+    dated: datetime | None = None
+    modified: datetime | None = None
+    window: Window = Window()
+    header: Header = Header(names=())
+    #: The column that each header feeds; None for one that is left out.
+    feeds: tuple[str | None, ...] = ()
+    #: Once it has loaded: how the file turned out to spell its numbers and dates.
+    spellings: Spellings | None = None
+
+
+class Replay(Value):
+    """Rejects of an earlier batch, which are tried again."""
+
+    batch_id: str
+    run_id: str
+    #: Those for which this is an attempt, and those that only come along.
+    asked: tuple[int, ...] = ()
+    unasked: tuple[int, ...] = ()
+
+
+class Batch(Value):
+    """What commits in one transaction: one file, or all the files of a run that replaces the table."""
+
+    id: str
+    deliveries: tuple[Delivery, ...]
+    table: str
+    #: Whether it stands for the whole table: a snapshot, or a full refresh.
+    replaces_table: bool = False
+    replay: Replay | None = None
+    columns: tuple[Column, ...] = ()
+    warnings: tuple[str, ...] = ()
+    #: Set when planning already shows that the batch cannot load.
+    error: str | None = None
+
+    @property
+    def label(self) -> str:
+        first, *others = self.deliveries
+        return f"{first.file} and {len(others)} more" if others else first.file
+
+    def absent_from(self, delivery: Delivery, source: Source) -> list[str]:
+        """The columns that neither this file nor a formula fills. In JSON, a key left out is a null."""
+        filled = {*delivery.feeds, *(name for name, each in source.columns.items() if each.compute)}
+        is_json = source.type in ("json", "api")
+        return [
+            each.name
+            for each in self.columns
+            if each.name not in filled and not (is_json and each.header is not None)
+        ]
+
+    @property
+    def size(self) -> int:
+        return sum(delivery.size for delivery in self.deliveries)
+
+    @property
+    def dated(self) -> datetime | None:
+        return max((delivery.dated for delivery in self.deliveries if delivery.dated), default=None)
+
+    @property
+    def fingerprint(self) -> str:
+        first, *others = sorted(delivery.fingerprint for delivery in self.deliveries)
+        return hashlib.sha256("".join([first, *others]).encode()).hexdigest() if others else first
+
+
+class LakeFile(Value):
+    batch_id: str
+    run_id: str
+    #: Its place in the lake.
+    name: str
+    #: Set if all its rows are of one file, and may be withdrawn with it.
+    source_file: str | None = None
+    #: Set for the marker of the batch's run: the batch's share of the metrics in it.
+    metrics: str | None = None
+    wanted: Literal["published", "parked", "gone"] = "published"
+
+
+class RunOptions(Value):
+    dry_run: bool = False
+    full_refresh: bool = False
+    #: Go on with a full refresh although files that once loaded are gone.
+    force: bool = False
+    ignore_gates: bool = False
+    #: Read only this one of the source's files.
+    path: str | None = None
+    trigger: Literal["manual", "scheduled", "backfill", "replay"] = "manual"
+    #: Who asked for a replay.
+    by: str | None = None
+    #: Airflow's id for the run.
+    dag_run_id: str | None = None
+    #: Airflow's data interval, or --from and --to.
+    interval_start: datetime | None = None
+    interval_end: datetime | None = None
+    #: Read just enough to learn the columns.
+    is_trial: bool = False
+
+    @property
+    def is_backfill(self) -> bool:
+        return self.trigger == "backfill"
+
+
+class Plan(Value):
+    run_id: str
+    started_at: datetime
+    options: RunOptions
+    batches: tuple[Batch, ...] = ()
+    #: Skipped files for the ledger to note, so that they are not hashed again.
+    repeats: tuple[Delivery, ...] = ()
+    #: How many listed files are not in `batches`.
+    skipped_files: int = 0
+    warnings: tuple[str, ...] = ()
+    #: The mark when the run was planned.
+    mark: str | None = None
+    #: The time of fresh data that a later batch of the run is known to bring.
+    newest: datetime | None = None
+    #: What fails the run, whatever becomes of its batches, and whether it may pass.
+    error: str | None = None
+    is_transient: bool = False

@@ -1,0 +1,137 @@
+"""Rejects as people see them, and ways to pick some."""
+
+from __future__ import annotations
+
+import re
+from datetime import datetime
+from enum import StrEnum
+from typing import Literal, get_args
+
+from pydantic import BaseModel, ConfigDict
+
+from etl_pipeline.model.names import fold
+
+State = Literal["quarantined", "resolved", "dismissed", "condemned"]
+STATES: tuple[State, ...] = get_args(State)
+
+
+class Code(StrEnum):
+    MALFORMED_ROW = "MALFORMED_ROW"
+    MISSING_VALUE = "MISSING_VALUE"
+    BAD_TYPE = "BAD_TYPE"
+    EXPECTATION_FAILED = "EXPECTATION_FAILED"
+    ORPHAN = "ORPHAN"
+    DUPLICATE_KEY = "DUPLICATE_KEY"
+    DUPLICATE_FAILURE = "DUPLICATE_FAILURE"
+    MAX_ATTEMPTS = "MAX_ATTEMPTS"
+
+
+class Reason(BaseModel):
+    code: str
+    column: str | None
+    message: str
+
+
+class Event(BaseModel):
+    """An entry in a reject's history."""
+
+    at: datetime
+    action: Literal["load", "edit", "replay", "dismiss", "undo"]
+    run_id: str | None = None
+    by: str | None = None
+    note: str | None = None
+
+
+class Reject(BaseModel):
+    id: int
+    source: str
+    file: str
+    line: int
+    raw: str
+    status: State
+    attempts: int
+    reasons: list[Reason]
+
+    @property
+    def is_open(self) -> bool:
+        return self.status == "quarantined"
+
+    @property
+    def can_be_replayed(self) -> bool:
+        """One that ran out of attempts can, by somebody who names it."""
+        return self.is_open or (self.status == "condemned" and self.reasons[-1].code == "MAX_ATTEMPTS")
+
+
+class StoredReject(Reject):
+    run_id: str
+    batch_id: str
+    #: Its values as text, edits included, and masked. None for a record that could not be split.
+    fields: dict[str, str | None] | None
+    sealed: str | None
+    history: list[Event]
+
+    @property
+    def bad_columns(self) -> set[str]:
+        return {name for each in self.reasons for name in (each.column or "").split(", ")}
+
+    @property
+    def revision(self) -> int:
+        """Grows whenever its values may have changed."""
+        return sum(each.action in ("edit", "undo") for each in self.history)
+
+    @property
+    def cells(self) -> dict[str, str]:
+        """Its values as a form or a sheet can show them. One that comes back the same was not edited."""
+        return {name: showable(text or "") for name, text in (self.fields or {}).items()}
+
+
+def showable(text: str) -> str:
+    text = text.replace("\r\n", "\n")
+    is_lossy = len(text) > 32_000 or re.search(r"[\0-\x08\x0b-\x1f]|_x[0-9A-Fa-f]{4}_", text)
+    return "[cannot be shown]" if is_lossy else text
+
+
+class Cause(BaseModel):
+    """The rejects that have one state and the same reasons."""
+
+    source: str
+    status: State
+    #: Such as "BAD_TYPE in quantity; MISSING_VALUE in id".
+    cause: str
+    rejects: int
+
+    @property
+    def is_awaited(self) -> bool:
+        """Whether a corrected delivery would resolve them."""
+        return self.status == "quarantined" or (self.status == "condemned" and "MAX_ATTEMPTS" in self.cause)
+
+
+class Selection(BaseModel):
+    """Rejects that meet all of the conditions that are given."""
+
+    model_config = ConfigDict(frozen=True)
+
+    source: str | None = None
+    ids: tuple[int, ...] | None = None
+    #: The greatest id, so that what was stored after somebody looked is left out.
+    up_to: int | None = None
+    status: State | None = None
+    cause: str | None = None
+    code: str | None = None
+    column: str | None = None
+    #: Or the start of one.
+    run_id: str | None = None
+    batch_id: str | None = None
+    #: Text in the record, or in the name of its file.
+    text: str | None = None
+
+    def narrowed(self, **conditions: object) -> Selection:
+        return self.model_copy(update=conditions)
+
+    def admits(self, cause: str) -> bool:
+        reasons = (part.partition(" in ") for part in cause.split("; "))
+        return any(
+            self.code in (None, code)
+            and (not self.column or fold(self.column) in map(fold, named.split(", ")))
+            for code, _, named in reasons
+        )

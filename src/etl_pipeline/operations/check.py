@@ -1,0 +1,86 @@
+"""Checking a source or the transforms, and changing nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from etl_pipeline.config.lineage import inputs
+from etl_pipeline.conform.conformer import formulas
+from etl_pipeline.model.batches import Column, RunOptions
+from etl_pipeline.model.errors import BatchError, ConfigError, PipelineError
+from etl_pipeline.monitor.notifier import channel
+from etl_pipeline.steps.job import Environment, Job
+from etl_pipeline.steps.pending_migrations import announce_held
+from etl_pipeline.steps.plan import plan
+from etl_pipeline.steps.plan.pinning import declared_columns
+from etl_pipeline.steps.plan.stored import read_ledger
+from etl_pipeline.steps.work_area import temporary
+from etl_pipeline.warehouse.evolution import SchemaChange
+from etl_pipeline.warehouse.ledger import Ledger
+
+
+def check(job: Job, *, offline: bool) -> list[str]:
+    """Returns warnings about the files that are there now, and changes nothing.
+
+    Raises `ConfigError` for a wrong suite or setting, and another `PipelineError` if the target or the
+    source's server cannot be used. Offline, neither is touched, and nor are the source's files.
+    """
+    rules = []
+    if job.source.has_rules:
+        from etl_pipeline.quality.rules import read_rules  # Imports Great Expectations.
+
+        rules = read_rules(job.pipeline, job.source)
+    if offline:
+        return []
+
+    stored = read_ledger(job).schema
+    with temporary(job):
+        coming = plan(job, RunOptions(dry_run=True, is_trial=True))
+    if coming.error and not job.source.is_on_disk:
+        raise PipelineError(coming.error)
+    shapes = [batch.columns for batch in coming.batches if not batch.error][:1]
+    columns = stored.with_columns(*(shapes[0] if shapes else declared_columns(job.source))).columns
+    try:
+        held = _held_changes(job, columns) if stored.columns else []
+        if shapes or stored.columns:  # Otherwise the undeclared columns are not known yet.
+            formulas(job.source, columns)
+            for rule in rules:
+                rule.bind(columns)
+    except BatchError as error:
+        raise ConfigError(f"{job.pipeline.file.name}: {job.source.setting}: {error}") from None
+    found = [*held, coming.error, *coming.warnings]
+    for batch in coming.batches:
+        found += [batch.error, *batch.warnings]
+    return list(dict.fromkeys(filter(None, found)))
+
+
+def check_transforms(environment: Environment) -> list[str]:
+    """Their files and suites. Their SQL needs the sources' tables, which is what a dry run gives it."""
+    inputs(environment.pipeline)
+    for transform in environment.pipeline.transforms:
+        if transform.has_rules:
+            from etl_pipeline.quality.rules import read_rules
+
+            read_rules(environment.pipeline, transform)
+    return []
+
+
+def check_alerts(environment: Environment) -> list[str]:
+    """That their addresses can be read. Nothing is sent."""
+    assert environment.pipeline.alerts
+    for url in (*environment.pipeline.alerts.critical, *environment.pipeline.alerts.warning):
+        channel(url)
+    return []
+
+
+def _held_changes(job: Job, columns: Sequence[Column]) -> list[str]:
+    """Raises `BatchError` if one of them blocks every load."""
+    with job.environment.connect() as database:
+        ledger = Ledger(database, job.pipeline.name, job.source.name)
+        change = SchemaChange(ledger, job.source, columns, may_reshape=False)
+        messages = [
+            announce_held(job.environment, job.source.table, each, dry_run=True) for each in change.held()
+        ]
+    if change.is_blocked:
+        raise BatchError(" ".join(messages))
+    return messages

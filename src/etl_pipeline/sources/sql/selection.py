@@ -1,0 +1,57 @@
+"""A window as a WHERE clause. It may let more rows through than it should, and never fewer."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from etl_pipeline.config import ColumnSettings, Source
+from etl_pipeline.config.fields import to_epoch
+from etl_pipeline.model.batches import Window
+from etl_pipeline.model.names import fold
+from etl_pipeline.sources.sql.session import Field, Session
+
+
+def window_condition(
+    session: Session, source: Source, fields: Sequence[Field], window: Window
+) -> tuple[str, list[Any], list[str]]:
+    """The clause, its parameters, and a warning if the database cannot apply the window."""
+    if window.start is None or not source.cursor:
+        return "", [], []
+    settings = source.columns.get(source.cursor, ColumnSettings())
+    header = settings.header or source.cursor
+    alike = [field for field in fields if fold(field.name) == fold(header)]
+    found = [field for field in alike if field.name == header] or alike
+    if len(found) == 1 and not settings.compute:
+        [field] = found
+        limits = {">=": window.start} | ({"<": window.end} if window.end else {})
+        bounds = {
+            operator: _as_stored(bound, field, settings, source, up=operator == "<")
+            for operator, bound in limits.items()
+        }
+        tests = [session.compare(field, operator, bound) for operator, bound in bounds.items()]
+        if all(tests):
+            # Rows with no cursor belong to no backfill, so every other run has to look for them.
+            unplaced = "" if window.end else f" or {session.quote(field.name)} is null"
+            return f"where {' and '.join(map(str, tests))}{unplaced}", list(bounds.values()), []
+    warning = (
+        f"{source.label}: the database does not hold {source.cursor} as a number or a time, so every row "
+        "was read. Cast it in the query to read only the new ones."
+    )
+    return "", [], [warning]
+
+
+def _as_stored(
+    bound: int | datetime, field: Field, settings: ColumnSettings, source: Source, *, up: bool
+) -> int | datetime:
+    if isinstance(bound, int) or field.has_zone:
+        return bound
+    if not (field.type and field.type.is_time):
+        epoch = to_epoch(bound, settings.format or source.format, up=up)
+        if epoch is not None:
+            return epoch
+    local = bound.astimezone(ZoneInfo(settings.timezone or "UTC")).replace(tzinfo=None)
+    # SQLite's text may have an offset of its own, and is then compared in UTC.
+    return (max if up else min)(local, bound.replace(tzinfo=None))

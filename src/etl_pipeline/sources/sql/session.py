@@ -1,0 +1,94 @@
+"""What the databases that a source can read have in common."""
+
+from __future__ import annotations
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, ClassVar
+
+import polars as pl
+
+from etl_pipeline.config import ColumnType, Source
+from etl_pipeline.model.types import MAX_PRECISION, TEXT
+
+#: A decimal whose size the database leaves open.
+ANY_DECIMAL = ColumnType("decimal")
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    #: None where the database does not say.
+    type: ColumnType | None
+    has_zone: bool = False
+    is_binary: bool = False
+
+
+class Session(ABC):
+    """A read-only connection. It raises `TransientError` for a failure that may pass, else `BatchError`."""
+
+    _quote_mark: ClassVar[str] = '"'
+    #: The driver's own mark for a parameter. Where it is %s, a % in the statement has to be doubled.
+    _placeholder: ClassVar[str] = "%s"
+
+    _connection: Any
+    _cursor: Any
+
+    def quote(self, name: str) -> str:
+        mark = self._quote_mark
+        return self._escape(mark + name.replace(mark, mark * 2) + mark)
+
+    def relation(self, source: Source) -> str:
+        """The source's rows, as the part of a statement that follows FROM."""
+        if source.source_table:
+            return ".".join(map(self.quote, source.source_table.split(".")))
+        # On lines of its own, since it may end in a comment.
+        query = re.sub(r";\s*(--[^\n']*\s*)*$", "", source.query or "")
+        return f"(\n{self._escape(query)}\n) as source_rows"
+
+    def compare(self, field: Field, operator: str, bound: int | datetime) -> str | None:
+        """A condition with one parameter that holds for at least the rows it should, if there is one."""
+        kind = field.type
+        if kind and (kind.is_time if isinstance(bound, datetime) else kind.is_number):
+            return f"{self.quote(field.name)} {operator} {self._placeholder}"
+        return None
+
+    def select(self, fields: Sequence[Field], relation: str, rest: str, bounds: Sequence[Any]) -> None:
+        columns = ", ".join(map(self._as_text, fields))
+        with self._errors():
+            self._cursor = self._streaming_cursor()
+            self._cursor.execute(f"select {columns} from {relation} {rest}", tuple(bounds))
+
+    def read(self, fields: Sequence[Field], size: int) -> pl.DataFrame:
+        """The next rows, as text. A float's text is the shortest that gives it back."""
+        with self._errors():
+            rows = self._cursor.fetchmany(size)
+        schema = {field.name: pl.String for field in fields}
+        return pl.DataFrame(list(rows), schema, orient="row", strict=False)
+
+    def close(self) -> None:
+        self._connection.close()
+
+    @abstractmethod
+    def describe(self, relation: str) -> list[Field]: ...
+
+    @abstractmethod
+    def _as_text(self, field: Field) -> str:
+        """An expression whose values the driver gives with every digit. Binary values are in hex."""
+
+    @abstractmethod
+    def _streaming_cursor(self) -> Any: ...
+
+    @abstractmethod
+    def _errors(self) -> AbstractContextManager[None]: ...
+
+    def _escape(self, sql: str) -> str:
+        return sql.replace("%", "%%") if self._placeholder == "%s" else sql
+
+
+def decimal_type(precision: int, scale: int) -> ColumnType:
+    return ColumnType("decimal", precision, scale) if 0 <= scale <= precision <= MAX_PRECISION else TEXT

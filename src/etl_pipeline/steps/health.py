@@ -1,0 +1,114 @@
+"""The registry: each source, and how it is doing."""
+
+from __future__ import annotations
+
+from datetime import UTC, datetime, timedelta
+from typing import Literal
+
+from pydantic import BaseModel
+
+from etl_pipeline.config import Pipeline, Source
+from etl_pipeline.config.schedule import span
+from etl_pipeline.model.errors import PipelineError
+from etl_pipeline.model.rejects import Selection
+from etl_pipeline.model.results import PastRun
+from etl_pipeline.steps.freshness import staleness
+from etl_pipeline.steps.job import Environment
+from etl_pipeline.warehouse.ledger import Ledger
+from etl_pipeline.warehouse.migrations import stored_format
+from etl_pipeline.warehouse.past import Past
+from etl_pipeline.warehouse.search import Search
+
+Health = Literal["ok", "rejects", "late", "stale", "held", "failed", "new", "unknown"]
+
+
+class SourceStatus(BaseModel):
+    """As `status --json` prints it."""
+
+    pipeline: str
+    source: str
+    dag_id: str
+    owner: str
+    type: str
+    reads: str
+    target: str
+    table: str
+    schedule: str | None
+    health: Health = "new"
+    #: What is wrong, unless it is ok or new.
+    problem: str | None = None
+    last_run: PastRun | None = None
+    #: Since the latest run that left it up to date, or with none, since its first.
+    lag_seconds: int | None = None
+    newest_data: datetime | None = None
+    watermark: str | None = None
+    open_rejects: int = 0
+    #: The rows rejected in the last 24 hours.
+    daily_rejects: int = 0
+
+
+def registry(environment: Environment, sources: list[Source]) -> list[SourceStatus]:
+    """A target that cannot be reached is no error here: its sources' health is unknown."""
+    statuses = [_described(environment.pipeline, source) for source in sources]
+    try:
+        with environment.connect() as database:
+            for source, status in zip(sources, statuses, strict=True) if stored_format(database) else ():
+                _fill_in(status, source, Ledger(database, environment.pipeline.name, source.name))
+    except PipelineError as error:
+        return [each.model_copy(update={"health": "unknown", "problem": str(error)}) for each in statuses]
+    return statuses
+
+
+def recent_runs(environment: Environment, source: str, before: datetime | None = None) -> list[PastRun]:
+    with environment.connect() as database:
+        return (
+            Past(Ledger(database, environment.pipeline.name, source)).runs(before=before)
+            if stored_format(database)
+            else []
+        )
+
+
+def is_late(source: Source, up_to_date_at: datetime, periods: int) -> bool:
+    allowed = source.schedule and span(source.schedule, up_to_date_at, periods)
+    return isinstance(allowed, timedelta) and datetime.now(UTC) - up_to_date_at > allowed
+
+
+def _described(pipeline: Pipeline, source: Source) -> SourceStatus:
+    return SourceStatus(
+        pipeline=pipeline.name,
+        source=source.name,
+        dag_id=pipeline.dag_id(source),
+        owner=pipeline.about.owner,
+        type=source.type,
+        reads=source.label,
+        target=pipeline.target.conn_id or pipeline.target.type,
+        table=source.table,
+        schedule=source.schedule,
+    )
+
+
+def _fill_in(status: SourceStatus, source: Source, ledger: Ledger) -> None:
+    past, now = Past(ledger), datetime.now(UTC)
+    if not (runs := past.runs(2, deliveries=True)):
+        return
+    status.last_run, status.newest_data = runs[0], past.newest_data()
+    status.watermark = ledger.mark(source.cursor)
+    causes = Search(ledger.database, ledger.pipeline).causes(
+        Selection(source=source.name, status="quarantined")
+    )
+    status.open_rejects = sum(each.rejects for each in causes)
+    status.daily_rejects = past.rejected_since(now - timedelta(days=1))
+    success = past.latest_success()
+    since = (success and success.ended_at) or past.first_run()
+    status.lag_seconds = int((now - since).total_seconds())
+
+    ended = next((run for run in runs if run.status != "RUNNING"), None)
+    problems: dict[Health, str | bool | None] = {
+        "failed": ended is not None and ended.status == "FAILED" and ended.error,
+        "held": not source.reads_files and past.awaits_a_person() and "A run was undone. Run it by hand.",
+        "late": is_late(source, since, 2) and "No run has succeeded for twice its schedule.",
+        "stale": (stale := staleness(source, status.newest_data)) and f"{stale[0].upper()}{stale[1:]}.",
+        "rejects": status.open_rejects > 0 and f"The commonest cause is {causes[0].cause}.",
+    }
+    status.health = next((health for health in problems if problems[health]), "ok")
+    status.problem = str(problems.get(status.health) or "") or None

@@ -1,1 +1,0 @@
-"""Working the quarantine: edits, sheets, replays, and orphans whose parents have come."""

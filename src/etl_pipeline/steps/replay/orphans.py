@@ -1,0 +1,54 @@
+"""After a load: replaying the orphans whose parents have arrived."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from etl_pipeline.config import Source
+from etl_pipeline.model.errors import PipelineError
+from etl_pipeline.model.rejects import Code, Selection
+from etl_pipeline.model.results import RunResult
+from etl_pipeline.steps.job import Job
+from etl_pipeline.steps.replay import replay
+from etl_pipeline.warehouse.references import with_parents
+from etl_pipeline.warehouse.search import Search
+
+
+def adopt(job: Job, result: RunResult) -> RunResult:
+    """`result`, with the replays that followed: the source's own, and its children's. None fails it."""
+    waiting = [] if result.dry_run or result.fault else [job.source, *_children(job, job.source)]
+    while waiting:
+        child = waiting.pop(0)
+        try:
+            replayed = _replay_found(Job(job.environment, child)) if child.references else None
+        except PipelineError as error:
+            result.warnings.append(f"The orphans of {child.name} could not be retried: {error}")
+            continue
+        if replayed:
+            result.adoptions.append(replayed)
+            if replayed.error:
+                result.warnings.append(f"The orphans of {child.name} could not be retried: {replayed.error}")
+            waiting += _children(job, child) if replayed.changed_the_table else ()
+    return result
+
+
+def _children(job: Job, parent: Source) -> Iterator[Source]:
+    for source in job.pipeline.parents_first():
+        if any(job.pipeline.parent(each).table == parent.table for each in source.references.values()):
+            yield source
+
+
+def _replay_found(job: Job) -> RunResult | None:
+    source, pipeline = job.source, job.pipeline
+    orphans = Selection(source=source.name, status="quarantined", code=Code.ORPHAN)
+    with job.environment.connect() as database:  # With none, there is no need to wait for the lock.
+        if not Search(database, pipeline.name).causes(orphans):
+            return None
+    with job.environment.locked(source.name) as ledger:
+        search = Search(ledger.database, pipeline.name)
+        ids = [
+            reject_id
+            for name, reference in source.references.items()
+            for reject_id in with_parents(search, orphans, source.table, name, pipeline.parent(reference))
+        ]
+        return replay(job, ledger, orphans.narrowed(ids=ids), by=None) if ids else None

@@ -1,0 +1,53 @@
+"""Files on a local or mounted disk."""
+
+from __future__ import annotations
+
+import glob
+import os
+import stat
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+
+from etl_pipeline.storage.place import Listed, Place, is_data
+
+
+class LocalPlace(Place):
+    def __init__(self, root: Path) -> None:
+        self._root = Path(os.path.normpath(root))
+        self._prefix = str(self._root).rstrip(os.sep) + os.sep
+
+    def locate(self, path: str) -> str:
+        return os.path.normpath(self._root / os.path.expanduser(path))  # noqa: PTH111
+
+    def name(self, location: str) -> str:
+        """Relative to the root where the file is under it, so that moving a project changes no name."""
+        return "." if location == str(self._root) else location.removeprefix(self._prefix)
+
+    def find(self, name: str) -> Listed:
+        """The stamp changes with every write, even one that puts back an old date."""
+        try:
+            status = os.stat(name if name.startswith(os.sep) else self._prefix + name)  # noqa: PTH116
+        except OSError:
+            return Listed(name)
+        stamp = f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+        modified = datetime.fromtimestamp(status.st_mtime, UTC)
+        return Listed(name) if stat.S_ISDIR(status.st_mode) else Listed(name, status.st_size, stamp, modified)
+
+    def _matches(self, pattern: str, *, folders: bool) -> Iterator[Listed]:
+        pattern = self.name(self.locate(pattern))
+        if (self._root / pattern).exists():  # A name may hold brackets.
+            pattern = glob.escape(pattern)
+        # Unlike Path.glob, glob.glob takes absolute patterns and leaves hidden files alone.
+        for found in glob.glob(pattern, root_dir=self._root, recursive=True):  # noqa: PTH207
+            file = self.find(self.name(os.path.normpath(found)))
+            if file.stamp:  # The usual case, which is spared any Path.
+                yield file
+                continue
+            path = self._root / found
+            files = [] if path.is_dir() else [path]
+            if folders or path.suffix == ".parquet":
+                files += [
+                    each for each in path.rglob("*") if each.is_file() and is_data(each.relative_to(path))
+                ]
+            yield from (self.find(self.name(str(file))) for file in files)
