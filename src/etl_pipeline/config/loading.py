@@ -10,6 +10,7 @@ from pydantic_core import ErrorDetails
 
 from etl_pipeline.config.fields import SettingError
 from etl_pipeline.config.pipeline import Pipeline
+from etl_pipeline.config.sections import complete_and_check
 from etl_pipeline.config.yaml_file import YamlFile
 from etl_pipeline.model.errors import ConfigError
 
@@ -41,10 +42,16 @@ def parse_pipeline(content: str | bytes, file: Path) -> Pipeline:
         inherited = {name: value for name, value in (defaults.data or {}).items() if name not in sections}
         sections, origins = inherited | sections, {(name,): (_DEFAULTS, defaults) for name in inherited}
     try:
-        return Pipeline.model_validate(sections, context={"file": Path(os.path.normpath(file.absolute()))})
+        context = {"file": Path(os.path.normpath(file.absolute()))}
+        pipeline = Pipeline.model_validate(sections, context=context)
     except ValidationError as error:
         faults = (_describe(each, *origins.get(each["loc"][:1], (file, document))) for each in error.errors())
         raise ConfigError("\n".join(faults)) from None
+    try:
+        complete_and_check(pipeline)
+    except SettingError as error:
+        raise ConfigError(_located(str(error), error.path, file, document)) from None
+    return pipeline
 
 
 def _defaults() -> YamlFile:
@@ -59,5 +66,9 @@ def _describe(detail: ErrorDetails, file: Path, document: YamlFile) -> str:
     cause = detail.get("ctx", {}).get("error")
     path = detail["loc"] + (cause.path if isinstance(cause, SettingError) else ())
     message = _PLAIN_WORDS.get(detail["type"]) or str(cause or f"{detail['msg']}.")
+    return _located(message, path, file, document)
+
+
+def _located(message: str, path: tuple[str | int, ...], file: Path, document: YamlFile) -> str:
     setting = ".".join(map(str, path))
     return f"{file}, line {document.line_of(path)}: {setting + ': ' if setting else ''}{message}"

@@ -11,14 +11,13 @@ from graphlib import TopologicalSorter
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import Field, PrivateAttr, model_validator
+from pydantic import Field, PrivateAttr
 
 from etl_pipeline.config.cleaning import Cleaning, Deduplication
 from etl_pipeline.config.fields import Names, Settings
 from etl_pipeline.config.monitoring import Alerts, Metrics
 from etl_pipeline.config.quality import Quality
 from etl_pipeline.config.schedule import frequency
-from etl_pipeline.config.sections import complete_and_check
 from etl_pipeline.config.source import Source
 from etl_pipeline.config.storage import Retention, Storage
 from etl_pipeline.config.target import Target
@@ -48,7 +47,7 @@ class Parent:
 
 
 class Pipeline(Settings):
-    """A pipeline file. Get one from `load_pipeline`."""
+    """A pipeline file. Get one from `load_pipeline`, which also checks its sections against each other."""
 
     about: About = Field(About(), alias="pipeline")
     """The pipeline's name and owner."""
@@ -81,11 +80,6 @@ class Pipeline(Settings):
         self._file = context["file"]
         for name, source in self.sources.items():
             source._name = name
-
-    @model_validator(mode="after")
-    def _sections_agree(self) -> Self:
-        complete_and_check(self)
-        return self
 
     @property
     def file(self) -> Path:

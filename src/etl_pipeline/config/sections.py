@@ -6,16 +6,13 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from graphlib import CycleError
-from typing import TYPE_CHECKING
 
 from etl_pipeline.config.fields import SettingError
+from etl_pipeline.config.pipeline import Pipeline
 from etl_pipeline.config.source import Source
 from etl_pipeline.config.transforms import TRANSFORMS
 from etl_pipeline.config.validated import Validated
 from etl_pipeline.model.errors import did_you_mean
-
-if TYPE_CHECKING:
-    from etl_pipeline.config.pipeline import Pipeline
 
 #: What a source has in the place of each setting under `load` that is for transforms.
 _IN_A_SOURCE = {"columns": "columns", "not_null": "required", "foreign_keys": "references"}
