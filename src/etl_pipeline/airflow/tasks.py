@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import logging
-from dataclasses import dataclass
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from airflow.sdk import Context, get_current_context
@@ -19,6 +22,7 @@ from etl_pipeline.model.errors import TransientError
 from etl_pipeline.model.results import RunResult
 from etl_pipeline.report.summary import summarise
 from etl_pipeline.steps.job import Environment, Job
+from etl_pipeline.steps.work_area import Terminated, raising_on_sigterm
 
 if TYPE_CHECKING:
     from etl_pipeline.steps.spooled import SpooledRun
@@ -36,7 +40,8 @@ class Steps:
         from etl_pipeline.steps.spooled import SpooledRun
 
         context = get_current_context()
-        run = SpooledRun.start(self._job, run_options(context))
+        with _stopping_on_sigterm():
+            run = SpooledRun.start(self._job, run_options(context))
         context["ti"].xcom_push("run_id", run.plan.run_id)
         context["ti"].xcom_push("work_area", run.area)
         log.info(
@@ -46,21 +51,25 @@ class Steps:
             run.plan.skipped_files,
         )
         if not run.plan.batches:  # The other tasks will be skipped, and the ledger must still show the run.
-            _settle(run.load())
+            _settle(self._load(run))
         return list(range(run.shard_count))
 
     def extract(self, shard: int) -> int:
         """Reads a group of files as text, with line numbers."""
-        self._run().extract(shard)
+        run = self._run()
+        with _stopping_on_sigterm():
+            run.extract(shard)
         return shard
 
     def validate(self, shard: int) -> None:
         """Types the rows, runs the expectations, and marks the bad rows."""
-        self._run().validate(shard)
+        run = self._run()
+        with _stopping_on_sigterm():
+            run.validate(shard)
 
     def load(self) -> dict[str, Any]:
         """Commits each batch with its rejects and its ledger records. Fails if any batch does."""
-        result = self._run().load()
+        result = self._load(self._run())
         describe_to_openlineage(get_current_context()["ti"].task, self._job.environment, result)
         _settle(result)
         return result.summary()
@@ -94,6 +103,14 @@ class Steps:
     def on_failure(self, context: Context) -> None:
         if context.get("reason") == "timed_out":  # Airflow has then skipped `report` too.
             _alert_failure(self.pipeline, self.source.name, "The run took longer than its run_timeout.")
+
+    def _load(self, run: SpooledRun) -> RunResult:
+        with _stopping_on_sigterm():
+            try:
+                return run.load()
+            except BaseException:  # The rest of the work area stays, for the next try.
+                shutil.rmtree(replace(self._job, area=run.area).scratch, ignore_errors=True)
+                raise
 
     @property
     def _job(self) -> Job:
@@ -157,6 +174,16 @@ def run_options(context: Context) -> RunOptions:
         interval_start=dag_run.data_interval_start,
         interval_end=dag_run.data_interval_end,
     )
+
+
+@contextmanager
+def _stopping_on_sigterm() -> Iterator[None]:
+    """Airflow's own handler only calls `on_kill`, so a step would run on until SIGKILL, and not clean up."""
+    try:
+        with raising_on_sigterm():
+            yield
+    except Terminated as error:  # The retry policy takes only this class, and a lost worker deserves a retry.
+        raise TransientError("The task was stopped by SIGTERM.") from error
 
 
 def _alert_failure(pipeline: Pipeline, name: str, problem: str) -> None:

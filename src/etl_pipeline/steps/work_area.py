@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import re
 import shutil
+import signal
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from datetime import UTC, datetime, timedelta
 
 from etl_pipeline.model import limits
@@ -14,6 +16,19 @@ from etl_pipeline.storage import Store
 from etl_pipeline.storage.disk import DiskStore
 
 _AREA = r"[0-9]{8}-[0-9a-f-]{36}"
+
+
+class Terminated(SystemExit):
+    """The process got SIGTERM. If nothing catches this, it exits with 143, as a shell reports that signal.
+
+    As a `SystemExit` it passes every `except Exception`, and makes psycopg cancel a running statement.
+    """
+
+    def __init__(self) -> None:
+        super().__init__(128 + signal.SIGTERM)
+
+    def __repr__(self) -> str:
+        return "SIGTERM"  # The ledger records the repr of whatever stopped a run.
 
 
 def shared(job: Job) -> Store:
@@ -26,12 +41,36 @@ def shared(job: Job) -> Store:
 
 @contextmanager
 def temporary(job: Job) -> Iterator[None]:
-    """For work in one process, whose folder is of no use once it has ended."""
+    """Removes the job's work area at the end, also after SIGTERM. For work that stays in one process."""
     sweep(DiskStore(job.work.parent))
+    # By default SIGTERM ends Python without running any `finally`. A program's own handler is left alone.
+    with raising_on_sigterm() if signal.getsignal(signal.SIGTERM) is signal.SIG_DFL else nullcontext():
+        try:
+            yield
+        finally:
+            shutil.rmtree(job.work, ignore_errors=True)
+
+
+@contextmanager
+def raising_on_sigterm() -> Iterator[None]:
+    """Inside this block SIGTERM raises `Terminated`. Only the main thread can ask for that."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    is_stopping = False
+
+    def stop(*_: object) -> None:
+        nonlocal is_stopping
+        # A signal to the process group often comes twice, and the second must not interrupt the cleanup.
+        if not is_stopping:
+            is_stopping = True
+            raise Terminated
+
+    previous = signal.signal(signal.SIGTERM, stop)
     try:
         yield
     finally:
-        shutil.rmtree(job.work, ignore_errors=True)
+        signal.signal(signal.SIGTERM, previous)
 
 
 def sweep(store: Store) -> None:
