@@ -6,9 +6,9 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 from urllib.parse import quote
 
-from airflow.sdk import Asset, ExceptionRetryPolicy, Param, RetryAction, RetryRule
+from airflow.sdk import Asset, AssetAlias, ExceptionRetryPolicy, Param, RetryAction, RetryRule
 
-from etl_pipeline.config import Pipeline
+from etl_pipeline.config import Pipeline, Source
 from etl_pipeline.model.errors import TransientError
 
 LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
@@ -54,3 +54,22 @@ def table_asset(pipeline: Pipeline, table: str) -> Asset:
     )
     name = ".".join(filter(None, [database, target.db_schema, table]))
     return Asset(name=quote(name, safe=" "), uri=f"etl-pipeline://{target.type}/{quote(name)}", group="table")
+
+
+def children_alias(pipeline: Pipeline, source: Source) -> AssetAlias:
+    """Carries the events of the tables whose orphans load in this source's runs.
+
+    A task that succeeds emits every asset among its outlets, but through an alias only those that it adds.
+    """
+    return AssetAlias(f"{table_asset(pipeline, source.table).name}.children")
+
+
+def source_outlets(pipeline: Pipeline, source: Source) -> list[Asset | AssetAlias]:
+    has_children = any(
+        pipeline.parent(reference).table == source.table
+        for other in pipeline.sources.values()
+        if other.name != source.name
+        for reference in other.references.values()
+    )
+    own = table_asset(pipeline, source.table)
+    return [own, children_alias(pipeline, source)] if has_children else [own]

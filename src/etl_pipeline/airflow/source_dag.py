@@ -14,7 +14,7 @@ from airflow.sdk import (
 from etl_pipeline.airflow import tasks
 from etl_pipeline.airflow.docs import describe_source
 from etl_pipeline.airflow.links import link_to_pages
-from etl_pipeline.airflow.parts import LONG_AGO, flags, table_asset, tags, task_defaults
+from etl_pipeline.airflow.parts import LONG_AGO, flags, source_outlets, tags, task_defaults
 from etl_pipeline.airflow.waiting import WaitForFile
 from etl_pipeline.config import Pipeline, Source
 
@@ -51,7 +51,7 @@ def source_dag(pipeline: Pipeline, source: Source) -> DAG:
         loaded = task(multiple_outputs=False)(steps.load)()
         # As teardowns these two run whatever happened. If `publish` could fail the run, `load` would no
         # longer count towards its state. So it is `report` that fails when the lake is behind.
-        published = task(outlets=[table_asset(pipeline, source.table)])(steps.publish)().as_teardown()
+        published = task(outlets=source_outlets(pipeline, source))(steps.publish)().as_teardown()
         reported = task(multiple_outputs=False)(steps.report)().as_teardown(on_failure_fail_dagrun=True)
         validated >> loaded >> published >> reported
         for each in (loaded, reported):

@@ -15,11 +15,12 @@ from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 from etl_pipeline.airflow.connections import AirflowConnections
 from etl_pipeline.airflow.lineage import describe_to_openlineage
 from etl_pipeline.airflow.links import console_url
+from etl_pipeline.airflow.parts import children_alias, table_asset
 from etl_pipeline.config import Pipeline, Source
 from etl_pipeline.config.transforms import TRANSFORMS
 from etl_pipeline.model.batches import RunOptions
 from etl_pipeline.model.errors import TransientError
-from etl_pipeline.model.results import RunResult
+from etl_pipeline.model.results import Counts, RunResult
 from etl_pipeline.report.summary import summarise
 from etl_pipeline.steps.job import Environment, Job
 from etl_pipeline.steps.work_area import Terminated, raising_on_sigterm
@@ -75,16 +76,22 @@ class Steps:
         return result.summary()
 
     def publish(self) -> None:
-        """Brings the lake up to date, and announces the table's asset, if the table changed."""
+        """Brings the lake up to date, and emits the asset event of each table that the run changed."""
         run = self._run()
         result = run.publish()
         if result.fault != run.result().fault:
             _settle(result)
-        if not result.changed_the_table:
+        children = _loaded_orphans(result)
+        if not (result.changed_the_table or children):
             raise AirflowSkipException("The table did not change.")
         context = get_current_context()
-        for asset in context["task"].outlets:
-            context["outlet_events"][asset].extra = {"run_id": result.run_id, **result.counts.model_dump()}
+        events, alias = context["outlet_events"], children_alias(self.pipeline, self.source)
+        for table, replays in children.items():
+            events[alias].add(table_asset(self.pipeline, table), extra=_event_extra(replays))
+        if result.changed_the_table:
+            events[table_asset(self.pipeline, self.source.table)].extra = _event_extra([result])
+        else:  # Airflow emits an event for each asset that is still among the outlets when the task ends.
+            context["ti"].task.outlets = [alias]
 
     def report(self) -> dict[str, Any]:
         """Writes the quality report and Data Docs, and sends the metrics and alerts, whatever happened."""
@@ -174,6 +181,19 @@ def run_options(context: Context) -> RunOptions:
         interval_start=dag_run.data_interval_start,
         interval_end=dag_run.data_interval_end,
     )
+
+
+def _loaded_orphans(result: RunResult) -> dict[str, list[RunResult]]:
+    """By table, the replays that changed another source's table. A child of two parents may have several."""
+    replays: dict[str, list[RunResult]] = {}
+    for replay in result.adoptions:
+        if replay.source != result.source and replay.changed_the_table:
+            replays.setdefault(replay.table, []).append(replay)
+    return replays
+
+
+def _event_extra(runs: list[RunResult]) -> dict[str, Any]:
+    return {"run_id": runs[-1].run_id, **sum((run.counts for run in runs), Counts()).model_dump()}
 
 
 @contextmanager
