@@ -1,4 +1,4 @@
-"""The Airflow front. `build_dags` and `build_console` are public."""
+"""The Airflow integration. `build_dags` and `build_console` are its public API."""
 
 from __future__ import annotations
 

@@ -19,15 +19,15 @@ class AirflowConnections:
     """Airflow is imported only when a connection is asked for."""
 
     def __init__(self) -> None:
-        self._s3_clients: dict[str | None, Any] = {}  # One takes long to make.
+        self._s3_clients: dict[str | None, Any] = {}  # Cached, because a boto3 client is slow to create.
 
     def login(self, conn_id: str) -> Login:
         with _resolving(conn_id, "apache-airflow"):
             from airflow.sdk import BaseHook
 
             found = BaseHook.get_connection(conn_id)
-        place = (found.host, found.port, found.login, found.password, found.schema)
-        return Login(found.conn_type or "", *place, found.extra_dejson)
+        address = (found.host, found.port, found.login, found.password, found.schema)
+        return Login(found.conn_type or "", *address, found.extra_dejson)
 
     def postgres(self, conn_id: str) -> psycopg.Connection[Any]:
         with _resolving(conn_id, "apache-airflow-providers-postgres"):
@@ -48,12 +48,16 @@ class AirflowConnections:
         with self._aws(conn_id):
             from airflow.providers.amazon.aws.hooks.base_aws import AwsBaseHook
 
-            impatient = {"connect_timeout": 5, "read_timeout": 10, "retries": {"total_max_attempts": 2}}
-            return AwsBaseHook(aws_conn_id=conn_id, client_type="cloudwatch", config=impatient).get_conn()
+            short_timeouts = {"connect_timeout": 5, "read_timeout": 10, "retries": {"total_max_attempts": 2}}
+            return AwsBaseHook(
+                aws_conn_id=conn_id, client_type="cloudwatch", config=short_timeouts
+            ).get_conn()
 
     def _aws(self, conn_id: str | None) -> AbstractContextManager[None]:
         if conn_id not in (None, "aws_default"):
-            self.login(str(conn_id))  # The hook would take a misspelled id as a wish for other credentials.
+            # Fail on a misspelled conn_id here: the hook would silently fall back to boto3's default
+            # credentials.
+            self.login(str(conn_id))
         return _resolving(conn_id or "aws", "apache-airflow-providers-amazon")
 
     def ssh(self, conn_id: str, host: str | None) -> paramiko.SSHClient:

@@ -16,12 +16,13 @@ from etl_pipeline.airflow.watch_dag import watch_dag
 from etl_pipeline.config import Pipeline
 from etl_pipeline.model.errors import ConfigError
 
-_BROKEN = "etl-config-error-"
+_CONFIG_ERROR_PREFIX = "etl-config-error-"
 
 
 def dags_in(folder: Path) -> dict[str, DAG]:
     wanted = get_parsing_context().dag_id  # Inside a task, only its own DAG is worth building.
-    if wanted and wanted.startswith(_BROKEN):  # Its fault may show only when its file's DAGs are built.
+    # Build every DAG: the error behind a placeholder may only appear while its file's DAGs are built.
+    if wanted and wanted.startswith(_CONFIG_ERROR_PREFIX):
         wanted = None
     dags: dict[str, DAG] = {}
     for file, pipeline in read_folder(folder):
@@ -46,7 +47,7 @@ def _dag(pipeline: Pipeline, dag_id: str, name: str) -> DAG:
 
 def _placeholder(file: Path, message: str) -> DAG:
     dag = DAG(
-        dag_id=_BROKEN + re.sub(r"[^\w.-]+", "-", str(file))[:200],
+        dag_id=_CONFIG_ERROR_PREFIX + re.sub(r"[^\w.-]+", "-", str(file))[:200],
         description=f"{file} cannot be read, so its sources are not loading.",
         doc_md=describe_error(message),
         tags={"etl-pipeline", "config-error"},

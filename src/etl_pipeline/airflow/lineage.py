@@ -1,4 +1,4 @@
-"""What a task read and wrote, for Airflow's OpenLineage provider, which asks only if it is switched on."""
+"""Describes a task's inputs and outputs to Airflow's OpenLineage provider, if that is enabled."""
 
 from __future__ import annotations
 
@@ -15,12 +15,12 @@ from etl_pipeline.model.results import BatchResult, RunResult
 from etl_pipeline.steps.job import Environment
 
 #: A dataset's namespace and name, by OpenLineage's naming conventions.
-_Name = tuple[str, str]
+_DatasetName = tuple[str, str]
 
 
 def describe_to_openlineage(task: Any, environment: Environment, result: RunResult) -> None:
-    answer = partial(_lineage, environment, result)
-    task.get_openlineage_facets_on_complete = task.get_openlineage_facets_on_failure = answer
+    get_facets = partial(_lineage, environment, result)
+    task.get_openlineage_facets_on_complete = task.get_openlineage_facets_on_failure = get_facets
 
 
 def _lineage(environment: Environment, result: RunResult, _: object) -> Any:
@@ -29,7 +29,7 @@ def _lineage(environment: Environment, result: RunResult, _: object) -> Any:
     from openlineage.client.facet_v2 import output_statistics_output_dataset as statistics
     from openlineage.client.facet_v2 import schema_dataset as schema
 
-    def output(name: _Name, batches: list[BatchResult]) -> Any:
+    def output(name: _DatasetName, batches: list[BatchResult]) -> Any:
         types = {column: kind for batch in batches for column, kind in batch.findings.types.items()}
         fields = [schema.SchemaDatasetFacetFields(column, kind) for column, kind in types.items()]
         rows = sum(batch.counts.inserted + batch.counts.updated for batch in batches)
@@ -70,13 +70,15 @@ def _quality(result: RunResult) -> dict[str, Any]:
     columns = {name: metrics.ColumnMetrics(nullCount=count) for name, count in nulls.items()}
     rows = sum(each.read for each in findings)
     facets = {"dataQualityMetrics": metrics.DataQualityMetricsInputDatasetFacet(columns, rowCount=rows)}
-    verdicts = [assertions.Assertion(kind, is_met, column) for kind, is_met, column in _verdicts(result)]
+    results = [
+        assertions.Assertion(kind, is_met, column) for kind, is_met, column in _expectation_results(result)
+    ]
     return facets | (
-        {"dataQualityAssertions": assertions.DataQualityAssertionsDatasetFacet(verdicts)} if verdicts else {}
+        {"dataQualityAssertions": assertions.DataQualityAssertionsDatasetFacet(results)} if results else {}
     )
 
 
-def _verdicts(result: RunResult) -> Iterator[tuple[str, bool, str | None]]:
+def _expectation_results(result: RunResult) -> Iterator[tuple[str, bool, str | None]]:
     """An expectation is met if every batch meets it."""
     rules = [rule for batch in result.batches for rule in batch.findings.rules]
     for description, rule in {rule.description: rule for rule in rules}.items():
@@ -84,8 +86,8 @@ def _verdicts(result: RunResult) -> Iterator[tuple[str, bool, str | None]]:
         yield rule.expectation["type"], is_met, rule.expectation["kwargs"].get("column")
 
 
-def _origin(environment: Environment, source: Source) -> _Name:
-    """By the source's settings, so that a feed is one dataset and not one for each file."""
+def _origin(environment: Environment, source: Source) -> _DatasetName:
+    """Named from the source's settings, so that a feed is one dataset and not one for each file."""
     if source.reads_files:
         return _folder(environment, source.path)
     url = urlsplit(expand(source.url.get_secret_value()) if source.url else "")
@@ -95,12 +97,12 @@ def _origin(environment: Environment, source: Source) -> _Name:
         scheme, host, port = login.kind, (login.host or "").rpartition("//")[2], login.port
         path = (login.database or "") if source.type == "sql" else path
     namespace = f"{scheme.replace('postgresql', 'postgres')}://{host or ''}{f':{port}' if port else ''}"
-    if source.type == "api":  # The written path, since what fills it may be a secret.
+    if source.type == "api":  # Use the path with ${NAME} unexpanded, because the variable may hold a secret.
         return namespace, urlsplit(source.label).path or "/"
     return namespace, f"{path.lstrip('/')}.{source.source_table or source.name}"
 
 
-def _folder(environment: Environment, path: str) -> _Name:
+def _folder(environment: Environment, path: str) -> _DatasetName:
     scheme, _, rest = path.partition("://")
     if not rest:
         return "file", str(environment.pipeline.root / path)

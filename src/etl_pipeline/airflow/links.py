@@ -16,7 +16,7 @@ def console_path() -> str:
 
 
 def console_url() -> str | None:
-    """None unless Airflow has been told its own address."""
+    """The console's absolute URL, or None if Airflow's `api.base_url` has no host."""
     base = conf.get("api", "base_url", fallback=None) or ""
     return base.rstrip("/") + PREFIX if urlsplit(base).netloc else None
 

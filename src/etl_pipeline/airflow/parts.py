@@ -11,7 +11,7 @@ from airflow.sdk import Asset, AssetAlias, ExceptionRetryPolicy, Param, RetryAct
 from etl_pipeline.config import Pipeline, Source
 from etl_pipeline.model.errors import TransientError
 
-LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
+DEFAULT_START_DATE = datetime(2000, 1, 1, tzinfo=UTC)
 
 _FLAGS = {
     "full_refresh": ("Full refresh", "Rebuild the table from all that the source holds, with any new types."),

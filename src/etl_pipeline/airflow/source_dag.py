@@ -14,13 +14,13 @@ from airflow.sdk import (
 from etl_pipeline.airflow import tasks
 from etl_pipeline.airflow.docs import describe_source
 from etl_pipeline.airflow.links import link_to_pages
-from etl_pipeline.airflow.parts import LONG_AGO, flags, source_outlets, tags, task_defaults
+from etl_pipeline.airflow.parts import DEFAULT_START_DATE, flags, source_outlets, tags, task_defaults
 from etl_pipeline.airflow.waiting import WaitForFile
 from etl_pipeline.config import Pipeline, Source
 
 
 def source_dag(pipeline: Pipeline, source: Source) -> DAG:
-    steps = tasks.Steps(pipeline, source)
+    steps = tasks.SourceTasks(pipeline, source)
     params = flags("full_refresh", "force", "dry_run", "ignore_gates")
     if source.reads_files:
         params["path"] = Param(
@@ -33,7 +33,9 @@ def source_dag(pipeline: Pipeline, source: Source) -> DAG:
         tags=tags(pipeline),
         # A plain cron string would give data intervals of no width.
         schedule=CronDataIntervalTimetable(source.schedule, "UTC") if source.schedule else None,
-        start_date=datetime.combine(source.start_date, time(), UTC) if source.start_date else LONG_AGO,
+        start_date=datetime.combine(source.start_date, time(), UTC)
+        if source.start_date
+        else DEFAULT_START_DATE,
         catchup=False,
         max_active_runs=1,
         dagrun_timeout=source.run_timeout + (source.wait_for or timedelta()),
@@ -49,8 +51,9 @@ def source_dag(pipeline: Pipeline, source: Source) -> DAG:
         extracted = task(steps.extract).expand(shard=shards)
         validated = task(steps.validate).expand(shard=extracted)
         loaded = task(multiple_outputs=False)(steps.load)()
-        # As teardowns these two run whatever happened. If `publish` could fail the run, `load` would no
-        # longer count towards its state. So it is `report` that fails when the lake is behind.
+        # `publish` and `report` are teardown tasks, so they also run after a failure. Only `report` has
+        # on_failure_fail_dagrun: with it on `publish`, Airflow would stop counting `load` in the run's state.
+        # That is why `report` fails when the lake could not be published.
         published = task(outlets=source_outlets(pipeline, source))(steps.publish)().as_teardown()
         reported = task(multiple_outputs=False)(steps.report)().as_teardown(on_failure_fail_dagrun=True)
         validated >> loaded >> published >> reported

@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Steps:
+class SourceTasks:
     pipeline: Pipeline
     source: Source
 
@@ -52,7 +52,7 @@ class Steps:
             run.plan.skipped_files,
         )
         if not run.plan.batches:  # The other tasks will be skipped, and the ledger must still show the run.
-            _settle(self._load(run))
+            _log_and_raise_on_error(self._load(run))
         return list(range(run.shard_count))
 
     def extract(self, shard: int) -> int:
@@ -72,7 +72,7 @@ class Steps:
         """Commits each batch with its rejects and its ledger records. Fails if any batch does."""
         result = self._load(self._run())
         describe_to_openlineage(get_current_context()["ti"].task, self._job.environment, result)
-        _settle(result)
+        _log_and_raise_on_error(result)
         return result.summary()
 
     def publish(self) -> None:
@@ -80,7 +80,7 @@ class Steps:
         run = self._run()
         result = run.publish()
         if result.fault != run.result().fault:
-            _settle(result)
+            _log_and_raise_on_error(result)
         children = _loaded_orphans(result)
         if not (result.changed_the_table or children):
             raise AirflowSkipException("The table did not change.")
@@ -137,7 +137,7 @@ class Steps:
 
 
 @dataclass(frozen=True)
-class Transforms:
+class TransformTasks:
     pipeline: Pipeline
 
     def build(self) -> dict[str, Any]:
@@ -153,13 +153,13 @@ class Transforms:
             result = monitor(environment, result)
         context["ti"].xcom_push("run_id", result.run_id)
         describe_to_openlineage(context["ti"].task, environment, result)
-        _settle(result)
+        _log_and_raise_on_error(result)
         if result.dry_run or result.status == "skipped":
             raise AirflowSkipException("No table changed.")
         return {each.file: each.counts.inserted for each in result.batches}
 
     def on_failure(self, _: Context) -> None:
-        """Sends nothing if the build lived to say so itself."""
+        """Alerts for a build that was killed. One that failed by itself has already sent this alert."""
         _alert_failure(self.pipeline, TRANSFORMS, "The build was cut short. Its log has the cause.")
 
 
@@ -216,7 +216,7 @@ def _alert_failure(pipeline: Pipeline, name: str, problem: str) -> None:
         log.warning("%s", warning)
 
 
-def _settle(result: RunResult) -> None:
+def _log_and_raise_on_error(result: RunResult) -> None:
     _log(result)
     if result.error:
         raise (TransientError if result.is_transient else AirflowFailException)(result.error)

@@ -7,20 +7,20 @@ from airflow.sdk import DAG, AssetAny, task
 from etl_pipeline.airflow import tasks
 from etl_pipeline.airflow.docs import describe_transforms
 from etl_pipeline.airflow.links import link_to_pages
-from etl_pipeline.airflow.parts import LONG_AGO, flags, table_asset, tags, task_defaults
+from etl_pipeline.airflow.parts import DEFAULT_START_DATE, flags, table_asset, tags, task_defaults
 from etl_pipeline.config import Pipeline
 
 
 def transforms_dag(pipeline: Pipeline) -> DAG:
-    """It is as patient as the most patient of the sources."""
-    sources, steps = pipeline.sources.values(), tasks.Transforms(pipeline)
+    """Its retries and timeouts are the largest that any of the pipeline's sources has."""
+    sources, steps = pipeline.sources.values(), tasks.TransformTasks(pipeline)
     dag = DAG(
         dag_id=pipeline.transforms_dag_id,
         description=f"Builds the transforms of {pipeline.name} whenever one of its sources has loaded.",
         doc_md=describe_transforms(pipeline),
         tags=tags(pipeline),
         schedule=AssetAny(*(table_asset(pipeline, source.table) for source in sources)),
-        start_date=LONG_AGO,
+        start_date=DEFAULT_START_DATE,
         catchup=False,
         max_active_runs=1,
         dagrun_timeout=max(source.run_timeout for source in sources),

@@ -17,12 +17,15 @@ _SHORTEST_PAUSE, _LONGEST_PAUSE = timedelta(seconds=15), timedelta(minutes=5)
 
 
 class WaitForFile(BaseOperator):
-    """Ends when the file is ready or time is up. It is `plan` that fails, so that the ledger shows it."""
+    """Succeeds when the file is ready or `wait_for` has passed.
+
+    If the file is still missing, `plan` fails and not this task, so that the ledger records the failure.
+    """
 
     def __init__(self, *, pipeline: Pipeline, source: Source, **settings: Any) -> None:
         super().__init__(**settings)
         self._pipeline, self._source = pipeline, source
-        self.execution_timeout = None  # It would count the time spent deferred.
+        self.execution_timeout = None  # Airflow would count the time spent deferred against this timeout.
 
     def execute(self, context: Context, event: object = None) -> None:
         from etl_pipeline.steps.plan.listing import is_overdue
@@ -37,7 +40,8 @@ class WaitForFile(BaseOperator):
         assert self._source.wait_for
         now, deadline = datetime.now(UTC), context["dag_run"].run_after + self._source.wait_for
         if now < deadline:
-            waited = now - (context["dag_run"].start_date or now)  # The pauses grow with it.
+            # Check less often the longer the run has waited.
+            waited = now - (context["dag_run"].start_date or now)
             moment = min(deadline, now + min(max(waited / 4, _SHORTEST_PAUSE), _LONGEST_PAUSE))
             self.log.info("The file is not ready. Waiting until %s at most.", deadline)
             self.defer(trigger=DateTimeTrigger(timezone.coerce_datetime(moment)), method_name="execute")

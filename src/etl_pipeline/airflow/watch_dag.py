@@ -7,7 +7,7 @@ from datetime import timedelta
 from airflow.sdk import DAG, task
 from airflow.sdk.exceptions import AirflowFailException
 
-from etl_pipeline.airflow.parts import LONG_AGO, tags
+from etl_pipeline.airflow.parts import DEFAULT_START_DATE, tags
 from etl_pipeline.airflow.tasks import environment_of
 from etl_pipeline.config import Pipeline
 
@@ -18,7 +18,7 @@ def watch_dag(pipeline: Pipeline, dag_id: str) -> DAG:
         description=f"Alerts when a source of {pipeline.name} has stalled, and sends its lag.",
         tags=tags(pipeline),
         schedule="*/5 * * * *",
-        start_date=LONG_AGO,
+        start_date=DEFAULT_START_DATE,
         catchup=False,
         max_active_runs=1,
         is_paused_upon_creation=False,  # It changes no data, and is of no use while it is paused.
@@ -31,8 +31,8 @@ def watch_dag(pipeline: Pipeline, dag_id: str) -> DAG:
         def watch() -> None:
             from etl_pipeline.steps import monitor
 
-            if unsent := monitor.watch(environment_of(pipeline)):
-                raise AirflowFailException("\n".join(unsent))
+            if send_errors := monitor.watch(environment_of(pipeline)):
+                raise AirflowFailException("\n".join(send_errors))
 
         watch()
     return dag

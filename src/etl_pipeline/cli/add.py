@@ -42,7 +42,7 @@ _TYPES = {
 @click.option("--set", "pairs", multiple=True, metavar="KEY=VALUE", help=f"One of: {', '.join(_SETTINGS)}.")
 def add(sample: Path, config: Path, name: str | None, pairs: tuple[str, ...]) -> None:
     """Draft a source and a starter suite from a sample file."""
-    from etl_pipeline.operations.draft import draft  # Imports Polars, which --help is spared.
+    from etl_pipeline.operations.draft import draft  # Imported late, so that --help does not load Polars.
 
     name = name or _name_for(sample)
     file, root = (
@@ -60,16 +60,16 @@ def add(sample: Path, config: Path, name: str | None, pairs: tuple[str, ...]) ->
             )
         settings[key] = value
 
-    bare = parse_pipeline(json.dumps({"sources": {name: settings}}, ensure_ascii=False), config)
+    minimal = parse_pipeline(json.dumps({"sources": {name: settings}}, ensure_ascii=False), config)
     try:
-        found = draft(Job(environment_of(bare), bare.source(name)))
+        found = draft(Job(environment_of(minimal), minimal.source(name)))
     except BatchError as error:
         advice = re.sub(r"Set columns\.\w+\.", "Set ", str(error))
         setting = re.search(rf"[Ss]et ({'|'.join(_SETTINGS)})\b", advice)
         raise ConfigError(
             printable(advice) + (f" Here, that is --set {setting[1]}=…" if setting else "")
         ) from None
-    suite = bare.suite_file(name)
+    suite = minimal.suite_file(name)
     if suite.exists():
         raise ConfigError(f"{suite} exists already. Name this source otherwise, with --source.")
 

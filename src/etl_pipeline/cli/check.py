@@ -21,7 +21,7 @@ from etl_pipeline.steps.job import Job
 @click.option("--offline", is_flag=True, help="Check the file and its suites only: no database, no data.")
 def check(pipeline: Pipeline, out: Console, offline: bool) -> None:
     """Check a pipeline file, its suites and its connection. Nothing is changed."""
-    from etl_pipeline.operations import check as step  # Imports Polars, which --help is spared.
+    from etl_pipeline.operations import check as step  # Imported late, so that --help does not load Polars.
 
     environment, exit_code = environment_of(pipeline), 0
     checks = {

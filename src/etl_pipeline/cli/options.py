@@ -26,7 +26,7 @@ def environment_of(pipeline: Pipeline) -> Environment:
 
 
 def whoever() -> str:
-    """Who is at the keyboard, for a reject's history."""
+    """The operating system's user name, which is recorded in a reject's history."""
     try:
         return getpass.getuser()
     except (KeyError, OSError):  # A container's user may have no name.
@@ -34,9 +34,10 @@ def whoever() -> str:
 
 
 def on_a_pipeline(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command `pipeline`, and `out`, the only way to standard output.
+    """Adds -c, -o and --target, and passes the command a `pipeline` and a console, `out`.
 
-    Airflow logs to standard output when it looks up a connection, which would spoil the JSON there.
+    Only `out` writes to standard output. All else is redirected to standard error, because Airflow logs to
+    standard output when it looks up a connection, which would corrupt --json.
     """
     file = click.Path(dir_okay=False, path_type=Path)
 

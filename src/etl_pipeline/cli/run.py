@@ -21,7 +21,7 @@ from etl_pipeline.model.results import PipelineResult
 from etl_pipeline.report import quality_report
 
 
-def moment(text: str) -> datetime:
+def parse_time(text: str) -> datetime:
     try:
         return datetime.fromisoformat(text)
     except ValueError:
@@ -40,8 +40,12 @@ def moment(text: str) -> datetime:
 )
 @click.option("--path", metavar="FILE", help="Load only this file of the source, even if it was undone.")
 @click.option("--dry-run", is_flag=True, help="Give the real counts, and store nothing.")
-@click.option("--from", "start", type=moment, metavar="TIME", help="Backfill from this date or time, in UTC.")
-@click.option("--to", "end", type=moment, metavar="TIME", help="Backfill up to, and not including, this one.")
+@click.option(
+    "--from", "start", type=parse_time, metavar="TIME", help="Backfill from this date or time, in UTC."
+)
+@click.option(
+    "--to", "end", type=parse_time, metavar="TIME", help="Backfill up to, and not including, this one."
+)
 @click.option("--full-refresh", is_flag=True, help="Rebuild each table from all that its source holds.")
 @click.option("--force", is_flag=True, help="A full refresh with no question, even if files are gone.")
 @click.option("--ignore-gates", is_flag=True, help="Load a batch that a gate would halt.")
@@ -95,8 +99,8 @@ def _run_with_progress(pipeline: Pipeline, sources: tuple[str, ...], options: Ru
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
         task: TaskID = bar.add_task("planning", total=None, rows=0)
 
-        def advance(source: str, share: float, rows: int) -> None:
-            # What is past 1 is the merge.
-            bar.update(task, description=source, total=1.05, completed=share, rows=rows)
+        def advance(source: str, fraction: float, rows: int) -> None:
+            # The last 5% of the bar stands for the merge, which follows the reading.
+            bar.update(task, description=source, total=1.05, completed=fraction, rows=rows)
 
         return run_sources(pipeline, sources, options, advance)

@@ -22,7 +22,7 @@ _COLOURS = {"ok": "green", "new": "blue", "rejects": "yellow"}
 @json_option
 def status(pipeline: Pipeline, out: Console, source: str | None, as_json: bool) -> None:
     """Show each source's health, last run, lag, mark and open rejects."""
-    from etl_pipeline.steps.health import (  # Imports Polars, which --help is spared.
+    from etl_pipeline.steps.health import (  # Imported late, so that --help does not load Polars.
         recent_runs,
         registry,
     )

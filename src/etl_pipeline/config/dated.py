@@ -1,6 +1,7 @@
 """Paths with a date in them, such as `landing/{{ ds }}/*.csv`.
 
-The placeholders are Airflow's, but only those that can be read back: a file's date is taken from its name.
+The placeholders are Airflow's. A file's date is parsed from its name, so only placeholders that can be parsed
+back into a date are supported.
 """
 
 from __future__ import annotations
@@ -12,7 +13,7 @@ from datetime import UTC, datetime, timedelta
 _PLACEHOLDER = r"\{\{\s*(.*?)\s*\}\}"
 _SHORTHANDS = {"ds": "%Y-%m-%d", "ds_nodash": "%Y%m%d"}
 _FORMATTED = r"""(?:data_interval_start|logical_date)\.strftime\(\s*["']([^"']*)["']\s*\)"""
-#: Each code's part of a date, and its digits. From the coarsest to the finest.
+#: For each strftime code, its datetime field and a regex for its digits. Coarsest first.
 _CODES = {
     "%Y": ("year", "[12][0-9]{3}"),
     "%m": ("month", "0[1-9]|1[0-2]"),
@@ -20,8 +21,8 @@ _CODES = {
     "%H": ("hour", "[01][0-9]|2[0-3]"),
     "%M": ("minute", "[0-5][0-9]"),
 }
-_FIRST = {"month": 1, "day": 1, "hour": 0, "minute": 0}
-_LONGEST = {"%Y": 366 * 1440, "%m": 31 * 1440, "%d": 1440, "%H": 60, "%M": 1}  # Minutes.
+_FIRST_VALUES = {"month": 1, "day": 1, "hour": 0, "minute": 0}
+_MAX_MINUTES = {"%Y": 366 * 1440, "%m": 31 * 1440, "%d": 1440, "%H": 60, "%M": 1}  # Minutes.
 _TOKEN = r"%.|\*\*/|\[[^]]+\]|."
 _WILDCARDS = {"**/": "(?:.*/)?", "*": "[^/]*?", "?": "[^/]", "%%": "%"}
 
@@ -46,7 +47,7 @@ class DatedPath:
 
     def floor(self, moment: datetime) -> datetime:
         """The date of the files that cover this moment."""
-        finer = {part: _FIRST[part] for code, (part, _) in _CODES.items() if code not in self._codes}
+        finer = {part: _FIRST_VALUES[part] for code, (part, _) in _CODES.items() if code not in self._codes}
         return moment.astimezone(UTC).replace(second=0, microsecond=0, **finer)  # type: ignore[arg-type]
 
     def dates(self, start: datetime, end: datetime) -> list[datetime]:
@@ -57,7 +58,7 @@ class DatedPath:
         return dates
 
     def after(self, date: datetime) -> datetime:
-        return self.floor(date + timedelta(minutes=_LONGEST[self._codes[-1]]))
+        return self.floor(date + timedelta(minutes=_MAX_MINUTES[self._codes[-1]]))
 
     def glob(self, first: datetime | None = None, last: datetime | None = None) -> str:
         """A glob for these two dates and all between them, or for every date."""
@@ -79,7 +80,7 @@ class DatedPath:
                 expression += _WILDCARDS.get(token) or (re.escape(token) if len(token) == 1 else "[^/]")
         if not (match := re.fullmatch(f"{expression}(?:/.*)?", name)):
             return None
-        parts = _FIRST | {part: int(digits) for part, digits in match.groupdict().items()}
+        parts = _FIRST_VALUES | {part: int(digits) for part, digits in match.groupdict().items()}
         try:
             return datetime(**parts, tzinfo=UTC)
         except ValueError:

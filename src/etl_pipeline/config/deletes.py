@@ -8,7 +8,7 @@ from pydantic import model_validator
 
 from etl_pipeline.config.fields import SettingError, Settings
 
-_USUAL_MARKS = ("true", "t", "yes", "y", "1", "d", "delete", "deleted")
+_DEFAULT_DELETE_VALUES = ("true", "t", "yes", "y", "1", "d", "delete", "deleted")
 
 
 class Deletes(Settings):
@@ -23,10 +23,10 @@ class Deletes(Settings):
 
     @property
     def marks(self) -> list[str]:
-        return [str(value).strip().lower() for value in self.values or _USUAL_MARKS]
+        return [str(value).strip().lower() for value in self.values or _DEFAULT_DELETE_VALUES]
 
     @model_validator(mode="after")
-    def _has_one_cause(self) -> Self:
+    def _has_column_or_absent(self) -> Self:
         if bool(self.column) == self.absent:
             raise ValueError("needs either column, the marker, or absent: true.")
         if self.values and not self.column:

@@ -12,7 +12,8 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Sec
 from etl_pipeline.model.errors import did_you_mean
 from etl_pipeline.model.names import MAX_NAME_BYTES
 
-EPOCH_FORMATS = {"epoch_seconds": 6, "epoch_milliseconds": 3}  # Digits short of a microsecond.
+# By format, the power of ten that turns its unit into microseconds.
+EPOCH_FORMATS = {"epoch_seconds": 6, "epoch_milliseconds": 3}
 SERIAL_FORMAT = "spreadsheet_serial"
 _SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400}
 _LEDGER_TABLES = "runs|batches|files|watermarks|rejects|reject_counts|lake_files|format"
@@ -21,7 +22,7 @@ _DURATION = r"^(\d{1,9}) ?([smhd])$"
 
 
 class SettingError(ValueError):
-    """A fault in one setting, found by the model that holds it. `path` leads from that model to it."""
+    """An error in one setting. `path` is the setting's position below the model that raised it."""
 
     def __init__(self, message: str, *path: str | int) -> None:
         super().__init__(message)
@@ -53,7 +54,7 @@ def parse_duration(given: object) -> timedelta:
 
 
 def spell_duration(duration: timedelta) -> str:
-    """To the nearest unit of which it has two or more, unless a larger one is exact."""
+    """Rounded to the largest unit that fits twice or more, or exactly once: 90m, 3h, 1d."""
     seconds = max(round(duration.total_seconds()), 0)
     fitting = (unit for unit, size in _SECONDS.items() if seconds >= 2 * size or seconds == size)
     unit = [*fitting][-1] if seconds else "s"

@@ -14,8 +14,9 @@ from etl_pipeline.config.sections import complete_and_check
 from etl_pipeline.config.yaml_file import YamlFile
 from etl_pipeline.model.errors import ConfigError
 
-_DEFAULTS = Path("ETL_PIPELINE_DEFAULTS")  # A variable, which messages name as they would a file.
-_PLAIN_WORDS = {
+# An environment variable. Error messages show it where a file's name goes.
+_DEFAULTS = Path("ETL_PIPELINE_DEFAULTS")
+_MESSAGE_BY_ERROR_TYPE = {
     "missing": "this setting is required.",
     "model_type": "expected keys and values.",
     "dict_type": "expected keys and values.",
@@ -65,7 +66,7 @@ def _defaults() -> YamlFile:
 def _describe(detail: ErrorDetails, file: Path, document: YamlFile) -> str:
     cause = detail.get("ctx", {}).get("error")
     path = detail["loc"] + (cause.path if isinstance(cause, SettingError) else ())
-    message = _PLAIN_WORDS.get(detail["type"]) or str(cause or f"{detail['msg']}.")
+    message = _MESSAGE_BY_ERROR_TYPE.get(detail["type"]) or str(cause or f"{detail['msg']}.")
     return _located(message, path, file, document)
 
 

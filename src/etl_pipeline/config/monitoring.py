@@ -54,7 +54,7 @@ class Alerts(Settings):
     """The share of its usual rows per second that a run must reach."""
 
     @model_validator(mode="after")
-    def _goes_somewhere(self) -> Self:
+    def _has_an_address(self) -> Self:
         if not (self.critical or self.warning):
             raise ValueError("needs critical or warning: where the alerts go.")
         return self

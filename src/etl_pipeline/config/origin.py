@@ -129,7 +129,7 @@ class Origin(Settings):
 
     @property
     def reads_files(self) -> bool:
-        """False for a database or an API, which answers with what it holds now."""
+        """False for a database or an API, which is queried for its current rows."""
         return self.type in _FILES
 
     @property
@@ -142,13 +142,13 @@ class Origin(Settings):
 
     @property
     def label(self) -> str:
-        """What is read, with no secret in it. It names a database's or an API's rows in lineage."""
+        """The path, table or URL without secrets. For a database or an API, this becomes `_source_file`."""
         if self.type == "sql":
             return self.source_table or "query"
         url = self.url.get_secret_value() if self.url else ""
         return self.path or re.sub(r"(?<=://)[^/]*@|[?#].*", "", url) or str(self.conn_id)
 
-    def _written(self, setting: str) -> str:
+    def _setting_text(self, setting: str) -> str:
         value = getattr(self, setting)
         return value.get_secret_value() if isinstance(value, SecretStr) else str(value)
 
@@ -173,7 +173,9 @@ class Origin(Settings):
         if self.type == "api" and not (self.url or self.conn_id):
             raise ValueError("an api source needs url, conn_id or both.")
         for setting in ("query", "params", "url"):
-            if re.search(r"\{\{\s*(ds|ts|data_interval|logical_date|prev_|macros)", self._written(setting)):
+            if re.search(
+                r"\{\{\s*(ds|ts|data_interval|logical_date|prev_|macros)", self._setting_text(setting)
+            ):
                 raise SettingError("is not a template. For a run's window, set incremental.", setting)
         if self.delimiter and self.delimiter == self.quote:
             raise SettingError("cannot be the same character as quote.", "delimiter")

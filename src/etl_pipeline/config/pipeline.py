@@ -1,4 +1,4 @@
-"""A whole pipeline file, and the places that follow from where it stands."""
+"""The model of a whole pipeline file, and the paths that derive from the file's location."""
 
 from __future__ import annotations
 
@@ -137,32 +137,34 @@ class Pipeline(Settings):
         return [self.sources[name] for name in TopologicalSorter(waits_for).static_order()]
 
     def dag_id(self, source: Source) -> str:
-        return source.dag_id or f"etl-{source.name}-{self._target_word}-{frequency(source.schedule)}"
+        return source.dag_id or f"etl-{source.name}-{self._target_label}-{frequency(source.schedule)}"
 
     @property
     def dag_ids(self) -> dict[str, str]:
-        """Each DAG, with the name under which its runs are in the ledger. The watch has none."""
+        """By DAG id, the source name that its runs have in the ledger. Empty for the watch DAG."""
         ids = {self.dag_id(source): name for name, source in self.sources.items()}
         ids |= {self.transforms_dag_id: TRANSFORMS} if self.transforms else {}
-        return ids | ({self._own_dag_id("watch"): ""} if self.alerts or self.metrics.opentelemetry else {})
+        return ids | (
+            {self._pipeline_dag_id("watch"): ""} if self.alerts or self.metrics.opentelemetry else {}
+        )
 
     @property
     def transforms_dag_id(self) -> str:
-        return self._own_dag_id(TRANSFORMS)
+        return self._pipeline_dag_id(TRANSFORMS)
 
-    def _own_dag_id(self, purpose: str) -> str:
-        return f"etl-{snake_case(self.name).replace('_', '-')[:100]}-{self._target_word}-{purpose}"
+    def _pipeline_dag_id(self, purpose: str) -> str:
+        return f"etl-{snake_case(self.name).replace('_', '-')[:100]}-{self._target_label}-{purpose}"
 
     @property
-    def _target_word(self) -> str:
+    def _target_label(self) -> str:
         return re.sub(r"[^\w.-]+", "_", self.target.conn_id or self.target.type)
 
     def config_hash(self, source: Source | None) -> str:
         """Changes whenever the settings or suites of a source do, or with no source, of the transforms."""
-        judged: Sequence[Validated] = [source] if source else self.transforms
-        settings = [*judged, source.deduplication if source else self.load]
+        validated: Sequence[Validated] = [source] if source else self.transforms
+        settings = [*validated, source.deduplication if source else self.load]
         parts = [each.model_dump_json(exclude_defaults=True).encode() for each in settings if each]
-        parts += [self.suite_file(each.suite).read_bytes() for each in judged if each.suite]
+        parts += [self.suite_file(each.suite).read_bytes() for each in validated if each.suite]
         parts += [self.sql(each).encode() for each in self.transforms if not source]
         return hashlib.sha256(b"".join(parts)).hexdigest()
 

@@ -47,7 +47,7 @@ def frequency(cron: str | None) -> str:
 
 
 def span(cron: str, moment: datetime, periods: int) -> timedelta:
-    """How long so many of the schedule's periods last, from the one that holds this moment."""
+    """The length of `periods` consecutive periods of the schedule, from the one that contains `moment`."""
     ticks = croniter(cron, moment)
     first = last = ticks.get_prev(datetime)
     for _ in range(periods):

@@ -15,10 +15,11 @@ _VARIABLE = "ETL_PIPELINE_SECRET"
 
 
 class Secret:
-    """What is stored depends on each of these recipes, so none may change."""
+    """Keys derived from the secret. Stored hashes and sealed rejects depend on them: never change how."""
 
     def __init__(self) -> None:
-        #: Keys the `hash` mask as it is, so that users can work out the token of a known value.
+        #: The `hash` mask uses the secret itself as its key, so that users can compute the hash of a known
+        #: value.
         self.text = os.environ.get(_VARIABLE, "")
         if not self.text:
             raise ConfigError(
@@ -26,7 +27,7 @@ class Secret:
                 "and keep it: with another, the same values get other hashes."
             )
         self.row_key = self._derive("row hash").hex()
-        #: Tells this secret from another.
+        #: A short fingerprint, which shows when the secret has changed without revealing it.
         self.mark = self._derive("mark").hex()[:8]
         self._cipher = Fernet(base64.urlsafe_b64encode(self._derive("encryption")))
 

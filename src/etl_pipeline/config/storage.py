@@ -1,4 +1,4 @@
-"""The `storage` and `retention` sections: where what a run leaves is kept, and for how long."""
+"""The `storage` and `retention` sections: where work files and reports are kept, and for how long."""
 
 from __future__ import annotations
 

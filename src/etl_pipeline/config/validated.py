@@ -21,7 +21,7 @@ class Validated(Settings):
 
     @property
     def setting(self) -> str:
-        """Where it stands in the pipeline file."""
+        """Its path in the pipeline file, such as `sources.orders`."""
         raise NotImplementedError
 
     @model_validator(mode="after")

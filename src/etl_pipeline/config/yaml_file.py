@@ -1,4 +1,4 @@
-"""YAML read the way people mean it, with the line of every key."""
+"""Parses YAML without its surprising implicit types, and remembers the line of every key."""
 
 from __future__ import annotations
 

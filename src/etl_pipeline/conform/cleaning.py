@@ -9,19 +9,19 @@ from etl_pipeline.config import Source
 _CASES = {"lower": "to_lowercase", "upper": "to_uppercase", "title": "to_titlecase"}
 
 
-def clean(text: pl.DataFrame, source: Source, tally: dict[str, int] | None = None) -> pl.DataFrame:
-    """`tally` counts the values that change, by a phrase that says how."""
+def clean(text: pl.DataFrame, source: Source, change_counts: dict[str, int] | None = None) -> pl.DataFrame:
+    """Apply the source's `cleaning`. `change_counts` counts the changes, by keys like "region trimmed"."""
     if not (cleaning := source.cleaning):
         return text
     cases = {source.refer(rule.column): rule.case for rule in cleaning.text_standardization}
 
     def change(values: pl.Series, changed: pl.Series, how: str) -> pl.Series:
-        if tally is not None and (count := int(values.ne_missing(changed).sum())):
+        if change_counts is not None and (count := int(values.ne_missing(changed).sum())):
             phrase = f"{values.name} {how}"
-            tally[phrase] = tally.get(phrase, 0) + count
+            change_counts[phrase] = change_counts.get(phrase, 0) + count
         return changed
 
-    def tidy(values: pl.Series) -> pl.Series:
+    def clean_column(values: pl.Series) -> pl.Series:
         if cleaning.trim:
             trimmed = values.str.strip_chars()
             values = change(values, trimmed.set((trimmed == "") & (values != ""), None), "trimmed")
@@ -31,4 +31,4 @@ def clean(text: pl.DataFrame, source: Source, tally: dict[str, int] | None = Non
             values = change(values, getattr(values.str, _CASES[case])(), f"put in {case} case")
         return values
 
-    return text.with_columns(tidy(values) for values in text if not values.name.startswith("_"))
+    return text.with_columns(clean_column(values) for values in text if not values.name.startswith("_"))

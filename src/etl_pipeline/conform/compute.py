@@ -14,48 +14,61 @@ from etl_pipeline.config import ColumnType
 from etl_pipeline.config.formula import Call, Formula, columns_in
 from etl_pipeline.model.rows import dtype
 
-_OF_A_TIME = {"date": "date", "text": "zone"}  # The one function that gives each of these types.
-_LARGEST = 8e37  # Under half of what 128 bits hold, so that a sum of two cannot wrap round either.
+_TIME_FUNCTIONS = {"date": "date", "text": "zone"}  # The one function that gives each of these types.
+_MAX_MAGNITUDE = 8e37  # Under half of what 128 bits hold, so that a sum of two cannot wrap round either.
 
 
 @dataclass(frozen=True)
 class _Fraction:
-    """`top / bottom / 10**scale`, with `bottom` positive. Null marks a missing input or a failure."""
+    """The value `numerator / denominator / 10**scale`, where `denominator` is positive.
 
-    top: pl.Series
+    Null marks a missing input, an overflow or a division by zero.
+    """
+
+    numerator: pl.Series
     scale: int = 0
-    bottom: pl.Series | None = None
+    denominator: pl.Series | None = None
 
     def __add__(self, other: _Fraction) -> _Fraction:
         scale = max(self.scale, other.scale)
-        mine = _product(self.top, 10 ** (scale - self.scale), other.bottom)
-        theirs = _product(other.top, 10 ** (scale - other.scale), self.bottom)
-        bottom = other.bottom if self.bottom is None else _product(self.bottom, other.bottom)
+        left = _product(self.numerator, 10 ** (scale - self.scale), other.denominator)
+        right = _product(other.numerator, 10 ** (scale - other.scale), self.denominator)
+        denominator = (
+            other.denominator if self.denominator is None else _product(self.denominator, other.denominator)
+        )
         return _Fraction(
-            _guard(mine + theirs, mine.cast(pl.Float64) + theirs.cast(pl.Float64)), scale, bottom
+            _null_on_overflow(left + right, left.cast(pl.Float64) + right.cast(pl.Float64)),
+            scale,
+            denominator,
         )
 
     def __sub__(self, other: _Fraction) -> _Fraction:
-        return self + _Fraction(_product(other.top, -1), other.scale, other.bottom)
+        return self + _Fraction(_product(other.numerator, -1), other.scale, other.denominator)
 
     def __mul__(self, other: _Fraction) -> _Fraction:
-        bottom = other.bottom if self.bottom is None else _product(self.bottom, other.bottom)
-        return _Fraction(_product(self.top, other.top), self.scale + other.scale, bottom)
+        denominator = (
+            other.denominator if self.denominator is None else _product(self.denominator, other.denominator)
+        )
+        return _Fraction(_product(self.numerator, other.numerator), self.scale + other.scale, denominator)
 
     def __truediv__(self, other: _Fraction) -> _Fraction:
-        top = _product(other.top.sign(), 10**other.scale, other.bottom)
-        return self * _Fraction(top, 0, other.top.abs().set(other.top == 0, None))
+        numerator = _product(other.numerator.sign(), 10**other.scale, other.denominator)
+        return self * _Fraction(numerator, 0, other.numerator.abs().set(other.numerator == 0, None))
 
     def __abs__(self) -> _Fraction:
-        return _Fraction(self.top.abs(), self.scale, self.bottom)
+        return _Fraction(self.numerator.abs(), self.scale, self.denominator)
 
     def at_scale(self, scale: int, *, rounded: bool = False) -> _Fraction:
         """With `scale` decimals: rounded half away from zero, or else null where that would lose digits."""
-        top = _product(self.top, 10 ** max(scale - self.scale, 0))
-        bottom = _product(_constant(10 ** max(self.scale - scale, 0), len(top)), self.bottom)
-        whole, left = top.abs() // bottom, top.abs() % bottom
-        whole = whole + (left + left >= bottom).cast(pl.Int128) if rounded else whole.set(left != 0, None)
-        return _Fraction(whole * top.sign(), scale)
+        numerator = _product(self.numerator, 10 ** max(scale - self.scale, 0))
+        denominator = _product(_constant(10 ** max(self.scale - scale, 0), len(numerator)), self.denominator)
+        whole, remainder = numerator.abs() // denominator, numerator.abs() % denominator
+        whole = (
+            whole + (remainder + remainder >= denominator).cast(pl.Int128)
+            if rounded
+            else whole.set(remainder != 0, None)
+        )
+        return _Fraction(whole * numerator.sign(), scale)
 
 
 _OPERATORS: dict[str, Callable[..., object]] = {
@@ -71,7 +84,7 @@ def check(formula: Formula, result: ColumnType, types: Mapping[str, ColumnType])
     """Raises ValueError unless the formula can give `result` from columns of these types."""
     inputs = {name: types[name] for name in columns_in(formula)}
     wanted: tuple[str, ...]
-    if function := _OF_A_TIME.get(result.kind):
+    if function := _TIME_FUNCTIONS.get(result.kind):
         if not (
             isinstance(formula, Call)
             and formula.function == function
@@ -79,7 +92,7 @@ def check(formula: Formula, result: ColumnType, types: Mapping[str, ColumnType])
         ):
             raise ValueError(f"a {result} is computed as {function}(column).")
         wanted = ("timestamp", "date") if function == "date" else ("timestamp",)
-    elif _is_of_a_time(formula):
+    elif _uses_time_function(formula):
         raise ValueError("date() needs type: date, and zone() needs type: text.")
     else:
         wanted = ("integer", "decimal", "minor_units", *["float"] * (result.kind == "float"))
@@ -95,9 +108,9 @@ def compute(formula: Formula, result: ColumnType, rows: pl.DataFrame, zones: Map
         [name] = columns_in(formula)
         return (rows[name].dt.convert_time_zone(zones[name]) if name in zones else rows[name]).dt.date()
     if result.kind == "float":
-        floats = rows.with_columns(_=_approximately(formula))["_"]
+        floats = rows.with_columns(_=_evaluate_as_float(formula))["_"]
         return floats.set(~floats.is_finite(), None)
-    digits = _exactly(formula, rows).at_scale(result.scale).top
+    digits = _evaluate_exactly(formula, rows).at_scale(result.scale).numerator
     if result.kind == "integer":
         return digits.cast(pl.Int64, strict=False)
     unit = pl.Series([Decimal(1).scaleb(-result.scale)], dtype=pl.Decimal(38, result.scale))
@@ -106,14 +119,14 @@ def compute(formula: Formula, result: ColumnType, rows: pl.DataFrame, zones: Map
 
 
 def has_inputs(formula: Formula) -> pl.Expr:
-    """True for the rows in which the formula lacks no value that it needs."""
+    """True for the rows that have every input that the formula needs."""
     if isinstance(formula, Call):
         either = pl.any_horizontal if formula.function == "coalesce" else pl.all_horizontal
         return either(has_inputs(argument) for argument in formula.arguments)
     return pl.col(formula).is_not_null() if isinstance(formula, str) else pl.lit(True)
 
 
-def _exactly(formula: Formula, rows: pl.DataFrame) -> _Fraction:
+def _evaluate_exactly(formula: Formula, rows: pl.DataFrame) -> _Fraction:
     if isinstance(formula, str):
         column = rows[formula]
         return _Fraction(column.to_physical().cast(pl.Int128), getattr(column.dtype, "scale", 0))
@@ -122,8 +135,8 @@ def _exactly(formula: Formula, rows: pl.DataFrame) -> _Fraction:
         return _Fraction(_constant(int(whole + fraction), rows.height), len(fraction))
     first, *others = formula.arguments
     if formula.function == "round":
-        return _exactly(first, rows).at_scale(int(str(others[0])) if others else 0, rounded=True)
-    values = [_exactly(argument, rows) for argument in formula.arguments]
+        return _evaluate_exactly(first, rows).at_scale(int(str(others[0])) if others else 0, rounded=True)
+    values = [_evaluate_exactly(argument, rows) for argument in formula.arguments]
     if formula.function == "coalesce":
         return _choose(rows.with_columns(_=has_inputs(first))["_"], *values)
     result = _OPERATORS[formula.function](*values)
@@ -131,10 +144,10 @@ def _exactly(formula: Formula, rows: pl.DataFrame) -> _Fraction:
     return result
 
 
-def _approximately(formula: Formula) -> pl.Expr:
+def _evaluate_as_float(formula: Formula) -> pl.Expr:
     if not isinstance(formula, Call):
         return (pl.col(formula) if isinstance(formula, str) else pl.lit(float(formula))).cast(pl.Float64)
-    values = [_approximately(argument) for argument in formula.arguments]
+    values = [_evaluate_as_float(argument) for argument in formula.arguments]
     if formula.function == "round":
         digits = int(str(formula.arguments[1])) if len(values) > 1 else 0
         return values[0].round(digits, mode="half_away_from_zero")
@@ -145,10 +158,12 @@ def _approximately(formula: Formula) -> pl.Expr:
 
 def _choose(take_first: pl.Series, first: _Fraction, second: _Fraction) -> _Fraction:
     scale, ones = max(first.scale, second.scale), _constant(1, len(take_first))
-    tops = [_product(each.top, 10 ** (scale - each.scale)) for each in (first, second)]
-    bottoms = [_product(ones, each.bottom) for each in (first, second)]
+    numerators = [_product(each.numerator, 10 ** (scale - each.scale)) for each in (first, second)]
+    denominators = [_product(ones, each.denominator) for each in (first, second)]
     return _Fraction(
-        tops[0].zip_with(take_first, tops[1]), scale, bottoms[0].zip_with(take_first, bottoms[1])
+        numerators[0].zip_with(take_first, numerators[1]),
+        scale,
+        denominators[0].zip_with(take_first, denominators[1]),
     )
 
 
@@ -157,21 +172,23 @@ def _product(first: pl.Series, *factors: pl.Series | int | None) -> pl.Series:
         if factor is None or (isinstance(factor, int) and factor == 1):
             return left
         right = _constant(factor, len(left)) if isinstance(factor, int) else factor
-        return _guard(left * right, left.cast(pl.Float64) * right.cast(pl.Float64))
+        return _null_on_overflow(left * right, left.cast(pl.Float64) * right.cast(pl.Float64))
 
     return reduce(multiply, factors, first)
 
 
-def _guard(exact: pl.Series, estimate: pl.Series) -> pl.Series:
-    """Integers wrap round in silence, so any that a float estimate shows to be too large become null."""
-    return exact.set(estimate.abs() > _LARGEST, None)
+def _null_on_overflow(exact: pl.Series, estimate: pl.Series) -> pl.Series:
+    """Int128 overflows silently, so set to null each value whose float estimate is too large."""
+    return exact.set(estimate.abs() > _MAX_MAGNITUDE, None)
 
 
 def _constant(number: int, length: int) -> pl.Series:
-    return pl.Series([number if abs(number) < _LARGEST else None], dtype=pl.Int128).new_from_index(0, length)
+    return pl.Series([number if abs(number) < _MAX_MAGNITUDE else None], dtype=pl.Int128).new_from_index(
+        0, length
+    )
 
 
-def _is_of_a_time(formula: Formula) -> bool:
+def _uses_time_function(formula: Formula) -> bool:
     return isinstance(formula, Call) and (
-        formula.function in _OF_A_TIME.values() or any(map(_is_of_a_time, formula.arguments))
+        formula.function in _TIME_FUNCTIONS.values() or any(map(_uses_time_function, formula.arguments))
     )

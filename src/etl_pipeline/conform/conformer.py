@@ -10,10 +10,16 @@ import polars as pl
 from etl_pipeline.config import ColumnSettings, Source
 from etl_pipeline.config.formula import Call, Formula, columns_in, parse_formula
 from etl_pipeline.conform import compute
+from etl_pipeline.conform.detection import (
+    NumberDetector,
+    Spelling,
+    SpellingDetector,
+    TimeDetector,
+    run_detectors,
+)
 from etl_pipeline.conform.money import currency_of, explain_amounts, to_minor_units
 from etl_pipeline.conform.numbers import NumberSpelling, lost_in_float
 from etl_pipeline.conform.row_hash import canonical, digest, row_hash
-from etl_pipeline.conform.survey import NumberPoll, Poll, Spelling, TimePoll, survey
 from etl_pipeline.conform.times import TimeSpelling, zone_of
 from etl_pipeline.conform.values import explain, read_values
 from etl_pipeline.model.batches import Column, Delivery
@@ -25,7 +31,7 @@ from etl_pipeline.model.rows import Fault, quoted
 
 _UNDECLARED = ColumnSettings()
 #: How a spreadsheet shows, and then saves, a number of twelve digits or more.
-_CUT_NUMBER = r"^[1-9](?:[.,][0-9]+)?[eE]\+(?:1[1-9]|[2-9][0-9])$"
+_TRUNCATED_NUMBER = r"^[1-9](?:[.,][0-9]+)?[eE]\+(?:1[1-9]|[2-9][0-9])$"
 
 
 @dataclass(frozen=True)
@@ -39,7 +45,7 @@ class Conformed:
 
 
 class Conformer:
-    """Types one file. `text` reads that file from its top, for when a spelling has to be settled."""
+    """Types the chunks of one file. `text` reads the file again from the start, to detect a spelling."""
 
     def __init__(
         self,
@@ -54,30 +60,30 @@ class Conformer:
         self._decimals_are_floats = decimals_are_floats
         self._formulas = formulas(source, columns)
         self._warnings: list[str] = []
-        #: For each text key that has shown a value: whether all of them were whole numbers written as floats.
+        #: For each text key column with values so far: whether all of them looked like 7.0.
         self._float_keys: dict[str, bool] = {}
         self._spellings: dict[str, Spelling] = {}
-        self._polls: dict[str, Poll] = {}
+        self._detectors: dict[str, SpellingDetector] = {}
         for column in columns:
             name, settings = column.name, self._settings(column.name)
             if name in delivery.feeds and column.type.is_time:
-                self._polls[name] = TimePoll(name, settings.format, source.format, delivery.header)
+                self._detectors[name] = TimeDetector(name, settings.format, source.format, delivery.header)
             elif name in delivery.feeds and column.type.is_number:
                 mark = settings.decimal_mark or source.decimal_mark
-                self._polls[name] = NumberPoll(name, column.type, mark, delivery.header)
-        for name, poll in list(self._polls.items()) if delivery.spellings is not None else ():
-            if spelling := poll.recall((delivery.spellings or {}).get(name, {})):
+                self._detectors[name] = NumberDetector(name, column.type, mark, delivery.header)
+        for name, detector in list(self._detectors.items()) if delivery.spellings is not None else ():
+            if spelling := detector.reuse((delivery.spellings or {}).get(name, {})):
                 self._spellings[name] = spelling
-                del self._polls[name]
+                del self._detectors[name]
 
     @property
     def spellings(self) -> Spellings:
-        """Those that have been settled so far."""
+        """The spellings detected so far, by column."""
         return {name: asdict(spelling) for name, spelling in self._spellings.items()}
 
     @property
     def warnings(self) -> list[str]:
-        """Call it at the end of the file."""
+        """Complete only after the file's last chunk has been conformed."""
         return self._warnings + [
             f"{self._file}: every value of the key {name} ends in .0, and as text 7.0 is another key than 7. "
             f"If they are whole numbers, declare columns.{name} as integer."
@@ -87,11 +93,11 @@ class Conformer:
 
     def conform(self, text: pl.DataFrame) -> Conformed:
         """`text` has a text column for each column that is not computed."""
-        self._settle_spellings(text)
+        self._detect_spellings(text)
         values: dict[str, pl.Series] = {}
         unfit: dict[str, pl.Series] = {}
         faults: list[Fault] = []
-        for column in sorted(self._columns, key=lambda column: self._rank(column.name)):
+        for column in sorted(self._columns, key=lambda column: self._evaluation_order(column.name)):
             name = column.name
             if name in self._formulas:
                 values[name], failed, messages = self._compute(column, pl.DataFrame(values), text)
@@ -115,27 +121,29 @@ class Conformer:
     def _settings(self, name: str) -> ColumnSettings:
         return self._source.columns.get(name, _UNDECLARED)
 
-    def _rank(self, name: str) -> int:
+    def _evaluation_order(self, name: str) -> int:
         """Read columns come first, then computed ones in the order of their declarations."""
         return list(self._formulas).index(name) if name in self._formulas else -1
 
-    def _settle_spellings(self, text: pl.DataFrame) -> None:
-        pressing = {name: poll for name, poll in self._polls.items() if poll.matters(text[name])}
-        if not pressing:
+    def _detect_spellings(self, text: pl.DataFrame) -> None:
+        needed = {
+            name: detector for name, detector in self._detectors.items() if detector.is_needed_for(text[name])
+        }
+        if not needed:
             return
-        # A second survey takes in every column that is left, so the file is read again at most twice.
-        polls = dict(self._polls) if self._spellings else pressing
-        survey(polls, self._text())
-        for name in polls:
-            poll = self._polls.pop(name)
+        # The second pass covers all remaining columns, so the file is read again at most twice.
+        detectors = dict(self._detectors) if self._spellings else needed
+        run_detectors(detectors, self._text())
+        for name in detectors:
+            detector = self._detectors.pop(name)
             try:
-                self._spellings[name] = poll.winner(self._file)
+                self._spellings[name] = detector.best_spelling(self._file)
             except BatchError:
                 if name not in self._source.masks:
                     raise
-                setting = "format" if isinstance(poll, TimePoll) else "decimal_mark"
+                setting = "format" if isinstance(detector, TimeDetector) else "decimal_mark"
                 raise BatchError(f"{name} can be read in two ways. Set columns.{name}.{setting}.") from None
-            self._warnings += filter(None, [poll.caution(self._file)])
+            self._warnings += filter(None, [detector.warning(self._file)])
 
     def _read(self, column: Column, rows: pl.DataFrame) -> tuple[pl.Series, pl.Series, pl.Series]:
         text, spelling = rows[column.name], self._spellings.get(column.name)
@@ -147,24 +155,24 @@ class Conformer:
         if column.name in self._source.key and column.type.kind == "text" and text.count():
             are_floats = self._float_keys.get(column.name, True) and text.str.contains(r"^[0-9]+\.0$").all()
             self._float_keys[column.name] = are_floats
-        is_cut = text.str.contains(_CUT_NUMBER) if column.name in self._source.key else None
-        if is_cut is not None and is_cut.any():
-            values = values.to_frame().select(pl.when(~is_cut).then(pl.first())).to_series()
+        is_truncated = text.str.contains(_TRUNCATED_NUMBER) if column.name in self._source.key else None
+        if is_truncated is not None and is_truncated.any():
+            values = values.to_frame().select(pl.when(~is_truncated).then(pl.first())).to_series()
         failed = values.is_null() & text.is_not_null()
         if failed.any():
             failed &= text.str.contains(r"\S")
-        if not len(odd := text.filter(failed)):
-            return values, failed, odd
+        if not len(invalid := text.filter(failed)):
+            return values, failed, invalid
         causes = (
             explain_amounts(plain.filter(failed), currencies.filter(failed))
             if is_money
-            else explain(odd, *reading)
+            else explain(invalid, *reading)
         )
-        if is_cut is not None:
+        if is_truncated is not None:
             causes = causes.set(
-                is_cut.filter(failed), "has lost digits in a spreadsheet, so it cannot be a key"
+                is_truncated.filter(failed), "has lost digits in a spreadsheet, so it cannot be a key"
             )
-        return values, failed, quoted(odd, is_masked=bool(column.mask)) + " " + causes
+        return values, failed, quoted(invalid, is_masked=bool(column.mask)) + " " + causes
 
     def _compute(
         self, column: Column, rows: pl.DataFrame, text: pl.DataFrame

@@ -1,4 +1,7 @@
-"""The bolder guesses that `add` makes about a sample's columns, for a person to read over."""
+"""The types and keys that `etl-pipeline add` proposes from a sample.
+
+A person reviews them, so they may rest on less evidence than `inference` needs.
+"""
 
 from __future__ import annotations
 
@@ -17,21 +20,23 @@ from etl_pipeline.model.errors import BatchError
 from etl_pipeline.model.names import fold
 from etl_pipeline.model.types import TEXT
 
-_MOST = 0.9  # With this share of values fitting a type, the others are taken for slips.
+_MIN_FIT_RATE = 0.9  # If this share of the values fits a type, the others are treated as bad rows.
 _INTEGER, _DATE, _TIMESTAMP = ColumnType("integer"), ColumnType("date"), ColumnType("timestamp")
-_LABEL = r"(^|_)(no|nr|number|code|codes|zip|postcode|phone|sku|ref|reference|account|symbol|fips|mcc)$"
+_CODE_NAME = r"(^|_)(no|nr|number|code|codes|zip|postcode|phone|sku|ref|reference|account|symbol|fips|mcc)$"
 _ID = r"(^|_)(id|key|uuid|guid)$"
 _KEY = rf"{_ID}|(^|_)(no|number|code|sku)$"
 _MONEY = r"(^|_)(amount|price|cost|fee|balance|revenue|salary|spend)(_|$)"
 _POSITION = r"(^|_)(line|row|index|seq|sequence|item)(_|$)"
-_CLOCKS = ["", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"]
+_TIME_OF_DAY_FORMATS = ["", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"]
 
 
 @dataclass(frozen=True)
 class Guess:
+    """The declaration that is proposed for one column."""
+
     name: str
     type: ColumnType
-    #: `format` or `decimal_mark`, where tomorrow's file might not show the spelling by itself.
+    #: `format` or `decimal_mark`, written out in case a later file is too ambiguous to detect it.
     settings: dict[str, str] = field(default_factory=dict)
     note: str = ""
 
@@ -53,11 +58,11 @@ def guess_column(profile: Profile, text: pl.Series) -> Guess:
         return Guess(name, profile.type)
     if profile.time_format:
         return Guess(name, _TIMESTAMP, {"format": profile.time_format}, "numbers that look like times")
-    if profile.time_like >= _MOST * profile.values and (guess := _guess_time(profile, text)):
+    if profile.time_like >= _MIN_FIT_RATE * profile.values and (guess := _guess_time(profile, text)):
         return guess
-    if re.search(_LABEL, name):
+    if re.search(_CODE_NAME, name):
         return Guess(name, TEXT)
-    if profile.number_like < _MOST * profile.values:
+    if profile.number_like < _MIN_FIT_RATE * profile.values:
         like, kind = max((profile.time_like, "dates"), (profile.number_like, "numbers"))
         note = f"{like:,} of {profile.values:,} values look like {kind}: give it that type to reject the rest"
         return Guess(name, TEXT, note=note if 2 * like > profile.values else "")
@@ -65,9 +70,9 @@ def guess_column(profile: Profile, text: pl.Series) -> Guess:
 
 
 def guess_keys(source: str, values: pl.DataFrame) -> list[str]:
-    """Those named like a key, whose values are all there and all differ, the likeliest first.
+    """Candidate key columns, the likeliest first: named like a key, never null and unique.
 
-    With no id, no id named after the source and no such first column, there are none.
+    The list is empty unless one of them is `id`, is named after the source, or is the first column.
     """
     unique = [
         name
@@ -82,13 +87,13 @@ def guess_keys(source: str, values: pl.DataFrame) -> list[str]:
 
 
 def _guess_time(profile: Profile, text: pl.Series) -> Guess | None:
-    if profile.doubt:
-        raise BatchError(profile.doubt)
-    if profile.fits < _MOST * profile.values:
+    if profile.ambiguity:
+        raise BatchError(profile.ambiguity)
+    if profile.fits < _MIN_FIT_RATE * profile.values:
         has_short_year = text.str.contains(r"^\d{1,2}[-/.]\d{1,2}[-/.]\d{2}( |$)").mean()
         if (
             isinstance(has_short_year, float)
-            and has_short_year >= _MOST
+            and has_short_year >= _MIN_FIT_RATE
             and not re.search("version", profile.name)
         ):
             raise BatchError(
@@ -97,11 +102,11 @@ def _guess_time(profile: Profile, text: pl.Series) -> Guess | None:
         return None
     days = Guess(profile.name, _DATE).read(text, profile).count()
     moments = Guess(profile.name, _TIMESTAMP).read(text, profile).count()
-    kind, note = _DATE if days == moments else _TIMESTAMP, _slips(profile)
+    kind, note = _DATE if days == moments else _TIMESTAMP, _quarantine_note(profile)
     patterns = []
     if isinstance(profile.spelling, TimeSpelling) and profile.spelling.order in ("day first", "month first"):
         parts = ["%d", "%m", "%Y"] if profile.spelling.order == "day first" else ["%m", "%d", "%Y"]
-        patterns = [mark.join(parts) + clock for mark, clock in product("/-.", _CLOCKS)]
+        patterns = [mark.join(parts) + clock for mark, clock in product("/-.", _TIME_OF_DAY_FORMATS)]
     guesses = (Guess(profile.name, kind, {"format": pattern}, note) for pattern in patterns)
     return next(
         (each for each in guesses if each.read(text, profile).count() == moments),
@@ -117,12 +122,14 @@ def _guess_number(profile: Profile, text: pl.Series) -> Guess:
         return Guess(
             name, ColumnType("decimal", 18, 2) if is_money and (numbers.abs() < 10**13).all() else _INTEGER
         )
-    if profile.doubt:
-        return _guess_counts(profile, text, is_money=is_money)
-    is_sound = (
-        profile.survives_float and not profile.has_leading_zero and profile.fits >= _MOST * profile.values
+    if profile.ambiguity:
+        return _guess_ambiguous_commas(profile, text, is_money=is_money)
+    is_safe_as_number = (
+        profile.survives_float
+        and not profile.has_leading_zero
+        and profile.fits >= _MIN_FIT_RATE * profile.values
     )
-    if not (isinstance(spelling, NumberSpelling) and is_sound):
+    if not (isinstance(spelling, NumberSpelling) and is_safe_as_number):
         return Guess(name, TEXT)
 
     settings = {"decimal_mark": spelling.decimal_mark} if text.str.contains(",", literal=True).any() else {}
@@ -136,10 +143,12 @@ def _guess_number(profile: Profile, text: pl.Series) -> Guess:
     ):
         return whole if profile.fits == profile.values else Guess(name, TEXT)
     scale = 2 if profile.scale <= 2 and (is_money or settings) else max(profile.scale + 2, 4)
-    return Guess(name, ColumnType("decimal", 18 if scale <= 4 else 24, scale), settings, _slips(profile))
+    return Guess(
+        name, ColumnType("decimal", 18 if scale <= 4 else 24, scale), settings, _quarantine_note(profile)
+    )
 
 
-def _guess_counts(profile: Profile, text: pl.Series, *, is_money: bool) -> Guess:
+def _guess_ambiguous_commas(profile: Profile, text: pl.Series, *, is_money: bool) -> Guess:
     """For a column whose commas may be thousands marks, decimal marks or the marks of a list."""
     values = text.drop_nulls()
     if values.str.contains(r"^[0-9]{1,3}(,[0-9]{3})*$").all() and not is_money:
@@ -152,9 +161,9 @@ def _guess_counts(profile: Profile, text: pl.Series, *, is_money: bool) -> Guess
     is_mostly_single = values.str.contains(",", literal=True).sum() < len(values) / 4
     if is_mostly_single and values.str.contains(r"^[0-9]+(,[0-9]+)*$").all() and not is_money:
         return Guess(profile.name, TEXT, note="its commas are read as parting lists")
-    raise BatchError(profile.doubt)
+    raise BatchError(profile.ambiguity)
 
 
-def _slips(profile: Profile) -> str:
-    odd = profile.values - profile.fits
-    return f"{odd:,} of the sample's values will be quarantined" if odd else ""
+def _quarantine_note(profile: Profile) -> str:
+    invalid = profile.values - profile.fits
+    return f"{invalid:,} of the sample's values will be quarantined" if invalid else ""

@@ -12,23 +12,23 @@ Key = TypeVar("Key")
 
 
 def match_headers(headers: Sequence[str], wanted: Mapping[str, str], where: str) -> dict[int, str]:
-    """The column that each header feeds, by position. `wanted` gives each known column's header.
+    """Map each header's position to the column that it feeds. `wanted` gives each known column's header.
 
-    The closest likeness is tried first, so `cost $` and `cost %` keep their columns in any order.
+    Exact matches come first, then looser ones, so `cost $` and `cost %` keep their columns in any order.
     """
     matched: dict[int, str] = {}
-    likenesses: list[Callable[[str], str]] = [str, _without_case_or_spacing, fold]
-    for likeness in likenesses:
-        columns = _group({name: likeness(header) for name, header in wanted.items()}, matched.values())
-        positions = _group({index: likeness(header) for index, header in enumerate(headers)}, matched)
+    normalizers: list[Callable[[str], str]] = [str, _without_case_or_spacing, fold]
+    for normalize in normalizers:
+        columns = _group({name: normalize(header) for name, header in wanted.items()}, matched.values())
+        positions = _group({index: normalize(header) for index, header in enumerate(headers)}, matched)
         for form, names in columns.items():
             found = positions.get(form, [])
-            if likeness is fold and not form:
+            if normalize is fold and not form:
                 continue
             if len({headers[index] for index in found}) > 1 or (
                 found and len({wanted[n] for n in names}) > 1
             ):
-                if likeness is fold:
+                if normalize is fold:
                     alike = ", ".join(f'"{headers[index]}"' for index in found)
                     raise BatchError(
                         f"{where}: cannot tell which of {alike} feeds {' or '.join(names)}. "

@@ -11,8 +11,14 @@ import polars as pl
 
 from etl_pipeline.config import ColumnSettings, ColumnType, Source
 from etl_pipeline.config.fields import SERIAL_FORMAT
+from etl_pipeline.conform.detection import (
+    NumberDetector,
+    Spelling,
+    SpellingDetector,
+    TimeDetector,
+    run_detectors,
+)
 from etl_pipeline.conform.numbers import NumberSpelling, lost_in_float
-from etl_pipeline.conform.survey import NumberPoll, Poll, Spelling, TimePoll, survey
 from etl_pipeline.conform.times import TIME_AS_NUMBER
 from etl_pipeline.conform.values import LEADING_ZERO, read_values
 from etl_pipeline.model.batches import Header
@@ -30,7 +36,7 @@ _TIME_LIKE = r"[0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]|[0-9][-/.] ?[0-9]{1,2}[-/.] ?[0
 
 @dataclass
 class Profile:
-    """What a column's values were seen to be."""
+    """Statistics of one column's text values, from which its type is inferred."""
 
     name: str
     values: int = 0
@@ -48,12 +54,12 @@ class Profile:
     whole_digits: int = 0
     has_leading_zero: bool = False
     survives_float: bool = True
-    #: Why the spelling could not be settled.
-    doubt: str | None = None
+    #: If the spelling is ambiguous, the message that says so.
+    ambiguity: str | None = None
 
     @property
     def type(self) -> ColumnType:
-        if not self.values or self.doubt:
+        if not self.values or self.ambiguity:
             return TEXT
         if self.booleans == self.values:
             return _BOOLEAN
@@ -79,7 +85,7 @@ class Profile:
 
     @property
     def advice(self) -> str | None:
-        """A warning, where a declaration would help."""
+        """A warning for the user, if declaring the column would give it a better type."""
         if self.time_format:
             return (
                 f"{self.name} is loaded as numbers. If they stand for times, declare columns.{self.name} "
@@ -87,8 +93,8 @@ class Profile:
             )
         if self.type != TEXT or self.has_leading_zero:
             return None
-        if self.doubt:
-            return f"{self.doubt} Until it is declared with a type, it is text."
+        if self.ambiguity:
+            return f"{self.ambiguity} Until it is declared with a type, it is text."
         if self.fits < self.values / 2 or not self.fits:
             return None
         kind = "numbers" if isinstance(self.spelling, NumberSpelling) else "dates"
@@ -97,7 +103,7 @@ class Profile:
             f"{kind}. Declare columns.{self.name} to give it a type."
         )
 
-    def glance(self, text: pl.Series) -> None:
+    def count_patterns(self, text: pl.Series) -> None:
         self.values += _count(text, r"\S")
         self.nested += _count(text.filter(text.str.contains(r"^[\[{]")).str.json_path_match("$"), "^")
         self.integers += _count(text, r"^\s*(?:0|-?[1-9][0-9]{0,17})\s*$")
@@ -123,7 +129,7 @@ class Profile:
             self.survives_float &= not lost_in_float(plain).any()
         else:
             self.fits += read_values(text, _TIMESTAMP, self.spelling, _UNDECLARED).count()
-            # A time of day that is written, even midnight, may be another tomorrow.
+            # Any written time, even 00:00, makes it a timestamp: later files may have other times of day.
             days = text.filter(~text.str.contains(":", literal=True))
             self.dates += read_values(days, _DATE, self.spelling, _UNDECLARED).count()
 
@@ -139,31 +145,31 @@ def profile_columns(
     profiles = {name: Profile(name) for name in names}
     for chunk in text():
         for name, profile in profiles.items():
-            profile.glance(chunk[name])
+            profile.count_patterns(chunk[name])
 
-    polls: dict[str, Poll] = {}
+    detectors: dict[str, SpellingDetector] = {}
     for name, profile in profiles.items():
         if source.type not in ("json", "api"):  # Elsewhere, text that looks like JSON is still text.
             profile.nested = 0
         if profile.values in (profile.integers, profile.booleans, profile.nested):
             continue
         if profile.time_like >= profile.values / 2:
-            polls[name] = TimePoll(name, None, source.format, header)
+            detectors[name] = TimeDetector(name, None, source.format, header)
         elif profile.number_like >= profile.values / 2:
-            polls[name] = NumberPoll(name, _FLOAT, source.decimal_mark, header)
-    if not polls:
+            detectors[name] = NumberDetector(name, _FLOAT, source.decimal_mark, header)
+    if not detectors:
         return profiles
 
-    survey(polls, text())
-    for name, poll in polls.items():
+    run_detectors(detectors, text())
+    for name, detector in detectors.items():
         try:
-            profiles[name].spelling = poll.winner(file)
-        except BatchError as doubt:
-            profiles[name].doubt = str(doubt)
+            profiles[name].spelling = detector.best_spelling(file)
+        except BatchError as error:
+            profiles[name].ambiguity = str(error)
         has_decimal_comma = getattr(profiles[name].spelling, "decimal_mark", None) == ","
         if has_decimal_comma and not source.decimal_mark and header.delimiter in (",", None):
             profiles[name].spelling = None
-            profiles[name].doubt = (
+            profiles[name].ambiguity = (
                 f"{file}: the commas in {name} may be decimal marks, or may part lists. "
                 f'Set columns.{name}.decimal_mark to "," if they are decimal marks.'
             )

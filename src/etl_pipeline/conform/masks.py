@@ -1,4 +1,4 @@
-"""Taking the clear values out of rows."""
+"""Replaces the values of masked columns."""
 
 from __future__ import annotations
 
@@ -13,13 +13,16 @@ from etl_pipeline.model.rows import REDACTED, ROW_HASH
 
 
 def mask(rows: pl.DataFrame, masks: Mapping[str, str], secret: Secret) -> pl.DataFrame:
-    """The row hash is keyed too, or a guess at a value could be checked against it. Null stays null."""
+    """Mask the columns, leaving nulls as they are.
+
+    The row hash becomes an HMAC too. With a plain hash, a guess at a masked value could be confirmed.
+    """
     return rows.with_columns(
         *(
             _masked(_as_text(name, rows.schema[name]), kind, secret).alias(name)
             for name, kind in masks.items()
         ),
-        _keyed(pl.col(ROW_HASH), secret.row_key),
+        _hmac(pl.col(ROW_HASH), secret.row_key),
     )
 
 
@@ -29,13 +32,13 @@ def _as_text(name: str, data_type: pl.DataType) -> pl.Expr:
 
 def _masked(text: pl.Expr, kind: str, secret: Secret) -> pl.Expr:
     if kind == "hash":
-        return _keyed(text, secret.text)
+        return _hmac(text, secret.text)
     if kind == "redact":
         return pl.when(text.is_not_null()).then(pl.lit(REDACTED))
-    # The last four of a value that has no more would be all of it.
+    # Show nothing of a value of four characters or fewer: its last four would be all of it.
     return "****" + pl.when(text.str.len_chars() <= 4).then(pl.lit("")).otherwise(text.str.tail(4))
 
 
-def _keyed(text: pl.Expr, key: str) -> pl.Expr:
+def _hmac(text: pl.Expr, key: str) -> pl.Expr:
     hashed: pl.Expr = polars_hash.CryptographicHashingNameSpace(text).hmac_sha256(key=key)
     return hashed

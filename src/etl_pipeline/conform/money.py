@@ -35,7 +35,7 @@ def to_minor_units(plain: pl.Series, currencies: pl.Series) -> pl.Series:
 
 
 def explain_amounts(plain: pl.Series, currencies: pl.Series) -> pl.Series:
-    """What is wrong with each of these amounts, none of which fits. It completes a sentence about it."""
+    """For each invalid amount, the end of its error message, such as "is not an amount"."""
     exponents = _exponents(currencies)
     decimals = plain.str.extract(r"\.([0-9]*[1-9])").str.len_bytes()
     cause = (

@@ -19,13 +19,19 @@ _FLOAT_DIGITS = 15  # Any decimal of this many digits comes back from a binary f
 class NumberSpelling:
     decimal_mark: str = "."
     currency_sign: str | None = None
-    #: Whether the point was chosen only as the usual mark, for values such as 1.250.
+    #: True if "." was only the default: values such as 1.250 fit both decimal marks.
     is_assumed: bool = False
 
     def plain(self, text: pl.Series) -> pl.Series:
         """Each value as `-1234.5`, or null where it is not a number in this spelling."""
-        odd = ~text.str.contains(r"^-?[0-9]+(?:\.[0-9]+)?$" if self.decimal_mark == "." else r"^-?[0-9]+$")
-        return patch(text, odd, self._rewrite(text.filter(odd))) if odd.any() else text
+        needs_rewrite = ~text.str.contains(
+            r"^-?[0-9]+(?:\.[0-9]+)?$" if self.decimal_mark == "." else r"^-?[0-9]+$"
+        )
+        return (
+            patch(text, needs_rewrite, self._rewrite(text.filter(needs_rewrite)))
+            if needs_rewrite.any()
+            else text
+        )
 
     def _rewrite(self, text: pl.Series) -> pl.Series:
         value = pl.first().str.strip_chars().str.replace("\u2212", "-", literal=True)

@@ -11,8 +11,8 @@ import polars_hash
 def row_hash(values: pl.DataFrame) -> pl.Series:
     """The digest of a row's values, given as text.
 
-    The values that are not null are joined in the order of their names, with NUL between them, after a
-    number that says which columns they are. So neither the order of columns nor a new empty one counts.
+    The non-null values are sorted by column name and joined with NUL, after a number that identifies which
+    columns they come from. So reordering columns or adding an empty one leaves the hash the same.
     """
     names = sorted(values.columns)
     absent = (

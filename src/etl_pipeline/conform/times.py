@@ -43,7 +43,7 @@ _MONTHS = {"sept": "9"} | {
     name[:length]: str(number) for number, name in enumerate(_MONTH_NAMES.split(), 1) for length in (3, 9)
 }
 
-#: Numbers that may stand for a day between 1982 and 2064, by the `format` that would read them.
+#: By `format`, a regex for the numbers that it would read as a time between 1982 and 2064.
 TIME_AS_NUMBER = {
     SERIAL_FORMAT: r"^\s*[345][0-9]{4}(?:\.[0-9]+)?\s*$",
     "epoch_seconds": r"^\s*(?:[4-9]|[12][0-9])[0-9]{8}(?:\.[0-9]+)?\s*$",
@@ -55,7 +55,7 @@ _EARLIEST, _LATEST = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzin
 
 @dataclass(frozen=True)
 class TimeSpelling:
-    """A family of everyday spellings, which share the order of a date's parts."""
+    """The common date spellings that share one order of year, month and day."""
 
     order: Order
 
@@ -63,13 +63,13 @@ class TimeSpelling:
         return self.order
 
     def plain(self, text: pl.Series) -> pl.Series:
-        """Each value as ISO 8601 text, or null where it has another shape. The day may not exist."""
-        odd = ~text.str.contains(_ISO) if self.order == "year first" else text.is_not_null()
-        if not odd.any():
+        """Each value as ISO 8601 text, or null if it has another shape. February 30 is not caught here."""
+        needs_rewrite = ~text.str.contains(_ISO) if self.order == "year first" else text.is_not_null()
+        if not needs_rewrite.any():
             return text
-        values = text.filter(odd).str.strip_chars()
+        values = text.filter(needs_rewrite).str.strip_chars()
         readings = (_assemble(values, f"(?i)^{date}{_TIME}$") for date in _DATES[self.order])
-        return patch(text, odd, pl.select(pl.coalesce(readings)).to_series())
+        return patch(text, needs_rewrite, pl.select(pl.coalesce(readings)).to_series())
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,8 @@ class TimePattern:
     def plain(self, text: pl.Series) -> pl.Series:
         text = text.str.strip_chars()
         if self.pattern == SERIAL_FORMAT:
-            # Days since 1899-12-30. Those before March 1900 are off by a leap day that never was.
+            # Days since 1899-12-30. Serials before March 1900 are refused: spreadsheets count a 29 February
+            # 1900 that did not exist.
             days = to_number(NumberSpelling().plain(text), ColumnType("float"))
             milliseconds = ((days.set(~days.is_between(61, 3e6), None) - 25_569) * 86_400_000).round()
             return _only_iso(milliseconds.cast(pl.Int64).cast(pl.Datetime("ms")).dt.strftime("%FT%T%.3f"))
@@ -111,7 +112,10 @@ class TimePattern:
 
 @dataclass(frozen=True)
 class TimeSpellings:
-    """The first of several that fits, where ISO dates come from a sheet's date cells or from a fix."""
+    """Tries several spellings in order, for a column that mixes its own format with ISO dates.
+
+    Those come from a sheet's date cells, or from a fixed reject.
+    """
 
     choices: tuple[TimePattern | TimeSpelling, ...]
 

@@ -7,16 +7,16 @@ from collections.abc import Sequence
 import polars as pl
 
 from etl_pipeline.config import ColumnSettings, ColumnType
+from etl_pipeline.conform.detection import Spelling
 from etl_pipeline.conform.numbers import NumberSpelling, to_number
 from etl_pipeline.conform.row_hash import canonical
-from etl_pipeline.conform.survey import Spelling
 from etl_pipeline.conform.times import TIME_AS_NUMBER, TimePattern, TimeSpelling, TimeSpellings, to_time
 from etl_pipeline.model.batches import Column
 
 LEADING_ZERO = r"^\s*(?:\+|-?0[0-9])"
 
-_TRUTH = dict.fromkeys(["true", "t", "yes", "y", "on", "1", "1.0"], True)
-_TRUTH |= dict.fromkeys(["false", "f", "no", "n", "off", "0", "0.0"], False)
+_BOOLEANS = dict.fromkeys(["true", "t", "yes", "y", "on", "1", "1.0"], True)
+_BOOLEANS |= dict.fromkeys(["false", "f", "no", "n", "off", "0", "0.0"], False)
 
 
 def read_values(
@@ -25,7 +25,7 @@ def read_values(
     """The typed values, with null for each that does not fit."""
     if column_type.is_number:
         if settings.type is None:
-            # Nobody said that this column holds quantities, so 007 must not become the same as 7.
+            # The type was inferred, not declared, so this may be a code: 007 must not load as 7.
             text = text.set(_is_code(text, column_type), None)
         return to_number((spelling or NumberSpelling()).plain(text), column_type)
     if column_type.is_time:
@@ -34,7 +34,7 @@ def read_values(
         return (
             text.str.strip_chars()
             .str.to_lowercase()
-            .replace_strict(_TRUTH, default=None, return_dtype=pl.Boolean)
+            .replace_strict(_BOOLEANS, default=None, return_dtype=pl.Boolean)
         )
     unfit = text.str.contains("\0", literal=True)
     if column_type.kind == "json":
@@ -50,7 +50,7 @@ def _is_code(text: pl.Series, column_type: ColumnType) -> pl.Series:
 
 
 def read_stored(text: pl.DataFrame, columns: Sequence[Column]) -> pl.DataFrame:
-    """Values that the target has given as text, with those of these columns in their types again."""
+    """Restore the types of `columns` in rows that were read from the target as text."""
     types = {each.name: each.stored_type for each in columns if each.name in text.columns}
     plain = {
         name: ColumnType("integer") if kind.kind == "minor_units" else kind for name, kind in types.items()
@@ -64,7 +64,7 @@ def read_stored(text: pl.DataFrame, columns: Sequence[Column]) -> pl.DataFrame:
 def explain(
     text: pl.Series, column_type: ColumnType, spelling: Spelling | None, settings: ColumnSettings
 ) -> pl.Series:
-    """What is wrong with each of these values, none of which fits. It completes a sentence about it."""
+    """For each invalid value, the end of its error message, such as "is not a whole number"."""
     name = text.name
     has_nul = text.str.contains(r"\x00|\\u0000" if column_type.kind == "json" else r"\x00")
     causes = [(has_nul, "holds a NUL character, which a database cannot store")]
@@ -122,7 +122,7 @@ def explain(
 
 
 def convert(values: pl.Series, own: ColumnType, other: ColumnType) -> tuple[pl.Series, pl.Series]:
-    """The values in another type, and a mark on each that would not come back from it unchanged."""
+    """The values converted to `other`, and True for each that would not survive the round trip."""
 
     def read(typed: pl.Series, column_type: ColumnType) -> pl.Series:
         return read_values(typed.cast(pl.String), column_type, None, ColumnSettings(type=column_type))

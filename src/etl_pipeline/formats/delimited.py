@@ -15,9 +15,16 @@ import pyarrow.csv
 
 from etl_pipeline.config import Source
 from etl_pipeline.formats.compression import check_unpacked_size
-from etl_pipeline.formats.heading import SAMPLE_ROWS, Row, column_headers, doubts, find_header, usual_width
+from etl_pipeline.formats.heading import (
+    SAMPLE_ROWS,
+    Row,
+    column_headers,
+    find_header,
+    header_warnings,
+    usual_width,
+)
 from etl_pipeline.formats.layout import mark_headers, without_stray_values
-from etl_pipeline.formats.records import TIDY, Grammar, read_records
+from etl_pipeline.formats.records import TRIMMED, Grammar, read_records
 from etl_pipeline.formats.text import open_text, read_top
 from etl_pipeline.formats.totals import mark_totals
 from etl_pipeline.model import limits
@@ -50,7 +57,7 @@ class DelimitedReader:
         row = find_header(rows, self.name, expected, self.source.header_row)
         below = [other for other in rows if other.line > row.line]
         names = column_headers(row, below)
-        width, warnings = _row_width(row, names, below), doubts(row, rows, self.name)
+        width, warnings = _row_width(row, names, below), header_warnings(row, rows, self.name)
         if stated and len(names) == 1 and (other := set(names[0]) & set(_DELIMITERS) - {stated}):
             warnings += (
                 f"{self.name}: the header has {min(other)!r} and no {stated!r}, so the file is read as one "
@@ -69,7 +76,8 @@ class DelimitedReader:
             for records in read_records(file, self.name, grammar, limits.CHUNK_BYTES):
                 is_header = records[LINE] == header.line
                 if is_header.any():
-                    # It may have more fields than the rows, and so be malformed where it stands again.
+                    # Match repeats of the header by their raw text: with more fields than the rows, they
+                    # would otherwise be rejected as malformed.
                     header_texts = [mark + records.filter(is_header)[RAW].item() for mark in ("", "\ufeff")]
                     records = records.filter(~is_header)
                 passed_over = (
@@ -89,15 +97,17 @@ class DelimitedReader:
         with open_text(self.path, self.name, self.source.encoding) as file:
             for records in read_records(file, self.name, grammar, _SAMPLE_CHARS):
                 filled = records.filter(pl.col(LINE) >= first_line, ~pl.col(RAW).str.contains(grammar.blank))
-                for line, raw, tidy in filled.select(LINE, RAW, TIDY).head(SAMPLE_ROWS - len(rows)).rows():
-                    row = Row(line, grammar.cells(tidy) if tidy else [raw])
+                for line, raw, trimmed in (
+                    filled.select(LINE, RAW, TRIMMED).head(SAMPLE_ROWS - len(rows)).rows()
+                ):
+                    row = Row(line, grammar.cells(trimmed) if trimmed else [raw])
                     rows += [row] if row.values else []
                 if len(rows) == SAMPLE_ROWS:
                     break
         return rows
 
     def _likeliest_delimiter(self, samples: dict[str, list[Row]], expected: Collection[str]) -> str:
-        """The one that shows the expected names, else the one that cuts the most rows evenly."""
+        """The delimiter that reveals the expected headers, else the one that splits most rows evenly."""
         folded = {fold(name) for name in expected}
         scores = {}
         for delimiter, rows in samples.items():
@@ -116,9 +126,10 @@ class DelimitedReader:
 
 
 def _row_width(header: Row, names: tuple[str, ...], below: list[Row]) -> int:
-    """How many fields every row must have: the header's, unless rows differ from it in empty ends alone.
+    """How many fields every row must have.
 
-    It is settled for the whole file, because a single row with one field more has usually been shifted.
+    That is the header's count, unless the rows differ from it only in trailing empty fields. It is fixed for
+    the whole file, because a lone row with an extra field usually has its values shifted.
     """
     width = usual_width(below) if below else 0
     ends = (cell for row in below if len(row.cells) == width for cell in row.cells[len(names) :])
@@ -127,17 +138,18 @@ def _row_width(header: Row, names: tuple[str, ...], below: list[Row]) -> int:
 
 
 def _split_fields(records: pl.DataFrame, grammar: Grammar, header: Header) -> pl.DataFrame:
-    is_whole = records[PASSED_OVER].is_null() & records[TIDY].is_not_null()
+    is_whole = records[PASSED_OVER].is_null() & records[TRIMMED].is_not_null()
     whole = records.filter(is_whole)
-    fields, ragged = _parse(whole[TIDY], grammar, header.width)
-    # Spreadsheets leave some of a row's empty ends off. A single one is a terminator, which no row lacks.
+    fields, ragged = _parse(whole[TRIMMED], grammar, header.width)
+    # Spreadsheets drop some of a row's trailing empty fields, so pad those rows. But if the header has just
+    # one trailing empty field, that is a line terminator, and every row must have it.
     short = {
         at: header.width - found for at, found in ragged.items() if len(header.names) <= found < header.width
     }
     if short and header.width > len(header.names) + 1:
         ends = pl.Series([grammar.delimiter * missing + "\n" for missing in short.values()])
-        filled = whole[TIDY].scatter(
-            list(short), whole[TIDY].gather(list(short)).str.strip_chars_end("\r\n") + ends
+        filled = whole[TRIMMED].scatter(
+            list(short), whole[TRIMMED].gather(list(short)).str.strip_chars_end("\r\n") + ends
         )
         fields, ragged = _parse(filled, grammar, header.width)
     is_ragged = pl.int_range(whole.height, eager=True).is_in(list(ragged))
@@ -158,14 +170,14 @@ def _split_fields(records: pl.DataFrame, grammar: Grammar, header: Header) -> pl
         ),
     ]
     chunk = parts[0] if parts[0].height == records.height else pl.concat(parts, how="diagonal").sort(LINE)
-    return chunk.drop(TIDY)
+    return chunk.drop(TRIMMED)
 
 
 def _parse(records: pl.Series, grammar: Grammar, width: int) -> tuple[pl.DataFrame, dict[int, int]]:
     """The fields of the records that have `width` of them, and the others' widths by position."""
     ragged: dict[int, int] = {}
 
-    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
+    def skip_ragged(row: pyarrow.csv.InvalidRow) -> str:
         ragged[row.number - 2] = row.actual_columns
         return "skip"
 
@@ -178,7 +190,7 @@ def _parse(records: pl.Series, grammar: Grammar, width: int) -> tuple[pl.DataFra
             delimiter=grammar.delimiter,
             quote_char=grammar.quote or False,
             newlines_in_values=True,
-            invalid_row_handler=set_aside,
+            invalid_row_handler=skip_ragged,
         ),
         pyarrow.csv.ConvertOptions(
             default_column_type=pa.string(), strings_can_be_null=True, null_values=[""], check_utf8=False

@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from etl_pipeline.config import Source
-from etl_pipeline.formats.heading import SAMPLE_ROWS, Row, column_headers, doubts, find_header
+from etl_pipeline.formats.heading import SAMPLE_ROWS, Row, column_headers, find_header, header_warnings
 from etl_pipeline.formats.layout import mark_headers, without_stray_values
 from etl_pipeline.formats.totals import mark_totals
 from etl_pipeline.formats.workbook import read_sheet, sheet_names
@@ -31,16 +31,16 @@ class ExcelReader:
     def header(self, expected: Collection[str]) -> Header:
         samples, sheets = {}, {}
         for each in self._candidates():
-            samples[each], sheets[each] = self._sample(each), read_sheet(self.path, self.name, each).facts
+            samples[each], sheets[each] = self._sample(each), read_sheet(self.path, self.name, each).info
         folded = {fold(name) for name in expected}
 
-        def likeness(sheet: str) -> tuple[int, bool, bool, bool]:
+        def score(sheet: str) -> tuple[int, bool, bool, bool]:
             rows = samples[sheet]
             names = max((row.matches(folded) for row in rows), default=0)
             is_table = len(rows) > 1 and any(len(row.values) > 1 for row in rows)
             return names, bool(rows), sheets[sheet].is_visible, is_table
 
-        sheet = max(samples, key=likeness)
+        sheet = max(samples, key=score)
         if cell := sheets[sheet].uncalculated:
             raise BatchError(
                 f"{self.name}, sheet {sheet}: cell {cell} has a formula that was never calculated. "
@@ -48,12 +48,12 @@ class ExcelReader:
             )
         rows = samples[sheet]
         row = find_header(rows, f"{self.name}, sheet {sheet}", expected, self.source.header_row)
-        # The whole sheet is at hand, so a column is dropped only if nothing at all stands in it.
+        # The whole sheet is in memory, so drop a column only if it is empty in every row.
         filled = (
             self._grid(sheet).filter(pl.col(LINE) > row.line).drop(LINE).select(pl.all().max().fill_null(""))
         )
         unread = ", ".join(other for other, sample in samples.items() if sample and other != sheet)
-        warnings = doubts(row, rows, self.name)
+        warnings = header_warnings(row, rows, self.name)
         if unread:
             warnings += (f"{self.name}: read the sheet {sheet}, and not {unread}. Set sheet to choose.",)
         names = column_headers(row, [Row(0, filled.row(0))])

@@ -15,10 +15,10 @@ from etl_pipeline.model.names import fold
 
 #: How many rows that are not blank are looked at.
 SAMPLE_ROWS = 100
-_MOST_PREAMBLE = 30
+_MAX_PREAMBLE_ROWS = 30
 
 # A number, an amount, a date or a time. Years are left out, since they often head columns.
-_DATUM = re.compile(r"(?!(19|20)\d\d$)[-+(£$€]*\d[-\d\s.,:/+TZ)%£$€]*")
+_DATA_VALUE = re.compile(r"(?!(19|20)\d\d$)[-+(£$€]*\d[-\d\s.,:/+TZ)%£$€]*")
 
 
 @dataclass(frozen=True)
@@ -31,12 +31,12 @@ class Row:
         return [cell.strip() for cell in self.cells if cell.strip()]
 
     @cached_property
-    def is_wordy(self) -> bool:
-        return not any(_DATUM.fullmatch(value) for value in self.values)
+    def has_only_words(self) -> bool:
+        return not any(_DATA_VALUE.fullmatch(value) for value in self.values)
 
     @property
     def breadth(self) -> int:
-        """How many columns it could head. A header may leave a first column of row labels unnamed."""
+        """How many columns it would name as a header, counting an unnamed first column of row labels."""
         return len(self.values) + (len(self.values) == len(self.cells) - 1 and not self.cells[0].strip())
 
     @property
@@ -67,16 +67,17 @@ def find_header(rows: Sequence[Row], name: str, expected: Collection[str], state
     if not rows:
         raise BatchError(f"{name}: the file is empty: it has no header and no rows.")
     header = _by_name(rows, {fold(each) for each in expected}) or _by_shape(rows, name)
-    # Where exports were joined and the later has more columns, the earlier one's rows are no preamble.
+    # Two exports may have been concatenated, the later with more columns. Do not skip the first as a
+    # preamble.
     names = {fold(value) for value in header.values}
     for row in rows[: max(rows.index(header) - 1, 0)]:
         if row.matches(names) == len(row.values) > 1:
-            raise _two_headers(row, header, name)
+            raise _ambiguous_header_error(row, header, name)
     return header
 
 
 def column_headers(header: Row, below: Sequence[Row]) -> tuple[str, ...]:
-    """The header's cells, less the blank ones at its end that stand over nothing."""
+    """The header's cells, without trailing blank ones whose columns are empty too."""
     aligned = [row for row in below if len(row.cells) == len(header.cells)]
     names = [cell.strip() for cell in header.cells]
     while not names[-1] and not any(row.cells[len(names) - 1].strip() for row in aligned):
@@ -84,8 +85,8 @@ def column_headers(header: Row, below: Sequence[Row]) -> tuple[str, ...]:
     return tuple(names)
 
 
-def doubts(header: Row, rows: Sequence[Row], name: str) -> tuple[str, ...]:
-    """A warning, if a row that was passed over to reach the header is more than a title."""
+def header_warnings(header: Row, rows: Sequence[Row], name: str) -> tuple[str, ...]:
+    """A warning, if a row skipped above the header does not look like a title."""
     if all(row.is_title for row in rows if row.line < header.line):
         return ()
     return (
@@ -99,13 +100,13 @@ def _by_name(rows: Sequence[Row], expected: Collection[str]) -> Row | None:
         return None
     if rows[0].matches(expected) == len(rows[0].values) > 1:
         return rows[0]
-    best = max(rows, key=lambda row: (row.matches(expected), row.is_wordy, len(row.values)))
-    # One match may be a value that happens to equal a name, unless the row stands where a header would.
+    best = max(rows, key=lambda row: (row.matches(expected), row.has_only_words, len(row.values)))
+    # One match may be a data value that equals a name, so it counts only where a header is expected.
     after = rows[rows.index(best) + 1 :]
-    is_placed = best is rows[0] or (
-        best.is_wordy and (len(best.values) == 1 or not all(row.is_wordy for row in after[:1]))
+    is_in_header_position = best is rows[0] or (
+        best.has_only_words and (len(best.values) == 1 or not all(row.has_only_words for row in after[:1]))
     )
-    return best if best.matches(expected) >= (1 if is_placed else 2) else None
+    return best if best.matches(expected) >= (1 if is_in_header_position else 2) else None
 
 
 def _by_shape(rows: Sequence[Row], name: str) -> Row:
@@ -114,42 +115,49 @@ def _by_shape(rows: Sequence[Row], name: str) -> Row:
     after = rows[len(titles) + 1 :]
     # In a table of one column, every row looks like a title.
     if len(titles) == len(rows) or (
-        len(titles) > 1 and _usual_fill(after) < 2 and not _ends_titles(titles, rows)
+        len(titles) > 1 and _median_value_count(after) < 2 and not _ends_titles(titles, rows)
     ):
-        return _unless_data(next((row for row in rows if not row.values[0].startswith("#")), rows[0]), name)
+        return _refuse_if_data(
+            next((row for row in rows if not row.values[0].startswith("#")), rows[0]), name
+        )
     body = rows[len(titles) :]
 
     if later := _header_below_preamble(body, name):
         return later
 
     header, below = body[0], body[1:]
-    if titles and not header.is_wordy and titles[-1].is_wordy and _DATUM.fullmatch(header.values[0]):
+    if (
+        titles
+        and not header.has_only_words
+        and titles[-1].has_only_words
+        and _DATA_VALUE.fullmatch(header.values[0])
+    ):
         return titles[-1]
     # One name over "Smith, John" looks just like a title over two names, if no row shows a number.
-    is_tight = len(titles) == 1 and header.line == titles[0].line + 1 and len(titles[0].values) == 1
-    if is_tight and below and len(header.values) == 2 and all(row.is_wordy for row in body):
-        raise _two_headers(titles[0], header, name)
-    return _unless_data(header, name)
+    follows_lone_title = len(titles) == 1 and header.line == titles[0].line + 1 and len(titles[0].values) == 1
+    if follows_lone_title and below and len(header.values) == 2 and all(row.has_only_words for row in body):
+        raise _ambiguous_header_error(titles[0], header, name)
+    return _refuse_if_data(header, name)
 
 
 def _header_below_preamble(rows: Sequence[Row], name: str) -> Row | None:
-    """A row of words that is fuller than all above it, with data as full below it.
+    """Find a row of words with more values than any row above it, followed by equally wide data.
 
-    Raises `BatchError` for a row that shows only some of those signs.
+    Raises `BatchError` for a row that meets only some of these conditions.
     """
-    for index, row in enumerate(rows[1:_MOST_PREAMBLE], 1):
+    for index, row in enumerate(rows[1:_MAX_PREAMBLE_ROWS], 1):
         above, below = rows[:index], rows[index + 1 :]
-        if not (row.is_wordy and below):
+        if not (row.has_only_words and below):
             continue
-        widest, starts_data = max(each.breadth for each in above), not below[0].is_wordy
+        widest, starts_data = max(each.breadth for each in above), not below[0].has_only_words
         is_fuller = len(row.values) > widest
-        is_kept_up = is_fuller and _usual_fill(below) > widest
-        if is_kept_up and starts_data:
+        stays_fuller = is_fuller and _median_value_count(below) > widest
+        if stays_fuller and starts_data:
             return row
         follows_gap = row.line > above[-1].line + 1 + "".join(above[-1].cells).count("\n")
-        stands_apart = follows_gap or (is_fuller and all(each.is_wordy for each in above))
-        if is_kept_up or (starts_data and stands_apart and len(row.values) >= widest):
-            raise _two_headers(rows[0], row, name)
+        stands_apart = follows_gap or (is_fuller and all(each.has_only_words for each in above))
+        if stays_fuller or (starts_data and stands_apart and len(row.values) >= widest):
+            raise _ambiguous_header_error(rows[0], row, name)
     return None
 
 
@@ -158,12 +166,12 @@ def _ends_titles(titles: Sequence[Row], rows: Sequence[Row]) -> bool:
     return rows[len(titles)].line > titles[-1].line + 1 or titles[-1].values[0].startswith("#")
 
 
-def _usual_fill(rows: Sequence[Row]) -> float:
+def _median_value_count(rows: Sequence[Row]) -> float:
     return median(len(row.values) for row in rows) if rows else 0
 
 
-def _unless_data(row: Row, name: str) -> Row:
-    data = [bool(_DATUM.fullmatch(value)) for value in row.values]
+def _refuse_if_data(row: Row, name: str) -> Row:
+    data = [bool(_DATA_VALUE.fullmatch(value)) for value in row.values]
     if data[0] or sum(data) >= len(data) / 2:
         raise BatchError(
             f"{name}, line {row.line}: this looks like data, and no header stands above it. "
@@ -172,7 +180,7 @@ def _unless_data(row: Row, name: str) -> Row:
     return row
 
 
-def _two_headers(one: Row, other: Row, name: str) -> BatchError:
+def _ambiguous_header_error(one: Row, other: Row, name: str) -> BatchError:
     return BatchError(
         f"{name}: line {one.line} and line {other.line} could each be the header. Set header_row."
     )

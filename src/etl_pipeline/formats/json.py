@@ -21,7 +21,7 @@ from etl_pipeline.model.errors import BatchError
 from etl_pipeline.model.names import fold
 from etl_pipeline.model.rows import LINE, MALFORMED, PASSED_OVER, RAW, patch
 
-_MOST_CELLS = 4_000_000  # In a chunk, for records that each use a few of many keys.
+_MAX_CHUNK_CELLS = 4_000_000  # Limits a chunk's memory when each record uses only a few of many keys.
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class JsonReader:
         return Header(names=names, warnings=warnings)
 
     def chunks(self, header: Header) -> Iterator[pl.DataFrame]:
-        most_rows = _MOST_CELLS // max(len(header.names), 1)
+        most_rows = _MAX_CHUNK_CELLS // max(len(header.names), 1)
         for block in self._records():
             for start in range(0, max(block.height, 1), most_rows):
                 records, values = self._split(block.slice(start, most_rows))
@@ -100,7 +100,7 @@ class JsonReader:
         first, *others = [
             line.rstrip() for line in re.split(r"[\r\n]", top.removeprefix("\ufeff")) if line.strip()
         ] or [""]
-        # A document that is laid out on lines leaves a bracket open at the end of its first.
+        # A pretty-printed document ends its first line with an open bracket.
         return (
             bool(others)
             and not first.endswith(("[", "{"))
@@ -126,11 +126,11 @@ class JsonReader:
             yield records.slice(start, step)
 
     def _split(self, records: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
-        """The records with their faults, and a `row`, `key` and `value` for each value of the sound ones."""
+        """The records with their faults, and a `row`, `key` and `value` for each value of the valid ones."""
         is_blank = records[RAW] == ""
         faults = json_text.fault_of(records[RAW]).set(is_blank, None)
-        sound = records.select(value=RAW).with_row_index("row").filter(faults.is_null() & ~is_blank)
-        top = json_text.members(sound).with_row_index("order")
+        valid = records.select(value=RAW).with_row_index("row").filter(faults.is_null() & ~is_blank)
+        top = json_text.members(valid).with_row_index("order")
 
         # A column that is declared as json keeps its objects whole, and the quotes around its strings.
         whole = self.source.json_headers

@@ -14,13 +14,15 @@ from etl_pipeline.model.names import fold
 
 
 def records_in(text: str, name: str, root_key: str | None) -> pl.Series:
-    """The text of each record. Raises `BatchError` if the document is broken around them."""
+    """The text of each record. Raises `BatchError` if the document outside the records is invalid."""
     node = pl.Series([text.strip()])
     path = root_key
     while not node.str.starts_with("[").item() or path:
         found = json_text.members_by_key(node)
         if found is None:
-            raise _broken(text, name, f'has no key "{path}" for root_key' if path else "holds no records")
+            raise _document_error(
+                text, name, f'has no key "{path}" for root_key' if path else "holds no records"
+            )
         if path is None:
             return node
         # A key may itself hold a dot, so the whole path is tried as a key first.
@@ -31,7 +33,7 @@ def records_in(text: str, name: str, root_key: str | None) -> pl.Series:
         node, path = dict(found)[step], rest or None
     records = json_text.elements(node)
     if records is None:
-        raise _broken(text, name, "holds no records")
+        raise _document_error(text, name, "holds no records")
     return records
 
 
@@ -47,7 +49,11 @@ def value_at(text: str, path: str) -> str | None:
 def refuse_if_it_wraps_records(
     lone_object: pl.Series, name: str, expected: Set[str] = frozenset(), own: Set[str] = frozenset()
 ) -> None:
-    """If it has none of the `expected` names, or fewer than an object in one of its lists. All are folded."""
+    """Raise `BatchError`, suggesting `root_key`, if the object looks like a wrapper around the records.
+
+    It does if it holds a list of objects, and its `own` keys include none of the `expected` names, or fewer
+    than the list's first object has. Both sets hold names that went through `fold`.
+    """
     lists = _lists_of_objects(json_text.members_by_key(lone_object) or [])
 
     def matches(array: pl.Series) -> int:
@@ -70,8 +76,8 @@ def _lists_of_objects(found: list[tuple[str, pl.Series]], depth: int = 3) -> dic
     return lists
 
 
-def _broken(text: str, name: str, otherwise: str) -> BatchError:
-    """The standard parser says best where a document goes wrong."""
+def _document_error(text: str, name: str, otherwise: str) -> BatchError:
+    """Parses again with the `json` module, whose errors give a line and a column."""
     try:
         deepest = _depth(json.loads(text, parse_int=str, parse_float=str))
     except json.JSONDecodeError as error:

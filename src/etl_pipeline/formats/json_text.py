@@ -22,7 +22,7 @@ TOO_DEEP = f"is nested deeper than the limit of {limits.MAX_JSON_DEPTH} levels"
 
 
 def fault_of(records: pl.Series) -> pl.Series:
-    """For each text, what keeps it from being a record, or null."""
+    """For each text, why it is not a valid record, or null if it is."""
     text = pl.first()
     fault = (
         pl.when(text.str.json_path_match("$").is_null() & (text != "null"))

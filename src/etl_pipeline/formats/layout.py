@@ -1,4 +1,4 @@
-"""What does not belong in the body of a table that was laid out for people."""
+"""Finds repeated headers and stray values in the body of a CSV file or a sheet."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from etl_pipeline.model.errors import BatchError
 from etl_pipeline.model.names import fold, snake_case
 from etl_pipeline.model.rows import LINE, MALFORMED, PASSED_OVER
 
-_WRAPPING = '\ufeff" '  # What is left around the first name of a file that was joined to another.
+_LEFTOVER_CHARACTERS = '\ufeff" '  # What can surround the first header where two files were concatenated.
 
 
 def without_stray_values(rows: pl.DataFrame, header: Header) -> pl.DataFrame:
@@ -24,22 +24,23 @@ def without_stray_values(rows: pl.DataFrame, header: Header) -> pl.DataFrame:
 
 
 def mark_headers(rows: pl.DataFrame, header: Header, file: str, source: Source) -> pl.DataFrame:
-    """Pass over the header where it stands again, in any case or spacing.
+    """Mark repeats of the header as passed over, ignoring case and spacing.
 
-    Raises `BatchError` if it stands in another order, since the rows below would feed the wrong columns.
+    Raises `BatchError` for a repeat with its columns in another order, because the rows below it would load
+    into the wrong columns.
     """
-    # Single letters or numbers may well be values too, so they are the header only just as it has them.
-    is_worded = any(re.search(r"[^\W\d]{2}", name) for name in header.names)
-    names = [fold(name) if is_worded else name for name in header.names]
+    # Headers that are single letters or numbers could also be data, so those must match exactly.
+    has_word_names = any(re.search(r"[^\W\d]{2}", name) for name in header.names)
+    names = [fold(name) if has_word_names else name for name in header.names]
     spellings = {
         spelling: name
         for given, name in zip(header.names, names, strict=True)
-        for spelling in (_spellings(given) if is_worded else [given])
+        for spelling in (_spellings(given) if has_word_names else [given])
     }
 
     def spelled(position: int) -> pl.Expr:
-        text = pl.col(str(position)).fill_null("").str.strip_chars(_WRAPPING)
-        return text.str.to_lowercase() if is_worded else text
+        text = pl.col(str(position)).fill_null("").str.strip_chars(_LEFTOVER_CHARACTERS)
+        return text.str.to_lowercase() if has_word_names else text
 
     if len(names) < 2 or (alike := rows.filter(spelled(0).is_in(list(spellings)))).is_empty():
         return rows
@@ -50,7 +51,7 @@ def mark_headers(rows: pl.DataFrame, header: Header, file: str, source: Source) 
     is_moved = pl.any_horizontal(~same & (pl.col(str(at)) != "") for at, same in enumerate(is_same))
     found = pl.concat_list(pl.exclude(LINE)).list.set_intersection(sorted(set(names) - {""})).list.len()
     if (
-        is_worded
+        has_word_names
         and not source.header_row
         and (moved := alike.filter(is_moved, 2 * found > len(names))).height
     ):
@@ -62,7 +63,7 @@ def mark_headers(rows: pl.DataFrame, header: Header, file: str, source: Source) 
 
 
 def pass_over(rows: pl.DataFrame, where: pl.Expr, kind: str) -> pl.DataFrame:
-    """With those lines marked as no records, which therefore cannot be malformed."""
+    """Mark the lines as passed over. That clears MALFORMED, which applies only to records."""
     return rows.with_columns(
         pl.when(where).then(pl.lit(kind)).otherwise(PASSED_OVER).alias(PASSED_OVER),
         pl.when(~where).then(MALFORMED),

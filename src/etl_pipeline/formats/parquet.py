@@ -20,7 +20,7 @@ from etl_pipeline.model.errors import BatchError
 from etl_pipeline.model.names import fold
 from etl_pipeline.model.rows import LINE, MALFORMED, PASSED_OVER, RAW
 
-_VALUE_BYTES = 16  # Text takes at least this much, however well the file packs it.
+_VALUE_BYTES = 16  # The least memory that a value takes as text, however well it is compressed.
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from etl_pipeline.model import limits
 from etl_pipeline.model.rows import LINE, RAW, patch
 
 #: The record with no padding around its fields; null where its quotes do not pair up.
-TIDY = "_tidy"
+TRIMMED = "_tidy"
 
 _EOL = r"(?:\r\n|\n|\r)"
 _ANY_LINE = rf"[^\r\n]*{_EOL}"
@@ -38,66 +38,66 @@ class Grammar:
         field = f"[{space}]*{value}[{space}]*"
 
         self.record = f"{field}(?:{d}{field})*{_EOL}"
-        self.tidy_record = f"{value}(?:{d}{value})*{_EOL}"
+        self.trimmed_record = f"{value}(?:{d}{value})*{_EOL}"
         self.open_record = f"(?:{field}{d})*[{space}]*{opened}" if quote else None
         self.padded_value = f"{d}[{space}]*({value})[{space}]*"
         self.blank = rf"^(?:[\s{d}]|{q}{q})*$" if quote else rf"^[\s{d}]*$"
 
-    def cells(self, tidy_record: str) -> list[str]:
+    def cells(self, trimmed_record: str) -> list[str]:
         """One record's values, for looking at the top of a file."""
-        values: list[str] = re.findall(self.padded_value, self.delimiter + tidy_record)
+        values: list[str] = re.findall(self.padded_value, self.delimiter + trimmed_record)
         if not (quote := self.quote):
             return values
         return [value[1:-1].replace(quote * 2, quote) if value[:1] == quote else value for value in values]
 
 
 def read_records(file: TextIO, name: str, grammar: Grammar, size: int) -> Iterator[pl.DataFrame]:
-    """Frames of LINE, RAW and TIDY. A line that opens a quote in vain is a record by itself."""
-    line, held = 1, ""
+    """Frames of LINE, RAW and TRIMMED. A line whose quote is never closed is a record by itself."""
+    line, unfinished_text = 1, ""
     text = read_lines(file, size).removeprefix("\ufeff")
-    while text or held:
-        records, held = _split(held + text, grammar, last=not text)
-        heights = records[RAW].str.count_matches(_EOL).cast(pl.Int64)
+    while text or unfinished_text:
+        records, unfinished_text = _split(unfinished_text + text, grammar, last=not text)
+        line_counts = records[RAW].str.count_matches(_EOL).cast(pl.Int64)
         records = records.with_columns(
-            (heights.cum_sum() - heights + line).alias(LINE), pl.col(RAW).str.strip_chars_end("\r\n")
+            (line_counts.cum_sum() - line_counts + line).alias(LINE), pl.col(RAW).str.strip_chars_end("\r\n")
         )
-        line += int(heights.sum())
+        line += int(line_counts.sum())
         check_lengths(records, name)
-        if len(held) > limits.MAX_RECORD_CHARS:
+        if len(unfinished_text) > limits.MAX_RECORD_CHARS:
             raise too_long(name, line, "Is a quote left open there?")
         if records.height:
             yield records
-        text = read_lines(file, max(size, len(held)))
+        text = read_lines(file, max(size, len(unfinished_text)))
 
 
 def _split(text: str, grammar: Grammar, *, last: bool) -> tuple[pl.DataFrame, str]:
     """The records of `text`, and the start of one whose closing quote may be in the text to come."""
     lines = _lines(text)
-    if text.endswith("\n") and lines.str.contains(f"^{grammar.tidy_record}$").all():
-        return pl.DataFrame({RAW: lines, TIDY: lines}), ""
+    if text.endswith("\n") and lines.str.contains(f"^{grammar.trimmed_record}$").all():
+        return pl.DataFrame({RAW: lines, TRIMMED: lines}), ""
 
-    blocks = _cut_endless_records(text, grammar)
+    blocks = _split_runaway_quotes(text, grammar)
     unfinished = [rf"{grammar.open_record}\z"] if grammar.open_record and not last else []
     closed = blocks.head(-1).str.extract_all(f"{grammar.record}|{_ANY_LINE}")
     final = blocks.tail(1).str.extract_all("|".join([grammar.record, *unfinished, _ANY_LINE]))
     raw = pl.concat([closed, final]).explode()
-    held = ""
+    unfinished_text = ""
     if unfinished and raw.tail(1).str.contains(f"^{unfinished[0]}").item():
-        raw, held = raw.head(-1), raw[-1]
+        raw, unfinished_text = raw.head(-1), raw[-1]
 
-    untidy = ~raw.str.contains(f"^{grammar.tidy_record}$")
-    odd = raw.filter(untidy)
+    needs_trim = ~raw.str.contains(f"^{grammar.trimmed_record}$")
+    untrimmed = raw.filter(needs_trim)
     kept = grammar.delimiter.replace("$", "$$") + "${1}"
-    unpadded = (grammar.delimiter + odd).str.replace_all(grammar.padded_value, kept).str.slice(1)
-    tidy = patch(raw, untidy, unpadded.set(~odd.str.contains(f"^{grammar.record}$"), None))
-    return pl.DataFrame({RAW: raw, TIDY: tidy}), held
+    unpadded = (grammar.delimiter + untrimmed).str.replace_all(grammar.padded_value, kept).str.slice(1)
+    trimmed = patch(raw, needs_trim, unpadded.set(~untrimmed.str.contains(f"^{grammar.record}$"), None))
+    return pl.DataFrame({RAW: raw, TRIMMED: trimmed}), unfinished_text
 
 
-def _cut_endless_records(text: str, grammar: Grammar) -> pl.Series:
-    """A line like `a","b` may open a record, or add a field to an open one.
+def _split_runaway_quotes(text: str, grammar: Grammar) -> pl.Series:
+    """Split the text so that lines like `a","b` cannot make the record regex take quadratic time.
 
-    More of them than a row has fields are no record, and a search from each would read all the rest. So the
-    text is cut after each.
+    Such a line can open a quoted field or add a field to an open record. A run of more than MAX_COLUMNS of
+    them cannot be one record, yet the regex would scan to its end from each line. So cut after each.
     """
     block = pl.Series(RAW, [text])
     if not grammar.quote or text.count(grammar.quote) <= limits.MAX_COLUMNS:
@@ -113,7 +113,7 @@ def _cut_endless_records(text: str, grammar: Grammar) -> pl.Series:
 
 
 def _lines(text: str) -> pl.Series:
-    """Those that end in LF, with it. This copies nothing, and takes a fifth of the time of `str.split`."""
+    """The lines that end in LF, including it. Zero-copy, and five times as fast as `str.split`."""
     data = text.encode()
     borders = np.concatenate([[0], np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")) + 1])
     return pl.Series(

@@ -37,9 +37,9 @@ def read_top(path: Path, name: str, encoding: str) -> str:
 
 
 def read_lines(file: TextIO, size: int) -> str:
-    """About `size` characters, up to and with a line end. Empty at the end of the file.
+    """About `size` characters, extended to the next line end. Empty at the end of the file.
 
-    A line longer than the limit on a record is cut just past it, for the caller to refuse.
+    A line longer than MAX_RECORD_CHARS is cut just past that limit, so that the caller refuses it.
     """
     text = file.read(size) + file.readline(limits.MAX_RECORD_CHARS + 1)
     return text if not text or text.endswith(("\n", "\r")) else text + "\n"

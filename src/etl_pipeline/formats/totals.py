@@ -1,4 +1,4 @@
-"""Rows of totals, which would double every sum."""
+"""Detects rows of totals, which would double every sum if they were loaded as data."""
 
 from __future__ import annotations
 
@@ -25,48 +25,53 @@ Read = Callable[[], Iterator[pl.DataFrame]]
 
 
 def mark_totals(read: Read, header: Header, source: Source) -> Iterator[pl.DataFrame]:
-    """The chunks that `read` gives, with the rows of totals treated as the source says.
+    """The chunks that `read` gives, with rows of totals handled as the `totals` setting says.
 
-    Where it does not say, the last record is malformed if it alone is labelled so, or if it has no label and
-    adds up. Other labelled rows may be one of the table's categories, so they only get LIKE_TOTALS.
+    Without that setting, the last record is marked malformed if it is the only one labelled as a total, or if
+    it has no label and equals the sum of the rows above. Other labelled rows may be real categories, so they
+    are only flagged LIKE_TOTALS.
     """
     if source.totals == "load":
         yield from read()
         return
-    table = _Table([pl.col(str(position)) for position in range(len(header.names))])
-    held: list[pl.DataFrame] = []
+    finder = _TotalsFinder([pl.col(str(position)) for position in range(len(header.names))])
+    buffered: list[pl.DataFrame] = []
     for chunk in read():
-        totals, has_records = table.follow(chunk)
+        totals, has_records = finder.scan(chunk)
         if has_records:
-            yield from held
-            held = []
+            yield from buffered
+            buffered = []
         if len(totals):
             is_totals = pl.col(LINE).is_in(totals.implode())
             if source.totals:
                 chunk = pass_over(chunk, is_totals, "totals")
             else:
                 chunk = chunk.with_columns(is_totals.alias(LIKE_TOTALS))
-        if held or (has_records and table.may_end_in_totals):
-            held.append(chunk)
+        if buffered or (has_records and finder.may_end_in_totals):
+            buffered.append(chunk)
         else:
             yield chunk
 
-    if held and table.ends_in_totals(read):
-        is_last = pl.col(LINE) == table.last[LINE].item()
+    if buffered and finder.ends_in_totals(read):
+        is_last = pl.col(LINE) == finder.last[LINE].item()
         fault = pl.when(is_last).then(pl.lit(_FAULT)).otherwise(MALFORMED).alias(MALFORMED)
-        held[0] = pass_over(held[0], is_last, "totals") if source.totals else held[0].with_columns(fault)
-    yield from held
+        buffered[0] = (
+            pass_over(buffered[0], is_last, "totals") if source.totals else buffered[0].with_columns(fault)
+        )
+    yield from buffered
 
 
-class _Table:
-    """What its chunks have shown so far."""
+class _TotalsFinder:
+    """Looks for totals chunk by chunk, and remembers the last record that it saw."""
 
     def __init__(self, fields: list[pl.Expr]) -> None:
         self._fields, self._first = fields, pl.coalesce(fields)
-        self._is_bare = pl.when(fields[0].is_null()).then(self._first).str.contains(_AMOUNT).fill_null(False)
+        self._is_unlabelled = (
+            pl.when(fields[0].is_null()).then(self._first).str.contains(_AMOUNT).fill_null(False)
+        )
         # A footnote below the totals is one value alone, or too short to be split at all.
         self._is_record = pl.col(PASSED_OVER).is_null() & (
-            self._is_bare | (pl.sum_horizontal(field.is_not_null() for field in fields) > 1)
+            self._is_unlabelled | (pl.sum_horizontal(field.is_not_null() for field in fields) > 1)
         )
         self._labels, self._ends_labelled = 0, False
         #: The latest record.
@@ -74,10 +79,10 @@ class _Table:
 
     @property
     def may_end_in_totals(self) -> bool:
-        return self._ends_labelled or bool(self.last.filter(self._is_bare).height)
+        return self._ends_labelled or bool(self.last.filter(self._is_unlabelled).height)
 
-    def follow(self, chunk: pl.DataFrame) -> tuple[pl.Series, bool]:
-        """The lines of its labelled totals, and whether it has any record."""
+    def scan(self, chunk: pl.DataFrame) -> tuple[pl.Series, bool]:
+        """The chunk's lines that are labelled as totals, and whether it has any record."""
         records, totals = chunk.filter(self._is_record).select(LINE, *self._fields), chunk[LINE].clear()
         if records.is_empty():
             return totals, False
@@ -101,7 +106,7 @@ class _Table:
         return bool(self.last.filter(self._has_only_amounts()).height) and self._adds_up(read)
 
     def _has_only_amounts(self, skip: int = 0) -> pl.Expr:
-        """Past a row's first `skip` values. Currencies and dashes may stand beside them."""
+        """True if a row's values after the first `skip` are amounts, apart from currency codes and dashes."""
         values = pl.concat_list(self._fields).list.drop_nulls().list.slice(skip)
         is_amount = pl.element().str.contains(_AMOUNT)
         fits = is_amount | pl.element().str.contains(_FILLER)
@@ -109,7 +114,7 @@ class _Table:
 
     def _adds_up(self, read: Read) -> bool:
         """Whether each of the last record's amounts is the sum of two or more above it."""
-        again = _Table(self._fields)
+        again = _TotalsFinder(self._fields)
         fields = [field for field in self._fields if self.last.select(field.str.contains(_AMOUNT)).item()]
         amounts = [
             field.str.replace_all(f"[^-0-9{mark}]", "")
@@ -121,8 +126,8 @@ class _Table:
         ]
         sums, counts = [], []
         for chunk in read():
-            is_totals = pl.col(LINE).is_in(again.follow(chunk)[0].implode())
-            above = chunk.filter(self._is_record, ~self._is_bare, ~is_totals).select(amounts)
+            is_totals = pl.col(LINE).is_in(again.scan(chunk)[0].implode())
+            above = chunk.filter(self._is_record, ~self._is_unlabelled, ~is_totals).select(amounts)
             sums.append(above.sum())
             counts.append(above.count())
         found = (pl.concat(parts).sum().row(0) for parts in (sums, counts))

@@ -27,7 +27,7 @@ _FIRST_REAL_DAY = pl.duration(days=61)  # Before March 1900, a "date" is a time 
 
 
 @dataclass(frozen=True)
-class SheetFacts:
+class SheetInfo:
     is_visible: bool
     #: The first cell whose formula has no stored result, and so reads as empty.
     uncalculated: str | None
@@ -39,7 +39,7 @@ class Sheet:
 
     text: pl.DataFrame
     is_number: pl.DataFrame
-    facts: SheetFacts
+    info: SheetInfo
 
 
 def sheet_names(path: Path, name: str) -> list[str]:
@@ -63,36 +63,36 @@ def _read_sheet(path: Path, name: str, sheet: str, stamp: tuple[int, int]) -> Sh
         return workbook.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=kind)
 
     as_strings = load("string")
-    facts = SheetFacts(as_strings.visible == "visible", uncalculated)
+    info = SheetInfo(as_strings.visible == "visible", uncalculated)
     strings, errors = as_strings.to_arrow_with_errors()
     if not strings.num_columns:
-        return Sheet(pl.DataFrame(), pl.DataFrame(), facts)
+        return Sheet(pl.DataFrame(), pl.DataFrame(), info)
     # As text, fastexcel rounds numbers to 9 decimals. Reading the sheet as other types gives the exact
     # number, and shows which cells are numbers or times rather than text that looks like one.
     text = pl.DataFrame(strings)
-    numbers, truths, lengths = (
+    numbers, booleans, durations = (
         pl.DataFrame(load(kind).to_arrow()) for kind in ("float", "boolean", "duration")
     )
     is_number = [
-        (truth.is_not_null() & ~string.is_in(["true", "false"])).fill_null(False).alias(str(position))
-        for position, (string, truth) in enumerate(zip(text, truths, strict=True))
+        (boolean.is_not_null() & ~string.is_in(["true", "false"])).fill_null(False).alias(str(position))
+        for position, (string, boolean) in enumerate(zip(text, booleans, strict=True))
     ]
-    grid = [_as_text(*columns) for columns in zip(is_number, text, numbers, lengths, strict=True)]
+    grid = [_as_text(*columns) for columns in zip(is_number, text, numbers, durations, strict=True)]
     for error in errors.errors if errors else ():
         (row, column), kind = error.offset_position, re.findall(r"\((\w+)\)", error.detail)[-1]
         grid[column][row] = _ERRORS.get(kind, f"#{kind.upper()}!")
-    return Sheet(pl.DataFrame(grid), pl.DataFrame(is_number), facts)
+    return Sheet(pl.DataFrame(grid), pl.DataFrame(is_number), info)
 
 
 def _as_text(is_number: pl.Series, string: pl.Series, number: pl.Series, elapsed: pl.Series) -> pl.Series:
-    text, length = pl.lit(string), pl.lit(elapsed)
-    clock = pl.format("{}{}", length.dt.total_hours().cast(pl.String).str.zfill(2), text.str.slice(13))
+    text, duration = pl.lit(string), pl.lit(elapsed)
+    clock = pl.format("{}{}", duration.dt.total_hours().cast(pl.String).str.zfill(2), text.str.slice(13))
     cell = (
         pl.when(is_number)
         .then(number.cast(pl.String).str.strip_suffix(".0"))
-        .when(length.is_between(pl.duration(days=0), _FIRST_REAL_DAY, closed="left"))
+        .when(duration.is_between(pl.duration(days=0), _FIRST_REAL_DAY, closed="left"))
         .then(clock)
-        .when(length.is_not_null())
+        .when(duration.is_not_null())
         .then(text.str.strip_suffix(" 00:00:00"))
         .otherwise(text.str.strip_chars().replace("", None))
     )
@@ -118,7 +118,10 @@ def _check_unpacked_size(path: Path, name: str) -> None:
 
 
 def _check_cells(path: Path, name: str, sheet: str) -> str | None:
-    """Refuse an .xlsx sheet that the library would not survive. Returns its first uncalculated cell."""
+    """Refuse an .xlsx sheet so large that fastexcel would run out of memory.
+
+    Returns the first cell whose formula was never calculated, if any.
+    """
     if not zipfile.is_zipfile(path):
         return None
     with zipfile.ZipFile(path) as archive:
@@ -133,7 +136,7 @@ def _check_cells(path: Path, name: str, sheet: str) -> str | None:
                 cells = _FILLED_CELL.findall(block)
                 widest = max([widest, *map(_column_number, {letters for letters, _ in cells})])
                 last_row = max(last_row, int(cells[-1][1])) if cells else last_row
-    # The library makes room for the whole rectangle, however few cells are in it.
+    # fastexcel allocates the whole rectangle, however few of its cells are filled.
     if widest > limits.MAX_COLUMNS or widest * last_row > limits.MAX_SHEET_CELLS:
         raise BatchError(
             f"{name}: sheet {sheet} spans {last_row:,} rows and {widest:,} columns, over the limit of "

@@ -1,4 +1,4 @@
-"""What is worth an alert. A condition that a run says nothing about is left out, and so stays as it was."""
+"""The alert conditions that a run raises or clears. One that is not yielded keeps its previous state."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from etl_pipeline.config.monitoring import AlertName, Alerts
 from etl_pipeline.model.errors import listed
 from etl_pipeline.model.results import RunResult
 
-_FEW_RUNS = 3
+_MIN_EARLIER_RUNS = 3
 _NOTICEABLE_SECONDS = 2
 _CRITICAL = ("failed", "halted", "stale", "lag", "unreachable", "daily_rejects")
 
@@ -20,7 +20,7 @@ class Condition:
     name: AlertName
     #: None if all is well.
     problem: str | None
-    #: While this stays the same, the problem is the one that has been sent.
+    #: Identifies the problem. An open alert is sent again only when this changes.
     identity: str = ""
 
     @property
@@ -28,7 +28,7 @@ class Condition:
         return self.name in _CRITICAL
 
 
-def of_run(run: RunResult) -> Iterator[Condition]:
+def run_conditions(run: RunResult) -> Iterator[Condition]:
     errors = [run.fault, *(batch.error for batch in run.batches if not batch.gate)]
     yield Condition("failed", "\n".join(filter(None, errors)) or None)
     halts = [batch.error for batch in run.batches if batch.gate and batch.error]
@@ -36,8 +36,8 @@ def of_run(run: RunResult) -> Iterator[Condition]:
         yield Condition("halted", "\n".join(halts) or None)
 
 
-def of_rows(run: RunResult, settings: Alerts) -> Iterator[Condition]:
-    """For a source's run that has loaded something."""
+def load_conditions(run: RunResult, settings: Alerts) -> Iterator[Condition]:
+    """Volume, schema drift, reject rate and speed. Yields nothing unless a batch has loaded."""
     counts, loaded = run.counts, [batch for batch in run.batches if batch.status == "succeeded"]
     if not loaded:
         return
@@ -57,16 +57,18 @@ def of_rows(run: RunResult, settings: Alerts) -> Iterator[Condition]:
         for past in run.earlier
         if past.status == "SUCCEEDED" and past.ended_at and past.ended_at > past.started_at
     ]
-    if len(earlier) >= _FEW_RUNS:
-        usual, pace = (
+    if len(earlier) >= _MIN_EARLIER_RUNS:
+        usual, usual_rate = (
             mean(seconds for _, seconds in earlier),
             mean(rows / seconds for rows, seconds in earlier),
         )
         problem = f"It took {run.seconds:,.0f} s, where the usual is {usual:,.1f} s."
         yield Condition("duration", problem if _is_over(run.seconds, usual, settings.max_duration) else None)
-        problem = f"It read {counts.read / run.seconds:,.1f} rows a second, where the usual is {pace:,.1f}."
+        problem = (
+            f"It read {counts.read / run.seconds:,.1f} rows a second, where the usual is {usual_rate:,.1f}."
+        )
         is_slow = settings.min_throughput and _is_over(
-            run.seconds, counts.read / pace, 100 / settings.min_throughput
+            run.seconds, counts.read / usual_rate, 100 / settings.min_throughput
         )
         yield Condition("throughput", problem if is_slow else None)
 

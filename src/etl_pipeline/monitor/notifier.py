@@ -1,7 +1,7 @@
-"""Sending each alert once to each address, and then its recovery.
+"""Sends each alert once to each address, and later its recovery.
 
-What has been sent is noted in the store of the reports. The ledger would not do, since a target that cannot
-be reached is itself an alert.
+What has been sent is recorded in the reports' store. The ledger cannot hold it, because an unreachable target
+is itself an alert.
 """
 
 from __future__ import annotations
@@ -20,105 +20,110 @@ from etl_pipeline.config.monitoring import Alerts
 from etl_pipeline.config.pipeline import expand
 from etl_pipeline.model.errors import ConfigError, PipelineError
 from etl_pipeline.monitor.conditions import Condition
-from etl_pipeline.monitor.quiet import quiet
+from etl_pipeline.monitor.loggers import silence_loggers
 from etl_pipeline.storage import Store
 
-_LONGEST = 600  # With its title and its link, it has to fit PagerDuty's 1,024 characters.
-_SENDING_SECONDS = 300
+_MAX_MESSAGE_CHARS = 600  # With its title and its link, it has to fit PagerDuty's 1,024 characters.
+_SEND_TIMEOUT_SECONDS = 300
 
 
-class _Note(BaseModel):
+class _AlertState(BaseModel):
     condition: Condition
-    #: When somebody began to send it. None once it has been sent, and 0 if that failed.
+    #: When a process began to send it, in epoch seconds. None once it is sent, and 0 if sending failed.
     sending_since: float | None = None
 
     @property
     def is_unsent(self) -> bool:
-        return self.sending_since is not None and time.time() - self.sending_since > _SENDING_SECONDS
+        return self.sending_since is not None and time.time() - self.sending_since > _SEND_TIMEOUT_SECONDS
 
 
 @dataclass(frozen=True)
 class Notifier:
     settings: Alerts
     store: Store
-    #: Where this source's notes are.
+    #: The folder in `store` with this source's alert states.
     folder: str
     #: What the alerts are about, and where to read more.
     subject: str
     link: str | None
 
-    def tell(self, conditions: Iterable[Condition]) -> Iterator[str]:
-        """Gives a warning for each that could not be sent. The next run or watch tries that again."""
+    def notify(self, conditions: Iterable[Condition]) -> Iterator[str]:
+        """Send alerts and recoveries. Each failure yields a warning, and the next run or watch retries it."""
         for condition in (each for each in conditions if each.name not in self.settings.mute):
             for name, url in self._addresses(condition).items():
                 try:
-                    (self._raise if condition.problem else self._end)(condition, url, name)
+                    (self._send_alert if condition.problem else self._send_recovery)(condition, url, name)
                 except PipelineError as error:
                     yield f"The alert {condition.name} could not be sent: {error}"
 
     def unsent(self) -> list[Condition]:
-        """Those for an address that has since been changed or removed are left out."""
-        notes = {name: note for name in self._names if (note := self._note(name)) and note.is_unsent}
-        return [note.condition for name, note in notes.items() if name in self._addresses(note.condition)]
+        """The alerts whose sending failed, except those for an address that is no longer configured."""
+        states = {
+            name: state for name in self._state_files if (state := self._read_state(name)) and state.is_unsent
+        }
+        return [state.condition for name, state in states.items() if name in self._addresses(state.condition)]
 
     def _addresses(self, condition: Condition) -> dict[str, SecretStr]:
-        """By the names of their notes."""
+        """The URLs that get this condition, by the name of each one's state file."""
         return {
             f"{condition.name}-{hashlib.sha256(url.get_secret_value().encode()).hexdigest()[:12]}": url
             for url in (condition.is_critical and self.settings.critical) or self.settings.warning
         }
 
     @cached_property
-    def _names(self) -> list[str]:
+    def _state_files(self) -> list[str]:
         try:
             return self.store.list(self.folder)
         except PipelineError:
             return []
 
-    def _raise(self, condition: Condition, url: SecretStr, name: str) -> None:
+    def _send_alert(self, condition: Condition, url: SecretStr, name: str) -> None:
         try:
             is_ours = self._claim(condition, name)
         except PipelineError:
             if not condition.is_critical:
                 raise
-            # What took the notes away may be the very cause, so it is better sent twice than never.
+            # The store's outage may be what this alert is about, so risk a duplicate and send it anyway.
             return self._send(condition, url)
         if is_ours:
-            note = _Note(condition=condition, sending_since=0)
+            state = _AlertState(condition=condition, sending_since=0)
             try:
                 self._send(condition, url)
-                note.sending_since = None
+                state.sending_since = None
             finally:
-                self.store.put(f"{self.folder}/{name}", note.model_dump_json().encode())
+                self.store.put(f"{self.folder}/{name}", state.model_dump_json().encode())
         return None
 
-    def _end(self, condition: Condition, url: SecretStr, name: str) -> None:
-        if name in self._names and self._claim(condition, f"{name}-end"):
+    def _send_recovery(self, condition: Condition, url: SecretStr, name: str) -> None:
+        if name in self._state_files and self._claim(condition, f"{name}-end"):
             try:
-                if (note := self._note(name)) and not note.is_unsent:
+                if (state := self._read_state(name)) and not state.is_unsent:
                     self._send(condition, url)
                 self.store.remove(f"{self.folder}/{name}")
             finally:
                 self.store.remove(f"{self.folder}/{name}-end")
 
     def _claim(self, condition: Condition, name: str) -> bool:
-        """Of several who would send the same at once, one may. Two who retry it at once might both."""
-        if note := self._note(name):
-            if note.condition.identity == condition.identity and not note.is_unsent:
+        """True for just one of the processes that try to send this alert at once.
+
+        Two that retry a failed alert at the same moment may both get True.
+        """
+        if state := self._read_state(name):
+            if state.condition.identity == condition.identity and not state.is_unsent:
                 return False
             self.store.remove(f"{self.folder}/{name}")
-        note = _Note(condition=condition, sending_since=time.time())
-        return self.store.claim(f"{self.folder}/{name}", note.model_dump_json().encode())
+        state = _AlertState(condition=condition, sending_since=time.time())
+        return self.store.claim(f"{self.folder}/{name}", state.model_dump_json().encode())
 
-    def _note(self, name: str) -> _Note | None:
+    def _read_state(self, name: str) -> _AlertState | None:
         stored = self.store.get(f"{self.folder}/{name}")
-        return _Note.model_validate_json(stored) if stored else None
+        return _AlertState.model_validate_json(stored) if stored else None
 
     def _send(self, condition: Condition, url: SecretStr) -> None:
         kind = "success" if not condition.problem else "failure" if condition.is_critical else "warning"
-        body = "\n".join(filter(None, [(condition.problem or "Recovered.")[:_LONGEST], self.link]))
+        body = "\n".join(filter(None, [(condition.problem or "Recovered.")[:_MAX_MESSAGE_CHARS], self.link]))
         title = f"{self.subject}: {condition.name.replace('_', ' ')}"
-        with quiet("apprise", "urllib3"):
+        with silence_loggers("apprise", "urllib3"):
             if not channel(url).notify(body=body, title=title, notify_type=kind, body_format="text"):
                 raise PipelineError(f"the {_scheme(url)} address did not take it.")
 
@@ -131,9 +136,9 @@ def channel(url: SecretStr) -> Any:
         raise ConfigError("alerts needs: pip install apprise") from None
     address = expand(url.get_secret_value())
     if _scheme(url) == "pagerduty" and "action=" not in address:
-        # Or a recovery would open a second incident.
+        # Without action=map, PagerDuty would open a second incident for the recovery.
         address += f"{'&' if '?' in address else '?'}action=map"
-    with quiet("apprise"):
+    with silence_loggers("apprise"):
         found = apprise.Apprise()
         if not found.add([address]):
             raise ConfigError(f"alerts: the {_scheme(url)} address is not one that Apprise can read.")

@@ -8,13 +8,13 @@ from etl_pipeline.config.monitoring import OpenTelemetry
 from etl_pipeline.config.pipeline import expand
 from etl_pipeline.model.errors import ConfigError, PipelineError
 from etl_pipeline.model.metrics import Metric
-from etl_pipeline.monitor.quiet import quiet
+from etl_pipeline.monitor.loggers import silence_loggers
 
 _UNITS = {"Count": "", "Percent": "%", "Seconds": "s"}
 
 
 def send(settings: OpenTelemetry, series: Sequence[tuple[Mapping[str, str], Sequence[Metric]]]) -> None:
-    """Each of the series is its labels and its metrics. They go as gauges."""
+    """Send metrics as gauges. Each item of `series` is a pair of labels and metrics."""
     try:
         from opentelemetry.exporter.otlp.proto.http.metric_exporter import OTLPMetricExporter
         from opentelemetry.sdk.metrics import MeterProvider
@@ -31,7 +31,7 @@ def send(settings: OpenTelemetry, series: Sequence[tuple[Mapping[str, str], Sequ
             meter.create_gauge(f"etl_pipeline.{each.name}", _UNITS[each.unit]).set(float(each.value), labels)
     endpoint = expand(settings.endpoint.get_secret_value()).rstrip("/").removesuffix("/v1/metrics")
     headers = {name: expand(value.get_secret_value()) for name, value in settings.headers.items()}
-    with quiet("opentelemetry", "urllib3"):
+    with silence_loggers("opentelemetry", "urllib3"):
         exporter = OTLPMetricExporter(f"{endpoint}/v1/metrics", headers=headers, timeout=5)
         try:
             data = reader.get_metrics_data()

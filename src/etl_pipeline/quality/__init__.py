@@ -1,4 +1,4 @@
-"""Great Expectations as the judge of rows. Importing this package takes seconds, which it keeps few."""
+"""Validation with Great Expectations. Importing that takes seconds, so this module shortens the import."""
 
 import gc
 import importlib.util
@@ -7,7 +7,7 @@ import os
 import sys
 
 os.environ["GX_ANALYTICS_ENABLED"] = "false"
-# Or it fills a task's log.
+# Its INFO messages would fill a task's log.
 logging.getLogger("great_expectations._docs_decorators").setLevel(logging.WARNING)
 
 # Only the rule about KL divergence uses SciPy's statistics, which are a quarter of the import.

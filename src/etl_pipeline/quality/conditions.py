@@ -1,7 +1,7 @@
-"""A rule's row condition, restated so that its literals compare right with the columns.
+"""Rewrites a rule's row condition so that its literals have the types of their columns.
 
-pandas finds no timestamp equal to the text "2024-06-01", and says nothing. So each literal is given its
-column's type, and the condition gets views of its own, whatever the rule needs of the same columns.
+pandas silently finds no timestamp equal to the text "2024-06-01". So each literal is converted, and the
+condition reads its own `View` of each column, independent of how the rule reads that column.
 """
 
 from __future__ import annotations
@@ -12,18 +12,18 @@ from datetime import UTC, datetime, timedelta
 
 from etl_pipeline.model.batches import Column
 from etl_pipeline.quality.rules import Rule
-from etl_pipeline.quality.views import View, like
+from etl_pipeline.quality.views import View, as_column_type
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
-def restate(rule: Rule, bound: Mapping[str, Column]) -> tuple[str, dict[str, View]]:
+def rewrite(rule: Rule, bound: Mapping[str, Column]) -> tuple[str, dict[str, View]]:
     """The condition as a pandas query, and the views that it names. Raises ValueError for a bad literal."""
-    restater = _Restater(bound)
-    return ast.unparse(restater.visit(rule.parse_condition())), restater.views
+    rewriter = _ConditionRewriter(bound)
+    return ast.unparse(rewriter.visit(rule.parse_condition())), rewriter.views
 
 
-class _Restater(ast.NodeTransformer):
+class _ConditionRewriter(ast.NodeTransformer):
     def __init__(self, bound: Mapping[str, Column]) -> None:
         self._bound = bound
         self.views: dict[str, View] = {}
@@ -65,5 +65,5 @@ def _literal(node: ast.expr) -> object:
 def _typed(value: object, column: Column) -> object:
     if isinstance(value, list | tuple):
         return [_typed(item, column) for item in value]
-    typed = like(value, column.type)
+    typed = as_column_type(value, column.type)
     return (typed - _EPOCH) // timedelta(microseconds=1) if isinstance(typed, datetime) else typed

@@ -1,7 +1,8 @@
-"""The call into Great Expectations.
+"""The adapter that calls Great Expectations.
 
-Its validator works out anew, for each frame, which metrics an expectation needs, and that takes three times
-as long as computing them for a chunk. So its three steps are taken here, and the first is kept.
+Its validator builds the graph of an expectation's metrics again for every frame, which takes three times as
+long as computing them for a chunk. So this module takes the validator's three steps itself (build the graph,
+resolve it, validate), and caches the first.
 """
 
 from __future__ import annotations
@@ -28,14 +29,14 @@ _EVERY_ROW = {
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Outcome:
     success: bool = False
     result: dict[str, Any] = field(default_factory=dict)
     #: Why the rule could not run.
     error: str | None = None
 
 
-class _Prepared:
+class _PreparedExpectation:
     """An expectation, and the graph of the metrics that it needs."""
 
     def __init__(self, rule: Rule, kwargs: dict[str, Any], engine: Any) -> None:
@@ -43,50 +44,50 @@ class _Prepared:
         self._expectation = ExpectationConfiguration(
             rule.type, kwargs | {"result_format": result_format}
         ).to_domain_obj()
-        self._needs = self._expectation.get_validation_dependencies(engine, {})
+        self._dependencies = self._expectation.get_validation_dependencies(engine, {})
         graph = ValidationGraph(engine)
-        for metric in self._needs.get_metric_configurations():
+        for metric in self._dependencies.get_metric_configurations():
             graph.build_metric_dependency_graph(metric, {})
         self.edges = graph.edges
 
-    def judge(self, metrics: dict[Any, Any], aborted: dict[Any, Any], engine: Any) -> Verdict:
+    def evaluate(self, metrics: dict[Any, Any], aborted: dict[Any, Any], engine: Any) -> Outcome:
         for failure in (aborted[edge.left.id] for edge in self.edges if edge.left.id in aborted):
-            return Verdict(error=_brief(failure["exception_info"].exception_message))
-        own = {name: metrics[metric.id] for name, metric in self._needs.metric_configurations.items()}
-        answer = self._expectation._validate(own, {"result_format": self._needs.result_format}, engine)
-        return Verdict(bool(answer["success"]), answer.get("result") or {})
+            return Outcome(error=_brief(failure["exception_info"].exception_message))
+        own = {name: metrics[metric.id] for name, metric in self._dependencies.metric_configurations.items()}
+        answer = self._expectation._validate(own, {"result_format": self._dependencies.result_format}, engine)
+        return Outcome(bool(answer["success"]), answer.get("result") or {})
 
 
-def run(rules: Mapping[Rule, dict[str, Any]], frame: pd.DataFrame) -> dict[Rule, Verdict]:
-    """Each rule's verdict, given its arguments."""
+def run(rules: Mapping[Rule, dict[str, Any]], frame: pd.DataFrame) -> dict[Rule, Outcome]:
+    """Run the rules on `frame`. `rules` maps each one to its keyword arguments."""
     # A batch made from a data source would hash the whole frame twice, which costs more than the rules.
     engine = PandasExecutionEngine(caching=False)
     engine.batch_manager.load_batch_list([Batch(data=frame)])
-    prepared, verdicts = {}, {}
+    prepared, outcomes = {}, {}
     for rule, kwargs in rules.items():
         try:
             prepared[rule] = _prepare(rule, kwargs, engine)
         except Exception as error:
-            verdicts[rule] = Verdict(error=_brief(error))
+            outcomes[rule] = Outcome(error=_brief(error))
     graph = ValidationGraph(engine, [edge for each in prepared.values() for edge in each.edges])
     metrics, aborted = graph.resolve({"catch_exceptions": True}, show_progress_bars=False)
     for rule, each in prepared.items():
         try:
-            verdicts[rule] = each.judge(metrics, aborted, engine)
+            outcomes[rule] = each.evaluate(metrics, aborted, engine)
         except Exception as error:
-            verdicts[rule] = Verdict(error=_brief(error))
-    return verdicts
+            outcomes[rule] = Outcome(error=_brief(error))
+    return outcomes
 
 
-_kept: dict[str, _Prepared] = {}
+_prepared_cache: dict[str, _PreparedExpectation] = {}
 
 
-def _prepare(rule: Rule, kwargs: dict[str, Any], engine: Any) -> _Prepared:
-    if rule.scope is Scope.BATCH:  # What these need may depend on the frame.
-        return _Prepared(rule, kwargs, engine)
-    if (key := repr((rule.type, kwargs))) not in _kept:
-        _kept[key] = _Prepared(rule, kwargs, engine)
-    return _kept[key]
+def _prepare(rule: Rule, kwargs: dict[str, Any], engine: Any) -> _PreparedExpectation:
+    if rule.scope is Scope.BATCH:  # Not cached: the metrics of a batch rule may depend on the frame.
+        return _PreparedExpectation(rule, kwargs, engine)
+    if (key := repr((rule.type, kwargs))) not in _prepared_cache:
+        _prepared_cache[key] = _PreparedExpectation(rule, kwargs, engine)
+    return _prepared_cache[key]
 
 
 def _brief(error: object) -> str:

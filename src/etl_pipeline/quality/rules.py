@@ -29,7 +29,7 @@ _ABOUT_COLUMNS = r"expect_table_column|expect_column_to_exist"
 _NEEDS_SQL = r"_like_pattern|_other_table|_query_results_|unexpected_rows_expectation"
 _QUERY_TOKENS = r"""`([^`]+)`|[&|]|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
 _NOT_ARGUMENTS = ("severity", "description", "notes", "meta")
-_SUBJECTS = ("column", "column_A", "column_B", "column_list", "column_set")
+_COLUMN_ARGUMENTS = ("column", "column_A", "column_B", "column_list", "column_set")
 
 
 class Scope(Enum):
@@ -64,15 +64,17 @@ class Rule:
         return bool(self.extras.get("severity", "critical") == "critical")
 
     @property
-    def subjects(self) -> list[str]:
-        """The columns that it judges, as it spells them."""
-        named = (self.kwargs[key] for key in _SUBJECTS if self.kwargs.get(key))
+    def column_names(self) -> list[str]:
+        """The columns that the rule checks, as they are written in its arguments."""
+        named = (self.kwargs[key] for key in _COLUMN_ARGUMENTS if self.kwargs.get(key))
         return [name for value in named for name in ([value] if isinstance(value, str) else value)]
 
     @cached_property
     def description(self) -> str:
         arguments = {
-            key: value for key, value in self.kwargs.items() if key not in (*_SUBJECTS, "condition_parser")
+            key: value
+            for key, value in self.kwargs.items()
+            if key not in (*_COLUMN_ARGUMENTS, "condition_parser")
         }
         listed = ", ".join(f"{key}={_brief(value)}" for key, value in arguments.items())
         return str(self.extras.get("description") or (f"{self.type}({listed})" if listed else self.type))
@@ -83,18 +85,18 @@ class Rule:
         query = getattr(
             condition, "pass_through_filter", None
         ) or PandasExecutionEngine().condition_to_filter_clause(condition)
-        ticked: dict[str, str] = {}
+        backticked: dict[str, str] = {}
 
         def as_python(token: re.Match[str]) -> str:
             if token[1]:
-                ticked[alias := f"_ticked_{len(ticked)}"] = token[1]
+                backticked[alias := f"_ticked_{len(backticked)}"] = token[1]
                 return alias
             return {"&": " and ", "|": " or "}.get(token[0], token[0])
 
         tree = ast.parse(re.sub(_QUERY_TOKENS, as_python, query).strip(), mode="eval").body
         for node in ast.walk(tree):
             if isinstance(node, ast.Name):
-                node.id = ticked.get(node.id, node.id)
+                node.id = backticked.get(node.id, node.id)
         return tree
 
     def _names_in_condition(self) -> list[str]:
@@ -116,7 +118,7 @@ class Rule:
             column.name: column for column in columns
         }
         bound = {}
-        for name in [*self.subjects, *self._names_in_condition()]:
+        for name in [*self.column_names, *self._names_in_condition()]:
             if column := known.get(name) or known.get(fold(name)):
                 bound[name] = column
             elif not self.is_about_columns:
@@ -126,11 +128,11 @@ class Rule:
         return bound
 
 
-def read_rules(pipeline: Pipeline, judged: Validated) -> list[Rule]:
+def read_rules(pipeline: Pipeline, settings: Validated) -> list[Rule]:
     """Raises `ConfigError` for an expectation that Great Expectations would drop or could not run."""
     rules = []
-    if judged.suite:
-        file = pipeline.suite_file(judged.suite)
+    if settings.suite:
+        file = pipeline.suite_file(settings.suite)
         try:
             entries = json.loads(file.read_bytes())["expectations"]
             rules += [
@@ -140,8 +142,8 @@ def read_rules(pipeline: Pipeline, judged: Validated) -> list[Rule]:
             raise ConfigError(f"{file}, line {error.lineno}: not valid JSON: {error.msg}.") from None
         except (OSError, LookupError, TypeError, ValueError):
             raise ConfigError(f'{file}: not a suite. It needs a list called "expectations".') from None
-    for index, entry in enumerate(judged.expect):
-        rules.append(_rule(entry, f"{pipeline.file.name}: {judged.setting}.expect.{index}"))
+    for index, entry in enumerate(settings.expect):
+        rules.append(_rule(entry, f"{pipeline.file.name}: {settings.setting}.expect.{index}"))
     return rules
 
 

@@ -1,7 +1,7 @@
-"""Typed columns, and a rule's bounds, brought into the one representation in which they compare right.
+"""Converts typed columns and a rule's bounds to representations that compare correctly in pandas.
 
-Great Expectations turns every bound into a float, so a decimal is shown to it as the nearest float. Up
-to 15 digits that keeps both order and equality; a longer value is shown as an exact fraction instead.
+Great Expectations turns every bound into a float, so a decimal is passed to it as the nearest float. Up to 15
+digits that keeps both order and equality. A longer value is passed as an exact fraction.
 """
 
 from __future__ import annotations
@@ -39,7 +39,7 @@ class View:
     #: Sums are taken in units of the last decimal, in which floats add exactly.
     scale: int = 0
 
-    def show(self, rows: pl.DataFrame, text: pl.DataFrame | None, *, exact: bool) -> Any:
+    def to_pandas(self, rows: pl.DataFrame, text: pl.DataFrame | None, *, exact: bool) -> Any:
         values = rows[self.column]
         if self.form == "spelling" and text is not None and self.column in text:
             values = text[self.column].set(values.is_null(), None)
@@ -64,15 +64,16 @@ class View:
 
 def views(rule: Rule, bound: Mapping[str, Column]) -> dict[str, View]:
     """A view of each column that a rule judges, under the name that the rule has for it."""
-    shown = {name: View(bound[name].name) for name in rule.subjects}
-    for name in rule.subjects:
+    shown = {name: View(bound[name].name) for name in rule.column_names}
+    for name in rule.column_names:
         column = bound[name]
         if re.search(_SUMS, rule.type):
             shown[name] = View(column.name, scale=sum_scale(rule, bound))
         elif column.type.kind in ("text", "json"):
             shown[name] = View(column.name, "objects" if rule.is_about_type else "values")
         elif re.search(_ABOUT_TEXT, rule.type):
-            # 17850.0 is the integer 17850. Other types have no one text, so the file's is judged.
+            # An integer is matched in its canonical form, so 17850.0 is "17850". Other types have no single
+            # text form, so they are matched as the file wrote them.
             shown[name] = View(
                 column.name, "text" if column.type.kind in ("integer", "minor_units") else "spelling"
             )
@@ -84,27 +85,29 @@ def arguments(rule: Rule, bound: Mapping[str, Column]) -> dict[str, Any]:
     kwargs = dict(rule.kwargs)
     if rule.is_about_columns:
         for key in kwargs.keys() & {"column", "column_list", "column_set"}:
-            named = [bound[name].name if name in bound else name for name in rule.subjects]
+            named = [bound[name].name if name in bound else name for name in rule.column_names]
             kwargs[key] = named[0] if key == "column" else named
         return kwargs
 
-    types = [bound[name].type for name in rule.subjects]
+    types = [bound[name].type for name in rule.column_names]
     bounds = [key for key in ("min_value", "max_value", "sum_total") if kwargs.get(key) is not None]
     if scale := sum_scale(rule, bound):
         kwargs |= {key: float(Decimal(str(kwargs[key])).scaleb(scale)) for key in bounds}
     elif re.search(_BOUNDS_ARE_VALUES, rule.type) and types[0].kind != "text":
-        kwargs |= {key: like(kwargs[key], types[0]) for key in bounds}
+        kwargs |= {key: as_column_type(kwargs[key], types[0]) for key in bounds}
     if kwargs.get("value_set"):
-        kwargs["value_set"] = [like(value, types[0]) for value in kwargs["value_set"]]
+        kwargs["value_set"] = [as_column_type(value, types[0]) for value in kwargs["value_set"]]
     if kwargs.get("value_pairs_set"):
-        kwargs["value_pairs_set"] = [tuple(map(like, pair, types)) for pair in kwargs["value_pairs_set"]]
+        kwargs["value_pairs_set"] = [
+            tuple(map(as_column_type, pair, types)) for pair in kwargs["value_pairs_set"]
+        ]
     return kwargs
 
 
 def sum_scale(rule: Rule, bound: Mapping[str, Column]) -> int:
-    if not re.search(_SUMS, rule.type) or any(bound[name].type.kind == "float" for name in rule.subjects):
+    if not re.search(_SUMS, rule.type) or any(bound[name].type.kind == "float" for name in rule.column_names):
         return 0
-    return max(bound[name].type.scale for name in rule.subjects)
+    return max(bound[name].type.scale for name in rule.column_names)
 
 
 def needs_exact_numbers(rule: Rule) -> bool:
@@ -128,7 +131,7 @@ def _exact_number(value: int | Decimal | None) -> int | float | Fraction:
     return float(value) if Decimal(repr(float(value))) == value else Fraction(value)
 
 
-def like(value: Any, column_type: ColumnType) -> Any:
+def as_column_type(value: Any, column_type: ColumnType) -> Any:
     """A value from a suite as its column would hold it. Raises ValueError if it cannot be."""
     if value is None:
         return None

@@ -28,7 +28,7 @@ class Archive:
         return [name for name in reversed(self.store.list(self.folder(kind))) if name[0].isdigit()]
 
     def by_run(self, kind: Kind) -> dict[str, str]:
-        """The page at which to start, by the first 8 characters of its run's id."""
+        """Each run's report or Data Docs index, by the first 8 characters of its run id."""
         ending = "" if kind == "reports" else "/index.html"
         return {
             name.removesuffix(".html")[-8:]: f"{self.folder(kind)}/{name}{ending}"
@@ -42,7 +42,7 @@ class Archive:
             self.store.remove(f"{self.folder(kind)}/{old}")
         return f"{self.folder(kind)}/{entry}"
 
-    def holds(self, name: str) -> bool:
+    def has_page(self, name: str) -> bool:
         """Whether this is the name of one of the source's own pages."""
         folders = "|".join(re.escape(self.folder(kind)) for kind in ("reports", "data_docs"))
         return bool(re.fullmatch(rf"({folders})(/\w[\w.-]{{0,99}}){{1,2}}\.html", name))

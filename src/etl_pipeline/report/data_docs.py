@@ -51,7 +51,10 @@ def write(archive: Archive, run: RunResult) -> str:
 
 
 def _index_source(archive: Archive) -> None:
-    """The runs' summaries are read once, and then kept together. One that a race left out is read again."""
+    """Write the source's index. Run summaries are cached in runs.json, so that each is read once.
+
+    A summary that a concurrent run dropped from the cache is read again.
+    """
     store, folder = archive.store, archive.folder("data_docs")
     known = {run["folder"]: run for run in json.loads(store.get(f"{folder}/{_RUNS}") or "[]")}
     runs = []

@@ -35,15 +35,15 @@ class _Section:
         self._threshold = pipeline.quality.null_threshold
         self._findings = findings = [batch.findings for batch in run.batches]
         self.rows_seen = sum(each.read for each in findings)
-        #: The rows that the table now has, or that did what they came to do.
+        #: The rows that were inserted, updated or already there, and the delete events that applied.
         self.rows_loaded = (
             run.counts.inserted + run.counts.updated + run.counts.unchanged + run.counts.deleted
         )
         self.types = {name: kind for each in findings for name, kind in each.types.items()}
         self.passed_over = sum((Counter(each.passed_over) for each in findings), Counter[str]())
         self.cleaned = sum((Counter(each.cleaned) for each in findings), Counter[str]())
-        is_near = run.data_docs and type(run.data_docs) is type(page)
-        self.data_docs = is_near and quote(os.path.relpath(str(run.data_docs), Path(page).parent))
+        is_same_store = run.data_docs and type(run.data_docs) is type(page)
+        self.data_docs = is_same_store and quote(os.path.relpath(str(run.data_docs), Path(page).parent))
 
     @property
     def health(self) -> str:
@@ -92,12 +92,12 @@ class _Section:
         halted = [batch.gate for batch in failed if batch.gate]
         ignored = [f"{each.ignored_gate} ignored" for each in self._findings if each.ignored_gate]
         flagged = sum(is_over for *_, is_over in self.nulls)
-        doubts = {
+        issues = {
             "rejected": run.counts.rejected,
             "expectations not met": len(unmet),
             "columns often empty": flagged,
         }
-        found = ", ".join(f"{count:,} {what}" for what, count in doubts.items() if count)
+        found = ", ".join(f"{count:,} {what}" for what, count in issues.items() if count)
         steps = [
             ("Extract" if self.source else "Query", _state(unread, None), f"{self.rows_seen:,} rows"),
             (
@@ -111,8 +111,8 @@ class _Section:
         return [step for step in steps if self.source or step[0] != "Gates"]
 
 
-def _state(failure: object, doubt: object) -> str:
-    return "FAIL" if failure else "WARNING" if doubt else "PASS"
+def _state(failure: object, warning: object) -> str:
+    return "FAIL" if failure else "WARNING" if warning else "PASS"
 
 
 def _worst(states: Iterable[str]) -> str:

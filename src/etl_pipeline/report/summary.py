@@ -10,7 +10,7 @@ from etl_pipeline.config.transforms import TRANSFORMS
 from etl_pipeline.model.errors import listed
 from etl_pipeline.model.results import RunResult
 
-_MOST_LINES = 5
+_MAX_LINES = 5
 
 
 def summarise(run: RunResult) -> list[str]:
@@ -34,14 +34,14 @@ def summarise(run: RunResult) -> list[str]:
         lines.append(
             f"{_count(run.counts.read, 'row')} read for {run.table}{': ' if outcomes else ''}{outcomes}"
         )
-    asides = {
+    side_counts = {
         f"{_count(run.skipped_files, 'file')} skipped as already loaded": run.skipped_files,
         f"{_count(run.removed, 'earlier row')} replaced or removed": run.removed,
         f"{_count(run.resolved, 'earlier reject')} resolved": run.resolved,
         f"{_count(run.passed_over, 'line')} passed over (not records, or out of window)": run.passed_over,
         f"Mark: {run.watermark}": run.watermark,
     }
-    lines += [aside for aside, count in asides.items() if count]
+    lines += [line for line, count in side_counts.items() if count]
     lines += [
         f"{_count(each.resolved, 'orphan')} of {each.source} found a parent (run {each.run_id[:8]})"
         for each in run.adoptions
@@ -51,7 +51,7 @@ def summarise(run: RunResult) -> list[str]:
     if cleaned:
         lines.append(f"Cleaned: {listed([f'{change} ({count:,})' for change, count in cleaned.items()], 5)}")
     lines += _reasons(run)
-    lines += _capped([f"Warning: {warning}" for warning in run.all_warnings] + _broken_soft_rules(run))
+    lines += _capped([f"Warning: {warning}" for warning in run.all_warnings] + _unmet_warning_rules(run))
     lines += _capped([f"Error: {error}" for error in (run.error or "").splitlines()])
     lines += [f"Run: {run.run_id}"] if loaded and not (is_build or run.dry_run) else []
     pages = {"Report": run.report, "Data Docs": run.data_docs}
@@ -60,7 +60,7 @@ def summarise(run: RunResult) -> list[str]:
 
 
 def printable(text: str) -> str:
-    """Text from a file, with nothing left in it that a terminal would obey."""
+    """Escape control characters, so that text from a file cannot send commands to a terminal."""
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
 
 
@@ -81,15 +81,15 @@ def _reasons(run: RunResult) -> list[str]:
     )
 
 
-def _broken_soft_rules(run: RunResult) -> list[str]:
+def _unmet_warning_rules(run: RunResult) -> list[str]:
     rules = (rule for batch in run.batches for rule in batch.findings.rules)
     broken = (rule for rule in rules if not rule.success and rule.expectation.get("severity") == "warning")
     return list(dict.fromkeys(f"Warning: not met: {rule.description}" for rule in broken))
 
 
 def _capped(lines: list[str]) -> list[str]:
-    hidden = len(lines) - _MOST_LINES
-    return [*lines[:_MOST_LINES], f"and {hidden:,} more in the report"] if hidden > 1 else lines
+    hidden = len(lines) - _MAX_LINES
+    return [*lines[:_MAX_LINES], f"and {hidden:,} more in the report"] if hidden > 1 else lines
 
 
 def _count(number: int, noun: str) -> str:

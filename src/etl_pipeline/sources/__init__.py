@@ -47,7 +47,7 @@ FORMATS: dict[str, Callable[[Path, str, Source], Reader]] = {
 }
 
 
-#: The sources that are asked for their rows. Each writes them to a file, which its reader then reads.
+#: Source types that are queried. `fetch` saves the rows to a file, which the type's reader then reads.
 FETCHERS = {"api": api.fetch, "sql": sql.fetch}
 
 

@@ -1,4 +1,4 @@
-"""Metrics and alerts: after a run, and on a watch of their own. Neither ever fails a load."""
+"""Sends metrics and alerts, after a run and from the watch DAG. A failure to send never fails a load."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def monitor(environment: Environment, result: RunResult) -> RunResult:
     if result.dry_run or not (pipeline.alerts or settings.cloudwatch or settings.opentelemetry):
         return result
     adoptions = [monitor(environment, each) for each in result.adoptions]
-    found = [] if result.is_replay else list(conditions.of_run(result))
+    found = [] if result.is_replay else list(conditions.run_conditions(result))
     if source:
         [status] = registry(environment, [source])
         attempts = sum(batch.attempts for batch in result.batches)
@@ -38,12 +38,13 @@ def monitor(environment: Environment, result: RunResult) -> RunResult:
                 cloudwatch.send(settings.cloudwatch, environment.connections, _labels(status), metrics)
         _send_gauges(pipeline, [status], warnings, metrics)
         if pipeline.alerts and not result.is_replay:
-            found += conditions.of_rows(result, pipeline.alerts)
-            # A run that has failed says so itself, so here it only ends such alerts.
-            standing = _standing(pipeline, source, status)
+            found += conditions.load_conditions(result, pipeline.alerts)
+            # A failed run has its own alert, so it may clear the lag and stale alerts but does not raise
+            # them.
+            health = _health_conditions(pipeline, source, status)
             found += [
                 each
-                for each in standing
+                for each in health
                 if not (result.error and each.problem and each.name != "daily_rejects")
             ]
     alert(environment, result.source, found, warnings, result)
@@ -51,7 +52,7 @@ def monitor(environment: Environment, result: RunResult) -> RunResult:
 
 
 def watch(environment: Environment) -> list[str]:
-    """Look at each source, since one that has stalled cannot report itself. Returns what was not sent."""
+    """Check every source, since one that has stalled cannot report itself. Returns the send errors."""
     pipeline, warnings = environment.pipeline, list[str]()
     statuses = registry(environment, list(pipeline.sources.values()))
     _send_gauges(pipeline, statuses, warnings)
@@ -59,7 +60,10 @@ def watch(environment: Environment) -> list[str]:
     alert(environment, "", [Condition("unreachable", outage)], warnings)
     for status in statuses:
         alert(
-            environment, status.source, _standing(pipeline, pipeline.source(status.source), status), warnings
+            environment,
+            status.source,
+            _health_conditions(pipeline, pipeline.source(status.source), status),
+            warnings,
         )
     if pipeline.transforms:
         alert(environment, TRANSFORMS, [], warnings)
@@ -73,7 +77,10 @@ def alert(
     warnings: list[str],
     run: RunResult | None = None,
 ) -> None:
-    """`name` is a source's, or empty for the pipeline as a whole. What is still unsent goes too."""
+    """Send these conditions, and retry earlier ones that failed to send.
+
+    `name` is a source's name, or empty for an alert about the whole pipeline.
+    """
     pipeline = environment.pipeline
     if not pipeline.alerts:
         return
@@ -91,10 +98,10 @@ def alert(
             link += f"/runs/{run.run_id}/report" if run and run.report else ""
         subject = f"{pipeline.name} / {name}" if name else pipeline.name
         notifier = Notifier(pipeline.alerts, store, archive.folder("alerts"), subject, link)
-        warnings += notifier.tell({each.name: each for each in [*notifier.unsent(), *found]}.values())
+        warnings += notifier.notify({each.name: each for each in [*notifier.unsent(), *found]}.values())
 
 
-def _standing(pipeline: Pipeline, source: Source, status: SourceStatus) -> Iterator[Condition]:
+def _health_conditions(pipeline: Pipeline, source: Source, status: SourceStatus) -> Iterator[Condition]:
     if not pipeline.alerts or status.health in ("new", "unknown"):
         return
     lag = timedelta(seconds=status.lag_seconds or 0)

@@ -1,4 +1,4 @@
-"""The folders in which a run keeps its downloads and chunks, and what becomes of them."""
+"""The folders in which a run keeps its downloads and chunks, and their cleanup."""
 
 from __future__ import annotations
 
@@ -74,7 +74,7 @@ def raising_on_sigterm() -> Iterator[None]:
 
 
 def sweep(store: Store) -> None:
-    """Remove what other runs left, once it is old."""
+    """Remove the work areas that earlier runs left, once they are WORK_AREA_DAYS old."""
     oldest = f"{datetime.now(UTC) - timedelta(days=limits.WORK_AREA_DAYS):%Y%m%d}"
     for area in store.list(""):
         if re.fullmatch(_AREA, area) and area < oldest:

@@ -1,4 +1,4 @@
-"""A folder that we write to, on disk or on S3."""
+"""Disk, S3 and SFTP. A `Store` is a folder that we write to, and a `Place` holds a source's files."""
 
 from __future__ import annotations
 
@@ -14,10 +14,10 @@ class Store(Protocol):
     """Names are relative, with / between their parts. A failure that may pass is a `TransientError`."""
 
     def put(self, name: str, content: bytes | Path) -> None:
-        """A reader meets all of the file, or none of it."""
+        """Write atomically: a reader sees the whole file or none of it."""
 
     def claim(self, name: str, content: bytes) -> bool:
-        """Put it, unless there is such a file. Of several who try at once, one succeeds."""
+        """Create the file unless it exists. Of several concurrent callers, exactly one gets True."""
 
     def copy(self, name: str, to: str) -> bool:
         """False if there is no such file."""
@@ -32,7 +32,7 @@ class Store(Protocol):
         """A file, or a folder with all that it holds."""
 
     def locate(self, name: str) -> Path | str:
-        """For people: its path, or its URL."""
+        """The path or URL, for messages and links."""
 
 
 def open_store(folder: str, root: Path, conn_id: str | None, connections: Connections) -> Store:

@@ -31,7 +31,7 @@ class BucketStore:
     def claim(self, name: str, content: bytes) -> bool:
         with (
             s3_errors.translated(self.locate(name), "written"),
-            s3_errors.unless("PreconditionFailed", "ConditionalRequestConflict"),
+            s3_errors.ignoring("PreconditionFailed", "ConditionalRequestConflict"),
         ):
             self._client.put_object(
                 Bucket=self._bucket, Key=self._prefix + name, Body=content, IfNoneMatch="*"
@@ -40,7 +40,7 @@ class BucketStore:
         return False
 
     def copy(self, name: str, to: str) -> bool:
-        with s3_errors.translated(self.locate(to), "written"), s3_errors.unless(*s3_errors.MISSING):
+        with s3_errors.translated(self.locate(to), "written"), s3_errors.ignoring(*s3_errors.NOT_FOUND_CODES):
             self._client.copy(
                 {"Bucket": self._bucket, "Key": self._prefix + name}, self._bucket, self._prefix + to
             )
@@ -48,7 +48,7 @@ class BucketStore:
         return False
 
     def get(self, name: str) -> bytes | None:
-        with s3_errors.translated(self.locate(name)), s3_errors.unless(*s3_errors.MISSING):
+        with s3_errors.translated(self.locate(name)), s3_errors.ignoring(*s3_errors.NOT_FOUND_CODES):
             return bytes(self._client.get_object(Bucket=self._bucket, Key=self._prefix + name)["Body"].read())
         return None
 
@@ -67,7 +67,7 @@ class BucketStore:
                 with s3_errors.translated(self.locate(name), "removed"):
                     answer = self._client.delete_objects(Bucket=self._bucket, Delete={"Objects": objects})
                 for refusal in answer.get("Errors", ()):  # These come with a status of 200.
-                    raise (TransientError if refusal["Code"] in s3_errors.PASSING else BatchError)(
+                    raise (TransientError if refusal["Code"] in s3_errors.TRANSIENT_CODES else BatchError)(
                         f"{self.locate(name)}: cannot be removed: S3 answered {refusal['Code']}."
                     )
 

@@ -18,13 +18,14 @@ class DiskStore:
     root: Path
 
     def put(self, name: str, content: bytes | Path) -> None:
-        with writing(self.root / name) as draft:
+        with writing(self.root / name) as temporary:
             if isinstance(content, Path):
-                shutil.copyfile(content, draft)
-                with draft.open("rb") as written:  # It may be the only copy of rows that are about to commit.
+                shutil.copyfile(content, temporary)
+                # fsync, because this may be the only copy of rows whose batch is about to commit.
+                with temporary.open("rb") as written:
                     os.fsync(written.fileno())
             else:
-                draft.write_bytes(content)
+                temporary.write_bytes(content)
 
     def claim(self, name: str, content: bytes) -> bool:
         with disk():
@@ -56,7 +57,8 @@ class DiskStore:
                 shutil.rmtree(path, ignore_errors=True)  # Another run may be removing it too.
             else:
                 path.unlink(missing_ok=True)
-            # Empty ones go, but not those that other sources write in.
+            # Remove parent folders that are now empty, except the top two levels, which other sources may be
+            # writing in.
             for folder in Path(name).parents[:-3]:
                 with suppress(OSError):
                     (self.root / folder).rmdir()
@@ -67,15 +69,15 @@ class DiskStore:
 
 @contextmanager
 def writing(file: Path) -> Iterator[Path]:
-    """A draft to write to. It becomes `file` once it is whole."""
-    draft = file.with_name(f".{uuid4().hex}")
+    """Yields a temporary path, which is renamed to `file` if the block succeeds."""
+    temporary = file.with_name(f".{uuid4().hex}")
     with disk():
         file.parent.mkdir(parents=True, exist_ok=True)
         try:
-            yield draft
-            draft.replace(file)
+            yield temporary
+            temporary.replace(file)
         finally:
-            draft.unlink(missing_ok=True)
+            temporary.unlink(missing_ok=True)
 
 
 @contextmanager

@@ -25,7 +25,7 @@ class LocalPlace(Place):
         return "." if location == str(self._root) else location.removeprefix(self._prefix)
 
     def find(self, name: str) -> Listed:
-        """The stamp changes with every write, even one that puts back an old date."""
+        """The stamp includes ctime, so it changes even after a write that restores the old mtime."""
         try:
             status = os.stat(name if name.startswith(os.sep) else self._prefix + name)  # noqa: PTH116
         except OSError:
@@ -41,7 +41,7 @@ class LocalPlace(Place):
         # Unlike Path.glob, glob.glob takes absolute patterns and leaves hidden files alone.
         for found in glob.glob(pattern, root_dir=self._root, recursive=True):  # noqa: PTH207
             file = self.find(self.name(os.path.normpath(found)))
-            if file.stamp:  # The usual case, which is spared any Path.
+            if file.stamp:  # A plain file, the usual case. Building no Path for it keeps large listings fast.
                 yield file
                 continue
             path = self._root / found

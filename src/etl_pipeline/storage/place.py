@@ -20,6 +20,8 @@ WILDCARD = r"[*?[]"
 
 @dataclass(frozen=True)
 class Listed:
+    """A file as a folder's listing describes it."""
+
     name: str
     size: int = 0
     #: Changes whenever the content may have. Empty for a file that is not there.
@@ -28,7 +30,7 @@ class Listed:
 
 
 class Place(ABC):
-    """Its methods raise `TransientError` for a failure that may pass, else `BatchError`.
+    """Lists a source's files. Raises `TransientError` for a transient failure, else `BatchError`.
 
     A path is as the user writes it, a location is absolute and has no scheme, and a name is what lineage
     and messages show.
@@ -55,7 +57,10 @@ class Place(ABC):
         return natsorted(files, key=lambda file: (posixpath.splitext(file.name)[0], file.name))
 
     def pick(self, pattern: str, path: str) -> Listed:
-        """The one file that a run was asked for. Whoever may trigger a run may not read just any file."""
+        """Resolve `--path` or the `path` param, which must be under the source's folder and have its suffix.
+
+        Otherwise anyone who may trigger a run could read any file on the worker.
+        """
         located = self.locate(pattern)
         suffix = PurePosixPath(located).suffix
         folder = re.sub(rf"[^/]*({WILDCARD}.*)?$", "", located, count=1)
@@ -96,8 +101,10 @@ class RemotePlace(Place):
         matcher = glob.compile(pattern, flags=glob.GLOBSTAR | glob.FORCEUNIX)
         for file in self._walk(prefix, depth):
             location = PurePosixPath(file.name.removeprefix(self._base))
-            holders = (each for each in location.parents if folders and matcher.match(str(each)))
-            if matcher.match(str(location)) or any(is_data(location.relative_to(each)) for each in holders):
+            matching_folders = (each for each in location.parents if folders and matcher.match(str(each)))
+            if matcher.match(str(location)) or any(
+                is_data(location.relative_to(each)) for each in matching_folders
+            ):
                 yield file
 
 

@@ -1,4 +1,4 @@
-"""Telling S3's failures apart."""
+"""Sorts S3's errors into transient and permanent ones."""
 
 from __future__ import annotations
 
@@ -11,9 +11,9 @@ from s3transfer.exceptions import S3DownloadFailedError
 
 from etl_pipeline.model.errors import BatchError, TransientError
 
-MISSING = ("404", "NoSuchKey")
-PASSING = ("InternalError", "RequestTimeout", "ServiceUnavailable", "SlowDown")
-_MAY_PASS = (exceptions.ConnectionError, exceptions.HTTPClientError, exceptions.IncompleteReadError)
+NOT_FOUND_CODES = ("404", "NoSuchKey")
+TRANSIENT_CODES = ("InternalError", "RequestTimeout", "ServiceUnavailable", "SlowDown")
+_TRANSIENT_ERRORS = (exceptions.ConnectionError, exceptions.HTTPClientError, exceptions.IncompleteReadError)
 
 
 @contextmanager
@@ -22,23 +22,23 @@ def translated(name: str, verb: str = "read") -> Iterator[None]:
     try:
         yield
     except exceptions.ClientError as error:
-        # The code alone: some of S3's messages quote the access key.
+        # Report only the error code, because some of S3's messages quote the access key.
         code, status = (
             error.response["Error"].get("Code"),
             error.response["ResponseMetadata"]["HTTPStatusCode"],
         )
-        if status >= 500 or status == 429 or code in PASSING:
+        if status >= 500 or status == 429 or code in TRANSIENT_CODES:
             raise TransientError(f"{name}: S3 answered {code}.") from None
-        problem = "there is no such file" if code in MISSING else f"S3 answered {code}"
+        problem = "there is no such file" if code in NOT_FOUND_CODES else f"S3 answered {code}"
         raise BatchError(f"{name}: cannot be {verb}: {problem}. Check path and conn_id.") from None
-    except (*_MAY_PASS, RetriesExceededError, S3DownloadFailedError) as error:
+    except (*_TRANSIENT_ERRORS, RetriesExceededError, S3DownloadFailedError) as error:
         raise TransientError(f"{name}: S3 cannot be reached: {error}") from None
     except exceptions.BotoCoreError as error:
         raise BatchError(f"{name}: {error}. Check conn_id.") from None
 
 
 @contextmanager
-def unless(*codes: str) -> Iterator[None]:
+def ignoring(*codes: str) -> Iterator[None]:
     """Go on past an error with one of these codes."""
     try:
         yield

@@ -18,8 +18,8 @@ from etl_pipeline.model.connections import Connections
 from etl_pipeline.model.errors import BatchError, TransientError
 from etl_pipeline.storage.place import Listed, RemotePlace, unreadable
 
-_SILENCE_SECONDS = 60
-_DEEPEST = 20  # Links can lead in a circle.
+_TIMEOUT_SECONDS = 60
+_MAX_DEPTH = 20  # Symbolic links can form a loop.
 
 
 class SftpPlace(RemotePlace):
@@ -31,7 +31,7 @@ class SftpPlace(RemotePlace):
             except FileNotFoundError:
                 raise BatchError(f'The key_file of the connection "{conn_id}" is not there.') from None
             self._sftp = self._ssh.open_sftp()
-            self._sftp.get_channel().settimeout(_SILENCE_SECONDS)
+            self._sftp.get_channel().settimeout(_TIMEOUT_SECONDS)
 
     def find(self, name: str) -> Listed:
         status = self._status(self.locate(name))
@@ -46,7 +46,7 @@ class SftpPlace(RemotePlace):
 
     def _walk(self, prefix: str, depth: int | None) -> Iterator[Listed]:
         folder, _, start = prefix.rpartition("/")
-        depth = _DEEPEST if depth is None else depth
+        depth = _MAX_DEPTH if depth is None else depth
         if not self._status(folder or "/"):
             return
         with _errors(self.name(folder)):
@@ -69,7 +69,8 @@ class SftpPlace(RemotePlace):
 
 def _listed(name: str, status: paramiko.SFTPAttributes) -> Listed:
     modified = datetime.fromtimestamp(status.st_mtime, UTC)
-    # SFTP's times are whole seconds, so a file of this very second may change again unseen.
+    # SFTP times are whole seconds, so a file modified just now could change again with the same mtime. Give
+    # it a random stamp, so that the next run reads it again.
     is_fresh = abs(datetime.now(UTC) - modified) < timedelta(seconds=2)
     return Listed(
         name, status.st_size, f"{status.st_size}:{uuid4() if is_fresh else status.st_mtime}", modified

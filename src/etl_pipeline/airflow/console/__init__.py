@@ -11,8 +11,11 @@ from airflow.plugins_manager import AirflowPlugin
 from etl_pipeline.airflow.links import PREFIX, console_path
 
 
-class _Deferred:
-    """Every Airflow process loads the plugins, and only the API server should pay for the application."""
+class _LazyApp:
+    """Creates the FastAPI app on its first request.
+
+    Every Airflow process loads the plugins, but only the API server needs the app and its slow imports.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -31,7 +34,7 @@ def plugin(folder: Path) -> type[AirflowPlugin]:
     class Console(AirflowPlugin):
         name = "etl_pipeline"
 
-    Console.fastapi_apps = [{"name": "etl-pipeline", "app": _Deferred(folder), "url_prefix": PREFIX}]
+    Console.fastapi_apps = [{"name": "etl-pipeline", "app": _LazyApp(folder), "url_prefix": PREFIX}]
     Console.external_views = [
         {"name": "Sources", "destination": "nav", "url_route": "sources", "href": f"{console_path()}/"},
         {

@@ -1,4 +1,4 @@
-"""What a change needs: the right to run the DAG, and a token from one of our own pages."""
+"""Guards for POST routes: the user must be allowed to run the DAG, and the form must carry a CSRF token."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from airflow.configuration import conf
 from fastapi import Depends, HTTPException, Request
 from itsdangerous import BadData, URLSafeTimedSerializer
 
-_GOOD_FOR = 24 * 3_600
+_TOKEN_MAX_AGE_SECONDS = 24 * 3_600
 
 may_run = requires_access_dag("POST", DagAccessEntity.RUN)
 
@@ -20,9 +20,9 @@ def sign(purpose: str, value: Any) -> str:
 
 
 def verified(purpose: str, token: str) -> Any:
-    """None unless we signed it, and not long ago."""
+    """The value inside a token from `sign`, or None if the token is forged or has expired."""
     try:
-        return _signer(purpose).loads(token, max_age=_GOOD_FOR)
+        return _signer(purpose).loads(token, max_age=_TOKEN_MAX_AGE_SECONDS)
     except BadData:
         return None
 

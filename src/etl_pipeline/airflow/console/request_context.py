@@ -1,4 +1,4 @@
-"""What a request is about, and how it is answered."""
+"""The user, DAG and pipeline behind a console request, and the rendering of its page."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ from etl_pipeline.model.errors import PipelineError
 from etl_pipeline.report.pages import templates
 from etl_pipeline.steps.job import Environment, Job
 
-_PATIENCE = 10
+_LOCK_WAIT_SECONDS = 10
 
 #: These pages share Airflow's origin and login, so no script may ever run in one.
 HEADERS = {
@@ -41,13 +41,13 @@ class NotHereError(PipelineError):
 
 @dataclass(frozen=True)
 class RequestContext:
-    """To a page of one DAG."""
+    """A request for one of a DAG's pages."""
 
     request: Request
     user: BaseUser
     dag_id: str
     environment: Environment
-    #: A source's, or that of the transforms.
+    #: The source's name, or TRANSFORMS for the transforms' DAG.
     name: str
 
     @property
@@ -64,17 +64,19 @@ class RequestContext:
         try:
             may_run(self.request, self.user)
         except HTTPException:
-            csrf = None  # So no form is shown.
+            csrf = None  # Templates show no forms without a token.
         else:
             csrf = sign("csrf", str(self.user.get_id()))
         notice = verified("notice", self.request.query_params.get("notice", ""))
-        return page(self.request, template, visit=self, csrf=csrf, notice=notice, **values)
+        return page(self.request, template, context=self, csrf=csrf, notice=notice, **values)
 
 
 def environments(request: Request) -> Iterator[Environment]:
     for _, found in read_folder(request.app.state.folder):
         if isinstance(found, Pipeline):
-            yield Environment(found, AirflowConnections(), lock_seconds=_PATIENCE, console=console_url())
+            yield Environment(
+                found, AirflowConnections(), lock_seconds=_LOCK_WAIT_SECONDS, console=console_url()
+            )
 
 
 def root(request: Request) -> str:
@@ -87,14 +89,15 @@ def page(request: Request, template: str, status: int = 200, **values: Any) -> H
     )
 
 
-def _visit(request: Request, user: GetUserDep, dag_id: str) -> RequestContext:
+def _request_context(request: Request, user: GetUserDep, dag_id: str) -> RequestContext:
     for environment in environments(request):
         if name := environment.pipeline.dag_ids.get(dag_id):
             return RequestContext(request, user, dag_id, environment, name)
     raise NotHereError("This DAG does not come from a pipeline file, so it has no quality pages.")
 
 
-Visiting = Annotated[RequestContext, Depends(_visit)]
+RequestContextDep = Annotated[RequestContext, Depends(_request_context)]
+Visiting = RequestContextDep  # The name that rejects.py and changes.py still import.
 
 
 @cache

@@ -9,7 +9,7 @@ from urllib.parse import quote
 from fastapi import APIRouter, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
-from etl_pipeline.airflow.console.request_context import HEADERS, NotHereError, Visiting, root
+from etl_pipeline.airflow.console.request_context import HEADERS, NotHereError, RequestContextDep, root
 from etl_pipeline.model import limits
 from etl_pipeline.report.archive import Archive
 from etl_pipeline.steps.health import recent_runs, registry
@@ -23,34 +23,37 @@ _GONE = (
 
 
 @router.get("")
-def quality(visit: Visiting, before: datetime | None = None) -> Response:
-    environment, source = visit.environment, visit.environment.pipeline.sources.get(visit.name)
+def quality(context: RequestContextDep, before: datetime | None = None) -> Response:
+    environment, source = context.environment, context.environment.pipeline.sources.get(context.name)
     store = environment.pages()
-    archive = Archive(store, environment.pipeline.name, visit.name)
+    archive = Archive(store, environment.pipeline.name, context.name)
     pages = {"reports": archive.by_run("reports"), "data_docs": archive.by_run("data_docs")}
     status = registry(environment, [source])[0] if source else None
-    return visit.page(
-        "runs.html", standing=status, runs=recent_runs(environment, visit.name, before), **pages
+    return context.page(
+        "runs.html", source_status=status, runs=recent_runs(environment, context.name, before), **pages
     )
 
 
 @router.get("/runs/{run_id}/{kind}")
-def page_of_run(visit: Visiting, run_id: str, kind: Literal["report", "data-docs"]) -> Response:
-    store = visit.environment.pages()
-    pages = Archive(store, visit.environment.pipeline.name, visit.name).by_run(
+def page_of_run(context: RequestContextDep, run_id: str, kind: Literal["report", "data-docs"]) -> Response:
+    store = context.environment.pages()
+    pages = Archive(store, context.environment.pipeline.name, context.name).by_run(
         "reports" if kind == "report" else "data_docs"
     )
     if run_id[:8] not in pages:
         raise NotHereError(_GONE)
-    return RedirectResponse(f"{visit.url}/pages/{quote(pages[run_id[:8]])}")
+    return RedirectResponse(f"{context.url}/pages/{quote(pages[run_id[:8]])}")
 
 
 @router.get("/pages/{name:path}")
-def stored_page(visit: Visiting, name: str) -> Response:
-    if name == "data_docs/index.html":  # That one lists every source, whoever may see it.
-        return RedirectResponse(f"{root(visit.request)}/")
-    store = visit.environment.pages()
-    content = Archive(store, visit.environment.pipeline.name, visit.name).holds(name) and store.get(name)
+def stored_page(context: RequestContextDep, name: str) -> Response:
+    # The stored index lists every source, including those that this user may not see.
+    if name == "data_docs/index.html":
+        return RedirectResponse(f"{root(context.request)}/")
+    store = context.environment.pages()
+    content = Archive(store, context.environment.pipeline.name, context.name).has_page(name) and store.get(
+        name
+    )
     if not content:
         raise NotHereError(_GONE)
     return HTMLResponse(content, headers=HEADERS)

@@ -1,4 +1,4 @@
-"""The registry, of the sources whose DAGs the user may read."""
+"""The Sources page. It lists only the sources whose DAGs the user may read."""
 
 from __future__ import annotations
 

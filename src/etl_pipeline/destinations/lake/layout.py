@@ -6,7 +6,7 @@ from datetime import datetime
 
 MARKER = "_SUCCESS"
 
-#: A reader takes these from the path, in the place of a column of the same name.
+#: Hive readers take these columns from the path, which would hide data columns of the same names.
 PARTITIONS = ("schema_v", "run_id", "year", "month")
 
 
@@ -20,5 +20,8 @@ def rejected(source: str, status: str, moment: datetime, run_id: str) -> str:
 
 
 def staging(owner: str) -> str:
-    """It has a folder for each batch. `owner` tells a source from its namesake in another pipeline."""
+    """The staging folder, with one subfolder for each batch.
+
+    `owner` differs between sources that have the same name in different pipelines.
+    """
     return f"_staging/{owner}"

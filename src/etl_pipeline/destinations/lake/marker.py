@@ -14,7 +14,7 @@ from etl_pipeline.model.results import Counts
 
 
 class Share(BaseModel):
-    """One batch's part of it."""
+    """One batch's metrics. `compose` adds up those of a run."""
 
     counts: Counts
     attempts: int

@@ -1,4 +1,4 @@
-"""Bringing files to where the ledger wants them. Each move can be made again after any crash."""
+"""Moves lake files to the state that the ledger records for them. Every move is safe to repeat."""
 
 from __future__ import annotations
 
@@ -14,6 +14,8 @@ from etl_pipeline.storage import Store
 
 @dataclass(frozen=True)
 class Mover:
+    """Moves one source's files between `_staging/` and their published names."""
+
     store: Store
     owner: str
 
@@ -21,7 +23,7 @@ class Mover:
         return f"{layout.staging(self.owner)}/{file.batch_id}/{file.name}"
 
     def move(self, file: LakeFile) -> None:
-        """What is staged stays so, until `sweep`."""
+        """Publish, park or remove the file, as `file.wanted` says. Its staged copy stays until `sweep`."""
         if file.wanted == "published":
             if not self.store.copy(self.staged(file), file.name) and not self._exists(file.name):
                 raise PipelineError(
@@ -33,7 +35,10 @@ class Mover:
         self.store.remove(file.name)
 
     def sweep(self, parked: Collection[str]) -> None:
-        """Remove what has been published, and what was staged by batches that never committed."""
+        """Remove the staging folders of all batches but the `parked` ones, which an undo may need.
+
+        The others have been published, or never committed.
+        """
         folder = layout.staging(self.owner)
         for batch_id in self.store.list(folder):
             if batch_id not in parked:

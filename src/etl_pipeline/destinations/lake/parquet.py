@@ -12,8 +12,8 @@ import pyarrow.parquet
 from etl_pipeline.model import limits
 from etl_pipeline.storage.disk import disk
 
-_HELD_BYTES = 32 * limits.MIB
-_OPEN_FILES = 200
+_BUFFER_BYTES = 32 * limits.MIB
+_MAX_OPEN_FILES = 200
 
 
 def write(frames: Iterator[pl.DataFrame], folder: Path, stem: str, partitions: Sequence[str] = ()) -> None:
@@ -24,7 +24,7 @@ def write(frames: Iterator[pl.DataFrame], folder: Path, stem: str, partitions: S
     numbers, files = count(), dict[Path, _File]()
     with disk():
         try:
-            for rows in _gathered(frames):
+            for rows in _buffered(frames):
                 parts = (
                     rows.partition_by(partitions, include_key=False, as_dict=True)
                     if partitions
@@ -32,13 +32,15 @@ def write(frames: Iterator[pl.DataFrame], folder: Path, stem: str, partitions: S
                 )
                 for values, part in parts.items():
                     named = zip(partitions, values, strict=True)
-                    place = folder.joinpath(
+                    directory = folder.joinpath(
                         *(f"{name}={value or '__HIVE_DEFAULT_PARTITION__'}" for name, value in named)
                     )
-                    file = files.pop(place, None) or _File(place / f"{stem}-{next(numbers)}.parquet", part)
+                    file = files.pop(directory, None) or _File(
+                        directory / f"{stem}-{next(numbers)}.parquet", part
+                    )
                     if file.add(part):
-                        files[place] = file
-                    if len(files) > _OPEN_FILES:
+                        files[directory] = file
+                    if len(files) > _MAX_OPEN_FILES:
                         files.pop(next(iter(files))).close()
         finally:
             for file in files.values():
@@ -49,27 +51,27 @@ class _File:
     def __init__(self, path: Path, like: pl.DataFrame) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         schema = like.clear().to_arrow(compat_level=pl.CompatLevel.oldest()).schema
-        self._writer, self._room = pyarrow.parquet.ParquetWriter(path, schema), limits.LAKE_FILE_BYTES
+        self._writer, self._bytes_left = pyarrow.parquet.ParquetWriter(path, schema), limits.LAKE_FILE_BYTES
 
     def add(self, rows: pl.DataFrame) -> bool:
-        """False if that has filled the file, which is then closed."""
+        """Write the rows. Returns False if the file is now full, and has been closed."""
         self._writer.write_table(table := rows.to_arrow(compat_level=pl.CompatLevel.oldest()))
-        self._room -= table.nbytes
-        if self._room <= 0:
+        self._bytes_left -= table.nbytes
+        if self._bytes_left <= 0:
             self.close()
-        return self._room > 0
+        return self._bytes_left > 0
 
     def close(self) -> None:
         self._writer.close()
 
 
-def _gathered(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    """Several at a time, so that each partition's share makes a row group that is worth one."""
-    held: list[pl.DataFrame] = []
+def _buffered(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Join small frames, so that each partition gets row groups of a useful size."""
+    buffer: list[pl.DataFrame] = []
     for frame in (frame for frame in frames if frame.height):
-        held.append(frame)
-        if sum(each.estimated_size() for each in held) >= min(_HELD_BYTES, limits.LAKE_FILE_BYTES):
-            yield pl.concat(held)
-            held = []
-    if held:
-        yield pl.concat(held)
+        buffer.append(frame)
+        if sum(each.estimated_size() for each in buffer) >= min(_BUFFER_BYTES, limits.LAKE_FILE_BYTES):
+            yield pl.concat(buffer)
+            buffer = []
+    if buffer:
+        yield pl.concat(buffer)

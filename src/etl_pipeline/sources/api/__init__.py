@@ -50,7 +50,7 @@ def _window_params(source: Source, window: Window) -> dict[str, str]:
         incremental.param_format or settings.format or source.format or ("%Y-%m-%d" if is_date else None)
     )
 
-    def written(bound: int | datetime, *, up: bool) -> str:
+    def formatted(bound: int | datetime, *, up: bool) -> str:
         if isinstance(bound, int):
             return str(bound)
         if pattern in EPOCH_FORMATS:
@@ -63,4 +63,4 @@ def _window_params(source: Source, window: Window) -> dict[str, str]:
         return bound.astimezone(ZoneInfo(settings.timezone or "UTC")).strftime(pattern)
 
     bounds = [(incremental.param, window.start, False), (incremental.end_param, window.end, True)]
-    return {name: written(bound, up=up) for name, bound, up in bounds if name and bound is not None}
+    return {name: formatted(bound, up=up) for name, bound, up in bounds if name and bound is not None}

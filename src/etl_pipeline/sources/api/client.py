@@ -28,13 +28,13 @@ log = logging.getLogger(__name__)
 # urllib3 logs whole URLs when a response is odd.
 logging.getLogger("urllib3.connection").addFilter(lambda record: "(url=" not in str(record.msg))
 
-_ATTEMPTS, _MOST_REDIRECTS = 3, 10
-_MAY_PASS = (408, 425, 429, 500, 502, 503, 504)
+_ATTEMPTS, _MAX_REDIRECTS = 3, 10
+_TRANSIENT_STATUSES = (408, 425, 429, 500, 502, 503, 504)
 
 
 @dataclass(frozen=True)
 class Page:
-    #: Where it came from in the end, to resolve its links against.
+    #: The URL after redirects, which relative links are resolved against.
     url: str
     text: str
     next_link: str | None = None
@@ -49,8 +49,8 @@ class _UnavailableError(TransientError):
 class Client:
     def __init__(self, source: Source, root: Path, connections: Connections) -> None:
         self._source, self._root = source, root
-        self._home, base = connections.http(source.conn_id) if source.conn_id else (requests.Session(), "")
-        self._away = requests.Session()  # For any other host. It knows no credentials.
+        self._session, base = connections.http(source.conn_id) if source.conn_id else (requests.Session(), "")
+        self._anonymous_session = requests.Session()  # For other hosts, which must not get the credentials.
         url = expand(source.url.get_secret_value()) if source.url else ""
         self._url = url if "://" in url else "/".join(filter(None, [base.rstrip("/"), url.lstrip("/")]))
         try:
@@ -61,28 +61,30 @@ class Client:
             raise ConfigError(
                 f"{source.setting}.url is not a URL. Percent-encode any password in it."
             ) from None
-        if parts.password and not self._home.auth:  # Links to further pages leave it out.
-            self._home.auth = (unquote(parts.username or ""), unquote(parts.password))
+        # Keep the login on the session, because links to further pages omit it.
+        if parts.password and not self._session.auth:
+            self._session.auth = (unquote(parts.username or ""), unquote(parts.password))
         self._origin = base if urlsplit(base).hostname else self._url
         if not self._url.lower().startswith(("http://", "https://", "file://")):
             raise ConfigError(f"sources.{source.name}.url must start with https://, http:// or file://.")
-        if not self._is_home(self._url):
+        if not self._is_same_origin(self._url):
             raise ConfigError(f"sources.{source.name}.url must be a path, or on the host of its conn_id.")
-        if self._home.headers["Accept"] == "*/*":
-            self._home.headers["Accept"] = "application/json"
-        self._home.headers.update(
+        if self._session.headers["Accept"] == "*/*":
+            self._session.headers["Accept"] = "application/json"
+        self._session.headers.update(
             {name: expand(each.get_secret_value()) for name, each in source.headers.items()}
         )
-        # A link to the next page often leaves out the connection's params, and as often repeats them.
-        self._login_params: Any = self._home.params
-        self._home.params = {}
+        # Links to the next page may or may not include the connection's params, so `_send` adds the missing
+        # ones.
+        self._login_params: Any = self._session.params
+        self._session.params = {}
 
     def first_url(self, params: dict[str, str]) -> str:
-        stated = {name: _written(value) for name, value in self._source.params.items()}
+        stated = {name: _param_text(value) for name, value in self._source.params.items()}
         return with_params(self._url, stated | params)
 
     def get(self, url: str) -> Page:
-        """Raises `TransientError` after three failures that may pass, and `BatchError` after any other."""
+        """Raises `TransientError` after three transient failures, and `BatchError` after any other."""
         if self._url.startswith("file://"):
             path = unquote(self._url.removeprefix("file://").removeprefix("localhost"))
             try:
@@ -93,19 +95,19 @@ class Client:
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(_UnavailableError),
             stop=tenacity.stop_after_attempt(_ATTEMPTS),
-            wait=_pause,
+            wait=_retry_delay,
             reraise=True,
         )
         return retrying(self._get, url)
 
     def close(self) -> None:
-        self._home.close()
-        self._away.close()
+        self._session.close()
+        self._anonymous_session.close()
 
     def _get(self, url: str) -> Page:
         label = self._source.label
         try:
-            for _ in range(_MOST_REDIRECTS):
+            for _ in range(_MAX_REDIRECTS):
                 with self._send(url) as response:
                     if not response.is_redirect:
                         self._check(response)
@@ -123,24 +125,24 @@ class Client:
             raise _UnavailableError(f"{label}: {cause}.") from None
         except (requests.RequestException, ValueError) as error:
             raise BatchError(f"{label}: the request failed: {type(error).__name__}.") from None
-        raise BatchError(f"{label}: it redirects more than {_MOST_REDIRECTS} times.")
+        raise BatchError(f"{label}: it redirects more than {_MAX_REDIRECTS} times.")
 
     def _send(self, url: str) -> requests.Response:
         # Redirects are followed here, since requests would send any header but Authorization along.
-        session = self._away
-        if self._is_home(url):
+        session = self._anonymous_session
+        if self._is_same_origin(url):
             present = dict(parse_qsl(urlsplit(url).query))
             absent = {name: value for name, value in self._login_params.items() if name not in present}
-            session, url = self._home, with_params(url, absent)
+            session, url = self._session, with_params(url, absent)
         seconds = self._source.timeout.total_seconds()
         return session.get(url, timeout=seconds, allow_redirects=False, stream=True, verify=session.verify)
 
-    def _is_home(self, url: str) -> bool:
-        return not self._home.should_strip_auth(self._origin, url)  # type: ignore[no-untyped-call]
+    def _is_same_origin(self, url: str) -> bool:
+        return not self._session.should_strip_auth(self._origin, url)  # type: ignore[no-untyped-call]
 
     def _check(self, response: requests.Response) -> None:
         message = f"{self._source.label}: the server answered {response.status_code}"
-        if response.status_code in _MAY_PASS:
+        if response.status_code in _TRANSIENT_STATUSES:
             try:
                 seconds = Retry().parse_retry_after(response.headers.get("Retry-After", "0"))
             except InvalidHeader:
@@ -181,13 +183,13 @@ def with_params(url: str, params: dict[str, Any]) -> str:
     return parts._replace(query="&".join([*kept, urlencode(params, doseq=True)])).geturl()
 
 
-def _written(value: int | str | list[str]) -> str | list[str]:
+def _param_text(value: int | str | list[str]) -> str | list[str]:
     if isinstance(value, list):
         return list(map(expand, value))
     return str(value).lower() if isinstance(value, int) else expand(value)
 
 
-def _pause(state: tenacity.RetryCallState) -> float:
+def _retry_delay(state: tenacity.RetryCallState) -> float:
     error = state.outcome.exception() if state.outcome else None
     assert isinstance(error, _UnavailableError)
     log.info("Attempt %d of %d: %s", state.attempt_number, _ATTEMPTS, error)

@@ -22,7 +22,7 @@ from etl_pipeline.model.types import MAX_PRECISION
 from etl_pipeline.sources.sql.selection import window_condition
 from etl_pipeline.sources.sql.session import ANY_DECIMAL, Session
 
-_FIRST_ROWS, _MOST_ROWS = 100, 50_000
+_FIRST_FETCH_ROWS, _MAX_FETCH_ROWS = 100, 50_000
 _SCALES = range(9, 21)  # For a decimal of no stated size.
 
 
@@ -45,19 +45,19 @@ def fetch(
         if len(types) < len(fields):
             raise BatchError(f"{source.label}: two columns have one name. Give each its own, with AS.")
         condition, bounds, warnings = window_condition(session, source, fields, window)
-        limit = f"limit {_FIRST_ROWS}" if is_trial else ""
+        limit = f"limit {_FIRST_FETCH_ROWS}" if is_trial else ""
         session.select(fields, relation, f"{condition} {limit}", bounds)
 
         empty = pl.DataFrame(schema=dict.fromkeys(types, pl.String))
         scales = {name: _SCALES[0] for name in types if types[name] == ANY_DECIMAL}
-        count, size = 0, _FIRST_ROWS
+        count, size = 0, _FIRST_FETCH_ROWS
         with pyarrow.parquet.ParquetWriter(file, empty.to_arrow().schema, use_dictionary=False) as writer:
             while (chunk := session.read(fields, size)).height:
                 writer.write_table(chunk.to_arrow())
                 count += chunk.height
                 # A value costs far more as a Python object on its way here than it does in the frame.
                 row_bytes = int(chunk.estimated_size()) // chunk.height + 16 * chunk.width
-                size = min(max(limits.CHUNK_BYTES // row_bytes, 1), _MOST_ROWS)
+                size = min(max(limits.CHUNK_BYTES // row_bytes, 1), _MAX_FETCH_ROWS)
                 for name in scales:
                     decimals = chunk[name].str.extract(r"\.([0-9]*[1-9])").str.len_bytes().fill_null(0)
                     scales[name] = max(scales[name], decimals.top_k(1)[0])

@@ -28,7 +28,7 @@ _KINDS = {getattr(FIELD_TYPE, name): kind for kind, names in _NAMES.items() for 
 _NO_DECODERS: Any = pymysql.converters.encoders  # So every value arrives as text.
 _BINARY_CHARSET = 63
 # Too many connections, a server that is stopping, a lock, a deadlock, a connection that is refused or lost.
-_MAY_PASS = {1040, 1053, 1205, 1213, 1927, 2003, 2006, 2013}
+_TRANSIENT_ERROR_CODES = {1040, 1053, 1205, 1213, 1927, 2003, 2006, 2013}
 _OPTIONS = ("unix_socket", "ssl", "ssl_ca", "ssl_cert", "ssl_key", "ssl_verify_cert", "ssl_verify_identity")
 
 
@@ -50,22 +50,22 @@ class MysqlSession(Session):
                 **options,
             )
             self._connection.query("start transaction read only")
-        self._padded: set[str] = set()
-        self._singles: list[str] = []
+        self._bit_or_zerofill: set[str] = set()
+        self._float32_columns: list[str] = []
 
     def describe(self, relation: str) -> list[Field]:
         with self._errors(), self._connection.cursor() as cursor:
             cursor.execute(f"select * from {relation} limit 0", ())
             columns = cursor._result.fields  # `description` has neither the sign nor the character set.
         numbers = [each for each in columns if each.type_code != FIELD_TYPE.TIMESTAMP]
-        self._padded = {
+        self._bit_or_zerofill = {
             each.name for each in numbers if each.type_code == FIELD_TYPE.BIT or each.flags & FLAG.ZEROFILL
         }
-        self._singles = [each.name for each in columns if each.type_code == FIELD_TYPE.FLOAT]
+        self._float32_columns = [each.name for each in columns if each.type_code == FIELD_TYPE.FLOAT]
         return [_field(column) for column in columns]
 
     def read(self, fields: Sequence[Field], size: int) -> pl.DataFrame:
-        shortest = pl.col(self._singles).cast(pl.Float64).cast(pl.Float32).cast(pl.String)
+        shortest = pl.col(self._float32_columns).cast(pl.Float64).cast(pl.Float32).cast(pl.String)
         return super().read(fields, size).with_columns(shortest)
 
     def close(self) -> None:
@@ -77,9 +77,9 @@ class MysqlSession(Session):
 
     def _as_text(self, field: Field) -> str:
         column = self.quote(field.name)
-        if field.name in self._singles:  # The server would write just six of its digits.
+        if field.name in self._float32_columns:  # The server would write just six of its digits.
             return f"{column} + 0e0"
-        if field.name in self._padded:
+        if field.name in self._bit_or_zerofill:
             return f"{column} + 0"
         if field.has_zone:
             return f"concat({column}, 'Z')"
@@ -93,12 +93,12 @@ class MysqlSession(Session):
         try:
             yield
         except pymysql.Error as error:
-            kind = TransientError if error.args[0] in _MAY_PASS else BatchError
+            kind = TransientError if error.args[0] in _TRANSIENT_ERROR_CODES else BatchError
             raise kind(f"The source's MySQL: {error.args[-1]}") from None
 
 
 def _options(login: Login) -> dict[str, Any]:
-    """A wish for TLS that the driver would not understand is refused, never dropped."""
+    """The driver's options. An unknown TLS option is refused: ignoring it could connect without TLS."""
     options = {name: login.options[name] for name in _OPTIONS if name in login.options}
     if isinstance(options.get("ssl"), str):
         with suppress(ValueError):

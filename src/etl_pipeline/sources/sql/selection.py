@@ -1,4 +1,4 @@
-"""A window as a WHERE clause. It may let more rows through than it should, and never fewer."""
+"""Turns a window into a WHERE clause, which may select extra rows but never misses one."""
 
 from __future__ import annotations
 
@@ -34,8 +34,8 @@ def window_condition(
         tests = [session.compare(field, operator, bound) for operator, bound in bounds.items()]
         if all(tests):
             # Rows with no cursor belong to no backfill, so every other run has to look for them.
-            unplaced = "" if window.end else f" or {session.quote(field.name)} is null"
-            return f"where {' and '.join(map(str, tests))}{unplaced}", list(bounds.values()), []
+            or_null = "" if window.end else f" or {session.quote(field.name)} is null"
+            return f"where {' and '.join(map(str, tests))}{or_null}", list(bounds.values()), []
     warning = (
         f"{source.label}: the database does not hold {source.cursor} as a number or a time, so every row "
         "was read. Cast it in the query to read only the new ones."

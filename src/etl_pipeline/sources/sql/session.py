@@ -51,7 +51,10 @@ class Session(ABC):
         return f"(\n{self._escape(query)}\n) as source_rows"
 
     def compare(self, field: Field, operator: str, bound: int | datetime) -> str | None:
-        """A condition with one parameter that holds for at least the rows it should, if there is one."""
+        """A condition with one parameter, which may match extra rows but misses none.
+
+        None if the database cannot compare this column with the bound.
+        """
         kind = field.type
         if kind and (kind.is_time if isinstance(bound, datetime) else kind.is_number):
             return f"{self.quote(field.name)} {operator} {self._placeholder}"

@@ -1,4 +1,4 @@
-"""SQLite as a source. It holds any value in any column, so a declared type is only what to expect."""
+"""SQLite as a source. Any column can hold any value, so a declared type is only a hint."""
 
 from __future__ import annotations
 
@@ -52,7 +52,7 @@ class SqliteSession(Session):
         return self._connection.execute(first).fetchall() in ([], [("blob",)])
 
     def compare(self, field: Field, operator: str, bound: int | datetime) -> str:
-        """A value that is not what it should be gets through, to become a reject."""
+        """Values of the wrong type also match, so that they are read and become rejects."""
         column = self.quote(field.name)
         if isinstance(bound, int):
             return f"(typeof({column}) in ('text', 'blob') or {column} {operator} ?)"

@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 
 
 @contextmanager
-def quiet(*names: str) -> Iterator[None]:
+def silence_loggers(*names: str) -> Iterator[None]:
     with ExitStack() as restore:
         for logger in map(logging.getLogger, names):
             restore.callback(logger.setLevel, logger.level)
