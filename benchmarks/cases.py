@@ -22,7 +22,6 @@ from etl_pipeline.steps.job import Environment, Job
 from etl_pipeline.steps.plan.deliveries import find_deliveries
 from etl_pipeline.steps.plan.stored import read_ledger
 from etl_pipeline.steps.spooled import SpooledRun
-from etl_pipeline.warehouse.files import FileStatus
 from tests.airflow_front.conftest import api_server, install, settings
 
 Round = Callable[[], Iterator[tuple[str, Measure]]]
@@ -150,10 +149,10 @@ def idle(rig: Rig, _: int, __: ExitStack) -> Round:
         rig.configure(files / "*.csv")
         job = _job(rig)
         run = Plan(run_id="", started_at=datetime.now(UTC), options=RunOptions())
-        found = find_deliveries(job, run, read_ledger(job))
+        found = find_deliveries(job, run, read_ledger(job, dry_run=False))
         with job.environment.locked("transactions") as ledger, ledger.database.transaction():
             for delivery in found.deliveries:  # Recorded as a load would, in a hundredth of its time.
-                ledger.record_file(delivery, FileStatus.LOADED)
+                ledger.files.record_load(delivery, "earlier")
         yield "nothing new in 10,000 files", rig.ours(first)
 
     return measure

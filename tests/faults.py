@@ -29,7 +29,7 @@ SECONDS = 1.0  # About how long the load takes, once its imports are done.
 
 RUN = """
 import resource, sys
-import etl_pipeline as etl, etl_pipeline.steps.direct, etl_pipeline.warehouse.postgres
+import etl_pipeline as etl, etl_pipeline.steps.direct, etl_pipeline.databases.postgres
 pipeline = etl.load_pipeline(sys.argv[1])
 print("ready", flush=True)
 if limit := int(input()):

@@ -34,7 +34,7 @@ def test_shards_spread_over_two_workers_and_outlive_one_of_them(new_project, loc
     local.file.write_text(yaml.safe_dump({"sources": {"feed": source | settings}}))
     install(local.root)
     with (local.root / "dags" / "etl_pipelines.py").open("a") as file:
-        file.write("from etl_pipeline import limits\nlimits.SHARD_BYTES = 25_000\n")
+        file.write("from etl_pipeline.model import limits\nlimits.SHARD_BYTES = 25_000\n")
 
     with compose(local.root, s3["extra"]["endpoint_url"], **IMPATIENT) as (services, airflow, local.url):
 

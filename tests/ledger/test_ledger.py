@@ -24,7 +24,7 @@ def test_the_ledger_records_each_run_and_batch(project):
         ("in/bad.csv", "FAILED", 0, 0, 0, 0),
         ("in/good.csv", "SUCCEEDED", 2, 1, 1, 1),
     ]
-    assert project.sql("select version from pipeline_format") == [(1,)]
+    assert project.sql("select version from pipeline_format") == [(1,), (2,)]
 
 
 def test_every_row_carries_its_lineage(project):
@@ -177,7 +177,7 @@ def test_a_dropped_table_is_not_refilled_in_part(project):
 
 def test_a_ledger_from_a_later_release_is_refused(project):
     project.load("v\n1\n")
-    project.sql("update pipeline_format set version = 99")
+    project.sql("update pipeline_format set version = 99 where version = 1")
     with pytest.raises(ConfigError, match="format 99"):
         project.run()
 

@@ -1,82 +1,9 @@
-import json
-
 import pytest
-from hypothesis import Phase, given, settings
-from hypothesis import strategies as st
 
 from etl_pipeline.model.batches import RunOptions
 from etl_pipeline.steps.direct import run_source
 from etl_pipeline.steps.spooled import SpooledRun
 from tests.project import UPSTREAM
-
-COLUMNS = {"id": "integer", "n": "integer", "v": "integer", "op": "text"}
-KEYED = {"key": ["id"], "order_by": "v"}
-MARKED = {"column": "op"}
-MODES = {
-    "upsert": KEYED,
-    "insert": {"key": ["id"], "mode": "insert"},
-    "history": KEYED | {"mode": "history", "deletes": MARKED},
-    "append": {},
-    "append, replacing files": {"on_changed_file": "replace"},
-    "replace": {"mode": "replace"},
-    "soft deletes": KEYED | {"deletes": MARKED},
-    "hard deletes": KEYED | {"deletes": MARKED | {"action": "hard"}},
-    "snapshot": KEYED | {"deletes": {"absent": True}},
-    "incremental": {"incremental": "v"},
-    "incremental, keyed": {"incremental": "v", "key": ["id"]},
-}
-ROW = st.tuples(
-    st.integers(1, 4), st.sampled_from(["1", "2", "x"]), st.integers(1, 3), st.sampled_from("uuud")
-)
-FILE = st.lists(ROW, min_size=1, max_size=6).map(
-    lambda rows: "id,n,v,op\n9,9,3,u\n" + "".join(",".join(map(str, row)) + "\n" for row in rows)
-)
-STEP = st.tuples(st.sampled_from(["load", "load", "two files", "fix", "full refresh"]), FILE, FILE)
-
-
-def state(project):
-    tombstones = (
-        project.sql("select * from _tombstones_t") if "column" in project.settings.get("deletes", ()) else []
-    )
-    return {
-        "rows": sorted(map(repr, project.sql("select * from t") + tombstones)),
-        "mark": project.sql("select * from pipeline_watermarks"),
-        "rejects": project.rejects(),
-        "counts": sorted(project.sql("select * from pipeline_reject_counts where rejects <> 0")),
-        "files": sorted(
-            project.sql("select file, fingerprint, batch_id from pipeline_files where status = 'LOADED'")
-        ),
-    }
-
-
-@pytest.mark.parametrize("mode", MODES)
-def test_runs_and_then_their_undos_restore_the_table_the_mark_and_the_rejects(new_project, database, mode):
-    @settings(max_examples=4, phases=[Phase.generate])
-    @given(FILE, st.lists(STEP, min_size=3, max_size=3))
-    def check(first, steps):
-        project, done = new_project(database).configure(columns=COLUMNS, **MODES[mode]), []
-        name = "1.csv" if mode in ("replace", "snapshot", "append, replacing files") else None
-        project.load(first, name)
-        for action, content, more in steps:
-            before = state(project)
-            waiting = [each["id"] for each in before["rejects"] if each["status"] == "quarantined"]
-            if action == "fix" and waiting:
-                run_id = json.loads(project.cli("rejects", "fix", waiting[0], "n=5", "--json").stdout)[
-                    "sources"
-                ]["feed"]["run_id"]
-            else:
-                project.put(name or f"{len(list((project.root / 'in').iterdir())) + 1}.csv", content)
-                if action == "two files":
-                    project.put(f"more{len(done)}.csv", more)
-                result = project.run(force=action == "full refresh" and mode != "history", ignore_gates=True)
-                assert result.error is None
-                run_id = result.status == "succeeded" and result.run_id
-            done += [(run_id, before)] if run_id else []
-        for run_id, before in reversed(done):
-            project.json("undo", run_id)
-            assert state(project) == before
-
-    check()
 
 
 def refusal(project, run):

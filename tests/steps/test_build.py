@@ -5,7 +5,7 @@ from decimal import Decimal
 
 import pytest
 
-from etl_pipeline.warehouse.publish import Publication
+from etl_pipeline.write.transform_table import TransformTable
 
 TOTALS = {"name": "totals", "sql": "select g, sum(n) as n from t group by g; -- by group"}
 
@@ -49,13 +49,13 @@ def test_a_reader_never_sees_half_a_build(shop, monkeypatch):
     both = [TOTALS, {"name": "grand", "sql": "select sum(n) as n from totals"}]
     build(shop, *both)
     shop.put("all.csv", "id,g,n\n1,a,1\n")
-    publish, seen = Publication.publish, []
+    publish, seen = TransformTable.publish, []
 
     def look(*arguments):
         publish(*arguments)
         seen.extend(shop.sql("select (select sum(n) from totals), n from grand"))
 
-    monkeypatch.setattr(Publication, "publish", look)
+    monkeypatch.setattr(TransformTable, "publish", look)
     build(shop, *both)
     assert (seen, shop.sql("select n from grand")) == ([(7, 7)] * 2, [(1,)])
 

@@ -1,3 +1,5 @@
+from collections import Counter
+
 import pytest
 
 from tests.project import UPSTREAM, counts
@@ -22,10 +24,11 @@ def test_history_closes_the_old_version_and_opens_the_new(project):
     project.load("id,at,v\n1,2024-01-01,a\n2,2024-01-01,a\n", mode="history", key="id", order_by="at")
     result = project.load("id,at,v\n1,2024-01-03,b\n2,2024-01-01,a\n3,2024-01-03,c\n")
     assert counts(result) == {"read": 3, "updated": 1, "unchanged": 1, "inserted": 1}
-    assert counts(project.load("id,at,v\n1,2024-01-02,late\n")) == {"read": 1, "superseded": 1}
+    assert counts(project.load("id,at,v\n1,2024-01-02,late\n")) == {"read": 1, "inserted": 1}
     project.load("id,at,v\n1,2024-01-04,a\n")
     assert project.sql("select v, _valid_from, _valid_to, _is_current from t where id = 1 order by 2") == [
-        ("a", JANUARY(1), JANUARY(3), False),
+        ("a", JANUARY(1), JANUARY(2), False),
+        ("late", JANUARY(2), JANUARY(3), False),
         ("b", JANUARY(3), JANUARY(4), False),
         ("a", JANUARY(4), None, True),
     ]
@@ -44,14 +47,15 @@ def test_change_events_delete_and_an_older_copy_cannot_bring_the_row_back(projec
         expect=[{"type": "expect_column_values_to_not_be_null", "column": "v"}],
     )
     first = project.load("id,v,__op,__ts\n1,a,c,1\n2,a,c,1\n3,a,c,1\n3,,d,2\n")
-    assert counts(first) == {"read": 4, "inserted": 2, "superseded": 1, "deleted": 1}
+    older = Counter(["inserted" if mode == "history" else "superseded"])  # History keeps an older copy.
+    assert counts(first) == Counter(read=4, inserted=2, deleted=1) + older
     second = project.load("id,v,__op,__ts\n1,,D,5\n2,,d,0\n4,,u,1\n2,,d,\n")
     assert counts(second) == {"read": 4, "deleted": 1, "superseded": 1, "quarantined": 2}
     assert live(project) == [(2, "a")]
     assert project.sql("select v from t where id = 1") == ([] if action == "hard" else [("a",)])
 
     late = project.load("id,v,__op,__ts\n1,late,u,4\n3,,d,2\n")
-    assert counts(late) == {"read": 2, "superseded": 1, "unchanged": 1}
+    assert counts(late) == Counter(read=2, unchanged=1) + older
     assert counts(project.load("id,v,__op,__ts\n1,back,c,6\n")) == {"read": 1, "inserted": 1}
     assert live(project) == [(1, "back"), (2, "a")]
     if mode == "upsert":

@@ -165,9 +165,8 @@ def test_order_by_is_text_only_where_it_is_declared_so(local, rows):
     assert local.configure(columns={"v": "text"}).run().status == "succeeded"
 
 
-@pytest.mark.parametrize("key", [[], ["id"]])
-def test_a_day_that_equals_an_earlier_one_is_skipped_with_a_warning(local, key):
-    local.configure(path="in/{{ ds }}.csv", key=key)
+def test_with_no_key_a_day_that_equals_an_earlier_one_is_skipped_with_a_warning(local):
+    local.configure(path="in/{{ ds }}.csv")
     for day, quantity in enumerate([10, 20, 10], 1):
         local.put(f"2026-03-0{day}.csv", f"id,n\n1,{quantity}\n")
     [warning] = local.backfill("2026-03-01", "2026-03-04").all_warnings
@@ -178,3 +177,11 @@ def test_a_first_file_that_fails_pins_nothing_for_the_next(local):
     local.put("0.csv", "id,v\n")
     assert local.try_load("id,v\n1,2025-01-01\n", key="id", order_by="v").counts.inserted == 1
     assert local.run().status == "succeeded"
+
+
+@pytest.mark.parametrize("mode", ["append", "upsert", "insert", "history", "replace"])
+def test_columns_may_be_called_true_and_false(project, mode):
+    project.load("id,True,False\n1,0,30\n", "a.csv", mode=mode, key=[] if mode == "append" else ["id"])
+    project.load("id,True,False\n1,7,0\n2,0,5\n", "b.csv")
+    first = [(1, 0, 30)] * (mode in ("append", "insert", "history"))
+    assert project.rows() == [*first, *[(1, 7, 0)] * (mode != "insert"), (2, 0, 5)]

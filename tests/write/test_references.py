@@ -41,3 +41,18 @@ def test_a_row_may_refer_to_another_of_its_own_source(project, monkeypatch):
     project.load("id,boss\n2,1\n1,\n3,9\n4,3\n", key="id", columns={"boss": {"references": "feed.id"}})
     project.load("id,boss\n5,2\n")
     assert (project.values("id"), project.codes()) == ([2, 1, 5], [(4, "ORPHAN"), (5, "ORPHAN")])
+
+
+@pytest.mark.parametrize("mode", ["upsert", "insert", "history"])
+@pytest.mark.parametrize("parents", ["19", "91"], ids=["orphan last", "orphan first"])
+def test_an_orphan_beats_no_other_copy_of_its_key(child, mode, parents):
+    unique = [{"type": "expect_column_values_to_be_unique", "column": "id"}]
+    settings = {
+        "mode": mode,
+        "key": "id",
+        "columns": {"parent": {"references": "parents.id"}},
+        "expect": unique,
+    }
+    result = child.load("id,parent\n" + "".join(f"1,{each}\n" for each in parents), **settings)
+    assert (counts(result), child.rows()) == ({"read": 2, "inserted": 1, "quarantined": 1}, [(1, 1)])
+    assert [rule.success for rule in result.batches[0].findings.rules] == [True]

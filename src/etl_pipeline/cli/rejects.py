@@ -23,7 +23,7 @@ from etl_pipeline.model.results import PipelineResult, RunResult
 from etl_pipeline.steps.job import Job
 
 if TYPE_CHECKING:
-    from etl_pipeline.warehouse.search import Search
+    from etl_pipeline.ledger.search import RejectSearch
 
 _ID = click.IntRange(1, 2**63 - 1)
 _ids_argument = click.argument("ids", metavar="[ID]...", nargs=-1, type=_ID)
@@ -131,8 +131,8 @@ def dismiss(pipeline: Pipeline, out: Console, selection: Selection, note: str | 
 @_selecting
 def export(pipeline: Pipeline, out: Console, file: Path, selection: Selection) -> None:
     """Write a source's open rejects to an .xlsx or a .csv file, to be edited."""
+    from etl_pipeline.ledger import Ledger
     from etl_pipeline.operations import quarantine, sheet
-    from etl_pipeline.warehouse.ledger import Ledger
 
     found = _by_source(pipeline, selection)
     if len(found) > 1:
@@ -180,11 +180,11 @@ def import_(pipeline: Pipeline, out: Console, file: Path, encoding: str, as_json
 
 
 @contextmanager
-def _searching(pipeline: Pipeline) -> Iterator[Search]:
-    from etl_pipeline.warehouse.search import Search
+def _searching(pipeline: Pipeline) -> Iterator[RejectSearch]:
+    from etl_pipeline.ledger.search import RejectSearch
 
     with environment_of(pipeline).connect() as database:
-        yield Search(database, pipeline.name)
+        yield RejectSearch(database, pipeline.name)
 
 
 def _by_source(pipeline: Pipeline, selection: Selection) -> list[tuple[Job, Selection]]:

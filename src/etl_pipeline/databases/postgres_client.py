@@ -9,10 +9,10 @@ from typing import Any
 
 import psycopg
 
-from etl_pipeline.model.errors import BatchError, ConfigError, TransientError
+from etl_pipeline.model.errors import BatchError, ConfigError, LockError, TransientError
 
-# A lost connection, a deadlock, a full disk, a lock that is held, a server that is stopping.
-_MAY_PASS = ("08", "25P03", "40", "53", "55P03", "57", "58")
+# A lost connection, a deadlock, a full disk, a server that is stopping.
+_MAY_PASS = ("08", "25P03", "40", "53", "57", "58")
 _REFUSED_LOGIN = r"authentication failed|no password supplied|pg_hba\.conf|(role|database) \S+ does not exist"
 
 
@@ -43,6 +43,8 @@ def errors(who: str = "PostgreSQL", *also_passing: str) -> Iterator[None]:
     except psycopg.Error as error:
         # The primary message alone: the details quote rows.
         message = " ".join((error.diag.message_primary or str(error)).split()).rstrip(".")
+        if isinstance(error, psycopg.errors.LockNotAvailable):
+            raise LockError(f"{who}: {message}. Another session holds a table or its rows.") from None
         if error.sqlstate:
             may_pass = error.sqlstate.startswith((*_MAY_PASS, *also_passing))
         else:

@@ -6,9 +6,8 @@ import hashlib
 from datetime import datetime
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Json
 
-from etl_pipeline.config import Source
 from etl_pipeline.model.results import Spellings
 from etl_pipeline.model.types import TEXT, ColumnType, TypeField
 
@@ -93,6 +92,28 @@ class Replay(Value):
     unasked: tuple[int, ...] = ()
 
 
+class Fix(Value):
+    """An edited reject that has loaded. The edit applies whenever its record is read again."""
+
+    id: int
+    batch_id: str
+    file: str
+    #: That of the record as it was delivered.
+    row_hash: str
+    fields: Json[dict[str, str | None]]
+    sealed: str | None
+    #: The file that it came in, whose spelling of numbers and dates its values have.
+    delivery: Delivery | None = None
+
+
+class Rename(Value):
+    """A loaded file that has moved."""
+
+    fingerprint: str
+    old: str
+    new: str
+
+
 class Batch(Value):
     """What commits in one transaction: one file, or all the files of a run that replaces the table."""
 
@@ -102,6 +123,8 @@ class Batch(Value):
     #: Whether it stands for the whole table: a snapshot, or a full refresh.
     replaces_table: bool = False
     replay: Replay | None = None
+    #: Looked up just before it is validated, and never part of a stored plan.
+    fixes: tuple[Fix, ...] = ()
     columns: tuple[Column, ...] = ()
     warnings: tuple[str, ...] = ()
     #: Set when planning already shows that the batch cannot load.
@@ -112,16 +135,6 @@ class Batch(Value):
         first, *others = self.deliveries
         return f"{first.file} and {len(others)} more" if others else first.file
 
-    def absent_from(self, delivery: Delivery, source: Source) -> list[str]:
-        """The columns that neither this file nor a formula fills. In JSON, a key left out is a null."""
-        filled = {*delivery.feeds, *(name for name, each in source.columns.items() if each.compute)}
-        is_json = source.type in ("json", "api")
-        return [
-            each.name
-            for each in self.columns
-            if each.name not in filled and not (is_json and each.header is not None)
-        ]
-
     @property
     def size(self) -> int:
         return sum(delivery.size for delivery in self.deliveries)
@@ -129,6 +142,11 @@ class Batch(Value):
     @property
     def dated(self) -> datetime | None:
         return max((delivery.dated for delivery in self.deliveries if delivery.dated), default=None)
+
+    @property
+    def moment(self) -> datetime:
+        """The time that a snapshot stands for."""
+        return self.dated or max(delivery.delivered_at for delivery in self.deliveries)
 
     @property
     def fingerprint(self) -> str:
@@ -179,6 +197,9 @@ class Plan(Value):
     batches: tuple[Batch, ...] = ()
     #: Skipped files for the ledger to note, so that they are not hashed again.
     repeats: tuple[Delivery, ...] = ()
+    renames: tuple[Rename, ...] = ()
+    #: The source's path, where the date in it makes equal content a delivery of its own.
+    dated_path: str | None = None
     #: How many listed files are not in `batches`.
     skipped_files: int = 0
     warnings: tuple[str, ...] = ()

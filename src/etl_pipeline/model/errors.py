@@ -37,6 +37,10 @@ class TransientError(PipelineError):
     """A server or a disk failed in a way that may pass. The only kind that Airflow retries."""
 
 
+class LockError(TransientError):
+    """Another session held a lock for longer than we wait."""
+
+
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A sentence to append that offers the nearest known word, or nothing when none is near."""
     nearest = get_close_matches(word.lower(), list(known), n=1)

@@ -47,5 +47,10 @@ KEPT_SNAPSHOTS = 3
 #: A reject is condemned when it has failed this often, its delivery included.
 MAX_ATTEMPTS = 3
 
+#: A statement waits this long for a lock in PostgreSQL. Readers queue behind a wait to alter their table, so
+#: that wait is made of short tries, with pauses between them.
+LOCK_SECONDS = 60
+ALTER_LOCK_SECONDS = 0.5
+
 #: A work area that a failed run leaves behind is kept this long.
 WORK_AREA_DAYS = 7

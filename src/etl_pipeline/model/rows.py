@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from etl_pipeline.config import ColumnType, Source
 from etl_pipeline.model.rejects import Code
+from etl_pipeline.model.types import INTEGER, TEXT, TIMESTAMP, ColumnType
 
 # Lineage, stored with every row.
 FILE = "_source_file"
@@ -21,14 +21,7 @@ STEPS = "_transform_steps"
 ROW_HASH = "_row_hash"
 
 # Those that a batch's rows share come last, since a table gets them after its rows.
-LINEAGE = {
-    ROW_HASH: ColumnType("text"),
-    LINE: ColumnType("integer"),
-    FILE: ColumnType("text"),
-    EXTRACTED_AT: ColumnType("timestamp"),
-    RUN_ID: ColumnType("text"),
-    STEPS: ColumnType("text"),
-}
+LINEAGE = {ROW_HASH: TEXT, LINE: INTEGER, FILE: TEXT, EXTRACTED_AT: TIMESTAMP, RUN_ID: TEXT, STEPS: TEXT}
 
 # Stored only by the sources that need them.
 SOURCE_DATE = "_source_date"  # The date in a dated path.
@@ -42,6 +35,7 @@ LIKE_TOTALS = "_like_totals"  # Whether it reads like a row of totals. Only a ch
 FIELDS = "_fields"  # A reject's values as text, in a JSON object.
 SEALED = "_sealed"  # In a masked source, a reject's clear record and values, encrypted.
 IS_DELETE = "_is_delete"  # Whether the row is a delete of its key. Only a source with a marker has it.
+ORIGINAL_HASH = "_original_hash"  # On a row to which a fix was applied: the hash of the record as it came.
 REASONS = "_reasons"  # A reject's reasons, in a JSON array. Null on a good row.
 
 
@@ -69,24 +63,6 @@ class Fault:
         """For those of its rows that `counts`, which covers the whole chunk, is true for."""
         kept = counts.gather(self.positions)
         return replace(self, positions=self.positions.filter(kept), messages=self.messages.filter(kept))
-
-
-def own_columns(source: Source) -> dict[str, ColumnType]:
-    """The columns that a source's table has beside its data."""
-    time = ColumnType("timestamp")
-    own = {SOURCE_DATE: time} if source.dated else {}
-    if source.mode == "history":
-        own |= {VALID_FROM: time, VALID_TO: time, IS_CURRENT: ColumnType("boolean")}
-    elif source.deletes and source.deletes.action == "soft":
-        own |= {DELETED_AT: time}
-    return own | LINEAGE
-
-
-def version_columns(source: Source) -> list[str]:
-    """What says which copy of a key is newer, before the time of delivery does."""
-    if not source.key or source.mode == "insert":
-        return []
-    return list(filter(None, [source.order_by or source.cursor, SOURCE_DATE if source.dated else None]))
 
 
 def dtype(column_type: ColumnType) -> pl.DataType:

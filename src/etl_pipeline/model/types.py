@@ -57,7 +57,7 @@ class ColumnType:
         return f"decimal({self.precision},{self.scale})" if self.kind == "decimal" else self.kind
 
 
-TEXT = ColumnType("text")
+TEXT, INTEGER, BOOLEAN, TIMESTAMP = map(ColumnType.parse, ["text", "integer", "boolean", "timestamp"])
 
 TYPE_SCHEMA = {"anyOf": [{"enum": _PLAIN}, {"type": "string", "pattern": f"^{_DECIMAL}$"}]}
 

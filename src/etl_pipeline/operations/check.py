@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from etl_pipeline.config.lineage import inputs
 from etl_pipeline.conform.conformer import formulas
+from etl_pipeline.ledger import Ledger
 from etl_pipeline.model.batches import Column, RunOptions
 from etl_pipeline.model.errors import BatchError, ConfigError, PipelineError
 from etl_pipeline.monitor.notifier import channel
@@ -15,8 +16,7 @@ from etl_pipeline.steps.plan import plan
 from etl_pipeline.steps.plan.pinning import declared_columns
 from etl_pipeline.steps.plan.stored import read_ledger
 from etl_pipeline.steps.work_area import temporary
-from etl_pipeline.warehouse.evolution import SchemaChange
-from etl_pipeline.warehouse.ledger import Ledger
+from etl_pipeline.write.strategies import schema_change
 
 
 def check(job: Job, *, offline: bool) -> list[str]:
@@ -33,7 +33,7 @@ def check(job: Job, *, offline: bool) -> list[str]:
     if offline:
         return []
 
-    stored = read_ledger(job).schema
+    stored = read_ledger(job, dry_run=True).schema
     with temporary(job):
         coming = plan(job, RunOptions(dry_run=True, is_trial=True))
     if coming.error and not job.source.is_on_disk:
@@ -77,9 +77,9 @@ def _held_changes(job: Job, columns: Sequence[Column]) -> list[str]:
     """Raises `BatchError` if one of them blocks every load."""
     with job.environment.connect() as database:
         ledger = Ledger(database, job.pipeline.name, job.source.name)
-        change = SchemaChange(ledger, job.source, columns, may_reshape=False)
+        change = schema_change(ledger, job.source, columns, may_rewrite=False)
         messages = [
-            announce_held(job.environment, job.source.table, each, dry_run=True) for each in change.held()
+            announce_held(job.environment, job.source.table, each, dry_run=True) for each in change.pending()
         ]
     if change.is_blocked:
         raise BatchError(" ".join(messages))

@@ -5,18 +5,19 @@ from __future__ import annotations
 import csv
 import json
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from etl_pipeline.config.secret import Secret
+from etl_pipeline.ledger import Ledger
+from etl_pipeline.ledger.rejects import Edit, event
 from etl_pipeline.model.errors import ConfigError, did_you_mean, listed
 from etl_pipeline.model.rejects import Selection, StoredReject, showable
 from etl_pipeline.model.results import RunResult
 from etl_pipeline.model.rows import REDACTED
 from etl_pipeline.steps.closing import close_run
 from etl_pipeline.steps.job import Job
-from etl_pipeline.steps.replay import clear_fields, columns_of, replay
-from etl_pipeline.warehouse.desk import Desk, Edit, event
-from etl_pipeline.warehouse.ledger import Ledger
-from etl_pipeline.warehouse.search import Search
+from etl_pipeline.steps.replay import columns_of, replay
+from etl_pipeline.steps.validate.evidence import clear_fields
 
 #: New values as text, by column. An empty one is null.
 Changes = Mapping[str, str]
@@ -35,7 +36,9 @@ def fix(job: Job, changes: Mapping[int, Changes], by: str) -> RunResult:
         ]
         if edits:
             with ledger.database.transaction():
-                Desk(ledger, job.run_id if job.pipeline.retention.undo else None).edit(edits)
+                replace(
+                    ledger.rejects, undoable_run=job.run_id if job.pipeline.retention.undo else None
+                ).edit(edits)
         result = replay(job, ledger, selection, by)
     return close_run(job, result)
 
@@ -51,7 +54,8 @@ def replay_rejects(job: Job, selection: Selection, by: str) -> RunResult:
 
 def dismiss(job: Job, selection: Selection, by: str, note: str | None) -> int:
     with job.environment.locked(job.source.name) as ledger, ledger.database.transaction():
-        return Desk(ledger).dismiss(selection, by, note)
+        ids = ledger.rejects.ids(selection.narrowed(status="quarantined"))
+        return ledger.rejects.close(ids, "dismissed", event("dismiss", by=by, note=note))
 
 
 def editable_columns(job: Job, ledger: Ledger) -> list[str]:
@@ -62,7 +66,7 @@ def starting_values(job: Job, ledger: Ledger, reject: StoredReject) -> dict[str,
     """What a form starts from. A delimited row that is malformed is split anyhow, for a person to check."""
     cells = reject.cells
     if reject.fields is None and not job.source.masks:
-        delivery = next(each for each in ledger.deliveries(reject.batch_id) if each.file == reject.file)
+        delivery = next(each for each in ledger.runs.deliveries(reject.batch_id) if each.file == reject.file)
         if delimiter := delivery.header.delimiter:
             values = next(csv.reader([showable(reject.raw).replace("\n", " ")], delimiter=delimiter), [])
             cells = {name: value for name, value in zip(delivery.feeds, values, strict=False) if name}
@@ -70,7 +74,7 @@ def starting_values(job: Job, ledger: Ledger, reject: StoredReject) -> dict[str,
 
 
 def _replayable(job: Job, ledger: Ledger, selection: Selection) -> list[StoredReject]:
-    rejects = list(Search(ledger.database, ledger.pipeline).each(selection))
+    rejects = list(ledger.rejects.search.each(selection))
     for missing in set(selection.ids or ()) - {each.id for each in rejects}:
         raise ConfigError(f"{job.source.name} has no reject {missing}.")
     for reject in rejects:

@@ -8,18 +8,16 @@ from datetime import UTC, datetime
 
 from etl_pipeline.config.fields import spell_duration
 from etl_pipeline.config.transforms import TRANSFORMS
+from etl_pipeline.ledger import Ledger
+from etl_pipeline.ledger.migrations import Migrations
+from etl_pipeline.ledger.undo_records import CommittedBatch
 from etl_pipeline.model.errors import ConfigError, PipelineError, listed
+from etl_pipeline.model.rejects import Selection
 from etl_pipeline.steps.job import Environment, Job
-from etl_pipeline.steps.load.orphans import left_behind
 from etl_pipeline.steps.marks import later
 from etl_pipeline.steps.publish import publish
-from etl_pipeline.warehouse.desk import Desk
-from etl_pipeline.warehouse.journal import Entry, Journal
-from etl_pipeline.warehouse.ledger import Ledger
-from etl_pipeline.warehouse.migrations import stored_format
-from etl_pipeline.warehouse.past import Past
-from etl_pipeline.warehouse.schema import Schema
-from etl_pipeline.warehouse.versions import Versions
+from etl_pipeline.steps.validate.orphans import left_behind
+from etl_pipeline.write.undo_log import UndoLog, forget_undo_data
 
 
 @dataclass(frozen=True)
@@ -47,21 +45,17 @@ def undo(environment: Environment, run_id: str, by: str, sources: Sequence[str] 
     """The start of the id is enough. Raises `PipelineError`, with the reason, if it cannot be undone."""
     job = _find(environment, run_id, sources or [*environment.pipeline.sources, TRANSFORMS])
     with environment.locked(job.source.name) as ledger, ledger.database.transaction():
-        journal, desk = Journal(ledger), Desk(ledger)
-        entries = journal.since(job.run_id)
-        own = [entry for entry in entries if entry.run_id == job.run_id]
-        if reason := _obstacle(job, ledger, own, [entry for entry in entries if entry not in own]):
+        batches, rejects = ledger.undo.batches_since(job.run_id), ledger.rejects
+        own = [each for each in batches if each.run_id == job.run_id]
+        if reason := _obstacle(job, ledger, own, [each for each in batches if each.run_id != job.run_id]):
             raise PipelineError(f"The run {job.run_id} cannot be undone: {reason}")
-
-        schema = Schema.pinned(Versions(ledger, own[0].table))
-        rows, tombstones = journal.images(own[0].table)
-        restored, removed = rows.restore(job.run_id, schema.primary_key, schema.types)
-        tombstones.restore(job.run_id, schema.key, schema.types)
-        reopened, dropped = desk.put_back(job.run_id, by), desk.drop_of_run(job.run_id)
+        restored, removed = _put_rows_back(ledger, own[0].table_name, job.run_id)
+        reopened = rejects.restore(job.run_id, by)
+        dropped = rejects.delete(rejects.ids(Selection(run_id=job.run_id)))
         _put_mark_back(ledger, own[0])
-        journal.close(own, by)
+        _record_undo(ledger, own, by)
         warnings = list(left_behind(job, ledger.database))
-        mark = ledger.mark(job.source.cursor)
+        mark = ledger.marks.value(job.source.cursor)
     try:
         publish(job)
     except PipelineError as error:
@@ -74,8 +68,8 @@ def _find(environment: Environment, prefix: str, names: Sequence[str]) -> Job:
     with environment.connect() as database:
         found = [
             (name, run.run_id)
-            for name in (names if prefix and stored_format(database) else ())
-            for run in Past(Ledger(database, pipeline.name, name)).runs(2, prefix=prefix.lower())
+            for name in (names if prefix and Migrations(database).stored_format() else ())
+            for run in Ledger(database, pipeline.name, name).history.runs(2, prefix=prefix.lower())
         ]
     if len(found) != 1:
         problem = "Several runs" if found else "No run"
@@ -88,26 +82,31 @@ def _find(environment: Environment, prefix: str, names: Sequence[str]) -> Job:
     return Job(environment, pipeline.source(name), run_id)
 
 
-def _obstacle(job: Job, ledger: Ledger, own: list[Entry], others: list[Entry]) -> str | None:
-    [run] = Past(ledger).runs(1, prefix=job.run_id)
+def _obstacle(
+    job: Job, ledger: Ledger, own: list[CommittedBatch], others: list[CommittedBatch]
+) -> str | None:
+    [run] = ledger.history.runs(1, prefix=job.run_id)
     if not own:
         return "it has been undone already." if run.status == "UNDONE" else "it loaded nothing."
-    journal, table, kept = Journal(ledger), own[0].table, job.pipeline.retention.undo
+    table, kept = own[0].table_name, job.pipeline.retention.undo
     is_old = (run.ended_at or run.started_at) < datetime.now(UTC) - kept
-    if not own[0].before or not all(entry.before for entry in own) or is_old:
+    if not own[0].undo or not all(batch.undo for batch in own) or is_old:
         return (
             f"what it overwrote is not kept. That is kept for {spell_duration(kept)} (retention.undo), for "
             "only the last few replacements of a table, and never across a change of type, mask or key."
         )
-    if not ledger.database.has_table(table) or journal.was_migrated(table, own[0].before.schema_version):
+    if not ledger.database.has_table(table) or ledger.schemas.was_migrated(table, own[0].undo.schema_version):
         return f"{table} has been dropped or migrated since."
-    changers = journal.changers(job.run_id, table)
+    changers = ledger.rejects.later_changers(job.run_id)
+    changers = changers.union(
+        *(log.later_changers(job.run_id) for log in UndoLog.all_of(ledger.database, table))
+    )
     in_the_way = [
-        entry.run_id
-        for entry in reversed(others)
-        if entry.run_id in changers
-        or (entry.replaced_table or (own[0].replaced_table and not entry.is_replay))
-        or (entry.before is None or job.run_id in entry.before.relies_on)
+        batch.run_id
+        for batch in reversed(others)
+        if batch.run_id in changers
+        or (batch.replaces_table or (own[0].replaces_table and not batch.replays))
+        or (batch.undo is None or job.run_id in batch.undo.relies_on)
     ]
     if in_the_way:
         runs = listed(list(dict.fromkeys(in_the_way)), 5)
@@ -115,13 +114,37 @@ def _obstacle(job: Job, ledger: Ledger, own: list[Entry], others: list[Entry]) -
     return None
 
 
-def _put_mark_back(ledger: Ledger, first: Entry) -> None:
+def _put_rows_back(ledger: Ledger, table: str, run_id: str) -> tuple[int, int]:
+    """Returns the table's rows that were put back, and those that were removed."""
+    schema, (own, *beside) = ledger.schemas.latest(table).pinned, UndoLog.all_of(ledger.database, table)
+    for log in beside:
+        log.restore(run_id, (), ())
+    counts = own.restore(run_id, schema.primary_key, schema.types)
+    ledger.schemas.note_rows(table, ledger.database.has_rows(table))
+    return counts
+
+
+def _record_undo(ledger: Ledger, batches: Sequence[CommittedBatch], by: str) -> None:
+    """Mark the run as undone, and put back the records of the files and the lake as it found them."""
+    for batch in reversed(batches):
+        ledger.files.record_undo(batch.batch_id)
+        for known in batch.undo.files if batch.undo else ():
+            ledger.files.restore(known)
+    run_id = batches[0].run_id
+    ledger.undo.record_undo(run_id)
+    ledger.runs.record_undo(run_id, by)
+    ledger.lake.settle_displaced(run_id, "published")
+    ledger.lake.withdraw(run_id)
+    forget_undo_data(ledger, run_id, batches[0].table_name)
+
+
+def _put_mark_back(ledger: Ledger, first: CommittedBatch) -> None:
     """Also behind the marks of later runs, so that the rows are read again."""
-    assert first.before
-    earlier, now = first.before.mark, ledger.whole_mark()
-    if not first.before.has_the_mark:
+    assert first.undo
+    earlier, now = first.undo.mark, ledger.marks.get()
+    if not first.undo.has_the_mark:
         return
-    is_its_own = first.replaced_table or (now and now.run_id == first.run_id)
+    is_its_own = first.replaces_table or (now and now.run_id == first.run_id)
     is_alike = now and earlier and now.cursor_column == earlier.cursor_column
     if earlier is None or is_its_own or (now and is_alike and later(now.mark, earlier.mark) == now.mark):
-        ledger.set_mark(earlier)
+        ledger.marks.set(earlier)

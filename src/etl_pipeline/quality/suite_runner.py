@@ -91,8 +91,8 @@ class SuiteRunner:
         if failures:
             raise BatchError(f"{'; '.join(failures)}. A critical rule about the whole batch stops it.")
 
-    def results(self) -> list[RuleResult]:
-        """The result of each rule that has been run."""
+    def results(self, *, across_rows: bool | None = None) -> list[RuleResult]:
+        """The result of each rule that has been run: all, or only those across rows, or only the others."""
         return [
             RuleResult(
                 expectation={"type": rule.type, "kwargs": rule.kwargs, **rule.extras},
@@ -103,6 +103,7 @@ class SuiteRunner:
             )
             for rule, running in self._running.items()
             if running.outcome or running.error or rule.scope is not Scope.BATCH
+            if across_rows in (None, rule.scope is Scope.ACROSS_ROWS)
             for success, details in [
                 running.outcome or _combined_result(running, rule.kwargs.get("mostly", 1))
             ]

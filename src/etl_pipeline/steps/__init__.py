@@ -5,6 +5,6 @@
 Each step is the module or the package of its name. Start at `direct`, which chains them in one process.
 `spooled` runs each by itself, with a work area between them. Every step is given a `job`.
 
-Beside the flow: `build` makes the transforms, `mend` works the quarantine, and `undo`, `status`, `check`
-and `draft` stand behind their commands.
+Beside the flow: `build` makes the transforms, `replay` sends rejects through it again, and `health` says how
+each source is doing.
 """

@@ -10,9 +10,9 @@ from dataclasses import replace
 
 import polars as pl
 
-from etl_pipeline import warehouse
 from etl_pipeline.config import Source
 from etl_pipeline.config.transforms import TRANSFORMS
+from etl_pipeline.ledger import Ledger
 from etl_pipeline.model.batches import Batch, Delivery, Plan, RunOptions
 from etl_pipeline.model.results import Findings, PipelineResult, RunResult
 from etl_pipeline.model.rows import RAW
@@ -41,11 +41,12 @@ def run_all(
     started = time.monotonic()
     with ExitStack() as held:
         if options.dry_run:
-            names = [*(source.name for source in sources), TRANSFORMS]
-            dry_run_database = held.enter_context(
-                warehouse.dry_run(environment.pipeline, environment.connections, names)
-            )
-            environment = replace(environment, dry_run_database=dry_run_database)
+            database = held.enter_context(environment.connect())
+            # In one order, so that two dry runs cannot wait for each other.
+            for name in sorted([*(source.name for source in sources), TRANSFORMS]):
+                held.enter_context(database.lock(Ledger(database, environment.pipeline.name, name).lock_name))
+            held.enter_context(database.dry_run())
+            environment = replace(environment, dry_run_database=database)
         runs = {source.name: run_source(Job(environment, source), options, progress) for source in sources}
         built = build_all(environment, options)
     result = PipelineResult(sources=runs, transforms=built)

@@ -9,15 +9,13 @@ from pydantic import BaseModel
 
 from etl_pipeline.config import Pipeline, Source
 from etl_pipeline.config.schedule import span
+from etl_pipeline.ledger import Ledger
+from etl_pipeline.ledger.migrations import Migrations
 from etl_pipeline.model.errors import PipelineError
 from etl_pipeline.model.rejects import Selection
 from etl_pipeline.model.results import PastRun
 from etl_pipeline.steps.freshness import staleness
 from etl_pipeline.steps.job import Environment
-from etl_pipeline.warehouse.ledger import Ledger
-from etl_pipeline.warehouse.migrations import stored_format
-from etl_pipeline.warehouse.past import Past
-from etl_pipeline.warehouse.search import Search
 
 Health = Literal["ok", "rejects", "late", "stale", "held", "failed", "new", "unknown"]
 
@@ -52,7 +50,9 @@ def registry(environment: Environment, sources: list[Source]) -> list[SourceStat
     statuses = [_described(environment.pipeline, source) for source in sources]
     try:
         with environment.connect() as database:
-            for source, status in zip(sources, statuses, strict=True) if stored_format(database) else ():
+            for source, status in (
+                zip(sources, statuses, strict=True) if Migrations(database).stored_format() else ()
+            ):
                 _fill_in(status, source, Ledger(database, environment.pipeline.name, source.name))
     except PipelineError as error:
         return [each.model_copy(update={"health": "unknown", "problem": str(error)}) for each in statuses]
@@ -62,8 +62,8 @@ def registry(environment: Environment, sources: list[Source]) -> list[SourceStat
 def recent_runs(environment: Environment, source: str, before: datetime | None = None) -> list[PastRun]:
     with environment.connect() as database:
         return (
-            Past(Ledger(database, environment.pipeline.name, source)).runs(before=before)
-            if stored_format(database)
+            Ledger(database, environment.pipeline.name, source).history.runs(before=before)
+            if Migrations(database).stored_format()
             else []
         )
 
@@ -88,17 +88,15 @@ def _described(pipeline: Pipeline, source: Source) -> SourceStatus:
 
 
 def _fill_in(status: SourceStatus, source: Source, ledger: Ledger) -> None:
-    past, now = Past(ledger), datetime.now(UTC)
-    if not (runs := past.runs(2, deliveries=True)):
+    past, now = ledger.history, datetime.now(UTC)
+    if not (runs := past.runs(2, only="loads")):
         return
     status.last_run, status.newest_data = runs[0], past.newest_data()
-    status.watermark = ledger.mark(source.cursor)
-    causes = Search(ledger.database, ledger.pipeline).causes(
-        Selection(source=source.name, status="quarantined")
-    )
+    status.watermark = ledger.marks.value(source.cursor)
+    causes = ledger.rejects.search.causes(Selection(source=source.name, status="quarantined"))
     status.open_rejects = sum(each.rejects for each in causes)
     status.daily_rejects = past.rejected_since(now - timedelta(days=1))
-    success = past.latest_success()
+    success = next(iter(past.runs(1, only="up to date")), None)
     since = (success and success.ended_at) or past.first_run()
     status.lag_seconds = int((now - since).total_seconds())
 

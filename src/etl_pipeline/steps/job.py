@@ -10,15 +10,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from uuid import uuid4
 
-from etl_pipeline import warehouse
+from etl_pipeline import databases
 from etl_pipeline.config import Pipeline, Source
 from etl_pipeline.config.pipeline import expand
 from etl_pipeline.model.connections import Connections
 from etl_pipeline.storage import Store, open_store
 
 if TYPE_CHECKING:
-    from etl_pipeline.warehouse.database import Database
-    from etl_pipeline.warehouse.ledger import Ledger
+    from etl_pipeline.databases.database import Database
+    from etl_pipeline.ledger import Ledger
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Environment:
     def connect(self, *, create: bool = False) -> AbstractContextManager[Database]:
         if self.dry_run_database:
             return nullcontext(self.dry_run_database)
-        return warehouse.connect(self.pipeline, self.connections, create=create)
+        return databases.connect(self.pipeline, self.connections, create=create)
 
     def pages(self) -> Store:
         """Where people find what runs leave: reports, Data Docs and migrations."""
@@ -50,18 +50,31 @@ class Environment:
     @contextmanager
     def locked(self, source: str, *, dry_run: bool = False) -> Iterator[Ledger]:
         """A source's ledger, up to date and under its lock. In a dry run, all that is done is undone."""
-        from etl_pipeline.warehouse.ledger import Ledger
-        from etl_pipeline.warehouse.migrations import migrate
+        from etl_pipeline.ledger import Ledger
+        from etl_pipeline.ledger.migrations import Migrations
 
         is_undone = dry_run and not self.dry_run_database
         with self.connect(create=not dry_run) as database:
             ledger = Ledger(database, self.pipeline.name, source)
             with (
                 database.lock(ledger.lock_name, self.lock_seconds),
-                database.transaction(keep=False) if is_undone else nullcontext(),
+                database.dry_run() if is_undone else nullcontext(),
             ):
-                migrate(database)
+                Migrations(database).apply()
                 yield ledger
+
+    @contextmanager
+    def reading(self, source: str, *, dry_run: bool) -> Iterator[Ledger | None]:
+        """A source's ledger, if there is one yet. It takes no lock, unless it has to migrate."""
+        from etl_pipeline.ledger import Ledger
+        from etl_pipeline.ledger.migrations import FORMAT, Migrations
+
+        with self.connect() as database:
+            if (stored := Migrations(database).stored_format()) in (0, FORMAT):
+                yield Ledger(database, self.pipeline.name, source) if stored else None
+                return
+        with self.locked(source, dry_run=dry_run) as ledger:
+            yield ledger
 
 
 def new_area() -> str:

@@ -14,7 +14,7 @@ from etl_pipeline.model import limits
 from etl_pipeline.model.batches import Batch, Delivery, RunOptions, Window
 from etl_pipeline.model.errors import BatchError
 from etl_pipeline.model.results import Findings
-from etl_pipeline.model.rows import FILE, LINE, REASONS
+from etl_pipeline.model.rows import FILE, LINE, ORIGINAL_HASH, REASONS
 
 
 def window_for(source: Source, options: RunOptions, mark: str | None) -> Window:
@@ -67,13 +67,14 @@ def outside(source: Source, delivery: Delivery, rows: pl.DataFrame, unfit: pl.Da
 
 
 def follow(source: Source, batch: Batch, rows: pl.DataFrame, findings: Findings) -> None:
-    """Move `findings.mark` up to a chunk's good rows.
+    """Move `findings.mark` up to a chunk's good rows, apart from those that a person has fixed.
 
     It never passes the moment of delivery: rows that are yet to be written would be behind it.
     """
     if not source.cursor:
         return
-    good = rows.select(source.cursor, FILE, LINE, REASONS).filter(pl.col(REASONS).is_null())
+    is_as_delivered = rows[ORIGINAL_HASH].is_null() if ORIGINAL_HASH in rows else True
+    good = rows.select(source.cursor, FILE, LINE, REASONS).filter(pl.col(REASONS).is_null() & is_as_delivered)
     if good[source.cursor].dtype.is_temporal():
         now, cursor = max(each.delivered_at for each in batch.deliveries), _comparable(good[source.cursor])
         ahead = good.filter(cursor > now + limits.CLOCK_SLACK)

@@ -4,21 +4,21 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from etl_pipeline.ledger.schemas import PendingMigration
 from etl_pipeline.steps.job import Environment
-from etl_pipeline.warehouse.versions import Held
 
 
-def announce_held(environment: Environment, table: str, held: Held, *, dry_run: bool) -> str:
+def announce_held(environment: Environment, table: str, pending: PendingMigration, *, dry_run: bool) -> str:
     """Write its migration, and return a message about it."""
-    message = f"Not applied to {table}: {held.change}."
-    if not held.migration:
+    message = f"Not applied to {table}: {pending.change}."
+    if not pending.script:
         return f"{message} The stored rows cannot follow. Undo the change, or run a full refresh."
     if dry_run:
         return f"{message} A real run writes a migration to review."
-    (name, script), store = held.migration, environment.pages()
+    (name, script), store = pending.script, environment.pages()
     store.put(f"migrations/{name}", script.encode())
     shown = store.locate(f"migrations/{name}")
     if isinstance(shown, Path) and shown.is_relative_to(environment.pipeline.root):
         shown = shown.relative_to(environment.pipeline.root)
-    other_way = "" if held.change.startswith("drop") else ", or run a full refresh"
+    other_way = "" if pending.drops_column else ", or run a full refresh"
     return f"{message} Review and run {shown}{other_way}."

@@ -9,7 +9,6 @@ from etl_pipeline.destinations.lake.moves import Mover
 from etl_pipeline.model.errors import PipelineError, TransientError
 from etl_pipeline.model.results import RunResult
 from etl_pipeline.steps.job import Job
-from etl_pipeline.warehouse.catalogue import Catalogue
 
 
 def publish_run(job: Job, result: RunResult) -> RunResult:
@@ -29,9 +28,9 @@ def publish(job: Job) -> None:
     if not job.source.lake:
         return
     with job.environment.locked(job.source.name) as ledger:
-        catalogue, mover = Catalogue(ledger), open_lake(job)
-        due = catalogue.begin_moves()
-        markers = {run_id: catalogue.markers(run_id) for run_id in {file.run_id for file in due}}
+        catalog, mover = ledger.lake, open_lake(job)
+        due = catalog.begin_moves()
+        markers = {run_id: catalog.markers(run_id) for run_id in {file.run_id for file in due}}
         stale = {file.name for file in due if file.metrics}
         for name in stale.union(name for found in markers.values() for name, _ in found):
             mover.store.remove(name)
@@ -46,8 +45,8 @@ def publish(job: Job) -> None:
                 mover.store.put(name, marker.compose(run_id, shares))
         if due:
             with ledger.database.transaction():
-                catalogue.end_moves()
-        mover.sweep(catalogue.parked_batches())
+                catalog.end_moves()
+        mover.sweep(catalog.parked_batches())
 
 
 def open_lake(job: Job) -> Mover:

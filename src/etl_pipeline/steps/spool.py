@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import shutil
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from uuid import uuid4
 
 import polars as pl
 
 from etl_pipeline.config import Source
 from etl_pipeline.config.secret import Secret
 from etl_pipeline.model.errors import TransientError
+from etl_pipeline.steps.job import Job
 from etl_pipeline.storage import Store
 from etl_pipeline.storage.disk import DiskStore
 
@@ -24,6 +28,16 @@ class Spool:
     @classmethod
     def on_disk(cls, folder: Path, source: Source) -> Spool:
         return cls(DiskStore(folder.parent), folder.name, source)
+
+    @classmethod
+    @contextmanager
+    def temporary(cls, job: Job) -> Iterator[Spool]:
+        """In the job's work area, so that it is swept away even if the process is killed."""
+        folder = job.scratch / uuid4().hex
+        try:
+            yield cls.on_disk(folder, job.source)
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
 
     def add(self, chunk: pl.DataFrame) -> None:
         content = chunk.write_ipc(None, compression="lz4").getvalue()

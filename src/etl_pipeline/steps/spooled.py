@@ -17,7 +17,7 @@ from uuid import uuid4
 import polars as pl
 from pydantic import BaseModel
 
-from etl_pipeline.model.batches import Batch, Delivery, Plan, RunOptions
+from etl_pipeline.model.batches import Batch, Delivery, Fix, Plan, RunOptions
 from etl_pipeline.model.errors import BatchError, ConfigError, PipelineError
 from etl_pipeline.model.results import Findings, RunResult
 from etl_pipeline.model.rows import RAW, REASONS
@@ -31,6 +31,8 @@ from etl_pipeline.steps.replay.orphans import adopt
 from etl_pipeline.steps.spool import Spool
 from etl_pipeline.steps.validate import validate
 from etl_pipeline.storage.disk import disk
+from etl_pipeline.write.planner import with_fixes
+from etl_pipeline.write.strategies import strategy_for
 
 _Kept = TypeVar("_Kept", bound=BaseModel)
 
@@ -43,6 +45,8 @@ class _Outcome(BaseModel):
     chunks: int = 0
     findings: Findings = Findings()
     error: str | None = None
+    #: The ids of the fixes that were in force.
+    fixes: list[int] = []
 
 
 class SpooledRun:
@@ -87,7 +91,11 @@ class SpooledRun:
     def validate(self, shard: int) -> None:
         with self._own_folder():
             for batch in self._batches(shard):
-                self._fill(f"data/rows/{batch.id}", partial(self._validate, batch))
+                with self._job.environment.reading(
+                    self._job.source.name, dry_run=self.plan.options.dry_run
+                ) as ledger:
+                    fixed = with_fixes(ledger, self._job.source, self.plan, batch) if ledger else batch
+                self._fill(f"data/rows/{batch.id}", partial(self._validate, fixed), fixed.fixes)
 
     def load(self) -> RunResult:
         with self._own_folder():
@@ -148,23 +156,28 @@ class SpooledRun:
                 local_path(self._job, delivery.file).unlink(missing_ok=True)
 
     def _text_of(self, delivery: Delivery) -> Iterator[pl.DataFrame]:
-        spooled = self._replay(f"data/text/{delivery.fingerprint}", Findings())
+        spooled = self._spooled(f"data/text/{delivery.fingerprint}", Findings())
         return ahead(spooled or extract(self._job, delivery))
 
     def _validate(self, batch: Batch, findings: Findings) -> Iterator[pl.DataFrame]:
         chunks = validate(self._job, batch, self._text_of, findings)
-        if self._job.source.references or self._job.source.mode == "insert":  # `load` may yet reject a row.
+        if self._job.source.references or strategy_for(self._job.source).rejects_repeats:
+            # `load` may yet reject a good row, and needs its text for that.
             return chunks
         return (chunk.with_columns(pl.when(pl.col(REASONS).is_not_null()).then(RAW)) for chunk in chunks)
 
     def _rows_of(self, batch: Batch, findings: Findings) -> Generator[pl.DataFrame]:
-        is_as_planned = batch in self.plan.batches  # Or else `load` has given it other types.
-        spooled = self._replay(f"data/rows/{batch.id}", findings) if is_as_planned else None
+        is_as_planned = (
+            batch.model_copy(update={"fixes": ()}) in self.plan.batches
+        )  # Or else `load` has given it other types.
+        spooled = self._spooled(f"data/rows/{batch.id}", findings, batch.fixes) if is_as_planned else None
         yield from spooled or self._validate(batch, findings)
 
-    def _fill(self, name: str, make_chunks: Callable[[Findings], Iterator[pl.DataFrame]]) -> None:
+    def _fill(
+        self, name: str, make_chunks: Callable[[Findings], Iterator[pl.DataFrame]], fixes: Sequence[Fix] = ()
+    ) -> None:
         """A bad batch is not this task's failure: its error is kept, for `load` to record."""
-        outcome = _Outcome(folder=f"{self.area}/{name}/{uuid4().hex}")
+        outcome = _Outcome(folder=f"{self.area}/{name}/{uuid4().hex}", fixes=[fix.id for fix in fixes])
         spool = Spool(self._store, outcome.folder, self._job.source)
         try:
             with disk():
@@ -175,7 +188,9 @@ class SpooledRun:
         outcome.chunks = spool.chunks
         self._write(name, outcome)
 
-    def _replay(self, name: str, findings: Findings) -> Iterator[pl.DataFrame] | None:
+    def _spooled(
+        self, name: str, findings: Findings, fixes: Sequence[Fix] = ()
+    ) -> Iterator[pl.DataFrame] | None:
         def chunks(outcome: _Outcome) -> Iterator[pl.DataFrame]:
             vars(findings).update(vars(outcome.findings))
             if outcome.error:
@@ -183,7 +198,7 @@ class SpooledRun:
             yield from Spool(self._store, outcome.folder, self._job.source, outcome.chunks).read()
 
         outcome = self._read(name, _Outcome)
-        return chunks(outcome) if outcome else None
+        return chunks(outcome) if outcome and outcome.fixes == [fix.id for fix in fixes] else None
 
     def _read(self, name: str, kind: type[_Kept]) -> _Kept | None:
         content = self._store.get(f"{self.area}/{name}.json")

@@ -14,12 +14,12 @@ from etl_pipeline.airflow.console.guards import Form, sign
 from etl_pipeline.airflow.console.rejects import Selected, TheReject
 from etl_pipeline.airflow.console.request_context import RequestContext, Visiting
 from etl_pipeline.airflow.parts import table_asset
+from etl_pipeline.ledger.search import RejectSearch
 from etl_pipeline.model.errors import PipelineError
 from etl_pipeline.model.rejects import Selection
 from etl_pipeline.model.results import RunResult
 from etl_pipeline.operations import quarantine
 from etl_pipeline.operations.undo import undo
-from etl_pipeline.warehouse.search import Search
 
 router = APIRouter()
 
@@ -57,7 +57,9 @@ def dismiss_all(visit: Visiting, selection: Selected, form: Form) -> Response:
 def replay_all(visit: Visiting, selection: Selected) -> Response:
     def replay() -> _Notice:
         with visit.environment.connect() as database:
-            found = Search(database, visit.environment.pipeline.name).page(selection, _MOST_REPLAYED + 1)
+            found = RejectSearch(database, visit.environment.pipeline.name).page(
+                selection, _MOST_REPLAYED + 1
+            )
         if len(found) > _MOST_REPLAYED:
             return "FAIL", [f"That is over {_MOST_REPLAYED:,} rejects. Use etl-pipeline rejects replay."]
         return _replayed(visit, quarantine.replay_rejects(visit.job, selection, visit.user.get_name()))

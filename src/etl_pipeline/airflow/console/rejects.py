@@ -7,10 +7,10 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Path, Query, Response
 
 from etl_pipeline.airflow.console.request_context import NotHereError, Visiting
+from etl_pipeline.ledger import Ledger
+from etl_pipeline.ledger.search import RejectSearch
 from etl_pipeline.model.rejects import STATES, Selection, State, StoredReject
 from etl_pipeline.operations.quarantine import starting_values
-from etl_pipeline.warehouse.ledger import Ledger
-from etl_pipeline.warehouse.search import Search
 
 router = APIRouter()
 
@@ -34,7 +34,7 @@ def _selection(
 def _reject(visit: Visiting, reject_id: Annotated[int, Path(ge=1, lt=2**63)]) -> StoredReject:
     selection = Selection(source=visit.job.source.name, ids=(reject_id,))
     with visit.environment.connect() as database:
-        for reject in Search(database, visit.environment.pipeline.name).each(selection):
+        for reject in RejectSearch(database, visit.environment.pipeline.name).each(selection):
             return reject
     raise NotHereError(f"{visit.name} has no reject {reject_id}.")
 
@@ -46,7 +46,7 @@ TheReject = Annotated[StoredReject, Depends(_reject)]
 @router.get("/rejects")
 def listing(visit: Visiting, selection: Selected, past: _Id = None) -> Response:
     with visit.environment.connect() as database:
-        search = Search(database, visit.environment.pipeline.name)
+        search = RejectSearch(database, visit.environment.pipeline.name)
         causes = search.causes(Selection(source=selection.source))
         found = search.page(selection, _PAGE + 1, past=past, newest_first=True)
     totals = {state: sum(each.rejects for each in causes if each.status == state) for state in STATES}

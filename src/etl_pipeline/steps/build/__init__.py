@@ -9,18 +9,17 @@ from uuid import uuid4
 from etl_pipeline.config import Pipeline
 from etl_pipeline.config.lineage import Inputs, inputs
 from etl_pipeline.config.transforms import TRANSFORMS, Transform
+from etl_pipeline.databases.database import ForeignKey
+from etl_pipeline.ledger import Ledger
 from etl_pipeline.model.batches import Plan, RunOptions
 from etl_pipeline.model.errors import BatchError, ConfigError, TransientError, listed
 from etl_pipeline.model.results import BatchResult, Counts, RunResult
 from etl_pipeline.model.rows import EXTRACTED_AT, FILE, RUN_ID, STEPS
 from etl_pipeline.steps.job import Environment
 from etl_pipeline.steps.pending_migrations import announce_held
-from etl_pipeline.warehouse.built import Built
-from etl_pipeline.warehouse.database import Link
-from etl_pipeline.warehouse.ledger import Ledger
-from etl_pipeline.warehouse.publish import Publication
-from etl_pipeline.warehouse.references import orphans_in
-from etl_pipeline.warehouse.versions import Versions
+from etl_pipeline.write.references import ParentTable
+from etl_pipeline.write.transform_result import TransformResult
+from etl_pipeline.write.transform_table import TransformTable
 
 log = logging.getLogger(__name__)
 
@@ -38,14 +37,14 @@ def build(environment: Environment, options: RunOptions) -> RunResult:
     try:
         with environment.locked(TRANSFORMS, dry_run=options.dry_run) as ledger:
             with ledger.database.transaction():
-                ledger.start_run(plan, config_hash)
+                ledger.runs.start(plan, config_hash)
             try:
                 _build_all(environment, plan, ledger, result)
             except (BatchError, ConfigError, TransientError) as error:
                 _fail(result, error)
             result.ended_at = datetime.now(UTC)
             with ledger.database.transaction():
-                ledger.end_run(plan, config_hash, result)
+                ledger.runs.end(plan, config_hash, result)
     except (BatchError, TransientError) as error:
         _fail(result, error)
     return result
@@ -66,17 +65,17 @@ def _build_all(environment: Environment, plan: Plan, ledger: Ledger, result: Run
     if waiting := [name for name, table in needed.items() if not database.has_table(table)]:
         result.warnings.append(f"Nothing was built, since {listed(waiting)} has not loaded yet.")
         return
-    with database.transaction(steady=True):
+    with database.transaction(repeatable_read=True):
         for transform in reversed(pipeline.transforms):  # Children first.
-            if Versions(ledger, transform.name).has_table:
-                database.execute("table.empty", table=transform.name)
+            if ledger.schemas.latest(transform.name).has_table:
+                database.empty(transform.name)
         for transform in pipeline.transforms:
             result.batches.append(table := BatchResult(id=str(uuid4()), file=transform.name, status="failed"))
             _build(environment, transform, reads[transform.name], plan, ledger, table)
             table.status = "succeeded"
         for table in result.batches:
             _verify_parents(pipeline, table.file, ledger)
-            ledger.record_table(plan, table)
+            ledger.runs.record_table(plan, table)
 
 
 def _build(
@@ -89,7 +88,7 @@ def _build(
 ) -> None:
     pipeline = environment.pipeline
     name, settings, findings = transform.name, pipeline.load_table(transform.name), result.findings
-    built = Built(ledger.database, pipeline.sql(transform))
+    built = TransformResult(ledger.database, pipeline.sql(transform))
     log.info("[TRANSFORM] %s: %d rows%s", name, built.rows, f" ({transform.type})" * bool(transform.type))
     findings.read, findings.nulls = built.rows, built.nulls()
     findings.warnings += built.verify(settings)
@@ -99,15 +98,14 @@ def _build(
         judge_table(pipeline, transform, built, findings)
 
     links = _links(pipeline, name)
-    publication = Publication(ledger, built, settings, links, may_reshape=plan.options.full_refresh)
+    table = TransformTable(ledger, built, settings, links, may_rewrite=plan.options.full_refresh)
 
     def announce() -> list[str]:
         return [
-            announce_held(environment, name, each, dry_run=plan.options.dry_run)
-            for each in publication.held()
+            announce_held(environment, name, each, dry_run=plan.options.dry_run) for each in table.pending()
         ]
 
-    if publication.is_blocked:
+    if table.is_blocked:
         raise BatchError(" ".join(["its values would be lost in the table's types.", *announce()]))
     for link in links:  # Before the database refuses them, and says less.
         _refuse_orphans(
@@ -119,14 +117,14 @@ def _build(
         RUN_ID: plan.run_id,
         STEPS: ",".join(reads.transforms),
     }
-    publication.publish(lineage, plan.run_id)
-    built.drop()
+    table.publish(lineage, plan.run_id)
+    ledger.database.drop(built.table)
     findings.warnings += announce()
     result.counts = Counts(read=built.rows, inserted=built.rows)
     log.info("[LOAD] %s: %d rows", name, built.rows)
 
 
-def _links(pipeline: Pipeline, table: str) -> list[Link]:
+def _links(pipeline: Pipeline, table: str) -> list[ForeignKey]:
     """The foreign keys to declare: those to the key of an earlier transform.
 
     One to a source's table would keep that source from replacing its rows, so it is only verified.
@@ -137,7 +135,7 @@ def _links(pipeline: Pipeline, table: str) -> list[Link]:
         parent = pipeline.parent(foreign.references)
         key = [name.lower() for name in pipeline.load_table(parent.table).primary_key]
         if parent.table in names[: names.index(table)] and key == [parent.column]:
-            links.append(Link(foreign.column, parent.table, parent.column))
+            links.append(ForeignKey(foreign.column, parent.table, parent.column))
     return links
 
 
@@ -152,7 +150,7 @@ def _verify_parents(pipeline: Pipeline, table: str, ledger: Ledger) -> None:
 
 
 def _refuse_orphans(ledger: Ledger, table: str, column: str, reference: str, pipeline: Pipeline) -> None:
-    if found := orphans_in(ledger.database, table, column, pipeline.parent(reference)):
+    if found := ParentTable(ledger.database, pipeline.parent(reference)).orphans_in(table, column):
         values = listed([f"{value!s:.80}" for value, _ in found], 5)
         raise BatchError(
             f"{sum(rows for _, rows in found):,} rows have a {column} that is not in {reference}: {values}."

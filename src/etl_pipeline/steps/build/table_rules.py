@@ -12,10 +12,10 @@ from etl_pipeline.model.errors import BatchError
 from etl_pipeline.model.results import Findings
 from etl_pipeline.quality.rules import read_rules
 from etl_pipeline.quality.suite_runner import SuiteRunner
-from etl_pipeline.warehouse.built import Built
+from etl_pipeline.write.transform_result import TransformResult
 
 
-def judge_table(pipeline: Pipeline, transform: Transform, built: Built, findings: Findings) -> None:
+def judge_table(pipeline: Pipeline, transform: Transform, built: TransformResult, findings: Findings) -> None:
     """A table has no quarantine, so this raises `BatchError` if any critical rule fails."""
     expected = {name.lower(): each.type for name, each in pipeline.load_table(transform.name).columns.items()}
 

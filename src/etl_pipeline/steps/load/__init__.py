@@ -10,21 +10,20 @@ from datetime import UTC, datetime
 
 import polars as pl
 
+from etl_pipeline.ledger import Ledger
+from etl_pipeline.ledger.files import FileStatus
 from etl_pipeline.model.batches import Batch, Plan
 from etl_pipeline.model.errors import BatchError, ConfigError, GateError, PipelineError, TransientError
+from etl_pipeline.model.rejects import State
 from etl_pipeline.model.results import BatchResult, Findings, RunResult
 from etl_pipeline.steps.freshness import staleness
 from etl_pipeline.steps.job import Job
-from etl_pipeline.steps.load.commit import merge_batch
-from etl_pipeline.steps.load.placing import is_overtaken
+from etl_pipeline.steps.load.commit import commit_batch
 from etl_pipeline.steps.plan.pinning import repin
-from etl_pipeline.warehouse.desk import Desk
-from etl_pipeline.warehouse.files import FileStatus
-from etl_pipeline.warehouse.journal import Journal
-from etl_pipeline.warehouse.ledger import Ledger
-from etl_pipeline.warehouse.past import Past
-from etl_pipeline.warehouse.schema import Schema
-from etl_pipeline.warehouse.versions import Versions
+from etl_pipeline.steps.validate import with_parents
+from etl_pipeline.write.consistency import refuse_older_ledger
+from etl_pipeline.write.planner import is_overtaken, with_fixes
+from etl_pipeline.write.undo_log import expire_undo_data
 
 log = logging.getLogger(__name__)
 
@@ -54,9 +53,11 @@ def announce(job: Job, plan: Plan) -> None:
 
 
 def _note_files(job: Job, plan: Plan, ledger: Ledger) -> None:
+    for moved in plan.renames:
+        ledger.files.rename(moved)
     for batch in plan.batches if job.source.reads_files else ():
         for delivery in batch.deliveries:
-            ledger.note_file(delivery, FileStatus.PENDING)
+            ledger.files.note(delivery, FileStatus.PENDING)
 
 
 def new_result(job: Job, plan: Plan) -> RunResult:
@@ -80,22 +81,25 @@ def new_result(job: Job, plan: Plan) -> RunResult:
 
 def load_locked(job: Job, plan: Plan, rows_of: RowsOf, ledger: Ledger, result: RunResult) -> None:
     """For a caller that holds the lock. It fills in `result`."""
-    config_hash, past = job.pipeline.config_hash(job.source), Past(ledger)
+    config_hash, past = job.pipeline.config_hash(job.source), ledger.history
     if (undone_at := past.latest_undo()) and undone_at > plan.started_at:
         raise BatchError("A run of this source was undone after this one was planned. Start a new run.")
     with ledger.database.transaction():
-        ledger.start_run(plan, config_hash)
+        ledger.runs.start(plan, config_hash)
         _note_files(job, plan, ledger)
         _apply_retention(job, ledger)
+        if ledger.database.has_table(table := job.source.table) and ledger.database.has_rows(table):
+            ledger.schemas.note_rows(table, True)
     try:
-        result.earlier = past.runs(before=plan.started_at, with_rows=True, deliveries=True)
-        plan = _with_freshness(job, plan, rows_of, past, result)
+        result.earlier = past.runs(before=plan.started_at, only="loads with rows")
+        refuse_older_ledger(ledger, job.source, plan)
+        plan = _with_freshness(job, plan, rows_of, ledger, result)
         is_idle_by_hand = plan.skipped_files and not plan.batches and plan.options.trigger == "manual"
-        if is_idle_by_hand and past.loaded_under_other_settings(config_hash):
+        if is_idle_by_hand and past.latest_config_hash() not in (None, config_hash):
             result.warnings.append(
                 "The settings have changed since the last load. A full refresh applies them to it."
             )
-        committed = ledger.committed_batches(plan.run_id)
+        committed = ledger.runs.committed_batches(plan.run_id)
         for batch in plan.batches:
             result.batches.append(committed.get(batch.id) or _load_batch(job, plan, batch, rows_of, ledger))
     except BaseException as error:
@@ -106,22 +110,27 @@ def load_locked(job: Job, plan: Plan, rows_of: RowsOf, ledger: Ledger, result: R
         result.ended_at = datetime.now(UTC)
         with ledger.database.transaction():
             for delivery in plan.repeats:
-                ledger.note_file(delivery, FileStatus.REPEAT)
-            ledger.end_run(plan, config_hash, result)
+                ledger.files.note(delivery, FileStatus.REPEAT)
+            ledger.runs.end(plan, config_hash, result)
             if not result.dry_run:
-                result.watermark = ledger.mark(job.source.cursor)
+                result.watermark = ledger.marks.value(job.source.cursor)
 
 
 def _apply_retention(job: Job, ledger: Ledger) -> None:
     now, retention = datetime.now(UTC), job.pipeline.retention
-    Journal(ledger).expire(now - retention.undo)
+    expire_undo_data(ledger, now - retention.undo)
+    # Where a record is sure to be read again, its reject is what keeps it fixed, or out of the quarantine.
+    source, kept = job.source, list[State]()
+    if source.rereads or source.is_snapshot or source.on_changed_file == "replace":
+        kept = ["dismissed", "condemned"] if source.rereads else ["dismissed"]
     # An undo may open a reject again, so none goes while that is possible.
-    Desk(ledger).drop_closed(now - max(retention.rejects, retention.undo), rereads=job.source.rereads)
+    closed_before = now - max(retention.rejects, retention.undo)
+    ledger.rejects.delete(ledger.rejects.expired_ids(closed_before, kept, keeps_fixes=bool(kept)))
 
 
-def _with_freshness(job: Job, plan: Plan, rows_of: RowsOf, past: Past, result: RunResult) -> Plan:
+def _with_freshness(job: Job, plan: Plan, rows_of: RowsOf, ledger: Ledger, result: RunResult) -> Plan:
     """Old files may load, in their order, if a later one of the run is fresh. So that is found out first."""
-    stored = past.newest_data()
+    stored = ledger.history.newest_data()
     finding = staleness(job.source, stored)
     if not finding or plan.options.ignore_gates or plan.options.trigger in ("backfill", "replay"):
         return plan
@@ -129,7 +138,7 @@ def _with_freshness(job: Job, plan: Plan, rows_of: RowsOf, past: Past, result: R
         result.warnings.append(f"The source is stale: {finding}.")
     for batch in reversed(plan.batches[1:]):
         with suppress(BatchError), closing(rows_of(batch, findings := Findings())) as chunks:
-            deque(chunks, maxlen=0)
+            deque(with_parents(job, batch, chunks, ledger, findings), maxlen=0)
             if not staleness(job.source, findings.newest):
                 return plan.model_copy(update={"newest": findings.newest})
     return plan
@@ -137,17 +146,20 @@ def _with_freshness(job: Job, plan: Plan, rows_of: RowsOf, past: Past, result: R
 
 def _load_batch(job: Job, plan: Plan, batch: Batch, rows_of: RowsOf, ledger: Ledger) -> BatchResult:
     result = BatchResult(id=batch.id, file=batch.label, status="skipped")
-    if is_overtaken(job, plan, batch, ledger):
+    if is_overtaken(ledger, job.source, plan, batch):
         return result
     database, started_at = ledger.database, datetime.now(UTC)
-    ledger.record_batch(plan.run_id, batch, started_at, None)
+    ledger.runs.record_batch(plan.run_id, batch, started_at, None)
     try:
-        batch = repin(job, batch, Schema.current(Versions(ledger, batch.table)).columns)
+        batch = repin(job, batch, ledger.schemas.latest(batch.table).pinned.columns)
         if batch.error:
             raise BatchError(batch.error)
-        with database.transaction(), closing(rows_of(batch, result.findings)) as chunks:
-            loaded = merge_batch(job, plan, batch, chunks, ledger, result)
-            ledger.record_batch(plan.run_id, batch, started_at, loaded)
+        batch, findings = with_fixes(ledger, job.source, plan, batch), result.findings
+        with database.transaction(), closing(rows_of(batch, findings)) as chunks:
+            loaded = commit_batch(
+                job, plan, batch, with_parents(job, batch, chunks, ledger, findings), ledger, findings
+            )
+            ledger.runs.record_batch(plan.run_id, batch, started_at, loaded)
         return loaded
     except (TransientError, OSError) as error:
         raise TransientError(str(error)) from error
@@ -161,5 +173,5 @@ def _load_batch(job: Job, plan: Plan, batch: Batch, rows_of: RowsOf, ledger: Led
         log.exception("Loading %s failed", batch.label)
         result.error = f"{batch.label}: unexpected {type(error).__name__}. The log has the details."
     result.status = "failed"
-    ledger.record_batch(plan.run_id, batch, started_at, result)
+    ledger.runs.record_batch(plan.run_id, batch, started_at, result)
     return result

@@ -1,205 +1,185 @@
-"""The part of `load` that is one batch's transaction: stage, merge, check, and move the progress on."""
+"""One batch's transaction: stage its rows, classify them, check the gates, and apply the change set."""
 
 from __future__ import annotations
 
-import logging
-from collections.abc import Iterator
-from contextlib import closing
-from dataclasses import replace
+from collections.abc import Generator, Iterator
+from contextlib import closing, nullcontext
 from datetime import UTC, datetime
+from itertools import chain
 
 import polars as pl
 
 from etl_pipeline.conform.values import convert
+from etl_pipeline.databases.database import Encoded
+from etl_pipeline.ledger import Ledger
 from etl_pipeline.model.batches import Batch, Plan
-from etl_pipeline.model.errors import BatchError, did_you_mean, listed
+from etl_pipeline.model.errors import BatchError, did_you_mean
 from etl_pipeline.model.results import BatchResult, Counts, Findings
 from etl_pipeline.model.rows import FILE, LINE, REASONS
 from etl_pipeline.steps.job import Job
-from etl_pipeline.steps.load import gates
-from etl_pipeline.steps.load.bookkeeping import found_by, record_progress
+from etl_pipeline.steps.load import gates, notices
 from etl_pipeline.steps.load.lake_files import LakeFiles
-from etl_pipeline.steps.load.orphans import left_behind, mark_orphans
-from etl_pipeline.steps.load.placing import place
+from etl_pipeline.steps.load.progress import record_progress, undo_record
 from etl_pipeline.steps.overlap import ahead
 from etl_pipeline.steps.pending_migrations import announce_held
-from etl_pipeline.warehouse.catalogue import Catalogue
-from etl_pipeline.warehouse.desk import Desk
-from etl_pipeline.warehouse.evolution import SchemaChange
-from etl_pipeline.warehouse.journal import Journal
-from etl_pipeline.warehouse.ledger import Ledger
-from etl_pipeline.warehouse.merge import Merge
-from etl_pipeline.warehouse.past import Past
-from etl_pipeline.warehouse.quarantine import Quarantine
-from etl_pipeline.warehouse.stage import Stage
-
-log = logging.getLogger(__name__)
+from etl_pipeline.steps.validate.orphans import left_behind
+from etl_pipeline.write.changes import ChangeSet, Write, Writer
+from etl_pipeline.write.consistency import refuse_unknown_runs
+from etl_pipeline.write.plan import WritePlan
+from etl_pipeline.write.planner import plan_write
+from etl_pipeline.write.quarantine import STAGED_REJECTS, Quarantine, quarantine_for
+from etl_pipeline.write.stage import Stage
+from etl_pipeline.write.strategies import strategy_for
+from etl_pipeline.write.undo_log import UndoLog, expire_undo_data
 
 
 class _LossError(BatchError):
     """A value that the table's own type would not keep."""
 
 
-def merge_batch(
-    job: Job, plan: Plan, batch: Batch, chunks: Iterator[pl.DataFrame], ledger: Ledger, result: BatchResult
+def commit_batch(
+    job: Job, run: Plan, batch: Batch, chunks: Iterator[pl.DataFrame], ledger: Ledger, findings: Findings
 ) -> BatchResult:
-    """`result`, whose findings fill as the chunks are read, with what became of the rows."""
-    source, database, findings = job.source, ledger.database, result.findings
-    placement = place(job, plan, batch, ledger)
-    change = SchemaChange(ledger, source, batch.columns, may_reshape=placement.may_reshape)
+    """Call it inside a transaction. `findings` are validation's, and are complete once `chunks` has ended."""
+    source, database = job.source, ledger.database
+    plan = plan_write(ledger, source, run, batch, keeps_undo=bool(job.pipeline.retention.undo))
 
-    def announce(absent: list[str]) -> list[str]:
-        dry_run = plan.options.dry_run
-        return [
-            announce_held(job.environment, source.table, each, dry_run=dry_run)
-            for each in change.held(absent)
-        ]
+    def pending_migrations(*absent: str) -> list[str]:
+        pending, dry_run = plan.schema.pending(absent), run.options.dry_run
+        return [announce_held(job.environment, plan.table, each, dry_run=dry_run) for each in pending]
 
-    if change.is_blocked:
-        raise BatchError(" ".join(announce([])))
-    journal = Journal(ledger)
-    if change.rewrites:  # What was kept would no longer fit, and may be what a new mask is to hide.
-        journal.expire(datetime.now(UTC))
-        for images in journal.images(source.table):
-            images.drop()
-    placement = replace(placement, is_undoable=bool(job.pipeline.retention.undo) and not change.rewrites)
-    stage = Stage(ledger, source, batch, change, placement, plan.run_id)
-    desk = Desk(ledger, plan.run_id if placement.is_undoable else None)
-    quarantine = Quarantine(desk, source, stage.types, plan)
-    merge = Merge(stage, change, quarantine)
-    lake = LakeFiles(job, plan, batch, change) if source.lake and not plan.options.dry_run else None
-    if source.references:
-        chunks = mark_orphans(job, batch, chunks, database, findings)
-    stored = (_as_stored(chunk, batch, change) for chunk in chunks)
-    encoded = (merge.encode(lake.hold(chunk) if lake else chunk) for chunk in stored)
-    try:
-        # Looking for parents uses the connection, which only this thread may.
-        with closing(encoded if source.references else ahead(encoded)) as parts:
-            merge.copy(parts)
-    except _LossError as error:
-        raise BatchError(" ".join([str(error), *announce([])])) from None
-    if not batch.replay:
-        _check_points(findings, Past(ledger))
-    merged = merge.finish(plan.run_id, ignore_gates=plan.options.ignore_gates)
+    if plan.schema.is_blocked:
+        raise BatchError(" ".join(pending_migrations()))
+    if plan.schema.rewrites:
+        # Drop the undo rows: they have the old column types, and may hold values that are now masked.
+        expire_undo_data(ledger, datetime.now(UTC))
+        for log in UndoLog.all_of(database, plan.table):
+            log.drop()
 
-    counts = merged.counts + Counts(
-        read=findings.read, superseded=findings.superseded, behind_mark=findings.behind_mark
-    )
-    if counts.accounted_for != counts.read:
-        raise BatchError(
-            f"{counts.read:,} rows were read, but the database accounts for {counts.accounted_for:,}, "
-            f"so nothing was committed. Is there a trigger or a rule on {source.table}?"
+    strategy = strategy_for(source)(database, plan)
+    quarantine, writer = quarantine_for(ledger, plan), Writer(database, plan)
+    stage, has_lake = strategy.stage, source.lake and not run.options.dry_run
+    with closing(LakeFiles(job, run, plan, ledger)) if has_lake else nullcontext() as lake:
+        try:
+            _copy_rows(chunks, stage, quarantine, lake)
+        except _LossError as error:
+            raise BatchError(" ".join([str(error), *pending_migrations()])) from None
+        _refuse_ambiguous_points(plan, findings, ledger)
+        withdrawn = _withdraw_replaced_rows(plan, stage, writer)
+        plan.schema.apply(run.run_id)
+        stage.refuse_lost_values()
+
+        changes = strategy.classify()
+        refuse_unknown_runs(ledger, source, changes.runs_met)
+        rejects = quarantine.store(stage)
+        counts = changes.counts + rejects.counts
+        counts += Counts(read=findings.read, superseded=findings.superseded, behind_mark=findings.behind_mark)
+        ignored = gates.check(strategy, changes, counts, [findings.newest, run.newest], ledger.history)
+        _apply(changes, counts, stage, writer)
+
+        strategy.create_indexes()
+        _create_stated_indexes(job, plan, ledger)
+        ledger.schemas.note_rows(plan.table, counts.inserted > 0 or database.has_rows(plan.table))
+        if plan.is_undoable:
+            ledger.undo.save(batch.id, undo_record(ledger, plan, counts, changes.runs_met | rejects.runs_met))
+        record_progress(ledger, plan, findings.mark)
+
+        odd_volume = gates.odd_volume(plan, counts, ledger.history)
+        warnings = [*findings.warnings, *changes.warnings]
+        warnings += pending_migrations(*notices.dropped_columns(plan))
+        warnings += filter(None, [odd_volume])
+        warnings += notices.cautions(plan, counts, rejects.fixes_taken_back, ignored)
+        warnings += left_behind(job, database) if withdrawn or changes.ended else ()
+        result = BatchResult(
+            id=batch.id,
+            file=batch.label,
+            status="succeeded",
+            counts=counts,
+            removed=withdrawn + changes.absent,
+            resolved=rejects.resolved,
+            attempts=rejects.attempts,
+            drift=notices.drift(plan),
+            odd_volume=odd_volume,
+            findings=findings.model_copy(
+                update={"warnings": warnings, "ignored_gate": ignored and ignored.gate}
+            ),
         )
-    gates.check(plan, stage, merged, findings, Past(ledger))
-
-    _index(job, stage)
-    dropped = [] if batch.replay else _dropped(job, batch)
-    odd_volume = gates.odd_volume(plan, batch, counts, Past(ledger))
-    findings.warnings += [*merged.warnings, *announce(dropped), *filter(None, [odd_volume])]
-    findings.warnings += _cautions(stage, change, counts)
-    if merged.removed or merged.ended:
-        findings.warnings += left_behind(job, database)
-    if placement.is_undoable:
-        journal.record(batch.id, found_by(plan, stage, change, counts, ledger))
-    if not batch.replay:
-        record_progress(plan, stage, findings, ledger)
-    _log(job, batch, findings, counts)
-    outcome: dict[str, object] = {"counts": counts, "removed": merged.removed, "resolved": merged.resolved}
-    outcome |= {"attempts": quarantine.attempts(batch, counts), "odd_volume": odd_volume}
-    result = result.model_copy(update={"status": "succeeded", "drift": _drift(job, batch, change), **outcome})
-    if lake and merged.written:
-        with closing(lake):
-            lake.stage(Catalogue(ledger), placement, merged.written, result)
+        if lake:
+            lake.stage(stage, changes, quarantine, result)
+    for table in (*strategy.scratch, *quarantine.scratch):
+        database.drop(table)
+    notices.log_batch(plan, result)
     return result
 
 
-def _as_stored(chunk: pl.DataFrame, batch: Batch, change: SchemaChange) -> pl.DataFrame:
+def _copy_rows(
+    chunks: Iterator[pl.DataFrame], stage: Stage, quarantine: Quarantine, lake: LakeFiles | None
+) -> None:
+    plan = stage.plan
+
+    def encoded() -> Generator[list[tuple[str, Encoded]]]:
+        for chunk in (_as_stored(plan, each) for each in chunks if each.height):
+            is_good = chunk[REASONS].is_null()
+            if lake:
+                lake.hold(chunk, is_good)
+            bad = [] if is_good.all() else [(STAGED_REJECTS, quarantine.encode(chunk.filter(~is_good)))]
+            yield [(stage.name, stage.encode(chunk, is_good)), *bad]
+
+    # Looking for parents uses the connection, which only this thread may.
+    with closing(encoded() if plan.source.references else ahead(encoded())) as parts:
+        for table, rows in chain.from_iterable(parts):
+            stage.database.copy(table, rows)
+    stage.complete()
+
+
+def _as_stored(plan: WritePlan, chunk: pl.DataFrame) -> pl.DataFrame:
     """With each column whose new type is held in the type that the table has."""
-    for column in (column for column in batch.columns if column.name in change.kept):
-        values, is_lost = convert(chunk[column.name], column.type, change.kept[column.name])
+    kept = plan.schema.kept
+    for column in (column for column in plan.batch.columns if column.name in kept):
+        values, is_lost = convert(chunk[column.name], column.type, kept[column.name])
         if (lost := chunk.filter(is_lost & chunk[REASONS].is_null())).height:
             file, line, value = lost.select(FILE, LINE, pl.col(column.name).cast(pl.String)).row(0)
             raise _LossError(
                 f'{file}, line {line}: {column.name} has "{value:.80}", which would be lost in the '
-                f"table's {change.kept[column.name]}."
+                f"table's {kept[column.name]}."
             )
         chunk = chunk.with_columns(values)
     return chunk
 
 
-def _check_points(findings: Findings, past: Past) -> None:
-    assumed = findings.columns_spelled(is_assumed=True)
-    if assumed and (findings.columns_spelled(decimal_mark=",") or past.has_decimal_commas()):
+def _refuse_ambiguous_points(plan: WritePlan, findings: Findings, ledger: Ledger) -> None:
+    assumed = findings.columns_spelled(is_assumed=True) if plan.is_delivery else []
+    if assumed and (findings.columns_spelled(decimal_mark=",") or ledger.history.has_decimal_commas()):
         raise BatchError(
             f"the points in {assumed[0]} may mark decimals or thousands, since this source has shown decimal "
             f'commas. Set columns.{assumed[0]}.decimal_mark to "." or ",".'
         )
 
 
-def _dropped(job: Job, batch: Batch) -> list[str]:
-    """The table's columns that the source neither declares nor delivers any more."""
-    absent = [set(batch.absent_from(delivery, job.source)) for delivery in batch.deliveries]
-    return sorted(set.intersection(*absent) - job.source.columns.keys())
+def _withdraw_replaced_rows(plan: WritePlan, stage: Stage, writer: Writer) -> int:
+    is_replacement = (plan.replaces_files or plan.batch.replaces_table) and not plan.schema.is_new_table
+    replaced = writer.withdrawal or Write("delete", plan.table)
+    if is_replacement and not stage.rows and writer.touches_rows(replaced):
+        raise BatchError(f"it has no good rows, so it may not replace those in {plan.table}.")
+    return writer.withdraw()
 
 
-def _drift(job: Job, batch: Batch, change: SchemaChange) -> list[str]:
-    found = [
-        *([] if change.is_new_table else change.changes),
-        *(f"{each.change}, held" for each in change.held()),
-    ]
-    for delivery in () if batch.replay else batch.deliveries:
-        found += [f"{name} is missing" for name in batch.absent_from(delivery, job.source)]
-        fed = zip(delivery.header.names, delivery.feeds, strict=True)
-        found += [f'"{header}" is ignored' for header, name in fed if not name]
-    return sorted(set(found))
-
-
-def _index(job: Job, stage: Stage) -> None:
-    source = job.source
-    indexes = [list(map(source.refer, each)) for each in job.pipeline.load_table(source.table).indexes]
-    for name in {name for columns in indexes for name in columns} - stage.types.keys():
+def _apply(changes: ChangeSet, counts: Counts, stage: Stage, writer: Writer) -> None:
+    """Raises `BatchError` unless what the database says that it wrote accounts for every row."""
+    written = sum(writer.apply(write) * write.is_counted for write in changes.writes)
+    written += stage.become_table() if stage.is_table else 0
+    if (accounted_for := counts.accounted_for - counts.inserted - counts.updated + written) != counts.read:
         raise BatchError(
-            f'load: {source.table} has no column "{name}" to index.{did_you_mean(name, stage.types)}'
-        )
-    for columns in indexes:
-        stage.database.index(source.table, columns)
-
-
-def _cautions(stage: Stage, change: SchemaChange, counts: Counts) -> Iterator[str]:
-    batch, deletes = stage.batch, stage.source.deletes
-    if change.newly_masked:
-        yield (
-            f"Earlier rejects and reports may still show {listed(change.newly_masked)} in clear. "
-            "Delete the old pages, and let retention.rejects drop the rejects."
-        )
-    if deletes and deletes.absent and len(batch.deliveries) > 1 and counts.superseded:
-        yield (
-            f"{batch.label} were read as one snapshot, and share keys. If each is a whole snapshot, "
-            "put its date in path, as {{ ds }}."
+            f"{counts.read:,} rows were read, but the database accounts for {accounted_for:,}, "
+            f"so nothing was committed. Is there a trigger or a rule on {stage.plan.table}?"
         )
 
 
-def _log(job: Job, batch: Batch, findings: Findings, counts: Counts) -> None:
-    source = job.source
-    types = ", ".join(f"{column.name} {column.type}" for column in batch.columns)
-    log.info(
-        "[EXTRACT] %s: %d rows, %d columns (%s): %s",
-        batch.label,
-        counts.read,
-        len(batch.columns),
-        source.type,
-        types,
-    )
-    for change, values in findings.cleaned.items():
-        log.info("[CLEAN] %s: %s: %d values", source.table, change, values)
-    if source.deduplication or counts.superseded:
-        method = source.deduplication.method if source.deduplication else "by key"
-        log.info("[DEDUP] %s: %d rows removed (%s)", source.table, counts.superseded, method)
-    log.info("[VALIDATE] %s: %d rows rejected", batch.label, counts.rejected)
-    log.info(
-        "[LOAD] %s: %d rows inserted, %d updated (%s)",
-        source.table,
-        counts.inserted,
-        counts.updated,
-        source.mode,
-    )
+def _create_stated_indexes(job: Job, plan: WritePlan, ledger: Ledger) -> None:
+    for stated in job.pipeline.load_table(plan.table).indexes:
+        columns = list(map(plan.source.refer, stated))
+        for name in set(columns) - plan.types.keys():
+            raise BatchError(
+                f'load: {plan.table} has no column "{name}" to index.{did_you_mean(name, plan.types)}'
+            )
+        ledger.database.index(plan.table, columns)

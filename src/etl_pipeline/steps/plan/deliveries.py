@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from etl_pipeline import sources
-from etl_pipeline.model.batches import Delivery, Plan
+from etl_pipeline.ledger.files import FileHistory
+from etl_pipeline.model.batches import Delivery, Plan, Rename, RunOptions
 from etl_pipeline.model.errors import BatchError
 from etl_pipeline.steps.extract import changed, download, local_path
 from etl_pipeline.steps.job import Job
@@ -15,6 +16,7 @@ from etl_pipeline.steps.plan.listing import list_files
 from etl_pipeline.steps.plan.stored import Stored
 from etl_pipeline.storage.disk import writing
 from etl_pipeline.storage.place import Listed, Place, RemotePlace
+from etl_pipeline.write.strategies import strategy_for
 
 _TICK = timedelta(microseconds=1)
 
@@ -26,6 +28,9 @@ class Delivered:
     unreadable: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     error: str | None = None
+    #: The known files, under the names that they have now.
+    history: FileHistory = field(default_factory=FileHistory)
+    renames: list[Rename] = field(default_factory=list)
 
 
 def find_deliveries(job: Job, run: Plan, stored: Stored) -> Delivered:
@@ -37,13 +42,14 @@ def find_deliveries(job: Job, run: Plan, stored: Stored) -> Delivered:
 
 
 def _files(job: Job, run: Plan, stored: Stored, clock: datetime) -> Delivered:
-    source, options, history = job.source, run.options, stored.files
+    source, options = job.source, run.options
     with sources.open_place(source, job.pipeline.root, job.connections) as place:
         # A schedule also owes the dates that it missed, and the files that came late.
         listing = list_files(
             job, place, options, stored.scheduled_since if options.trigger == "scheduled" else None
         )
-        found = Delivered(warnings=listing.warnings)
+        history = FileHistory(stored.files.known, listing.dated_path if source.key else None)
+        found = Delivered(warnings=listing.warnings, history=history)
         if source.wait_for and listing.is_overdue:
             found.error = f"No file of {source.path} is ready for this run, and the source waits for one."
         files = list(listing.files.items())
@@ -57,7 +63,8 @@ def _files(job: Job, run: Plan, stored: Stored, clock: datetime) -> Delivered:
             # A file is held to the mark that it first met, so that a retry loads the same rows.
             # A snapshot that comes back is new again, and must not lose to the rows of the one between.
             is_always_new = bool(source.deletes and source.deletes.absent)
-            first = None if is_always_new else history.first_delivery(fingerprint)
+            copies = [] if is_always_new else history.copies(file.name, fingerprint)
+            first = min(copies, key=lambda each: each.delivered_at, default=None)
             mark = first.mark if first and stored.mark else stored.mark
             if later(mark, stored.mark) != stored.mark:  # An undo has put it back.
                 mark = stored.mark
@@ -73,6 +80,17 @@ def _files(job: Job, run: Plan, stored: Stored, clock: datetime) -> Delivered:
                     window=window_for(source, options, mark),
                 )
             )
+    if not (source.is_snapshot or options.is_trial):
+        if listing.is_complete:
+            found.renames = history.renames(found.deliveries)
+        elif strategy_for(source).withdraws_files(source) and any(
+            map(history.may_be_renamed, found.deliveries)
+        ):
+            # The run reads only some of the files, but a rename shows only among all of them.
+            found.renames = _files(
+                job, run.model_copy(update={"options": RunOptions()}), stored, clock
+            ).renames
+    found.history = history.after(found.renames) if found.renames else history
     return found
 
 

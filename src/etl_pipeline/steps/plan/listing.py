@@ -18,6 +18,7 @@ from etl_pipeline.model.errors import BatchError, listed
 from etl_pipeline.sources import open_place
 from etl_pipeline.steps.job import Job
 from etl_pipeline.storage.place import WILDCARD, Listed, Place
+from etl_pipeline.write.strategies import loads_each_snapshot
 
 
 @dataclass
@@ -25,6 +26,10 @@ class Listing:
     #: Each file, with the date in its path.
     files: dict[Listed, datetime | None] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+    #: The path with the codes of its date, in the terms of the files' names.
+    dated_path: str | None = None
+    #: Whether it looked for every file of the source.
+    is_complete: bool = True
     #: Whether the run's own interval has no file that is ready.
     is_overdue: bool = False
 
@@ -37,30 +42,24 @@ def list_files(job: Job, place: Place, options: RunOptions, since: datetime | No
     # In the terms of the files' names, which are relative to the project root.
     dated = DatedPath.parse(place.name(place.locate(source.path)))
     dates = _own_dates(dated, options) if dated else []
+    listing.dated_path, listing.is_complete = dated.pattern if dated else None, not (dates or options.path)
     if options.path:
         file = place.pick(dated.glob() if dated else source.path, options.path)
-        listing.files = {file: dated.date_of(file.name) if dated else None}
-    elif dated:
-        first = dates and dated.floor(min(dates[0], since or dates[0]))
-        _list_dated(source, place, dated, (first, dates[-1]) if first else None, listing)
+        day = dated.date_of(file.name) if dated else None
+        if source.is_snapshot:  # Alone, the file would delete the rows of the snapshot's other files.
+            _list_matching(source, place, dated, (day, day) if day else None, listing)
+        if file.name not in {each.name for each in listing.files}:
+            listing.files = {file: day}
     else:
-        is_glob = bool(re.search(WILDCARD, source.path))
-        found = place.list(source.path, folders=not is_glob)
-        if not (found or is_glob) and PurePosixPath(source.path).suffix:
-            found = [Listed(place.name(place.locate(source.path)))]  # To fail as a file that is not there.
-        listing.files = dict.fromkeys(found)
-    if source.marker:
-        markers = re.sub(r"\{(name|stem)\}", "*", source.marker)
-        listing.files = {
-            file: day for file, day in listing.files.items() if not fnmatchcase(_base(file).name, markers)
-        }
+        first = dated and dates and dated.floor(min(dates[0], since or dates[0]))
+        _list_matching(source, place, dated, (first, dates[-1]) if first else None, listing)
 
     found_dates = set(listing.files.values())
     if missing := [str(day).removesuffix(" 00:00:00+00:00") for day in dates if day not in found_dates]:
         listing.warnings.append(f"No file matches {source.path} for {listed(missing)}.")
     elif not listing.files:
         listing.warnings.append(f"No file matches {source.path}.")
-    if job.source.is_snapshot and dated:  # Each date is a whole snapshot.
+    if source.is_snapshot and dated and not loads_each_snapshot(source):  # Each date is a whole snapshot.
         latest = max(filter(None, found_dates), default=None)
         listing.files = {file: day for file, day in listing.files.items() if day == latest}
     _leave_unfinished_files(job, place, options, listing)
@@ -80,6 +79,28 @@ def _own_dates(dated: DatedPath, options: RunOptions) -> list[datetime]:
         return []
     # The interval of a run at 02:00 reaches into the next day, whose file is the next run's.
     return dated.dates(start, dated.floor(end) if options.dag_run_id else end)
+
+
+def _list_matching(
+    source: Source,
+    place: Place,
+    dated: DatedPath | None,
+    span: tuple[datetime, datetime] | None,
+    listing: Listing,
+) -> None:
+    if dated:
+        _list_dated(source, place, dated, span, listing)
+    else:
+        is_glob = bool(re.search(WILDCARD, source.path))
+        found = place.list(source.path, folders=not is_glob)
+        if not (found or is_glob) and PurePosixPath(source.path).suffix:
+            found = [Listed(place.name(place.locate(source.path)))]  # To fail as a file that is not there.
+        listing.files = dict.fromkeys(found)
+    if source.marker:
+        markers = re.sub(r"\{(name|stem)\}", "*", source.marker)
+        listing.files = {
+            file: day for file, day in listing.files.items() if not fnmatchcase(_base(file).name, markers)
+        }
 
 
 def _list_dated(
@@ -104,8 +125,10 @@ def _leave_unfinished_files(job: Job, place: Place, options: RunOptions, listing
         raise BatchError(f"A full refresh needs every file. {message}")
     listing.warnings.append(message)
     # A part of a snapshot must not replace the whole.
-    ready = [] if job.source.is_snapshot else [file for file in listing.files if file not in holdups]
-    listing.files = {file: listing.files[file] for file in ready}
+    unfinished = {listing.files[file] for file in holdups} if job.source.is_snapshot else set()
+    listing.files = {
+        file: day for file, day in listing.files.items() if file not in holdups and day not in unfinished
+    }
 
 
 def _holdup(source: Source, file: Listed, exists: Callable[[str], bool]) -> str | None:

@@ -5,13 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from etl_pipeline.ledger.files import FileHistory
+from etl_pipeline.ledger.history import LatestLoad
+from etl_pipeline.ledger.schemas import Schema
 from etl_pipeline.steps.job import Job
-from etl_pipeline.warehouse.files import FileHistory
-from etl_pipeline.warehouse.ledger import LatestLoad, Ledger
-from etl_pipeline.warehouse.migrations import stored_format
-from etl_pipeline.warehouse.past import Past
-from etl_pipeline.warehouse.schema import Schema
-from etl_pipeline.warehouse.versions import Versions
+from etl_pipeline.write.strategies import loads_each_snapshot
+from etl_pipeline.write.strategies.sightings import SightingLog, Snapshot
 
 
 @dataclass(frozen=True)
@@ -20,29 +19,37 @@ class Stored:
     schema: Schema = field(default_factory=Schema)
     latest: LatestLoad | None = None
     has_table: bool = False
+    has_rows: bool = False
+    #: Whether somebody else took all its rows out.
+    was_emptied: bool = False
     mark: str | None = None
     #: The start of the first interval that the schedule ran for.
     scheduled_since: datetime | None = None
-    #: The latest load, if it was undone.
-    undone: LatestLoad | None = None
+    #: Where every date's snapshot loads: those that have.
+    snapshots: list[Snapshot] = field(default_factory=list)
+    #: The date and the fingerprint of each snapshot that was undone.
+    undone: set[tuple[datetime | None, str]] = field(default_factory=set)
     #: Whether the schedule must leave the source alone, until somebody has run it by hand.
     is_held: bool = False
 
 
-def read_ledger(job: Job) -> Stored:
-    with job.environment.connect() as database:
-        if not stored_format(database):
+def read_ledger(job: Job, *, dry_run: bool) -> Stored:
+    source = job.source
+    with job.environment.reading(source.name, dry_run=dry_run) as ledger:
+        if not ledger:
             return Stored()
-        ledger = Ledger(database, job.pipeline.name, job.source.name)
-        versions = Versions(ledger, job.source.table)
-        latest, undone = ledger.latest_load(), ledger.latest_load("UNDONE")
+        version, history = ledger.schemas.latest(source.table), ledger.history
+        has_log = version.has_table and loads_each_snapshot(source)
         return Stored(
-            ledger.files(),
-            Schema.current(versions),
-            latest,
-            versions.has_table,
-            ledger.mark(job.source.cursor),
-            ledger.scheduled_since() if job.source.dated else None,
-            undone if undone and not (latest and latest.ended_at > undone.ended_at) else None,
-            not job.source.reads_files and Past(ledger).awaits_a_person(),
+            files=ledger.files.history(),
+            schema=version.pinned,
+            latest=history.latest_load(),
+            has_table=version.has_table,
+            has_rows=version.has_table and ledger.database.has_rows(source.table),
+            was_emptied=version.has_table and ledger.schemas.was_emptied(source.table),
+            mark=ledger.marks.value(source.cursor),
+            scheduled_since=history.scheduled_since() if source.dated else None,
+            snapshots=SightingLog(ledger.database, source.table).snapshots() if has_log else [],
+            undone=history.undone_snapshots() if source.is_snapshot and source.reads_files else set(),
+            is_held=not source.reads_files and history.awaits_a_person(),
         )

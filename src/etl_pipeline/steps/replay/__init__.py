@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections import defaultdict
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -12,6 +11,8 @@ from uuid import uuid4
 import polars as pl
 
 from etl_pipeline.config.secret import Secret
+from etl_pipeline.ledger import Ledger
+from etl_pipeline.ledger.schemas import Schema
 from etl_pipeline.model.batches import Batch, Column, Delivery, Plan, Replay, RunOptions, Window
 from etl_pipeline.model.errors import BatchError
 from etl_pipeline.model.rejects import Selection, StoredReject
@@ -20,14 +21,12 @@ from etl_pipeline.model.rows import LINE, MALFORMED, PASSED_OVER, RAW
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.load import load_locked, new_result
 from etl_pipeline.steps.plan.pinning import declared_columns
-from etl_pipeline.steps.replay.groups import companions, neighbours
+from etl_pipeline.steps.replay.groups import companions
 from etl_pipeline.steps.spool import Spool
-from etl_pipeline.steps.validate import validate
+from etl_pipeline.steps.validate import suite_runner_for, validate
+from etl_pipeline.steps.validate.evidence import clear_fields
+from etl_pipeline.steps.validate.neighbours import find_neighbours
 from etl_pipeline.steps.work_area import temporary
-from etl_pipeline.warehouse.ledger import Ledger
-from etl_pipeline.warehouse.schema import Schema
-from etl_pipeline.warehouse.search import Search
-from etl_pipeline.warehouse.versions import Versions
 
 
 def replay(job: Job, ledger: Ledger, selection: Selection, by: str | None) -> RunResult:
@@ -39,7 +38,7 @@ def replay(job: Job, ledger: Ledger, selection: Selection, by: str | None) -> Ru
     plan = Plan(run_id=job.run_id, started_at=datetime.now(UTC), options=options)
     with temporary(job):
         rejects = _Gathered(job, ledger)
-        for page in Search(ledger.database, ledger.pipeline).pages(selection):
+        for page in ledger.rejects.search.pages(selection):
             rejects.add(page, is_asked=by is not None)
         batches = [rejects.batch(batch_id) for batch_id in list(rejects.groups)]
         plan = plan.model_copy(update={"batches": tuple(batches), "warnings": tuple(rejects.warnings())})
@@ -51,18 +50,11 @@ def replay(job: Job, ledger: Ledger, selection: Selection, by: str | None) -> Ru
 
 def columns_of(job: Job, ledger: Ledger) -> tuple[Column, ...]:
     """Those that a replay has: the table's, as the pipeline file now declares them."""
-    versions = Versions(ledger, job.source.table)
-    if not versions.has_table:
+    latest = ledger.schemas.latest(job.source.table)
+    if not latest.has_table:
         raise BatchError(f"The table {job.source.table} is gone. Run a full refresh to load it again.")
-    unmasked = (column.model_copy(update={"mask": None}) for column in Schema.pinned(versions).columns)
+    unmasked = (column.model_copy(update={"mask": None}) for column in latest.pinned.columns)
     return Schema.of([*unmasked, *declared_columns(job.source)], ()).columns
-
-
-def clear_fields(reject: StoredReject, secret: Secret | None) -> dict[str, str | None] | None:
-    if not reject.sealed:
-        return reject.fields
-    fields: dict[str, str | None] | None = json.loads((secret or Secret()).unseal(reject.sealed))["fields"]
-    return fields
 
 
 @dataclass
@@ -105,7 +97,7 @@ class _Gathered:
             spool.add(pl.DataFrame(values, schema, orient="row").with_columns(**nothing))
 
     def batch(self, batch_id: str) -> Batch:
-        group, originals = self.groups[batch_id], self._ledger.deliveries(batch_id)
+        group, originals = self.groups[batch_id], self._ledger.runs.deliveries(batch_id)
         batch = self._batch(batch_id, originals)
         taken = {*group.asked, *group.unasked}
         for page in companions(self._job, self._ledger, batch):
@@ -120,7 +112,7 @@ class _Gathered:
             return spools[delivery.file].read()
 
         # Fetched here, since the chunks are asked for on another thread.
-        beside = neighbours(self._job, self._ledger, batch)
+        beside = find_neighbours(self._job, batch, self._ledger, suite_runner_for(self._job, batch))
         return (chunk for chunk in validate(self._job, batch, text_of, findings, beside))
 
     def warnings(self) -> Iterator[str]:

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from etl_pipeline.config import Source
+from etl_pipeline.ledger.search import RejectSearch
 from etl_pipeline.model.errors import PipelineError
 from etl_pipeline.model.rejects import Code, Selection
 from etl_pipeline.model.results import RunResult
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.replay import replay
-from etl_pipeline.warehouse.references import with_parents
-from etl_pipeline.warehouse.search import Search
+from etl_pipeline.write.references import ParentTable
 
 
 def adopt(job: Job, result: RunResult) -> RunResult:
@@ -42,13 +42,12 @@ def _replay_found(job: Job) -> RunResult | None:
     source, pipeline = job.source, job.pipeline
     orphans = Selection(source=source.name, status="quarantined", code=Code.ORPHAN)
     with job.environment.connect() as database:  # With none, there is no need to wait for the lock.
-        if not Search(database, pipeline.name).causes(orphans):
+        if not RejectSearch(database, pipeline.name).causes(orphans):
             return None
     with job.environment.locked(source.name) as ledger:
-        search = Search(ledger.database, pipeline.name)
-        ids = [
-            reject_id
-            for name, reference in source.references.items()
-            for reject_id in with_parents(search, orphans, source.table, name, pipeline.parent(reference))
-        ]
+        waiting, columns = ledger.rejects.search.selected(orphans), ledger.database.columns(source.table)
+        ids = []
+        for name in source.references.keys() & columns.keys():
+            parent = ParentTable(ledger.database, pipeline.parent(source.references[name]))
+            ids += parent.waiting_rejects(waiting, source.table, name)
         return replay(job, ledger, orphans.narrowed(ids=ids), by=None) if ids else None

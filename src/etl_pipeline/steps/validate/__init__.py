@@ -9,6 +9,7 @@ import polars as pl
 
 from etl_pipeline.config.secret import Secret
 from etl_pipeline.conform.masks import mask
+from etl_pipeline.ledger import Ledger
 from etl_pipeline.model.batches import Batch
 from etl_pipeline.model.errors import BatchError
 from etl_pipeline.model.results import Findings
@@ -16,8 +17,11 @@ from etl_pipeline.steps import freshness, marks
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.overlap import ahead
 from etl_pipeline.steps.validate.duplicates import count_duplicates
-from etl_pipeline.steps.validate.each_row import TextOf, check_rows
+from etl_pipeline.steps.validate.each_row import RowChecker, TextOf
 from etl_pipeline.steps.validate.evidence import keep_evidence
+from etl_pipeline.steps.validate.fixes import Fixes
+from etl_pipeline.steps.validate.neighbours import find_neighbours
+from etl_pipeline.steps.validate.orphans import mark_orphans, own_parents
 from etl_pipeline.steps.validate.whole_batch import check_across_rows, check_batch
 
 if TYPE_CHECKING:
@@ -31,32 +35,32 @@ def validate(
 
     `findings` is complete when the stream ends. Raises `BatchError`, perhaps only at the very end, if the
     batch must not load. In a replay, `neighbours` are loaded rows that the rules across rows should see too.
+    With references it stops half way: `with_parents` does the rest, under the source's lock.
     """
     findings.warnings += batch.warnings
     if batch.error:
         raise BatchError(batch.error)
-    source, judge = job.source, suite_runner_for(job, batch)
+    source, runner, fixes = job.source, suite_runner_for(job, batch), Fixes(job.source, batch.fixes)
     findings.types = {column.name: str(column.type) for column in batch.columns}
     checked = (
-        chunk for each in batch.deliveries for chunk in check_rows(job, batch, each, text_of, judge, findings)
+        chunk
+        for each in batch.deliveries
+        for chunk in RowChecker(job, batch, runner, findings).check_file(each, text_of, fixes)
     )
-    if not source.references:  # `load` adds orphans to the findings, so it has to be on the same thread.
+    if not source.references:  # Orphans are added to the findings, so that has to be on the same thread.
         checked = ahead(checked)
     try:
         chunks = count_duplicates(job, batch, checked, findings)
-        if judge:
-            chunks = chunks if batch.replay else check_batch(chunks, judge)
-            chunks = check_across_rows(job, chunks, judge, findings, neighbours)
-        for chunk in chunks:
-            marks.follow(source, batch, chunk, findings)
-            if not batch.replay:
-                freshness.follow(source, batch, chunk, findings)
-            stored = mask(chunk, source.masks, Secret()) if source.masks else chunk
-            # Where `load` looks for parents, any row may yet turn out to be bad.
-            yield stored if source.references else keep_evidence(stored, source)
+        if runner and not batch.replay:
+            chunks = check_batch(chunks, runner)
+        if not source.references:
+            chunks = _finish(
+                job, batch, check_across_rows(job, batch, chunks, runner, findings, neighbours), findings
+            )
+        yield from chunks
     finally:
         checked.close()
-        findings.rules = judge.results() if judge else []
+        findings.rules = runner.results(across_rows=False if source.references else None) if runner else []
     if findings.behind_mark and job.source.reads_files:
         findings.warnings.append(
             f"{batch.label}: {findings.behind_mark:,} rows are behind the mark, "
@@ -65,6 +69,37 @@ def validate(
         )
     if not (findings.read or batch.deliveries[0].window.end):
         findings.warnings.append(f"{batch.label} has no rows.")
+
+
+def with_parents(
+    job: Job, batch: Batch, chunks: Iterator[pl.DataFrame], ledger: Ledger, findings: Findings
+) -> Iterator[pl.DataFrame]:
+    """The rest of `validate` for a source with references. An orphan beats no other copy of its key."""
+    if not job.source.references:
+        yield from chunks
+        return
+    runner = suite_runner_for(job, batch)
+    chunks = mark_orphans(job, batch, chunks, ledger.database, findings)
+    if runner and runner.across_columns is not None:
+        chunks = check_across_rows(
+            job, batch, chunks, runner, findings, find_neighbours(job, batch, ledger, runner)
+        )
+        if own_parents(job):  # Such a rule may have rejected a parent.
+            chunks = mark_orphans(job, batch, chunks, ledger.database, findings, skips_bad_rows=True)
+    yield from _finish(job, batch, chunks, findings)
+    findings.rules += runner.results(across_rows=True) if runner else []
+
+
+def _finish(
+    job: Job, batch: Batch, chunks: Iterator[pl.DataFrame], findings: Findings
+) -> Iterator[pl.DataFrame]:
+    """Once each row has all its reasons."""
+    source = job.source
+    for chunk in chunks:
+        marks.follow(source, batch, chunk, findings)
+        if not batch.replay:
+            freshness.follow(source, batch, chunk, findings)
+        yield keep_evidence(mask(chunk, source.masks, Secret()) if source.masks else chunk, source)
 
 
 def suite_runner_for(job: Job, batch: Batch) -> SuiteRunner | None:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import polars as pl
@@ -11,6 +11,7 @@ import polars as pl
 from etl_pipeline.config import Source
 from etl_pipeline.conform.cleaning import clean
 from etl_pipeline.conform.conformer import Conformed, Conformer, hash_text
+from etl_pipeline.databases import database_class
 from etl_pipeline.model.batches import Batch, Delivery
 from etl_pipeline.model.rejects import Code
 from etl_pipeline.model.results import Findings
@@ -22,6 +23,7 @@ from etl_pipeline.model.rows import (
     LIKE_TOTALS,
     LINE,
     MALFORMED,
+    ORIGINAL_HASH,
     PASSED_OVER,
     RAW,
     ROW_HASH,
@@ -32,6 +34,7 @@ from etl_pipeline.model.rows import (
 from etl_pipeline.steps import marks
 from etl_pipeline.steps.extract import records
 from etl_pipeline.steps.job import Job
+from etl_pipeline.steps.validate.fixes import Fixes
 from etl_pipeline.steps.validate.reasons import mark_faults
 
 if TYPE_CHECKING:
@@ -41,68 +44,107 @@ if TYPE_CHECKING:
 TextOf = Callable[[Delivery], Iterator[pl.DataFrame]]
 
 
-def check_rows(
-    job: Job, batch: Batch, delivery: Delivery, text_of: TextOf, judge: SuiteRunner | None, findings: Findings
-) -> Iterator[pl.DataFrame]:
-    source = job.source
-    conformer = Conformer(
-        source,
-        batch.columns,
-        delivery,
-        lambda: (clean(records(chunk, delivery), source) for chunk in text_of(delivery)),
-        decimals_are_floats=job.pipeline.target.type == "sqlite",
-    )
-    lineage = _lineage(source, delivery)
-    absent = [
-        pl.lit(None, pl.String).alias(each.name) for each in batch.columns if each.name not in delivery.feeds
-    ]
-    fed = [each.name for each in batch.columns if each.header is not None]
+@dataclass(frozen=True)
+class RowChecker:
+    job: Job
+    batch: Batch
+    runner: SuiteRunner | None
+    findings: Findings
 
-    first_totals = None
-    for chunk in text_of(delivery):
-        findings.read += chunk[PASSED_OVER].null_count()
-        for kind, lines in chunk[PASSED_OVER].drop_nulls().value_counts().rows():
-            findings.pass_over(kind, lines)
-        if LIKE_TOTALS in chunk and not first_totals:
-            first_totals = chunk.filter(LIKE_TOTALS, pl.col(MALFORMED).is_null())[LINE].first()
+    def check_file(self, delivery: Delivery, text_of: TextOf, fixes: Fixes) -> Iterator[pl.DataFrame]:
+        source, findings, names = self.job.source, self.findings, [each.name for each in self.batch.columns]
+        conformer = self._conformer(
+            delivery, lambda: (records(chunk, delivery) for chunk in text_of(delivery))
+        )
+        lineage = _lineage(source, delivery)
+        absent = [pl.lit(None, pl.String).alias(name) for name in names if name not in delivery.feeds]
+        first_totals = None
 
-        given = records(chunk, delivery).with_columns(absent)
-        text = clean(given, source, findings.cleaned)
-        typed = conformer.conform(text)
-        if (outside := marks.outside(source, delivery, typed.rows, typed.unfit)) is not None:
-            if delivery.window.end:
-                findings.read -= int(outside.sum())
-                findings.pass_over("outside the backfill", int(outside.sum()))
-            else:
-                findings.behind_mark += int(outside.sum())
-            given, text = given.filter(~outside), text.filter(~outside)
+        for chunk in text_of(delivery):
+            findings.read += chunk[PASSED_OVER].null_count()
+            for kind, lines in chunk[PASSED_OVER].drop_nulls().value_counts().rows():
+                findings.pass_over(kind, lines)
+            if LIKE_TOTALS in chunk and not first_totals:
+                first_totals = chunk.filter(LIKE_TOTALS, pl.col(MALFORMED).is_null())[LINE].first()
+
+            given = records(chunk, delivery).with_columns(absent)
+            text = clean(given, source, findings.cleaned)
             typed = conformer.conform(text)
+            if (outside := self._outside_window(delivery, typed)) is not None:
+                given, typed = given.filter(~outside), conformer.conform(text := text.filter(~outside))
+            if (is_fixed := fixes.take(given, typed.hashes)) is not None:
+                given, typed = given.filter(~is_fixed), conformer.conform(text := text.filter(~is_fixed))
+            parts = [self._check(given, text, typed, lineage), *self._malformed(chunk, fixes, lineage)]
+            for original, fixed in fixes.corrected(names):
+                parts.append(self._check_fixed(fixed, original, lineage))
+            yield pl.concat(parts, how="diagonal", rechunk=False) if len(parts) > 1 else parts[0]
+
+        findings.spellings[delivery.file] = conformer.spellings
+        findings.warnings += sorted(conformer.warnings)
+        if first_totals:
+            findings.warnings.append(
+                f"{delivery.file}, line {first_totals!s}: this reads like a row of totals, and is taken for "
+                "data. Set totals: skip to pass over such rows, or totals: load if they are data."
+            )
+
+    def _conformer(self, delivery: Delivery, given: Callable[[], Iterable[pl.DataFrame]]) -> Conformer:
+        source = self.job.source
+        return Conformer(
+            source,
+            self.batch.columns,
+            delivery,
+            lambda: (clean(each, source) for each in given()),
+            decimals_are_floats=database_class(self.job.pipeline).decimals_are_floats,
+        )
+
+    def _outside_window(self, delivery: Delivery, typed: Conformed) -> pl.Series | None:
+        """Counts the rows that are not this run's to load, and marks them if there are any."""
+        outside = marks.outside(self.job.source, delivery, typed.rows, typed.unfit)
+        if outside is not None and delivery.window.end:
+            self.findings.read -= int(outside.sum())
+            self.findings.pass_over("outside the backfill", int(outside.sum()))
+        elif outside is not None:
+            self.findings.behind_mark += int(outside.sum())
+        return outside
+
+    def _check(
+        self, given: pl.DataFrame, text: pl.DataFrame, typed: Conformed, lineage: dict[str, pl.Expr]
+    ) -> pl.DataFrame:
+        """The same rows as the file has them, cleaned, and typed."""
+        source, findings, runner = self.job.source, self.findings, self.runner
         for name, nulls in typed.rows.null_count().row(0, named=True).items():
             findings.nulls[name] = findings.nulls.get(name, 0) + nulls - int(typed.unfit[name].sum())
-
-        fields = given.select(fed).to_struct(FIELDS)
+        fields = given.select(each.name for each in self.batch.columns if each.header is not None).to_struct(
+            FIELDS
+        )
         rows = typed.rows.with_columns(text[LINE], text[RAW], fields, typed.hashes.alias(ROW_HASH), **lineage)
         if source.delete_marker:
             rows = rows.with_columns(is_delete := _find_deletes(source, typed.rows, text))
-            faults = _faults_beside_deletes(source, typed, text, is_delete, judge)
+            faults = _faults_beside_deletes(source, typed, text, is_delete, runner)
         else:
-            faults = typed.faults + (judge.judge_each_row(typed.rows, text, typed.unfit) if judge else [])
-        rows = mark_faults(rows, faults, findings)
+            faults = typed.faults + (runner.judge_each_row(typed.rows, text, typed.unfit) if runner else [])
+        return mark_faults(rows, faults, findings)
 
-        malformed = chunk.filter(pl.col(MALFORMED).is_not_null())
-        if malformed.height:
-            everywhere = malformed[MALFORMED].is_not_null().arg_true()
-            fault = Fault(Code.MALFORMED_ROW, None, everywhere, "the row " + malformed[MALFORMED])
-            broken = malformed.select(LINE, RAW, hash_text(malformed[RAW]).alias(ROW_HASH), **lineage)
-            rows = pl.concat([rows, mark_faults(broken, [fault], findings)], how="diagonal")
-        yield rows
-    findings.spellings[delivery.file] = conformer.spellings
-    findings.warnings += sorted(conformer.warnings)
-    if first_totals:
-        findings.warnings.append(
-            f"{delivery.file}, line {first_totals!s}: this reads like a row of totals, and is taken for "
-            "data. Set totals: skip to pass over such rows, or totals: load if they are data."
+    def _check_fixed(
+        self, given: pl.DataFrame, original: Delivery, lineage: dict[str, pl.Expr]
+    ) -> pl.DataFrame:
+        feeds = tuple(each.name for each in self.batch.columns if each.header is not None)
+        conformer = self._conformer(original.model_copy(update={"feeds": feeds}), lambda: [given])
+        text = clean(given, self.job.source)
+        return self._check(given, text, conformer.conform(text), lineage).with_columns(given[ORIGINAL_HASH])
+
+    def _malformed(
+        self, chunk: pl.DataFrame, fixes: Fixes, lineage: dict[str, pl.Expr]
+    ) -> Iterator[pl.DataFrame]:
+        if not (rows := chunk.filter(pl.col(MALFORMED).is_not_null())).height:
+            return
+        rows = rows.select(LINE, RAW, MALFORMED, hash_text(rows[RAW]).alias(ROW_HASH), **lineage)
+        if (is_fixed := fixes.take(rows, rows[ROW_HASH])) is not None:
+            rows = rows.filter(~is_fixed)
+        fault = Fault(
+            Code.MALFORMED_ROW, None, rows[LINE].is_not_null().arg_true(), "the row " + rows[MALFORMED]
         )
+        yield mark_faults(rows.drop(MALFORMED), [fault], self.findings)
 
 
 def _lineage(source: Source, delivery: Delivery) -> dict[str, pl.Expr]:
@@ -136,7 +178,7 @@ def _find_deletes(source: Source, rows: pl.DataFrame, text: pl.DataFrame) -> pl.
 
 
 def _faults_beside_deletes(
-    source: Source, typed: Conformed, text: pl.DataFrame, is_delete: pl.Series, judge: SuiteRunner | None
+    source: Source, typed: Conformed, text: pl.DataFrame, is_delete: pl.Series, runner: SuiteRunner | None
 ) -> list[Fault]:
     """A delete needs only its key and its version. Its other values are often empty, or made up."""
     version = source.order_by or source.cursor
@@ -144,8 +186,8 @@ def _faults_beside_deletes(
     if version and not (version in source.columns and source.columns[version].required):
         is_missing = is_delete & typed.rows[version].is_null() & ~typed.unfit[version]
         faults.append(Fault.where(is_missing, Code.MISSING_VALUE, version, "a delete needs its version"))
-    if judge:
+    if runner:
         others = (~is_delete).arg_true()
-        found = judge.judge_each_row(typed.rows[others], text[others], typed.unfit[others])
+        found = runner.judge_each_row(typed.rows[others], text[others], typed.unfit[others])
         faults += [replace(fault, positions=others.gather(fault.positions)) for fault in found]
     return faults

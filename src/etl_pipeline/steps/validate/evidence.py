@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+import json
+
 import polars as pl
 
 from etl_pipeline.config import Source
 from etl_pipeline.config.secret import Secret
+from etl_pipeline.model.batches import Fix
+from etl_pipeline.model.rejects import StoredReject
 from etl_pipeline.model.rows import FIELDS, RAW, REASONS, REDACTED, SEALED, patch, storable
+from etl_pipeline.write.strategies import strategy_for
 
 
 def keep_evidence(rows: pl.DataFrame, source: Source) -> pl.DataFrame:
@@ -20,6 +25,13 @@ def keep_evidence(rows: pl.DataFrame, source: Source) -> pl.DataFrame:
     return rows.with_columns(
         fields.alias(FIELDS), patch(rows[RAW], has_nul, storable(rows[RAW].filter(has_nul)))
     )
+
+
+def clear_fields(stored: StoredReject | Fix, secret: Secret | None) -> dict[str, str | None] | None:
+    if not stored.sealed:
+        return stored.fields
+    fields: dict[str, str | None] | None = json.loads((secret or Secret()).unseal(stored.sealed))["fields"]
+    return fields
 
 
 def _hide(rows: pl.DataFrame, is_bad: pl.Series, source: Source) -> pl.DataFrame:
@@ -37,7 +49,7 @@ def _hide(rows: pl.DataFrame, is_bad: pl.Series, source: Source) -> pl.DataFrame
         patch(_nothing(rows), is_bad, sealed).alias(SEALED),
     )
     # In `insert` mode the database may yet find a good row to be a repeat, and keep its record.
-    is_shown = (is_bad | (source.mode == "insert")) & rows[FIELDS].is_not_null()
+    is_shown = (is_bad | strategy_for(source).rejects_repeats) & rows[FIELDS].is_not_null()
     shown = rows[FIELDS].filter(is_shown).struct.json_encode()
     return rows.with_columns(patch(_nothing(rows), is_shown, shown).fill_null(REDACTED).alias(RAW))
 

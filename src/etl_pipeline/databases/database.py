@@ -1,0 +1,276 @@
+"""What the write path and the ledger ask of a database, and the SQL that all of them understand."""
+
+from __future__ import annotations
+
+import logging
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import polars as pl
+
+from etl_pipeline.config import ColumnType, Pipeline
+from etl_pipeline.databases.statements import Sql, sql
+from etl_pipeline.model.connections import Connections
+from etl_pipeline.model.errors import PipelineError
+from etl_pipeline.model.names import index_name
+
+log = logging.getLogger(__name__)
+
+BUSY = "A load is under way, and nothing was changed. Try again when it has ended."
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """Rows in the form in which a database takes them."""
+
+    columns: list[str]
+    data: Any
+
+
+@dataclass(frozen=True)
+class ForeignKey:
+    column: str
+    table: str
+    parent_column: str
+
+
+@dataclass(frozen=True)
+class TableDefinition:
+    #: Each column's SQL type.
+    columns: Mapping[str, str]
+    key: Sequence[str] = ()
+    not_null: Sequence[str] = ()
+    foreign_keys: Sequence[ForeignKey] = ()
+
+
+class Database(ABC):
+    """One connection. Its methods raise `TransientError` for a failure that may pass, else `BatchError`."""
+
+    #: The SQL type of each kind of column.
+    types: ClassVar[Mapping[str, str]]
+    #: The definition of an integer primary key that numbers itself.
+    serial: ClassVar[str]
+    #: The hidden column that holds a row's address in its table.
+    row_id: ClassVar[str]
+    #: Tests that an indexed value, or an address, is among those of a query, by looking each one up.
+    among: ClassVar[str]
+    #: Joins a table, by its alias and a condition, with a look-up for each row whatever the planner thinks.
+    look_up: ClassVar[str]
+    #: The aggregate that joins texts, a text's SHA-256 in hex, and a float as text with all its digits.
+    joined: ClassVar[str]
+    digest: ClassVar[str]
+    float_text: ClassVar[str]
+    #: The cheapest index for a column whose values grow as rows are added.
+    range_index: ClassVar[str]
+    placeholder: ClassVar[str]
+    #: Whether a table can be filled first and given its primary key afterwards, which is quicker.
+    adds_key_later: ClassVar[bool]
+    decimals_are_floats: ClassVar[bool]
+
+    #: The schema that the pipeline file names, if it does.
+    schema: str | None = None
+    #: Whether all that is done will be rolled back, so that it must take no lock that stops a reader.
+    is_dry_run = False
+    _depth = 0
+    _parameters: list[Any] = []  # noqa: RUF012
+
+    @abstractmethod
+    def __init__(self, pipeline: Pipeline, connections: Connections, *, create: bool) -> None: ...
+
+    @property
+    def database(self) -> Database:
+        return self
+
+    def bind(self, value: Any) -> str:
+        self._parameters.append(value)
+        return self.placeholder.format(number=len(self._parameters))
+
+    def run(self, statement: Sql) -> int | tuple[list[str], list[Any]]:
+        """A query's column names and rows, or the number of rows that another statement changed."""
+        with self._errors():
+            cursor = self._cursor(*self._render(statement))
+            if cursor.description is None:
+                return int(cursor.rowcount)
+            return [column[0] for column in cursor.description], cursor.fetchall()
+
+    def frames(self, query: Sql, schema: Mapping[str, pl.DataType]) -> Iterator[pl.DataFrame]:
+        """A query's rows, a part at a time. It needs a transaction."""
+        with self._errors(), closing(self._streaming_cursor(*self._render(query))) as cursor:
+            while rows := cursor.fetchmany(50_000):
+                yield pl.DataFrame(rows, schema, orient="row")
+
+    def column_names(self, query: Sql) -> list[str]:
+        with self._errors():
+            return [column[0] for column in self._cursor(*self._render(query)).description]
+
+    def script(self, statements: Sql) -> list[str]:
+        """The statements of a macro that holds several, each ended by a semicolon, and binds nothing."""
+        return [each.strip() for each in f"{self._render(statements)[0]}\n".split(";\n") if each.strip()]
+
+    def command(self, *commands: str) -> None:
+        with self._errors():
+            for command in commands:
+                self._cursor(command, ())
+
+    @contextmanager
+    def transaction(self, *, keep: bool = True, repeatable_read: bool = False) -> Iterator[None]:
+        """Commits at the end, unless something is raised or `keep` is false. Transactions nest."""
+        savepoint = f"level_{self._depth}" if self._depth else None
+        self.command(f"savepoint {savepoint}" if savepoint else self._begin(repeatable_read=repeatable_read))
+        self._depth += 1
+        undo = [f"rollback to {savepoint}", f"release {savepoint}"] if savepoint else ["rollback"]
+        try:
+            yield
+            self.command(*([f"release {savepoint}" if savepoint else "commit"] if keep else undo))
+        except BaseException:
+            with suppress(PipelineError):  # With the connection gone, there is nothing left to undo.
+                self.command(*undo)
+            raise
+        finally:
+            self._depth -= 1
+
+    def dry_run(self) -> AbstractContextManager[None]:
+        self.is_dry_run = True
+        return self.transaction(keep=False)
+
+    def sql_type(self, column_type: ColumnType) -> str:
+        return self.types[column_type.kind].format(precision=column_type.precision, scale=column_type.scale)
+
+    def sql_types(self, columns: Mapping[str, ColumnType]) -> dict[str, str]:
+        return {name: self.sql_type(column_type) for name, column_type in columns.items()}
+
+    def create_from(self, table: str, rows: pl.DataFrame, types: Mapping[str, ColumnType]) -> None:
+        """A temporary table with these rows."""
+        self.create(table, TableDefinition(self.sql_types(types)), temporary=True)
+        self.copy(table, self.encode(rows, types))
+        self.analyze(table, list(types))
+
+    def add_columns(self, table: str, columns: Mapping[str, str]) -> None:
+        for name, kind in columns.items():
+            self.lock_to_alter(table)
+            self.add_column(table, name, kind)
+
+    def alter(self, table: str, definition: TableDefinition) -> None:
+        self.lock_to_alter(table)
+        self.command(*self.alter_statements(table, definition))
+
+    def ensure(self, table: str, definition: TableDefinition) -> None:
+        """Create a table of our own, or bring its columns up to date."""
+        if not (columns := self.columns(table)):
+            self.create(table, definition)
+        elif columns != definition.columns:
+            self.alter(table, definition)
+
+    def index(self, table: str, columns: Sequence[str], *, only: str = "", is_range: bool = False) -> None:
+        """With `only`, a boolean column, the index is unique among the rows for which that is true."""
+        # `if not exists` would wait for the table's lock before it looked.
+        name = index_name(table, [*columns, *filter(None, [only, "range" * is_range])])
+        if not (self.is_dry_run or self.has_table(name)):
+            self._create_index(table, name, columns, only, is_range)
+
+    def empty(self, table: str) -> None:
+        self.allow_changes(table)
+        self._delete_all(table)
+
+    @sql
+    def create(self, table: str, definition: TableDefinition, *, temporary: bool = False) -> None: ...
+    @sql
+    def create_as(self, table: str, query: Sql) -> None:
+        """A temporary table."""
+
+    @sql
+    def add_column(self, table: str, column: str, kind: str, default: object = None) -> None:
+        """The rows that are there get the default without being written again."""
+
+    @sql
+    def put(self, table: str, row: Mapping[str, object], key: Sequence[str] = ()) -> None:
+        """Insert a row, or update the one that has its key."""
+
+    @sql
+    def count(self, table: str) -> int: ...
+    @sql
+    def has_rows(self, table: str) -> bool: ...
+    @sql
+    def has_number_of(self, table: str, column: str, digits: int) -> bool: ...
+    @sql
+    def drop(self, table: str) -> None: ...
+    @sql
+    def _delete_all(self, table: str) -> None: ...
+    @sql
+    def _create_index(
+        self, table: str, index: str, columns: Sequence[str], only: str, is_range: bool
+    ) -> None: ...
+
+    # What a database may override.
+
+    def create_schema(self) -> None:
+        """Create whatever must exist before the first table can."""
+
+    def analyze(self, table: str, columns: Sequence[str]) -> None:
+        """Tell the planner about a staging table, before it is joined on these columns."""
+
+    def lock_to_alter(self, table: str) -> None:
+        """Get ready to alter a table, without making its readers queue behind the wait."""
+
+    def allow_changes(self, table: str) -> None:
+        """Get ready to update or delete rows of a table that may have no primary key."""
+
+    def can_retype(self, table: str, column: str) -> bool:
+        return True
+
+    def _streaming_cursor(self, statement: str, parameters: Sequence[Any]) -> Any:
+        return self._cursor(statement, parameters)
+
+    # What each database provides.
+
+    @abstractmethod
+    def has_table(self, table: str) -> bool:
+        """Or a view, or an index."""
+
+    @abstractmethod
+    def columns(self, table: str) -> dict[str, str]:
+        """Each column's SQL type, in their order. Empty if there is no such table."""
+
+    @abstractmethod
+    def result_types(self, table: str) -> dict[str, str]:
+        """The SQL types in which to keep a query's result. Empty where the result does not show one."""
+
+    @abstractmethod
+    def encode(self, rows: pl.DataFrame, types: Mapping[str, ColumnType]) -> Encoded:
+        """Make rows ready to copy into columns of these types. Any thread may call it."""
+
+    @abstractmethod
+    def copy(self, table: str, rows: Encoded) -> None:
+        """Append rows, by the quickest way, to a table that this transaction created."""
+
+    @abstractmethod
+    def lock(self, name: str, seconds: float | None = None) -> AbstractContextManager[None]:
+        """Wait for a lock, which the holder's death sets free. After `seconds`, raises `TransientError`."""
+
+    @abstractmethod
+    def alter_statements(self, table: str, definition: TableDefinition) -> list[str]:
+        """Those that give a table another definition, and keep its rows, views and grants."""
+
+    @abstractmethod
+    def address(self) -> tuple[str, str]:
+        """The server, with no login, and what stands before a table's name there."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+    @abstractmethod
+    def _begin(self, *, repeatable_read: bool) -> str: ...
+    @abstractmethod
+    def _cursor(self, statement: str, parameters: Sequence[Any]) -> Any: ...
+    @abstractmethod
+    def _errors(self) -> AbstractContextManager[None]:
+        """Turns the driver's exceptions into ours."""
+
+    def _render(self, statement: Sql) -> tuple[str, list[Any]]:
+        outer, self._parameters = self._parameters, []  # A template may ask for a table's columns.
+        text = statement.render()
+        parameters, self._parameters = self._parameters, outer
+        log.debug("[SQL] %s", " ".join(text.split()))
+        return text, parameters

@@ -1,0 +1,103 @@
+{% from "databases/database.sql" import foreign_key with context %}
+
+{% macro oid(table) %}to_regclass({{ bind(table | name) }}){% endmacro %}
+
+{# Keys are compared as text in the quarantine, so their text must not depend on who connects.
+   The keepalives free the lock of a machine that has vanished in two minutes, and not in two hours.
+   A lock_timeout that the role or the server sets is kept. #}
+{% macro configure_session(lock_timeout) %}
+select set_config(name, value, false) from (values
+    ('TimeZone', 'UTC'), ('DateStyle', 'ISO, YMD'), ('client_encoding', 'UTF8'), ('extra_float_digits', '1'),
+    ('standard_conforming_strings', 'on'), ('idle_in_transaction_session_timeout', '0'), ('jit', 'off'),
+    ('tcp_keepalives_idle', '60'), ('tcp_keepalives_interval', '10'), ('tcp_keepalives_count', '6'),
+    ('lock_timeout', coalesce(nullif(current_setting('lock_timeout'), '0'), {{ bind(lock_timeout) }}))
+    {% if db.schema %}, ('search_path', {{ bind(db.schema | lower | name) }}){% endif %}
+) settings (name, value)
+{% endmacro %}
+
+{% macro swap_lock_timeout(lock_timeout) %}
+select usual from (select current_setting('lock_timeout') as usual offset 0) earlier
+where set_config('lock_timeout', {{ bind(lock_timeout) }}, true) is not null
+{% endmacro %}
+
+{% macro advisory(action, number) %}select pg_advisory_{{ action }}(cast({{ bind(number) }} as bigint)){% endmacro %}
+
+{% macro lock_table(table) %}lock table {{ table | name }} in access exclusive mode{% endmacro %}
+
+{% macro has_schema() %}select exists (select 1 from pg_namespace where nspname = {{ bind(db.schema | lower) }}){% endmacro %}
+
+{% macro add_schema() %}create schema {{ db.schema | lower | name }}{% endmacro %}
+
+{% macro current_schema() %}select current_schema(){% endmacro %}
+
+{% macro named(table) %}
+select c.oid from pg_class c join pg_namespace n on n.oid = c.relnamespace
+where c.relname = {{ bind(table) }} and n.nspname = current_schema()
+{% endmacro %}
+
+{% macro has_table(table) %}select exists ({{ named(table) }}){% endmacro %}
+
+{% macro is_temporary(table) %}select relpersistence = 't' from pg_class where oid = {{ oid(table) }}{% endmacro %}
+
+{% macro temporary_copy(table, schema, with_rows) %}
+{% set original = schema | name ~ "." ~ table | name %}
+create temporary table {{ table | name }} (like {{ original }} including all excluding generated excluding identity);
+{% if with_rows %}insert into {{ table | name }} select * from {{ original }}{% endif %}
+{% endmacro %}
+
+{# A published table refuses updates and deletes unless something identifies its rows to the subscribers. #}
+{% macro lacks_replica_identity(table) %}
+select exists (
+    select 1 from pg_class c
+    where oid = {{ oid(table) }} and relreplident = 'd' and relpersistence = 'p'
+      and not exists (select 1 from pg_index where indrelid = c.oid and indisprimary)
+      and exists (select 1 from pg_publication_tables where schemaname = current_schema() and tablename = c.relname)
+)
+{% endmacro %}
+
+{% macro set_replica_identity(table) %}alter table {{ table | name }} replica identity full{% endmacro %}
+
+{% macro copy_in(table, columns) %}copy {{ table | name }} ({{ columns | names }}) from stdin (format binary){% endmacro %}
+
+{% macro analyze(table, columns) %}analyze {{ table | name }} ({{ columns | names }}){% endmacro %}
+
+{% macro find_columns(table) %}
+select attname, format_type(atttypid, atttypmod), attnotnull from pg_attribute
+where attrelid = {{ oid(table) }} and attnum > 0 and not attisdropped order by attnum
+{% endmacro %}
+
+{# The primary key, and the foreign keys that we named. #}
+{% macro find_constraints(table) %}
+select conname, contype, array(select attname from pg_attribute where attrelid = conrelid and attnum = any(conkey))
+from pg_constraint where conrelid = {{ oid(table) }} and (contype = 'p' or contype = 'f' and conname ~ '_[0-9a-f]{8}$')
+{% endmacro %}
+
+{# Not if a view uses the column. #}
+{% macro can_retype(table, column) %}
+select not exists (
+    select 1 from pg_depend d join pg_attribute a on a.attrelid = d.refobjid and a.attnum = d.refobjsubid
+    where d.classid = cast('pg_rewrite' as regclass) and a.attname = {{ bind(column) }} and d.refobjid in ({{ named(table) }})
+)
+{% endmacro %}
+
+{% macro alterations(table, definition, columns, constraints) %}
+{% set alter = "alter table " ~ table | name %}
+{% set has_key = constraints | selectattr(1, "eq", "p") | sum(2, start=[]) | sort == definition.key | sort %}
+{% for constraint, kind, _ in constraints if kind == "f" or not has_key %}{{ alter }} drop constraint {{ constraint | name }};
+{% endfor %}
+{% for column in columns if column not in definition.columns %}{{ alter }} drop column {{ column | name }};
+{% endfor %}
+{% for column, kind in definition.columns.items() %}
+    {% set stored, was_required = columns.get(column, (none, false)) %}
+    {% set is_required = column in definition.key or column in definition.not_null %}
+    {% if not stored %}{{ alter }} add column {{ column | name }} {{ kind }};
+    {% elif kind != stored %}{{ alter }} alter column {{ column | name }} type {{ kind }} using cast(cast({{ column | name }} as text) as {{ kind }});
+    {% endif %}
+    {% if is_required != was_required %}{{ alter }} alter column {{ column | name }} {{ "set" if is_required else "drop" }} not null;
+    {% endif %}
+{% endfor %}
+{% if definition.key and not has_key %}{{ alter }} add primary key ({{ definition.key | names }});
+{% endif %}
+{% for link in definition.foreign_keys if not db.is_dry_run %}{{ alter }} add {{ foreign_key(table, link) }};
+{% endfor %}
+{% endmacro %}

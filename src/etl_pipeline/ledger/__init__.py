@@ -1,0 +1,29 @@
+"""The ledger: what the target database records about runs, files, marks, rejects and schemas."""
+
+from __future__ import annotations
+
+from etl_pipeline.databases.database import Database
+from etl_pipeline.ledger.files import FileStore
+from etl_pipeline.ledger.history import RunHistory
+from etl_pipeline.ledger.lake_files import LakeCatalog
+from etl_pipeline.ledger.marks import MarkStore
+from etl_pipeline.ledger.rejects import RejectStore
+from etl_pipeline.ledger.runs import RunLog
+from etl_pipeline.ledger.schemas import SchemaStore
+from etl_pipeline.ledger.undo_records import UndoRecords
+
+
+class Ledger:
+    """One source's records, kept under its name and its pipeline's. Write only while holding `lock_name`."""
+
+    def __init__(self, database: Database, pipeline: str, source: str) -> None:
+        owner = self.database, self.pipeline, self.source = database, pipeline, source
+        self.lock_name = f"source/{pipeline}/{source}"
+        self.runs = RunLog(*owner)
+        self.history = RunHistory(*owner)
+        self.files = FileStore(*owner)
+        self.marks = MarkStore(*owner)
+        self.rejects = RejectStore(*owner)
+        self.schemas = SchemaStore(*owner)
+        self.lake = LakeCatalog(*owner)
+        self.undo = UndoRecords(*owner)

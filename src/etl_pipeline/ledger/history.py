@@ -1,0 +1,110 @@
+"""What a source's earlier runs say, for planning, gates, trends and health. It only reads."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection
+from datetime import datetime
+from typing import Any, Literal
+
+from etl_pipeline.databases.statements import sql
+from etl_pipeline.ledger.records import SourceRecords
+from etl_pipeline.model.batches import Batch, Value
+from etl_pipeline.model.results import Counts, PastRun
+
+_RECENT = 30
+
+#: "loads" leaves out replays, and "up to date" keeps the runs after which the source had nothing waiting.
+RunFilter = Literal["any", "loads", "loads with rows", "up to date"]
+
+
+class LatestLoad(Value):
+    fingerprint: str
+    table_name: str
+    replaced_table: bool
+    #: Whether the same rows could still change something: it was a backfill, which left the mark alone, or
+    #: an earlier run has been undone since, which may have taken away rows that it counted as unchanged.
+    is_partial: bool
+    ended_at: datetime
+    planned_at: datetime
+    dated: datetime | None
+
+    def equals(self, batch: Batch) -> bool:
+        """Whether loading the batch would only repeat this load."""
+        is_same = (self.fingerprint, self.dated) == (batch.fingerprint, batch.dated)
+        is_same &= self.table_name == batch.table
+        return is_same and (self.replaced_table or not (self.is_partial or batch.replaces_table))
+
+    def is_newer_than(self, batch: Batch, planned_at: datetime | None = None) -> bool:
+        """By the dates in their paths, else by when they were planned."""
+        if self.dated and batch.dated and self.dated != batch.dated:
+            return self.dated > batch.dated
+        return planned_at is not None and self.planned_at > planned_at
+
+
+class RunHistory(SourceRecords):
+    def runs(
+        self,
+        limit: int = _RECENT,
+        *,
+        before: datetime | None = None,
+        prefix: str = "",
+        only: RunFilter = "any",
+    ) -> list[PastRun]:
+        """The newest first. `prefix` is the start of an id."""
+        return [
+            PastRun(**row, counts=Counts(**{name: row[f"rows_{name}"] for name in Counts.model_fields}))
+            for row in self._find_runs(limit, before, prefix, only)
+        ]
+
+    def errors_since(self, since: datetime, run_id: str, batch_id: str) -> dict[str, int]:
+        """The rows quarantined for each code and column to which this batch, stored by now, adds."""
+        total, before = Counter[str](), Counter[str]()
+        for cause, rows, earlier in self._causes_since(since, run_id, batch_id):
+            for error in () if "DUPLICATE_" in cause else cause.split("; "):
+                total[error] += rows
+                before[error] += earlier
+        return {error: rows for error, rows in total.most_common() if rows > before[error]}
+
+    @sql
+    def latest_load(self, *, dated: datetime | None = None) -> LatestLoad | None:
+        """Of all, or of those of one date. A replay is no load."""
+
+    @sql
+    def undone_snapshots(self) -> set[tuple[datetime | None, str]]:
+        """The date and the fingerprint of each date's last load, where that was undone."""
+
+    @sql
+    def has_loaded_since(self, moment: datetime) -> bool:
+        """Whether a run that began after `moment`, and is no backfill, has committed a batch."""
+
+    @sql
+    def awaits_a_person(self) -> bool:
+        """Whether a load was undone, and nobody has run the source by hand since."""
+
+    @sql
+    def known_runs(self, run_ids: Collection[str]) -> set[str]: ...
+    @sql
+    def unknown_writer(self, table: str, after: datetime | None, also_at: Collection[datetime]) -> str | None:
+        """A run that the ledger lacks, and that wrote a row which was delivered at one of these times."""
+
+    @sql
+    def scheduled_since(self) -> datetime | None: ...
+    @sql
+    def latest_config_hash(self) -> str | None: ...
+    @sql
+    def has_decimal_commas(self) -> bool: ...
+    @sql
+    def first_run(self) -> datetime: ...
+    @sql
+    def rejected_since(self, moment: datetime) -> int: ...
+    @sql
+    def volumes(self, *, is_whole: bool, limit: int = _RECENT) -> list[int]: ...
+    @sql
+    def newest_data(self) -> datetime | None: ...
+    @sql
+    def latest_undo(self) -> datetime | None: ...
+    @sql
+    def _find_runs(self, limit: int, before: datetime | None, prefix: str, only: RunFilter) -> list[Any]: ...
+    @sql
+    def _causes_since(self, since: datetime, run_id: str, batch_id: str) -> list[tuple[str, int, int]]: ...

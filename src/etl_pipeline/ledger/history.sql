@@ -1,0 +1,97 @@
+{% from "databases/database.sql" import is_in with context %}
+{% from "ledger/records.sql" import of_source with context %}
+
+{% macro committed() %}pipeline_batches b where {{ of_source() }} and status = 'SUCCEEDED'{% endmacro %}
+
+{% macro find_runs(limit, before, prefix, only) %}
+select *, start_time as started_at, end_time as ended_at from pipeline_runs where {{ of_source() }}
+{% if before %}and start_time < {{ bind(before) }}{% endif %}
+{% if prefix %}and substr(run_id, 1, {{ prefix | length }}) = {{ bind(prefix) }}{% endif %}
+{% if only != "any" %}and run_type <> 'replay'{% endif %}
+{% if only == "loads with rows" %}and rows_read > 0{% endif %}
+{% if only == "up to date" %}and run_type <> 'backfill' and status in ('SUCCEEDED', 'SKIPPED', 'UNDONE'){% endif %}
+order by start_time desc limit {{ limit | int }}
+{% endmacro %}
+
+{% macro latest_load(dated) %}
+select b.fingerprint, b.table_name, b.replaces_table as replaced_table, b.source_date as dated,
+       b.end_time as ended_at, r.start_time as planned_at,
+       r.run_type = 'backfill' or exists (
+           select 1 from pipeline_runs where {{ of_source() }} and undone_at > b.end_time and start_time < r.start_time
+       ) as is_partial
+from (
+    select * from pipeline_batches where {{ of_source() }} and status = 'SUCCEEDED' and replays is null
+    {% if dated %}and source_date = {{ bind(dated) }}{% endif %} order by end_time desc limit 1
+) b join pipeline_runs r on r.run_id = b.run_id
+{% endmacro %}
+
+{% macro undone_snapshots() %}
+select source_date, fingerprint from (
+    select *, row_number() over (partition by source_date order by end_time desc) as age from pipeline_batches
+    where {{ of_source() }} and status in ('SUCCEEDED', 'UNDONE') and replaces_table
+) loads where age = 1 and status = 'UNDONE'
+{% endmacro %}
+
+{% macro has_loaded_since(moment) %}
+select exists (
+    select 1 from pipeline_runs r
+    where {{ of_source() }} and start_time > {{ bind(moment) }} and run_type in ('manual', 'scheduled')
+      and exists (select 1 from pipeline_batches b where b.run_id = r.run_id and b.status = 'SUCCEEDED')
+)
+{% endmacro %}
+
+{% macro awaits_a_person() %}
+select undone_at is not null and not exists (
+    select 1 from pipeline_runs where {{ of_source() }} and start_time > u.undone_at
+      and status in ('SUCCEEDED', 'SKIPPED') and run_type in ('manual', 'backfill')
+) from ({{ latest_undo() }} and run_type <> 'replay') u
+{% endmacro %}
+
+{% macro latest_undo() %}
+select max(undone_at) as undone_at from pipeline_runs where {{ of_source() }} and undone_at is not null
+{% endmacro %}
+
+{% macro known_runs(run_ids) %}select run_id from pipeline_runs where run_id in ({{ run_ids | map("literal") | join(", ") }}){% endmacro %}
+
+{% macro unknown_writer(table, after, also_at) %}
+select min(_pipeline_run_id) from {{ table | name }} t
+where ({{ "_extracted_at > " ~ bind(after) if after else "1 = 1" }} {% if also_at %}or _extracted_at {{ is_in(also_at) }}{% endif %})
+  and not exists (select 1 from pipeline_runs r where r.run_id = t._pipeline_run_id)
+{% endmacro %}
+
+{% macro scheduled_since() %}
+select min(interval_start) from pipeline_runs where {{ of_source() }} and run_type = 'scheduled'
+{% endmacro %}
+
+{% macro latest_config_hash() %}select config_hash from ({{ find_runs(1, none, "", "loads with rows") }}) latest{% endmacro %}
+
+{% macro first_run() %}select min(start_time) from pipeline_runs where {{ of_source() }}{% endmacro %}
+
+{% macro has_decimal_commas() %}
+select exists (select 1 from {{ committed() }} and deliveries like '%"decimal_mark":","%')
+{% endmacro %}
+
+{% macro newest_data() %}select max(newest_data) from {{ committed() }}{% endmacro %}
+
+{% macro rejected_since(moment) %}
+select coalesce(sum(rows_quarantined + rows_condemned), 0) from {{ committed() }} and replays is null and end_time > {{ bind(moment) }}
+{% endmacro %}
+
+{% macro volumes(is_whole, limit) %}
+select rows_read from {{ committed() }} and replays is null and replaces_table = {{ bind(is_whole) }}
+  and exists (select 1 from pipeline_runs r where r.run_id = b.run_id and r.run_type <> 'backfill')
+order by end_time desc limit {{ limit | int }}
+{% endmacro %}
+
+{# A row that several deliveries brought counts once, while equal rows of one delivery each count. #}
+{% macro causes_since(since, run_id, batch_id) %}
+select cause, sum(copies), sum(before) from (
+    select cause, max(copies) as copies, max(case when batch_id = {{ bind(batch_id) }} then 0 else copies end) as before
+    from (
+        select cause, row_hash, batch_id, count(*) as copies from pipeline_rejects
+        where created_at > {{ bind(since) }} and run_id in (
+            select run_id from {{ committed() }} and end_time > {{ bind(since) }} union select cast({{ bind(run_id) }} as text)
+        ) group by 1, 2, 3
+    ) by_batch group by cause, row_hash
+) by_row group by cause
+{% endmacro %}

@@ -1,0 +1,1 @@
+{% macro latest() %}select max(version) from pipeline_format{% endmacro %}

@@ -1,0 +1,137 @@
+"""`schema_versions`: who owns a table, and each schema that it has had."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import Field, Json
+
+from etl_pipeline.databases.database import TableDefinition
+from etl_pipeline.databases.statements import Sql, sql
+from etl_pipeline.ledger.records import SourceRecords
+from etl_pipeline.model.batches import Column, Value
+from etl_pipeline.model.errors import BatchError
+from etl_pipeline.model.names import cut, snake_case
+from etl_pipeline.model.rows import IS_CURRENT, LINEAGE
+from etl_pipeline.model.types import ColumnType
+
+Columns = list[dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Schema:
+    """A source's table."""
+
+    columns: tuple[Column, ...] = ()
+    key: tuple[str, ...] = ()
+    #: Columns of our own beyond lineage, which only some sources have.
+    extras: tuple[Column, ...] = ()
+
+    @classmethod
+    def of(cls, columns: Iterable[Column], key: Sequence[str]) -> Schema:
+        """Of two columns with one name, the later is taken, in the place of the earlier."""
+        named = {column.name: column for column in columns}.values()
+        extras = tuple(column for column in named if column.name.startswith("_"))
+        return cls(tuple(column for column in named if column not in extras), tuple(key), extras)
+
+    @property
+    def all_columns(self) -> list[Column]:
+        return [*self.columns, *self.extras]
+
+    @property
+    def types(self) -> dict[str, ColumnType]:
+        """Every column of the table, lineage included."""
+        return {each.name: each.stored_type for each in self.all_columns if each.in_table} | LINEAGE
+
+    @property
+    def is_history(self) -> bool:
+        return IS_CURRENT in self.types
+
+    @property
+    def primary_key(self) -> tuple[str, ...]:
+        """In history a key has many rows, and only the current one is unique."""
+        return () if self.is_history else self.key
+
+    def dump(self) -> Columns:
+        return [column.model_dump() for column in self.all_columns]
+
+    def without(self, name: str) -> Schema:
+        return Schema.of((each for each in self.all_columns if each.name != name), self.key)
+
+    def with_columns(self, *columns: Column) -> Schema:
+        return Schema.of([*self.all_columns, *columns], self.key)
+
+
+class SchemaVersion(Value):
+    #: 0 for a table that has never been created.
+    version: int = 0
+    pipeline: str
+    source: str
+    columns: Json[Columns] = Field(default_factory=list)
+    key_columns: Json[tuple[str, ...]] = ()
+    has_table: bool = False
+
+    @property
+    def pinned(self) -> Schema:
+        """A table that was dropped binds its successor to nothing."""
+        columns = (Column(**each) for each in self.columns)
+        return Schema.of(columns, self.key_columns) if self.has_table else Schema()
+
+
+@dataclass(frozen=True)
+class PendingMigration:
+    """A change to a table that is never applied by itself."""
+
+    change: str
+    #: The name and the text of a script that applies it. None where it takes a full refresh.
+    script: tuple[str, str] | None
+    drops_column: bool = False
+
+
+class SchemaStore(SourceRecords):
+    def latest(self, table: str) -> SchemaVersion:
+        """Raises `BatchError` if the table is somebody else's."""
+        found = self._find(table) or SchemaVersion(pipeline=self.pipeline, source=self.source)
+        if (found.pipeline, found.source) != (self.pipeline, self.source):
+            raise BatchError(
+                f'The table {table} belongs to "{found.source}" of the pipeline "{found.pipeline}". '
+                "Use another table, or put those two names back."
+            )
+        if (has_table := self.database.has_table(table)) and not found.version:
+            raise BatchError(f"The table {table} exists, and is not one of ours. Drop it, or use another.")
+        return found.model_copy(update={"has_table": has_table})
+
+    def record(self, table: str, columns: Columns, key: Sequence[str], change: str, run_id: str) -> None:
+        row = self._next(table, columns, key, change)
+        self.put("schema_versions", (), **row, run_id=run_id, applied_at=self.now)
+
+    def pending(
+        self, table: str, change: str, definition: TableDefinition, columns: Columns, key: Sequence[str]
+    ) -> PendingMigration:
+        """Its script makes the next version. Once another has been made, it fails and changes nothing."""
+        database, row = self.database, self._next(table, columns, key, change)
+        script = self._migration(database.alter_statements(table, definition), row).render()
+        name = f"{table}_v{row['version']}_{cut(snake_case(change))}.sql"
+        drops_column = bool(database.columns(table).keys() - definition.columns.keys())
+        return PendingMigration(change, (name, script + "\n"), drops_column)
+
+    @sql
+    def was_emptied(self, table: str) -> bool:
+        """Whether we left the table with rows, and it now has none."""
+
+    @sql
+    def note_rows(self, table: str, has_rows: bool) -> None: ...
+    @sql
+    def was_migrated(self, table: str, since_version: int) -> bool: ...
+    @sql
+    def _find(self, table: str) -> SchemaVersion | None: ...
+    @sql
+    def _migration(self, statements: Sequence[str], row: Mapping[str, object]) -> Sql: ...
+
+    def _next(self, table: str, columns: Columns, key: Sequence[str], change: str) -> dict[str, object]:
+        version = latest.version + 1 if (latest := self._find(table)) else 1
+        schema = {"columns": json.dumps(columns), "key_columns": json.dumps(list(key))}
+        return {"table_name": table, "version": version, "change": change, **schema}

@@ -1,0 +1,34 @@
+{% macro find(table) %}select * from schema_versions where table_name = {{ bind(table) }} order by version desc limit 1{% endmacro %}
+
+{% macro was_migrated(table, since_version) %}
+select exists (
+    select 1 from schema_versions where table_name = {{ bind(table) }} and version > {{ bind(since_version) }} and run_id = 'migration'
+)
+{% endmacro %}
+
+{# For a person to read and run, so its values are written out. #}
+{% macro migration(statements, row) %}
+-- {{ row.table_name }}: {{ row.change | replace("\n", " ") }}.
+-- This is never applied by itself. Check what reads the table, and then run this file as a whole.
+-- Stored values that do not fit may be rounded or lost.
+begin;
+{%- if db.schema %}
+set local search_path to {{ db.schema | lower | name }};
+{%- endif %}
+{%- for statement in statements %}
+{{ statement }};
+{%- endfor %}
+insert into schema_versions (pipeline, source, {{ row | names }}, run_id, applied_at)
+values ({% for value in [this.pipeline, this.source] + row.values() | list %}{{ value | literal }}, {% endfor %}'migration', current_timestamp);
+commit;
+{% endmacro %}
+
+{% macro note_rows(table, has_rows) %}
+{% if has_rows %}insert into _pipeline_filled_tables values ({{ bind(table) }}) on conflict do nothing
+{% else %}delete from _pipeline_filled_tables where table_name = {{ bind(table) }}{% endif %}
+{% endmacro %}
+
+{% macro was_emptied(table) %}
+select exists (select 1 from _pipeline_filled_tables where table_name = {{ bind(table) }})
+   and not exists (select 1 from {{ table | name }})
+{% endmacro %}

@@ -1,0 +1,39 @@
+"""Noticing that a table and its ledger no longer belong together, without counting the table's rows."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from etl_pipeline.config import Source
+from etl_pipeline.ledger import Ledger
+from etl_pipeline.model.batches import Plan
+from etl_pipeline.model.errors import BatchError
+from etl_pipeline.write.strategies import strategy_for
+
+
+def emptied_table(table: str) -> BatchError:
+    return BatchError(
+        f"The table {table} has been emptied, while the ledger has its rows as loaded. Restore the rows, "
+        "or run a full refresh to load it again."
+    )
+
+
+def refuse_unknown_runs(ledger: Ledger, source: Source, run_ids: Collection[str]) -> None:
+    """Each stored row names the run that wrote it, so the ledger must have these."""
+    if run_ids and (unknown := set(run_ids) - ledger.history.known_runs(run_ids)):
+        first = "drop the table and " * strategy_for(source).keeps_versions
+        raise BatchError(
+            f"The ledger is older than the table {source.table}, which has rows of the unknown run "
+            f"{min(unknown)}. Restore a ledger that is as new as the table, or {first}run a full refresh."
+        )
+
+
+def refuse_older_ledger(ledger: Ledger, source: Source, run: Plan) -> None:
+    """For batches that meet no stored row. It looks at the rows delivered since the last known load."""
+    batches = (batch for batch in run.batches if not (batch.replaces_table or batch.replay))
+    deliveries = [each for batch in batches for each in batch.deliveries]
+    if deliveries and not (source.key or source.cursor) and ledger.schemas.latest(source.table).has_table:
+        after = latest.ended_at if (latest := ledger.history.latest_load()) else None
+        waiting = {each.delivered_at for each in deliveries if after and each.delivered_at <= after}
+        if run_id := ledger.history.unknown_writer(source.table, after, waiting):
+            refuse_unknown_runs(ledger, source, [run_id])

@@ -1,0 +1,83 @@
+"""How one batch is to be written. A load, a replay, a backfill and a full refresh differ only in this."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from etl_pipeline.config import ColumnType, Source
+from etl_pipeline.ledger.files import KnownFile
+from etl_pipeline.model.batches import Batch, Delivery, Replay
+from etl_pipeline.write.order import VersionOrder
+from etl_pipeline.write.schema_change import SchemaChange
+
+
+@dataclass(frozen=True)
+class WritePlan:
+    source: Source
+    batch: Batch
+    run_id: str
+    #: Who asked for it, for the history of rejects.
+    by: str | None
+    schema: SchemaChange
+    order: VersionOrder
+
+    #: Every stored row makes way for the batch.
+    replaces_table: bool
+    #: The stored rows of these earlier contents of its file make way for it.
+    replaces_files: tuple[KnownFile, ...]
+    #: When each earlier content of that file was delivered. Its fixes and dismissals still hold.
+    earlier_contents: tuple[datetime, ...]
+    #: It takes the place of all earlier deliveries, so their open rejects and the mark no longer count.
+    starts_afresh: bool
+    #: It deletes the keys that it lacks.
+    deletes_absent: bool
+    takes_fixes_back: bool
+    #: The stored rejects of which its rows are another attempt.
+    retries: Replay | None
+
+    #: When the last file was delivered, of this batch or of the one whose rejects it retries.
+    delivered_by: datetime
+    #: An older copy of a key may yet come, so an unchanged row has to note that it was seen again.
+    records_sightings: bool
+    #: Where that is because of earlier files that have not loaded: when the last of them was delivered.
+    awaited_since: datetime | None
+    #: A later reading of the source has loaded, so only a newer version may replace a stored row.
+    loses_ties: bool
+    #: Its keyless rows are known only by the rows that were delivered after this time, if one is given.
+    known_after: datetime | None
+    #: It reads its whole range of cursors, so a stored row that does not come again was read in another way.
+    repeats_range: bool
+
+    is_undoable: bool
+    #: If an earlier run is undone, this batch's rows are not read again to fill the gap.
+    relies_on_stored_rows: bool
+    #: It is something that the source sent, so it meets the gates and its files are recorded.
+    is_delivery: bool
+    moves_mark: bool
+    checks_volume: bool
+    ignores_gates: bool
+
+    @property
+    def table(self) -> str:
+        return self.source.table
+
+    @property
+    def key(self) -> tuple[str, ...]:
+        return self.source.key
+
+    @property
+    def types(self) -> dict[str, ColumnType]:
+        return self.schema.after.types
+
+    @property
+    def meets_rows(self) -> bool:
+        """Whether the table may hold rows that the batch has to be compared with."""
+        return not (self.schema.is_new_table or self.replaces_table)
+
+    def absent_columns(self, delivery: Delivery) -> list[str]:
+        """Those that neither this file nor a formula fills. In JSON, a key that is left out is a null."""
+        filled = {*delivery.feeds, *(name for name, each in self.source.columns.items() if each.compute)}
+        is_json = self.source.type in ("json", "api")
+        unfilled = (each for each in self.batch.columns if each.name not in filled)
+        return [each.name for each in unfilled if not (is_json and each.header is not None)]

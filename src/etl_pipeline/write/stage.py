@@ -1,0 +1,133 @@
+"""A batch's good rows in a staging table, where they wait to be classified."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+import polars as pl
+
+from etl_pipeline.databases.database import Database, Encoded, TableDefinition
+from etl_pipeline.databases.statements import Sql, sql
+from etl_pipeline.model import rows as names
+from etl_pipeline.model.errors import BatchError
+from etl_pipeline.model.types import ColumnType
+from etl_pipeline.write.plan import WritePlan
+from etl_pipeline.write.repeats import Repeats
+
+
+class Stage:
+    """`extra` columns are staged beside the table's. With `may_be_table`, a new table is its own stage."""
+
+    def __init__(
+        self, database: Database, plan: WritePlan, extra: Mapping[str, ColumnType], *, may_be_table: bool
+    ) -> None:
+        self.database, self.plan = database, plan
+        #: How many rows it holds.
+        self.rows = 0
+        self._identities = Repeats()
+        # What all the rows share is a third of their bytes, so `complete` stores it once.
+        shared = [names.FILE, names.EXTRACTED_AT] * (len(plan.batch.deliveries) == 1) + [
+            names.RUN_ID,
+            names.STEPS,
+        ]
+        self._shared: dict[str, object] = dict.fromkeys(shared)
+        self._copied = {name: kind for name, kind in {**plan.types, **extra}.items() if name not in shared}
+        self.is_table = may_be_table and plan.schema.is_new_table and database.adds_key_later and not extra
+        self.name = plan.table if self.is_table else "_staged_rows"
+        if plan.schema.is_new_table and not self.is_table:
+            definition = TableDefinition(database.sql_types(plan.types), plan.schema.after.primary_key)
+            database.create(plan.table, definition)
+        database.create(
+            self.name, TableDefinition(database.sql_types(self._copied)), temporary=not self.is_table
+        )
+
+    @property
+    def clock(self) -> str | None:
+        """The column that says when a row took effect, before the date in its path or its delivery does.
+
+        A snapshot's rows go by its own time, as the keys that it lacks have to.
+        """
+        order = self.plan.order
+        is_by_own = order.own and self.plan.types[order.own].is_time and not order.keeps_least
+        return order.own if is_by_own and not self.plan.source.is_snapshot else None
+
+    def encode(self, chunk: pl.DataFrame, is_good: pl.Series) -> Encoded:
+        """The good rows of one file, ready to be copied. Any one thread may call it."""
+        chunk = chunk.with_columns(**self._own_values(chunk))
+        self._shared = chunk.select(list(self._shared)).row(0, named=True)
+        rows = chunk.select(name for name in self._copied if name in chunk).filter(is_good)
+        self.rows += rows.height
+        if identity := self.plan.key or [names.ROW_HASH] * self.plan.source.is_distinct:
+            self._identities.add(chunk.select(identity).drop_nulls())
+        return self.database.encode(rows, self._copied)
+
+    def complete(self) -> None:
+        """Call it once the rows are copied, before any other statement."""
+        for name, value in self._shared.items():
+            self.database.add_column(self.name, name, self.database.sql_type(self.plan.types[name]), value)
+        if self.is_table:
+            self._drop_defaults(list(self._shared))
+
+    @cached_property
+    def may_have_repeats(self) -> bool:
+        """Bad rows included. Equal keys have equal hashes, so most batches are spared a far slower sort."""
+        return self._identities.count() > 0
+
+    def set_aside(self, places: Sql) -> int:
+        """Take out rows that have their outcome and change nothing. Returns how many."""
+        self.rows -= (count := self._delete(places))
+        return count
+
+    def refuse_lost_values(self) -> None:
+        """Raises `BatchError` if a column that somebody has altered would round or cut a staged value."""
+        database, actual = self.database, self.database.columns(self.plan.table)
+        for name, ours in database.sql_types(self.plan.types).items():
+            if (theirs := actual.get(name, ours)) != ours:
+                columns = {"file": "text", "line": "bigint", "ours": ours, "theirs": theirs}
+                database.create("_converted", TableDefinition(columns), temporary=True)
+                self._convert(name)
+                for file, line, value in self._first_lost(ours):
+                    raise BatchError(
+                        f'{file}, line {line}: {name} has "{value:.80}", which would be changed, since that '
+                        f"column of {self.plan.table} has been altered to {theirs}. Alter it back to {ours}."
+                    )
+                database.drop("_converted")
+
+    def become_table(self) -> int:
+        """Returns how many rows the table has."""
+        if self.plan.schema.after.primary_key:
+            self._add_key()
+        return self.database.count(self.name)
+
+    @sql
+    def lines(self, rows: Sql) -> list[tuple[str, bool, str]]:
+        """Of `ChangeSet.changed_rows`: a file, whether they are final, and up to a million lines."""
+
+    @sql
+    def _delete(self, places: Sql) -> int: ...
+    @sql
+    def _drop_defaults(self, columns: Sequence[str]) -> None: ...
+    @sql
+    def _add_key(self) -> None: ...
+    @sql
+    def _convert(self, column: str) -> None: ...
+    @sql
+    def _first_lost(self, ours: str) -> list[tuple[str, int, str]]: ...
+
+    def _own_values(self, rows: pl.DataFrame) -> dict[str, pl.Expr]:
+        time = pl.Datetime("us", "UTC")
+        clocks = (
+            name for name in (self.clock, names.SOURCE_DATE, names.EXTRACTED_AT) if name and name in rows
+        )
+        moment = pl.coalesce(pl.col(name).cast(time) for name in clocks)
+        values = {
+            names.RUN_ID: pl.lit(self.plan.run_id),
+            names.VALID_FROM: moment,
+            names.VALID_TO: pl.lit(None, time),
+            names.IS_CURRENT: pl.lit(True),
+            names.DELETED_AT: pl.when(pl.col(names.IS_DELETE) if names.IS_DELETE in rows else False).then(
+                moment
+            ),
+        }
+        return {name: value for name, value in values.items() if name in self.plan.types}

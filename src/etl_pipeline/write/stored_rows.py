@@ -1,0 +1,30 @@
+"""Reading some of a table's live rows back, as text."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from etl_pipeline.databases.database import Database
+from etl_pipeline.databases.statements import Sql, sql
+from etl_pipeline.model.batches import Delivery
+from etl_pipeline.model.types import ColumnType
+
+
+@dataclass(frozen=True)
+class StoredRows:
+    database: Database
+    table: str
+    #: The columns to read.
+    types: Mapping[str, ColumnType]
+
+    def frames(self, query: Sql) -> Iterator[pl.DataFrame]:
+        return self.database.frames(query, dict.fromkeys(self.types, pl.String()))
+
+    @sql
+    def of_delivery(self, delivery: Delivery) -> Sql: ...
+    @sql
+    def of_keys(self, keys: Sql, key: Sequence[str]) -> Sql:
+        """A key with no live row has nulls in the other columns."""

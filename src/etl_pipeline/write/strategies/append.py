@@ -1,0 +1,77 @@
+"""`append`: there is no key, and every row is a fact of its own."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from etl_pipeline.config import Source
+from etl_pipeline.databases.statements import Sql, sql
+from etl_pipeline.model.errors import BatchError
+from etl_pipeline.model.results import Counts
+from etl_pipeline.model.rows import EXTRACTED_AT, ROW_HASH
+from etl_pipeline.write.changes import ChangeSet
+from etl_pipeline.write.strategies.base import Strategy
+
+
+class Append(Strategy):
+    only_adds_rows = True
+
+    @classmethod
+    def withdraws_files(cls, source: Source) -> bool:
+        return source.reads_files and not (
+            source.key or source.incremental or source.on_changed_file == "append"
+        )
+
+    def classify(self) -> ChangeSet:
+        return self._insert_the_rest(*self._set_repeated_rows_aside())
+
+    def create_indexes(self) -> None:
+        if not self.plan.key:
+            cursor = self.plan.source.cursor
+            self.database.index(self.plan.table, [cursor or EXTRACTED_AT], is_range=not cursor)
+
+    def _set_repeated_rows_aside(self) -> tuple[Counts, set[str]]:
+        """Those that an earlier window brought, and with `distinct`, all that equal another row."""
+        plan, stage, source = self.plan, self.stage, self.plan.source
+        known, superseded, runs = 0, 0, set[str]()
+        if source.rereads and (plan.meets_rows or len(plan.batch.deliveries) > 1):
+            self.database.analyze(stage.name, [ROW_HASH, *plan.key])
+            if plan.meets_rows and not plan.key:
+                self._refuse_to_double()
+            runs = self._runs_in_range() if plan.meets_rows and plan.relies_on_stored_rows else runs
+            known = stage.set_aside(self._known_rows())
+        if source.is_distinct:
+            superseded = stage.set_aside(self._later_copies([ROW_HASH])) if stage.may_have_repeats else 0
+            # A file that may be withdrawn cannot stand in for the rows of another.
+            if plan.meets_rows and source.on_changed_file != "replace":
+                self.database.index(plan.table, [ROW_HASH])
+                runs |= self._runs_met([ROW_HASH])
+                superseded += stage.set_aside(self._stored_copies([ROW_HASH]))
+        return Counts(unchanged=known, superseded=superseded), runs
+
+    def _refuse_to_double(self) -> None:
+        """With no key a row is known by its hash, which changes with the way that it is read."""
+        plan, added = self.plan, self.plan.schema.added
+        stored = [column.name for column in plan.batch.columns if column.name in plan.types]
+        if added and self._any_filled_in([name for name in stored if name in added], stored):
+            raise BatchError(
+                f"rows that have loaded come again with a value in the new column {', '.join(added)}. "
+                "With no key they would load twice. Run a full refresh, or leave the column out: "
+                "new_columns: ignore does that for one that is not declared."
+            )
+        absent = [name for name in plan.absent_columns(plan.batch.deliveries[0]) if name in stored]
+        if plan.repeats_range and self._any_read_otherwise(absent):
+            cause = f"there is no column for {', '.join(absent)}" if absent else "the settings have changed"
+            raise BatchError(
+                f"rows that have loaded come again with other values, since {cause}. With no key they would "
+                "load twice. Run a full refresh, or set a key."
+            )
+
+    @sql
+    def _known_rows(self) -> Sql: ...
+    @sql
+    def _runs_in_range(self) -> set[str]: ...
+    @sql
+    def _any_filled_in(self, added: Sequence[str], columns: Sequence[str]) -> bool: ...
+    @sql
+    def _any_read_otherwise(self, absent: Sequence[str]) -> bool: ...

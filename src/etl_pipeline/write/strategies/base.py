@@ -1,0 +1,128 @@
+"""What every mode's strategy is, and the steps that several of them take."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import ClassVar
+
+from etl_pipeline.config import Source
+from etl_pipeline.databases.database import Database
+from etl_pipeline.databases.statements import Sql, sql
+from etl_pipeline.model.batches import Column
+from etl_pipeline.model.errors import BatchError
+from etl_pipeline.model.results import Counts
+from etl_pipeline.model.rows import IS_DELETE, RAW, SOURCE_DATE
+from etl_pipeline.model.types import BOOLEAN, TEXT, TIMESTAMP
+from etl_pipeline.write.changes import ChangeSet, Write
+from etl_pipeline.write.plan import WritePlan
+from etl_pipeline.write.stage import Stage
+
+
+class Strategy(ABC):
+    """Classifies one batch. It changes no row of the table, and lists its temporary tables in `scratch`."""
+
+    #: Each delivery takes the place of every stored row.
+    replaces_table: ClassVar[bool] = False
+    #: A stored row is never changed, so one that is read again is known only by its hash.
+    only_adds_rows: ClassVar[bool] = False
+    #: The first copy of a key stays, and the later ones become rejects.
+    rejects_repeats: ClassVar[bool] = False
+    #: The older copies of a key load too.
+    keeps_versions: ClassVar[bool] = False
+
+    def __init__(self, database: Database, plan: WritePlan) -> None:
+        self.database, self.plan = database, plan
+        extra = {RAW: TEXT} if self.rejects_repeats else {}
+        extra |= {IS_DELETE: BOOLEAN} if plan.source.delete_marker else {}
+        self.stage = Stage(database, plan, extra, may_be_table=not self.keeps_versions)
+        self.scratch = [] if self.stage.is_table else [self.stage.name]
+
+    @classmethod
+    def own_columns(cls, source: Source) -> list[Column]:
+        """Those that the table needs beside its data and its lineage."""
+        return [Column(name=SOURCE_DATE, type=TIMESTAMP)] if source.dated else []
+
+    @classmethod
+    def withdraws_files(cls, source: Source) -> bool:
+        """Whether the rows of a file may have to make way for its changed content."""
+        return False
+
+    @property
+    def may_note_sightings(self) -> bool:
+        return self.plan.records_sightings or self.stage.may_have_repeats
+
+    @abstractmethod
+    def classify(self) -> ChangeSet: ...
+
+    def create_indexes(self) -> None:
+        """Those that `classify` needs in later batches."""
+
+    def _decide(self, table: str, query: Sql, joined_on: Sequence[str] = ()) -> None:
+        """Keep a query's result in a temporary table, so that the writes cannot change it."""
+        self.database.create_as(table, query)
+        self.scratch.append(table)
+        if joined_on:
+            self.database.analyze(table, joined_on)
+
+    def _insert_the_rest(self, set_aside: Counts, runs_met: set[str]) -> ChangeSet:
+        stage = self.stage
+        write = Write("insert", self.plan.table, self._staged(), list(self.plan.types), is_counted=True)
+        return ChangeSet(
+            counts=set_aside + Counts(inserted=stage.rows),
+            writes=[] if stage.is_table else [write],
+            changed_rows=self._changed_rows(()) if set_aside.accounted_for or self.rejects_repeats else None,
+            runs_met=runs_met,
+        )
+
+    def _keep_newest(self, among: Sequence[str]) -> Counts:
+        """Of the staged rows that are equal in these columns, set aside all but the newest."""
+        has_repeats = self.stage.may_have_repeats
+        return Counts(superseded=self.stage.set_aside(self._older_copies(among)) if has_repeats else 0)
+
+    def _find_absent(self, stored_keys: Sql) -> tuple[bool, list[str]]:
+        """Fill `_absent` with the keys that a snapshot lacks, if that can be known. Also returns warnings."""
+        if not self.plan.deletes_absent:
+            return False, []
+        if not self.plan.ignores_gates and (unknown := self._count_keyless_rejects()):
+            return False, [
+                f"{self.plan.batch.label}: nothing was deleted, since {unknown:,} rejected rows have no key "
+                "that can be read, and may be the missing ones. --ignore-gates deletes in spite of such rows."
+            ]
+        self._decide("_absent", self._absent_keys(stored_keys), self.plan.key)
+        return True, []
+
+    def _refuse_to_erase(self, outcome: str) -> None:
+        """An update replaces a whole row, so a file that lacks a column would empty it unasked."""
+        plan = self.plan
+        for delivery in plan.batch.deliveries:
+            absent = [name for name in plan.absent_columns(delivery) if name in plan.types]
+            if absent and (erased := self._count_erased(outcome, absent, delivery.file)):
+                way = "Select it in query, as null" if plan.source.type == "sql" else "Send it, empty"
+                raise BatchError(
+                    f"it has no column for {', '.join(absent)}, and its updates would erase that in "
+                    f"{erased:,} stored rows. {way} if need be, or run a full refresh."
+                )
+
+    @sql
+    def count_live(self) -> int: ...
+    @sql
+    def _staged(self, outcomes: Sequence[str] = ()) -> Sql:
+        """All the staged rows, or those to which the table `_outcomes` gives one of these."""
+
+    @sql
+    def _changed_rows(self, outcomes: Sequence[str]) -> Sql: ...
+    @sql
+    def _older_copies(self, among: Sequence[str]) -> Sql: ...
+    @sql
+    def _later_copies(self, among: Sequence[str]) -> Sql: ...
+    @sql
+    def _stored_copies(self, among: Sequence[str]) -> Sql: ...
+    @sql
+    def _runs_met(self, among: Sequence[str]) -> set[str]: ...
+    @sql
+    def _absent_keys(self, stored_keys: Sql) -> Sql: ...
+    @sql
+    def _count_keyless_rejects(self) -> int: ...
+    @sql
+    def _count_erased(self, outcome: str, absent: Sequence[str], file: str) -> int: ...

@@ -1,0 +1,87 @@
+{# `s` is a staged row, `t` a row of the table, and a `_place` the address of a staged row. #}
+{% from "databases/database.sql" import is_live, same with context %}
+{% from "write/order.sql" import is_older, sorted, with_epoch with context %}
+{% set plan = this.plan %}
+
+{% macro stage() %}{{ this.stage.name | name }}{% endmacro %}
+
+{% macro table() %}{{ plan.table | name }}{% endmacro %}
+
+{% macro live_copy(among=plan.key) %}{{ same(among, "t", "s") }} and {{ is_live("t", plan.types) }}{% endmacro %}
+
+{% macro is_superseded() %}s._row_hash <> t._row_hash and {{ is_older(plan.order, "s", "t", plan.loses_ties) }}{% endmacro %}
+
+{# Whether an unchanged row has to note that it was seen again, since an older copy of its key may yet come.
+   That copy may be in a file that is late, or be one of this batch's rejects. #}
+{% macro notes_sighting(alias) %}
+{% if plan.records_sightings or not this.stage.may_have_repeats %}1 = {{ plan.records_sightings | int }}
+{% else %}({{ plan.key | names(alias) }}) in (select {{ plan.key | names }} from _staged_rejects){% endif %}
+{% endmacro %}
+
+{% macro has_outcome(outcomes) %}
+{% set places %}select _place from _outcomes where _outcome in ({{ outcomes | map("literal") | join(", ") }}){% endset %}
+{{ "s." ~ db.row_id ~ " " ~ db.among.format(places) if outcomes else "1 = 1" }}
+{% endmacro %}
+
+{% macro aliased() %}*{% for column in ("true", "false") if column in plan.types %}, {{ column | name }} as {{ column | alias }}{% endfor %}{% endmacro %}
+
+{% macro staged(outcomes) %}select {{ aliased() }} from {{ stage() }} s where {{ has_outcome(outcomes) }}{% endmacro %}
+
+{% macro changed_rows(outcomes) %}
+select _source_file, _source_line, 1 = 1 as _is_final from {{ stage() }} s where {{ has_outcome(outcomes) }}
+{% endmacro %}
+
+{% macro count_live() %}select count(*) from {{ table() }} t where {{ is_live("t", plan.types) }}{% endmacro %}
+
+{% macro all_but_first(among, ordering, rows) %}
+select _place from (
+    select _place, row_number() over (partition by {{ among | names }} order by {{ ordering }}) as _copy from {{ rows }}
+) numbered where _copy > 1
+{% endmacro %}
+
+{% macro placed() %}select {{ db.row_id }} as _place, * from {{ stage() }}{% endmacro %}
+
+{% macro older_copies(among) %}
+{{ all_but_first(among, sorted(plan.order, true), with_epoch(plan.order, plan.key, placed())) }}
+{% endmacro %}
+
+{% macro later_copies(among) %}{{ all_but_first(among, "_extracted_at, _source_line", "(" ~ placed() ~ ") s") }}{% endmacro %}
+
+{% macro stored_copies(among) %}
+select {{ db.row_id }} from {{ stage() }} s where exists (select 1 from {{ table() }} t where {{ live_copy(among) }})
+{% endmacro %}
+
+{% macro runs_met(among) %}
+select distinct t._pipeline_run_id from {{ stage() }} s cross join {{ table() }} t
+where {{ live_copy(among) }} and t._pipeline_run_id is not null
+{% endmacro %}
+
+{# The places in `staged` of the rows that are there already: the nth copy of a hash in a file is known if
+   `stored`, a query of hashes, has n of them, or, where files `overlap`, if an earlier file of the batch has. #}
+{% macro known(staged, stored, overlap) %}
+select _place from (
+    select _place, _row_hash, copy, row_number() over (partition by _row_hash, copy order by _extracted_at) as again
+    from (
+        select {{ db.row_id }} as _place, _row_hash, _extracted_at, row_number() over (
+            partition by _row_hash {{ ", _extracted_at" if overlap }} order by _extracted_at, _source_line
+        ) as copy from {{ staged | name }}
+    ) numbered
+) n
+left join (select hash, count(*) as copies from ({{ stored }}) hashes group by hash) k on k.hash = n._row_hash
+where again > 1 or copy <= copies
+{% endmacro %}
+
+{# A key whose row was rejected is in the snapshot all the same. #}
+{% macro absent_keys(stored_keys) %}
+{{ sql(stored_keys) }} except select {{ plan.key | names }} from {{ stage() }} except select {{ plan.key | names }} from _staged_rejects
+{% endmacro %}
+
+{% macro count_keyless_rejects() %}
+select count(*) from _staged_rejects where {{ plan.key | map("name") | join(" is null or ") }} is null
+{% endmacro %}
+
+{% macro count_erased(outcome, absent, file) %}
+select count(*) from {{ stage() }} s join {{ table() }} t on {{ live_copy() }}
+where {{ has_outcome([outcome]) }} and s._source_file = {{ bind(file) }}
+  and (t.{{ absent | map("name") | join(" is not null or t.") }} is not null)
+{% endmacro %}
