@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install run up test lint bench lock
+.PHONY: install run up test soak lint bench lock
 
 install: $(INSTALLED)
 
@@ -22,6 +22,11 @@ up: $(INSTALLED)
 
 test: $(INSTALLED)
 	$(BIN)/pytest -n 2 --dist loadgroup
+
+# The laws, on cases that CI does not try. To try the same ones again, give the SEED that it prints.
+SEQUENCES ?= 1000
+soak: $(INSTALLED)
+	SEQUENCES=$(SEQUENCES) SEED=$(or $(SEED),$$(date +%s)) POLARS_MAX_THREADS=1 $(BIN)/pytest -n 2 --dist worksteal tests/laws
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

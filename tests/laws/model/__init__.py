@@ -1,0 +1,1 @@
+"""What the docs say that a source does, in plain Python. It imports nothing of the product."""

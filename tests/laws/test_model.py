@@ -1,0 +1,38 @@
+"""Model: after any sequence of steps, the counts, the table, the mark and the rejects are as predicted."""
+
+import pytest
+
+from tests.laws.cases import Put, Remove, Rename
+from tests.laws.generate import MODES, Sequence, any_settings
+from tests.laws.model.source import Model
+from tests.laws.reading import read_state
+
+
+def make_case(random, modes=tuple(MODES)):
+    return Sequence(random, any_settings(random, modes)).grow(random.randint(3, 7)).case()
+
+
+def law(start, case):
+    model = Model(case.settings)
+    with start(case.settings) as product:
+        for number, step in enumerate(case.steps, 1):
+            if not model.predicts(step):
+                continue
+            expected, found = {"outcome": model.apply(step)}, {"outcome": product.apply(step)}
+            if not isinstance(step, Put | Rename | Remove):
+                expected |= model.state()._asdict()
+                found |= read_state(product)._asdict()
+            differences = [
+                f"{name}\n  model:   {expected[name]}\n  product: {found[name]}"
+                for name in expected
+                if expected[name] != found[name]
+            ]
+            if differences:
+                raise AssertionError(
+                    "\n".join([f"After step {number}, {step}:", *differences, product.messages])
+                )
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_the_model_predicts_every_step(holds, mode):
+    holds(law, lambda random: make_case(random, [mode]), percent=60 * MODES[mode] / sum(MODES.values()))

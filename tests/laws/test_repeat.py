@@ -1,0 +1,55 @@
+"""Repeat: running again, or clearing any task of a run, changes nothing."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from tests.laws.cases import Run
+from tests.laws.generate import Sequence, any_settings, without_lost_commits
+from tests.laws.reading import read_exactly
+
+TASKS = ["extract", "validate", "load", "publish", "report"]
+
+
+def make_case(random):
+    # A batch that a gate halts is meant to be tried again, and may pass once others have loaded.
+    sequence = Sequence(random, replace(any_settings(random), max_reject_rate=None)).grow(
+        random.randint(1, 3)
+    )
+    sequence.weights = {"deliver": 5, "backfill": 1, "refresh": 1}
+    case = sequence.grow(1).case(cleared=[*random.sample(TASKS, 2), "load", "publish"])
+    return replace(case, steps=case.steps[:-1] + without_lost_commits(case.steps[-1:]))
+
+
+def law(start, case):
+    *earlier, last = case.steps
+    if not isinstance(last, Run) or last.lost_commit:
+        return
+    with start(case.settings) as product:
+        for step in earlier:
+            product.apply(step)
+        product.is_spooled = True
+        product.apply(last)
+        state = read_exactly(product)
+
+        def check(after, ignores=None):
+            found = read_exactly(product)
+            found["lake"] = [
+                name for name in found["lake"] if name in state["lake"] or Path(name).name != ignores
+            ]
+            for name in state:
+                assert found[name] == state[name], (
+                    f"{name} had {state[name]}\nand after {after}, {found[name]}"
+                )
+
+        for task in case.options["cleared"]:
+            product.run_task(task)
+        check(f"clearing {case.options['cleared']}")
+        if not last.full_refresh:  # That is meant to write every row anew.
+            product.is_spooled = False
+            product.apply(last)
+            # A query whose window has moved is a batch of its own, and gets a marker with its counts.
+            check("running again", ignores="_SUCCESS" if case.settings.sql else None)
+
+
+def test_running_again_changes_nothing(holds):
+    holds(law, make_case, percent=6)
