@@ -42,11 +42,15 @@ class VersionOrder:
         names = filter(None, [self.own, SOURCE_DATE * self.is_dated, EXTRACTED_AT, self.within_file, LINE])
         return {name: self.keeps_least and name in (self.own, self.within_file) for name in names}
 
+    @property
+    def is_future(self) -> pl.Expr:
+        own = pl.col(str(self.own)).cast(pl.Datetime("us", "UTC"))
+        return (own > self.horizon).fill_null(False) if self.horizon else pl.lit(False)
+
     def oldest_first(self, rows: pl.DataFrame, key: Sequence[str]) -> pl.DataFrame:
         if not self.horizon:
             return rows.sort(list(self.terms), descending=list(self.terms.values()))
-        is_future = pl.col(str(self.own)).cast(pl.Datetime("us", "UTC")) > self.horizon
-        flagged = rows.sort(EXTRACTED_AT).with_columns(_epoch=pl.when(is_future).then(1).otherwise(0))
+        flagged = rows.sort(EXTRACTED_AT).with_columns(_epoch=self.is_future.cast(pl.Int64))
         counted = flagged.with_columns((pl.col("_epoch").cum_sum() - pl.col("_epoch")).over(key))
         ranked = counted.with_columns(pl.col("_epoch").min().over(*key, EXTRACTED_AT))
         return ranked.sort("_epoch", *self.terms, descending=[False, *self.terms.values()]).drop("_epoch")

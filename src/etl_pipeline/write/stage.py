@@ -23,8 +23,8 @@ class Stage:
         self, database: Database, plan: WritePlan, extra: Mapping[str, ColumnType], *, may_be_table: bool
     ) -> None:
         self.database, self.plan = database, plan
-        #: How many rows it holds.
-        self.rows = 0
+        #: How many rows it holds, and whether a cursor among them is past the order's horizon.
+        self.rows, self.has_future_rows = 0, False
         self._identities = Repeats()
         # What all the rows share is a third of their bytes, so `complete` stores it once.
         shared = [names.FILE, names.EXTRACTED_AT] * (len(plan.batch.deliveries) == 1) + [
@@ -58,6 +58,7 @@ class Stage:
         self._shared = chunk.select(list(self._shared)).row(0, named=True)
         rows = chunk.select(name for name in self._copied if name in chunk).filter(is_good)
         self.rows += rows.height
+        self.has_future_rows |= rows.select(self.plan.order.is_future.any()).item()
         if identity := self.plan.key or [names.ROW_HASH] * self.plan.source.is_distinct:
             self._identities.add(chunk.select(identity).drop_nulls())
         return self.database.encode(rows, self._copied)

@@ -50,7 +50,12 @@ class Strategy(ABC):
 
     @property
     def may_note_sightings(self) -> bool:
-        return self.plan.records_sightings or self.stage.may_have_repeats
+        return self.plan.records_sightings or self.has_rivals
+
+    @property
+    def has_rivals(self) -> bool:
+        """Whether a staged row may yet meet a copy that only the time of delivery sets apart from it."""
+        return self.stage.may_have_repeats or self.stage.has_future_rows
 
     @abstractmethod
     def classify(self) -> ChangeSet: ...

@@ -1,6 +1,6 @@
 {# `s` is a staged row, `t` a row of the table, and a `_place` the address of a staged row. #}
 {% from "databases/database.sql" import is_live, same with context %}
-{% from "write/order.sql" import is_older, sorted, with_epoch with context %}
+{% from "write/order.sql" import is_future, is_older, sorted, with_epoch with context %}
 {% set plan = this.plan %}
 
 {% macro stage() %}{{ this.stage.name | name }}{% endmacro %}
@@ -12,10 +12,14 @@
 {% macro is_superseded() %}s._row_hash <> t._row_hash and {{ is_older(plan.order, "s", "t", plan.loses_ties) }}{% endmacro %}
 
 {# Whether an unchanged row has to note that it was seen again, since an older copy of its key may yet come.
-   That copy may be in a file that is late, or be one of this batch's rejects. #}
+   That copy may be in a file that is late, or be one of this batch's rejects. For a row from the future it may
+   be any that a backfill reads. #}
 {% macro notes_sighting(alias) %}
-{% if plan.records_sightings or not this.stage.may_have_repeats %}1 = {{ plan.records_sightings | int }}
-{% else %}({{ plan.key | names(alias) }}) in (select {{ plan.key | names }} from _staged_rejects){% endif %}
+{% if plan.records_sightings or not this.has_rivals %}1 = {{ plan.records_sightings | int }}
+{% else %}(
+    ({{ plan.key | names(alias) }}) in (select {{ plan.key | names }} from _staged_rejects)
+    {% if this.stage.has_future_rows %}or {{ is_future(plan.order, alias) }}{% endif %}
+){% endif %}
 {% endmacro %}
 
 {% macro has_outcome(outcomes) %}
