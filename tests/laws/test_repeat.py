@@ -47,8 +47,8 @@ def law(start, case):
         if not last.full_refresh:  # That is meant to write every row anew.
             product.is_spooled = False
             product.apply(last)
-            # A query whose window has moved is a batch of its own, and gets a marker with its counts.
-            check("running again", ignores="_SUCCESS" if case.settings.sql else None)
+            # A query or a backfill that reads rows again is a batch, and gets a marker with its counts.
+            check("running again", ignores="_SUCCESS" if case.settings.sql or last.backfill else None)
 
 
 def test_running_again_changes_nothing(holds):
