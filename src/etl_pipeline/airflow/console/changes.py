@@ -31,50 +31,52 @@ _Notice = tuple[str, list[str]]
 
 
 @router.post("/rejects/{reject_id}/fix")
-def fix(visit: Visiting, reject: TheReject, form: Form) -> Response:
+def fix(context: Visiting, reject: TheReject, form: Form) -> Response:
     values = {name.removeprefix("value."): form[name] for name in form if name.startswith("value.")}
     shown = reject.cells
     edits = {
         name: text for name, text in values.items() if reject.fields is None or text != shown.get(name, "")
     }
     return _do(
-        f"{visit.url}/rejects/{reject.id}",
-        lambda: _replayed(visit, quarantine.fix(visit.job, {reject.id: edits}, visit.user.get_name())),
+        f"{context.url}/rejects/{reject.id}",
+        lambda: _replayed(context, quarantine.fix(context.job, {reject.id: edits}, context.user.get_name())),
     )
 
 
 @router.post("/rejects/{reject_id}/dismiss")
-def dismiss_one(visit: Visiting, reject: TheReject, form: Form) -> Response:
-    return _do(f"{visit.url}/rejects/{reject.id}", lambda: _dismiss(visit, Selection(ids=(reject.id,)), form))
+def dismiss_one(context: Visiting, reject: TheReject, form: Form) -> Response:
+    return _do(
+        f"{context.url}/rejects/{reject.id}", lambda: _dismiss(context, Selection(ids=(reject.id,)), form)
+    )
 
 
 @router.post("/rejects/dismiss")
-def dismiss_all(visit: Visiting, selection: Selected, form: Form) -> Response:
-    return _do(f"{visit.url}/rejects", lambda: _dismiss(visit, selection, form))
+def dismiss_all(context: Visiting, selection: Selected, form: Form) -> Response:
+    return _do(f"{context.url}/rejects", lambda: _dismiss(context, selection, form))
 
 
 @router.post("/rejects/replay")
-def replay_all(visit: Visiting, selection: Selected) -> Response:
+def replay_all(context: Visiting, selection: Selected) -> Response:
     def replay() -> _Notice:
-        with visit.environment.connect() as database:
-            found = RejectSearch(database, visit.environment.pipeline.name).page(
+        with context.environment.connect() as database:
+            found = RejectSearch(database, context.environment.pipeline.name).page(
                 selection, _MOST_REPLAYED + 1
             )
         if len(found) > _MOST_REPLAYED:
             return "FAIL", [f"That is over {_MOST_REPLAYED:,} rejects. Use etl-pipeline rejects replay."]
-        return _replayed(visit, quarantine.replay_rejects(visit.job, selection, visit.user.get_name()))
+        return _replayed(context, quarantine.replay_rejects(context.job, selection, context.user.get_name()))
 
-    return _do(f"{visit.url}/rejects", replay)
+    return _do(f"{context.url}/rejects", replay)
 
 
 @router.post("/runs/{run_id}/undo")
-def undo_run(visit: Visiting, run_id: str) -> Response:
+def undo_run(context: Visiting, run_id: str) -> Response:
     def take_back() -> _Notice:
-        undone = undo(visit.environment, run_id, visit.user.get_name(), [visit.job.source.name])
-        _announce(visit, visit.job.source.table, {"undone_run_id": undone.run_id})
+        undone = undo(context.environment, run_id, context.user.get_name(), [context.job.source.name])
+        _announce(context, context.job.source.table, {"undone_run_id": undone.run_id})
         return "PASS", undone.summary()
 
-    return _do(visit.url, take_back)
+    return _do(context.url, take_back)
 
 
 def _do(url: str, change: Callable[[], _Notice]) -> Response:
@@ -85,14 +87,14 @@ def _do(url: str, change: Callable[[], _Notice]) -> Response:
     return RedirectResponse(f"{url}?notice={sign('notice', [tone, [line[:400] for line in lines[:6]]])}", 303)
 
 
-def _dismiss(visit: RequestContext, selection: Selection, form: dict[str, str]) -> _Notice:
-    count = quarantine.dismiss(visit.job, selection, visit.user.get_name(), form.get("note") or None)
+def _dismiss(context: RequestContext, selection: Selection, form: dict[str, str]) -> _Notice:
+    count = quarantine.dismiss(context.job, selection, context.user.get_name(), form.get("note") or None)
     return "PASS", [f"Dismissed {count:,} reject{'s' * (count != 1)}."]
 
 
-def _replayed(visit: RequestContext, result: RunResult) -> _Notice:
+def _replayed(context: RequestContext, result: RunResult) -> _Notice:
     for run in (each for each in [result, *result.adoptions] if each.changed_the_table):
-        _announce(visit, run.table, {"run_id": run.run_id, **run.counts.model_dump()})
+        _announce(context, run.table, {"run_id": run.run_id, **run.counts.model_dump()})
     counts = result.counts
     outcomes = [f"{count:,} {name}" for name, count in counts if count and name != "read"]
     lines = [f"Replayed {counts.read:,}: {', '.join(outcomes) or 'nothing changed'}.", *result.all_warnings]
@@ -101,9 +103,9 @@ def _replayed(visit: RequestContext, result: RunResult) -> _Notice:
     return "WARNING" if counts.rejected or not counts.read else "PASS", lines
 
 
-def _announce(visit: RequestContext, table: str, extra: dict[str, object]) -> None:
+def _announce(context: RequestContext, table: str, extra: dict[str, object]) -> None:
     """As `publish` would, so that the transforms and whatever else reads the table run again."""
     with create_session() as session:
-        asset = table_asset(visit.environment.pipeline, table)
+        asset = table_asset(context.environment.pipeline, table)
         key = SerializedAssetUniqueKey(asset.name, asset.uri)
         asset_manager.register_asset_change(asset=key, extra=extra, source_is_api=True, session=session)

@@ -20,7 +20,7 @@ _Id = Annotated[int | None, Query(ge=1, lt=2**63)]
 
 
 def _selection(
-    visit: Visiting,
+    context: Visiting,
     status: State = "quarantined",
     cause: _Text = "",
     run: _Text = "",
@@ -28,15 +28,15 @@ def _selection(
     up_to: _Id = None,
 ) -> Selection:
     given = {"cause": cause or None, "run_id": run or None, "text": text or None}
-    return Selection(source=visit.job.source.name, status=status, up_to=up_to).narrowed(**given)
+    return Selection(source=context.job.source.name, status=status, up_to=up_to).narrowed(**given)
 
 
-def _reject(visit: Visiting, reject_id: Annotated[int, Path(ge=1, lt=2**63)]) -> StoredReject:
-    selection = Selection(source=visit.job.source.name, ids=(reject_id,))
-    with visit.environment.connect() as database:
-        for reject in RejectSearch(database, visit.environment.pipeline.name).each(selection):
+def _reject(context: Visiting, reject_id: Annotated[int, Path(ge=1, lt=2**63)]) -> StoredReject:
+    selection = Selection(source=context.job.source.name, ids=(reject_id,))
+    with context.environment.connect() as database:
+        for reject in RejectSearch(database, context.environment.pipeline.name).each(selection):
             return reject
-    raise NotHereError(f"{visit.name} has no reject {reject_id}.")
+    raise NotHereError(f"{context.name} has no reject {reject_id}.")
 
 
 Selected = Annotated[Selection, Depends(_selection)]
@@ -44,20 +44,20 @@ TheReject = Annotated[StoredReject, Depends(_reject)]
 
 
 @router.get("/rejects")
-def listing(visit: Visiting, selection: Selected, past: _Id = None) -> Response:
-    with visit.environment.connect() as database:
-        search = RejectSearch(database, visit.environment.pipeline.name)
+def listing(context: Visiting, selection: Selected, past: _Id = None) -> Response:
+    with context.environment.connect() as database:
+        search = RejectSearch(database, context.environment.pipeline.name)
         causes = search.causes(Selection(source=selection.source))
         found = search.page(selection, _PAGE + 1, past=past, newest_first=True)
     totals = {state: sum(each.rejects for each in causes if each.status == state) for state in STATES}
     shown = {"rejects": found[:_PAGE], "has_more": len(found) > _PAGE, "is_first": past is None}
-    return visit.page("rejects.html", selection=selection, causes=causes, totals=totals, **shown)
+    return context.page("rejects.html", selection=selection, causes=causes, totals=totals, **shown)
 
 
 @router.get("/rejects/{reject_id}")
-def one(visit: Visiting, reject: TheReject) -> Response:
-    with visit.environment.connect() as database:
+def one(context: Visiting, reject: TheReject) -> Response:
+    with context.environment.connect() as database:
         values = starting_values(
-            visit.job, Ledger(database, visit.environment.pipeline.name, visit.name), reject
+            context.job, Ledger(database, context.environment.pipeline.name, context.name), reject
         )
-    return visit.page("reject.html", reject=reject, values=values)
+    return context.page("reject.html", reject=reject, values=values)

@@ -25,18 +25,18 @@ def judge_table(pipeline: Pipeline, transform: Transform, built: TransformResult
 
     columns = [Column(name=name, type=type_of(name)) for name in built.types]
     rules = read_rules(pipeline, transform)
-    judge = SuiteRunner(rules, columns, list(built.types))
+    runner = SuiteRunner(rules, columns, list(built.types))
     named = {column.name for rule in rules for column in rule.bind(columns).values()}
-    whole, held = {"_", *(judge.across_columns or ()), *(judge.batch_columns or ())}, []
+    whole, held = {"_", *(runner.across_columns or ()), *(runner.batch_columns or ())}, []
     try:
         for text in built.text(list(named)):
             rows = read_stored(text, columns)
-            judge.judge_each_row(rows, text, None)
+            runner.judge_each_row(rows, text, None)
             held.append(rows.select(whole))
-        judge.judge_across_rows(pl.concat(held))
-        judge.judge_batch(pl.concat(held))
+        runner.judge_across_rows(pl.concat(held))
+        runner.judge_batch(pl.concat(held))
     finally:
-        findings.rules = judge.results()
+        findings.rules = runner.results()
     failed = [
         f"{each.description} fails in {each.result['unexpected_count']:,} rows"
         for each in findings.rules
