@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from tests.laws.cases import NOW
-from tests.laws.model.versions import Copy, group, newest, oldest_first, own_version, version
+from tests.laws.model.versions import Copy, group, is_older, newest, oldest_first, version
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,8 +74,10 @@ class History:
             ]
         copy = newest(settings, copies)
         earlier = self._timeline(copy.key, up_to=place_of(copy.delivery))
-        in_force = earlier[-1].copy if earlier else None
-        return [] if in_force and own_version(settings, copy) < own_version(settings, in_force) else [copy]
+        if not (settings.order_by and earlier and earlier[-1].row):
+            return [copy]
+        in_force = versions_in(earlier)[-1][0][0].copy
+        return [] if copy.row != in_force.row and is_older(settings, copy, in_force) else [copy]
 
     def _time(self, copy):
         settings = self.settings
