@@ -94,7 +94,7 @@ class Postgres(Database):
                 self._advisory("unlock", number)
 
     def lock_to_alter(self, table: str) -> None:
-        """A dry run alters a temporary copy, which hides the table from this session alone."""
+        """A dry run alters a temporary copy, which hides the table from this connection alone."""
         if self.is_dry_run:
             self._shadow(table, with_rows=True)
             return
