@@ -9,7 +9,7 @@ from etl_pipeline.config import ColumnSettings, Pipeline, Source
 _MODES = {
     "upsert": "the newer copy of a key wins",
     "insert": "the first copy of a key stays, and a repeat is condemned",
-    "history": "a newer copy of a key closes the old version and opens a new one",
+    "history": "every version of a key is kept, with the interval in which it held",
     "append": "every row is added",
     "replace": "the table is swapped whole",
 }

@@ -85,8 +85,8 @@ class RunHistory(SourceRecords):
     @sql
     def known_runs(self, run_ids: Collection[str]) -> set[str]: ...
     @sql
-    def unknown_writer(self, table: str, after: datetime | None, also_at: Collection[datetime]) -> str | None:
-        """A run that the ledger lacks, and that wrote a row which was delivered at one of these times."""
+    def unknown_writers(self, table: str, after: datetime | None, also_at: Collection[datetime]) -> set[str]:
+        """The runs that the ledger lacks, and that wrote a row which was delivered at one of these times."""
 
     @sql
     def scheduled_since(self) -> datetime | None: ...

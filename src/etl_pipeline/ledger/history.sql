@@ -53,10 +53,10 @@ select max(undone_at) as undone_at from pipeline_runs where {{ of_source() }} an
 
 {% macro known_runs(run_ids) %}select run_id from pipeline_runs where run_id in ({{ run_ids | map("literal") | join(", ") }}){% endmacro %}
 
-{% macro unknown_writer(table, after, also_at) %}
-select min(_pipeline_run_id) from {{ table | name }} t
+{% macro unknown_writers(table, after, also_at) %}
+select distinct _pipeline_run_id from {{ table | name }} t
 where ({{ "_extracted_at > " ~ bind(after) if after else "1 = 1" }} {% if also_at %}or _extracted_at {{ is_in(also_at) }}{% endif %})
-  and not exists (select 1 from pipeline_runs r where r.run_id = t._pipeline_run_id)
+  and _pipeline_run_id is not null and not exists (select 1 from pipeline_runs r where r.run_id = t._pipeline_run_id)
 {% endmacro %}
 
 {% macro scheduled_since() %}

@@ -11,16 +11,18 @@ from etl_pipeline.model.errors import BatchError
 from etl_pipeline.write.strategies import strategy_for
 
 
-def emptied_table(table: str) -> BatchError:
-    return BatchError(
-        f"The table {table} has been emptied, while the ledger has its rows as loaded. Restore the rows, "
-        "or run a full refresh to load it again."
-    )
+def refuse_emptied_table(source: Source, *, is_refresh: bool, is_snapshot: bool) -> None:
+    """For a table that somebody has emptied. Only a load that brings all its rows back may go on."""
+    if not is_refresh and (strategy_for(source).keeps_versions or not is_snapshot):
+        raise BatchError(
+            f"The table {source.table} has been emptied, while the ledger has its rows as loaded. "
+            "Restore the rows, or run a full refresh to load it again."
+        )
 
 
-def refuse_unknown_runs(ledger: Ledger, source: Source, run_ids: Collection[str]) -> None:
-    """Each stored row names the run that wrote it, so the ledger must have these."""
-    if run_ids and (unknown := set(run_ids) - ledger.history.known_runs(run_ids)):
+def refuse_unknown_runs(source: Source, unknown: Collection[str]) -> None:
+    """Each stored row names the run that wrote it, so the ledger must have all those runs."""
+    if unknown:
         first = "drop the table and " * strategy_for(source).keeps_versions
         raise BatchError(
             f"The ledger is older than the table {source.table}, which has rows of the unknown run "
@@ -35,5 +37,4 @@ def refuse_older_ledger(ledger: Ledger, source: Source, run: Plan) -> None:
     if deliveries and not (source.key or source.cursor) and ledger.schemas.latest(source.table).has_table:
         after = latest.ended_at if (latest := ledger.history.latest_load()) else None
         waiting = {each.delivered_at for each in deliveries if after and each.delivered_at <= after}
-        if run_id := ledger.history.unknown_writer(source.table, after, waiting):
-            refuse_unknown_runs(ledger, source, [run_id])
+        refuse_unknown_runs(source, ledger.history.unknown_writers(source.table, after, waiting))

@@ -9,7 +9,7 @@ from etl_pipeline.ledger import Ledger
 from etl_pipeline.ledger.files import FileStatus, KnownFile
 from etl_pipeline.model.batches import Batch, Fix, Plan
 from etl_pipeline.model.errors import BatchError
-from etl_pipeline.write.consistency import emptied_table
+from etl_pipeline.write.consistency import refuse_emptied_table
 from etl_pipeline.write.order import VersionOrder
 from etl_pipeline.write.plan import WritePlan
 from etl_pipeline.write.schema_change import SchemaChange
@@ -38,9 +38,8 @@ def plan_write(ledger: Ledger, source: Source, run: Plan, batch: Batch, *, keeps
     if is_refresh and (latest := ledger.history.latest_load()) and latest.ended_at > run.started_at:
         raise BatchError("another run has loaded since this full refresh read the source. Start it again.")
     schema = schema_change(ledger, source, batch.columns, may_rewrite=is_refresh)
-    is_reloaded = is_refresh or (batch.replaces_table and not strategy_for(source).keeps_versions)
-    if not (schema.is_new_table or is_reloaded) and ledger.schemas.was_emptied(source.table):
-        raise emptied_table(source.table)
+    if not schema.is_new_table and ledger.schemas.was_emptied(source.table):
+        refuse_emptied_table(source, is_refresh=is_refresh, is_snapshot=batch.replaces_table)
     replaced, earlier_contents = _replaced_contents(ledger, source, batch)
     if replaced and not source.on_changed_file:
         raise BatchError(

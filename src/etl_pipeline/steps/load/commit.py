@@ -70,7 +70,8 @@ def commit_batch(
         stage.refuse_lost_values()
 
         changes = strategy.classify()
-        refuse_unknown_runs(ledger, source, changes.runs_met)
+        if changes.runs_met:
+            refuse_unknown_runs(source, changes.runs_met - ledger.history.known_runs(changes.runs_met))
         rejects = quarantine.store(stage)
         counts = changes.counts + rejects.counts
         counts += Counts(read=findings.read, superseded=findings.superseded, behind_mark=findings.behind_mark)

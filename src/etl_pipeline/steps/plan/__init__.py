@@ -16,7 +16,7 @@ from etl_pipeline.steps.plan.batching import choose_batches
 from etl_pipeline.steps.plan.deliveries import find_deliveries
 from etl_pipeline.steps.plan.pinning import ColumnPinner
 from etl_pipeline.steps.plan.stored import Stored, read_ledger
-from etl_pipeline.write.consistency import emptied_table
+from etl_pipeline.write.consistency import refuse_emptied_table
 from etl_pipeline.write.strategies import strategy_for
 
 
@@ -94,11 +94,10 @@ def _plan(job: Job, run: Plan, stored: Stored) -> Plan:
 
 def _check_table(source: Source, options: RunOptions, stored: Stored) -> None:
     """Raises `BatchError` if the run cannot go on from what the table holds."""
-    keeps_versions = strategy_for(source).keeps_versions
-    if options.full_refresh and keeps_versions and stored.has_rows:
+    if options.full_refresh and strategy_for(source).keeps_versions and stored.has_rows:
         raise BatchError(f"A full refresh would erase the history in {source.table}. To start anew, drop it.")
-    if stored.was_emptied and not options.full_refresh and (keeps_versions or not source.is_snapshot):
-        raise emptied_table(source.table)
+    if stored.was_emptied:
+        refuse_emptied_table(source, is_refresh=options.full_refresh, is_snapshot=source.is_snapshot)
     if not stored.latest or options.full_refresh or source.is_snapshot:
         return
     if (loaded_into := stored.latest.table_name) != source.table or not stored.has_table:

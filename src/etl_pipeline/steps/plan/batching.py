@@ -68,7 +68,7 @@ def _snapshots(
     source: Source, options: RunOptions, deliveries: Sequence[Delivery], history: FileHistory, stored: Stored
 ) -> Chosen:
     """The files of one date are one batch. One that was undone loads on request, or once it has changed."""
-    chosen, older = Chosen([], []), []
+    chosen, stale = Chosen([], []), None
     is_intact = stored.has_table and not (options.full_refresh or stored.was_emptied)
     loaded = {each.date: each.fingerprint for each in stored.snapshots}
     skipped_before = max((each.date for each in stored.snapshots if not each.fingerprint), default=None)
@@ -87,11 +87,10 @@ def _snapshots(
             is_older, has_loaded = stored.latest.is_newer_than(batch), stored.latest.equals(batch)
         else:
             is_older = has_loaded = False
-        older = [batch.label] * is_older
+        stale = batch.label if is_older else None  # Only the newest date is worth a warning.
         chosen.batches.extend([] if is_older or has_loaded else [batch])
-    chosen.warnings.extend(
-        f"{label} is older than the snapshot in {source.table}, which stays." for label in older
-    )
+    if stale:
+        chosen.warnings.append(f"{stale} is older than the snapshot in {source.table}, which stays.")
     return chosen
 
 

@@ -1,4 +1,4 @@
-{% from "write/strategies/base.sql" import known, live_copy, stage, table with context %}
+{% from "write/strategies/base.sql" import known, stage, table with context %}
 {% set plan = this.plan %}
 {% set cursor = (plan.source.cursor or "") | name %}
 
