@@ -1,7 +1,6 @@
 """HTTP APIs as sources."""
 
 import base64
-import itertools
 import json
 import time
 from decimal import Decimal
@@ -11,25 +10,7 @@ import pytest
 from etl_pipeline.model import limits
 from tests.project import counts
 from tests.servers import PASSWORD, free_port, http_server
-
-ROWS = [{"id": number} for number in range(1, 6)]
-
-
-@pytest.fixture
-def api(monkeypatch):
-    monkeypatch.setattr(limits, "FIRST_BACKOFF_SECONDS", 0.05)
-    with http_server() as server:
-        yield server
-
-
-def read(project, api, answer, **settings):
-    api.answer = answer
-    return project.configure(**{"type": "api", "url": f"{api.url}/rows"} | settings).run()
-
-
-def in_turn(*answers):
-    remaining = itertools.chain(answers, itertools.repeat(answers[-1]))
-    return lambda _: next(remaining)
+from tests.sources.answers import ROWS, in_turn, read
 
 
 def part(request, param, first=0, scale=1):
@@ -97,18 +78,13 @@ def test_empty_pages_with_ever_new_tokens_are_a_loop(local, api, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("paging", "advice"), [(None, "Set paging"), ({"type": "cursor", "next": "nxet"}, 'by the key "next"')]
-)
-def test_pages_that_were_not_read_are_a_warning(local, api, paging, advice):
-    assert (
-        advice
-        in read(local, api, in_turn({"data": ROWS, "next": "a"}), root_key="data", paging=paging).warnings[0]
-    )
-
-
-@pytest.mark.parametrize(
     ("body", "advice"),
-    [({"data": ROWS}, "Set root_key: data"), ("<html>", "not valid JSON"), ((404, {}, ""), "answered 404")],
+    [
+        ({"data": ROWS}, "Set root_key: data"),
+        ("<html>", "not valid JSON"),
+        ((404, {}, ""), "answered 404"),
+        ((403, {}, ""), "the credentials"),
+    ],
 )
 def test_an_answer_that_cannot_be_used_is_not_asked_for_again(local, api, body, advice):
     result = read(local, api, in_turn(body))
@@ -138,7 +114,14 @@ def test_retry_after_is_obeyed_and_the_rows_load_once(local, api):
 
 
 @pytest.mark.parametrize(
-    ("failure", "tries"), [((429, {}, ""), 3), ((503, {}, ""), 3), ((429, {"Retry-After": "86400"}, ""), 1)]
+    ("failure", "tries"),
+    [
+        ((429, {}, ""), 3),
+        ((403, {"Retry-After": "0"}, ""), 3),
+        ((403, {"X-RateLimit-Remaining": "0"}, ""), 3),
+        ((503, {}, ""), 3),
+        ((429, {"Retry-After": "86400"}, ""), 1),
+    ],
 )
 def test_a_server_that_keeps_failing_leaves_the_table_and_the_mark(project, api, failure, tries):
     read(project, api, in_turn(ROWS[:1], []), incremental="id", paging={"type": "page"})
@@ -285,40 +268,9 @@ def test_usgs_earthquakes_in_pages(project, api, public_data):
     assert api.requests[-1].params["updatedafter"] == "1517967904877"
 
 
-@pytest.mark.parametrize(
-    ("paging", "more", "words"),
-    [
-        (None, {"next": "a"}, "further pages"),
-        (None, {"@odata.nextLink": "a"}, "further pages"),
-        ({"type": "link"}, {"next": "/more"}, "further pages"),
-        ({"type": "link", "next": "next"}, {"next": {"href": "/more"}}, "next.href"),
-        ({"type": "cursor", "next": "next"}, {"next": "a"}, "has an error"),
-    ],
-)
-def test_the_mark_never_passes_pages_that_were_not_read(local, api, paging, more, words):
-    pages = in_turn({"data": ROWS[3:], **more}, {"data": None, "errors": ["busy"]})
-    result = read(local, api, pages, root_key="data", paging=paging, incremental="id")
-    assert (words in result.error, result.watermark, local.has_table()) == (True, None, False)
-
-
 def test_a_password_that_breaks_the_url_is_not_quoted(local):
     done = local.configure(type="api", url=f"http://me:{PASSWORD}/x@127.0.0.1:{free_port()}/").cli("run")
     assert (done.exit_code, PASSWORD in done.output) == (2, False)
-
-
-def test_an_empty_page_with_an_error_is_not_the_last(local, api):
-    pages = in_turn({"data": ROWS, "errors": []}, {"data": [], "errors": [{"message": "timeout"}]})
-    result = read(local, api, pages, root_key="data", paging={"type": "page"})
-    assert ("a page has an error" in result.error, local.has_table()) == (True, False)
-
-
-@pytest.mark.parametrize(("start", "warnings"), [(0, 0), (1, 1)])
-def test_fewer_records_than_the_stated_total_are_a_warning(local, api, start, warnings):
-    def answer(request):
-        return {"data": part(request, "page", 0, 2)[0], "totalElements": 5}
-
-    result = read(local, api, answer, root_key="data", paging={"type": "page", "start": start})
-    assert ["3 records were read" in each for each in result.all_warnings] == [True] * warnings
 
 
 def test_an_array_is_json_as_it_is_in_a_file(local, api):

@@ -1,63 +1,15 @@
 """Other databases as sources."""
 
-import itertools
 import json
 import shutil
-import sqlite3
-from contextlib import closing
 from decimal import Decimal
 
 import psycopg
-import pymysql
 import pytest
 
 from etl_pipeline.model import limits
 from tests.project import UPSTREAM, counts
 from tests.servers import PASSWORD, free_port
-
-_numbers = itertools.count()
-
-
-class Upstream:
-    def __init__(self, request, project):
-        self.kind, name = request.param, f"upstream_{next(_numbers)}"
-        if self.kind == "postgres":
-            server = request.getfixturevalue("postgres")
-            with psycopg.connect(server.url(), autocommit=True) as connection:
-                connection.execute(f"create database {name}")
-                connection.execute(f"alter database {name} set timezone = 'Asia/Tokyo'")
-                connection.execute(f"alter database {name} set datestyle = 'German'")
-            self.url = server.url(name)
-            self.connection = psycopg.connect(self.url, autocommit=True)
-        elif self.kind == "mysql":
-            port = request.getfixturevalue("mariadb")
-            self.url = f"mysql://etl:{PASSWORD}@127.0.0.1:{port}/{name}"
-            self.connection = pymysql.connect(
-                host="127.0.0.1", port=port, user="etl", password=PASSWORD, autocommit=True
-            )
-            self.sql(f"create database {name}", f"use {name}", "set sql_mode = 'ANSI_QUOTES'")
-        else:
-            self.url = f"sqlite:///{project.root}/upstream.db"
-            self.connection = sqlite3.connect(project.root / "upstream.db", isolation_level=None)
-        project.configure(**UPSTREAM | {"url": self.url})
-
-    def sql(self, *statements):
-        with closing(self.connection.cursor()) as cursor:
-            for statement in statements:
-                cursor.execute(statement)
-
-
-@pytest.fixture(params=["postgres", "mysql", "sqlite"])
-def upstream(request, target):
-    made = Upstream(request, target)
-    yield made
-    made.connection.close()
-
-
-@pytest.fixture
-def target(new_project):
-    return new_project("postgresql")
-
 
 COMMON = [
     ("bigint", "9007199254740993", "integer", 9007199254740993),

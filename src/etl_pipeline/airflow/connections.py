@@ -79,14 +79,9 @@ class AirflowConnections:
 
     def http(self, conn_id: str) -> tuple[requests.Session, str]:
         with _resolving(conn_id, "apache-airflow-providers-http"):
-            from airflow.providers.http.hooks.http import HttpHook
+            from etl_pipeline.airflow.http import open_session
 
-            hook = HttpHook("GET", conn_id)
-            session = hook.get_conn()
-        session.params = session.headers.pop("params", {})
-        if (login := self.login(conn_id)).password and not login.user:
-            session.headers.setdefault("Authorization", f"Bearer {login.password}")
-        return session, hook.base_url
+            return open_session(conn_id)
 
 
 @contextmanager

@@ -57,24 +57,33 @@ Character = Annotated[str, AfterValidator(_character)]
 
 
 class Paging(Settings):
-    type: Literal["page", "offset", "cursor", "link"]
-    """How the next page is asked for."""
+    type: Literal["page", "offset", "cursor", "link"] | None = None
+    """How the next page is asked for. Omitted: one request."""
     param: str | None = None
     """The request parameter that takes the page number, offset or token. Omitted: the type's name."""
     start: int | None = None
     """The first page number or offset. Omitted: page 1, offset 0."""
     next: str | None = None
     """The key in a response that holds the next token or link. Omitted, for link: the Link header."""
+    more: str | None = None
+    """The key that says whether further pages follow. Omitted: the usual ones. null: there is none."""
+    total: str | None = None
+    """The key that counts the records of all pages. Omitted: the usual ones. null: there is none."""
+    errors: str | None = None
+    """The key that reports a failure. Omitted: the usual ones. null: there is none."""
 
     @model_validator(mode="after")
     def _fits_the_type(self) -> Self:
         if self.type == "cursor" and not self.next:
             raise ValueError("cursor paging needs next, the key that holds the next token.")
-        counts = self.type in ("page", "offset")
-        unused = {"next": counts, "start": not counts, "param": self.type == "link"}
-        for setting in unused:
-            if unused[setting] and getattr(self, setting) is not None:
-                raise SettingError(f"does not apply to {self.type} paging.", setting)
+        takes = {
+            "next": ("cursor", "link"),
+            "start": ("page", "offset"),
+            "param": ("page", "offset", "cursor"),
+        }
+        for setting, types in takes.items():
+            if self.type not in types and getattr(self, setting) is not None:
+                raise SettingError(f"applies to paging of the type {' or '.join(types)}.", setting)
         return self
 
 

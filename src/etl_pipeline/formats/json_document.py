@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Set
+from typing import Any
 
 import polars as pl
 
@@ -37,13 +38,21 @@ def records_in(text: str, name: str, root_key: str | None) -> pl.Series:
     return records
 
 
-def value_at(text: str, path: str) -> str | None:
-    """The text of the value that a dotted path leads to, or None if there is none."""
-    members = dict(json_text.members_by_key(pl.Series([text.strip()])) or ())
-    step, _, rest = (path, "", "") if path in members else path.partition(".")
-    if step not in members:
-        return None
-    return value_at(members[step].item(), rest) if rest else str(members[step].item())
+def around_records(text: str, name: str, root_key: str | None) -> tuple[dict[str, Any], str | None]:
+    """An object's members but for its records, with numbers as text, and the text under `root_key`."""
+    around, records = {}, None
+    for key, value in json_text.members_by_key(pl.Series([text.strip()])) or ():
+        if key == root_key:
+            records = value.item()
+        elif root_key and root_key.startswith(f"{key}."):
+            around[key], inner = around_records(value.item(), name, root_key.removeprefix(f"{key}."))
+            records = records or inner
+        else:
+            try:
+                around[key] = json.loads(value.item(), parse_int=str, parse_float=str, strict=False)
+            except ValueError:
+                raise BatchError(f'{name}: the value of "{key}" is not valid JSON.') from None
+    return around, records
 
 
 def refuse_if_it_wraps_records(

@@ -42,3 +42,11 @@ class Connections(Protocol):
 
     def http(self, conn_id: str) -> tuple[requests.Session, str]:
         """A session with the connection's auth, headers and params, and its base URL."""
+
+
+def as_boolean(option: object) -> bool | None:
+    """An option of a URL or a connection as true or false, or None if it is neither."""
+    words = dict.fromkeys(["true", "yes", "on", "1"], True) | dict.fromkeys(
+        ["false", "no", "off", "0"], False
+    )
+    return words.get(str(option).lower())

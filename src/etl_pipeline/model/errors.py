@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from difflib import get_close_matches
+from difflib import SequenceMatcher, get_close_matches
 
 
 class PipelineError(Exception):
@@ -20,6 +20,13 @@ class ConfigError(PipelineError):
 
 class BatchError(PipelineError):
     """One batch cannot load. The run's other batches still do."""
+
+
+class IncompleteReadError(BatchError):
+    """How any reader says that it did not reach the end. Nothing loads or is deleted, and the mark stays."""
+
+    def __init__(self, name: str, evidence: str, advice: str) -> None:
+        super().__init__(f"{name}: the read is incomplete, since {evidence}. {advice}")
 
 
 class GateError(BatchError):
@@ -43,8 +50,17 @@ class LockError(TransientError):
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A sentence to append that offers the nearest known word, or nothing when none is near."""
-    nearest = get_close_matches(word.lower(), list(known), n=1)
-    return f' Did you mean "{nearest[0]}"?' if nearest else ""
+    word = word.lower()
+    nearest = next((each for each in get_close_matches(word, list(known)) if _is_slip(word, each)), None)
+    return f' Did you mean "{nearest}"?' if nearest else ""
+
+
+def _is_slip(typed: str, meant: str) -> bool:
+    """Short words share most of their letters by chance, as `auth` and `path` do, so they must be closer."""
+    if SequenceMatcher(None, typed, meant).ratio() >= 0.8 or sorted(typed) == sorted(meant):
+        return True
+    has_one_wrong_letter = len(typed) == len(meant) and sum(map(str.__ne__, typed, meant)) == 1
+    return has_one_wrong_letter and typed[0] == meant[0]
 
 
 def listed(names: Sequence[str], most: int = 10) -> str:

@@ -6,7 +6,8 @@ A URL's query may hold a key, and a response may echo one, so no message quotes 
 from __future__ import annotations
 
 import logging
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlencode, urljoin, urlsplit
@@ -33,11 +34,11 @@ _TRANSIENT_STATUSES = (408, 425, 429, 500, 502, 503, 504)
 
 
 @dataclass(frozen=True)
-class Page:
+class Response:
     #: The URL after redirects, which relative links are resolved against.
     url: str
     text: str
-    next_link: str | None = None
+    headers: Mapping[str, str] = field(default_factory=dict)
 
 
 class _UnavailableError(TransientError):
@@ -83,13 +84,13 @@ class Client:
         stated = {name: _param_text(value) for name, value in self._source.params.items()}
         return with_params(self._url, stated | params)
 
-    def get(self, url: str) -> Page:
+    def get(self, url: str) -> Response:
         """Raises `TransientError` after three transient failures, and `BatchError` after any other."""
         if self._url.startswith("file://"):
             path = unquote(self._url.removeprefix("file://").removeprefix("localhost"))
             try:
                 with (self._root / path).open("rb") as file:
-                    return Page(url, self._decode(file.read(limits.MAX_JSON_DOCUMENT_BYTES + 1)))
+                    return Response(url, self._decode(file.read(limits.MAX_JSON_DOCUMENT_BYTES + 1)))
             except OSError as error:
                 raise unreadable(self._source.label, error) from None
         retrying = tenacity.Retrying(
@@ -104,17 +105,20 @@ class Client:
         self._session.close()
         self._anonymous_session.close()
 
-    def _get(self, url: str) -> Page:
+    def _get(self, url: str) -> Response:
         label = self._source.label
         try:
             for _ in range(_MAX_REDIRECTS):
                 with self._send(url) as response:
                     if not response.is_redirect:
                         self._check(response)
-                        return Page(url, self._read(response), response.links.get("next", {}).get("url"))
+                        return Response(url, self._read(response), response.headers)
                     url = urljoin(url, response.headers["Location"])
         except requests.exceptions.SSLError:
-            raise BatchError(f"{label}: TLS failed. Is the server's certificate trusted?") from None
+            raise BatchError(
+                f"{label}: TLS failed. If the server's certificate is from your own authority, name that "
+                "authority's file in the connection's verify extra."
+            ) from None
         except (
             requests.ConnectionError,
             requests.Timeout,
@@ -135,14 +139,19 @@ class Client:
             absent = {name: value for name, value in self._login_params.items() if name not in present}
             session, url = self._session, with_params(url, absent)
         seconds = self._source.timeout.total_seconds()
-        return session.get(url, timeout=seconds, allow_redirects=False, stream=True, verify=session.verify)
+        # Left on the session alone, these two would lose to the environment's.
+        stated = {"verify": session.verify, "proxies": dict(self._session.proxies)}
+        return session.get(url, timeout=seconds, allow_redirects=False, stream=True, **stated)  # type: ignore[arg-type]
 
     def _is_same_origin(self, url: str) -> bool:
         return not self._session.should_strip_auth(self._origin, url)  # type: ignore[no-untyped-call]
 
     def _check(self, response: requests.Response) -> None:
         message = f"{self._source.label}: the server answered {response.status_code}"
-        if response.status_code in _TRANSIENT_STATUSES:
+        is_throttled = (
+            "Retry-After" in response.headers or response.headers.get("X-RateLimit-Remaining") == "0"
+        )
+        if response.status_code in _TRANSIENT_STATUSES or (response.status_code == 403 and is_throttled):
             try:
                 seconds = Retry().parse_retry_after(response.headers.get("Retry-After", "0"))
             except InvalidHeader:
@@ -153,7 +162,7 @@ class Client:
         if response.status_code not in (200, 203, 204, 206):
             advice = "the credentials" if response.status_code in (401, 403) else "url, params and paging"
             if response.status_code == 404 and self._source.paging:
-                advice += ". If it has no page past the last, use the paging type link"
+                advice += ". If it has no page past the last, set paging.more, or use the paging type link"
             raise BatchError(f"{message}. Check {advice}.")
 
     def _read(self, response: requests.Response) -> str:

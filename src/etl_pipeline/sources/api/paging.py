@@ -1,142 +1,111 @@
-"""Follows an API's pages, and detects paging that loops."""
+"""Follows an API's pages to the end, and fails where it can tell that it did not get there."""
 
 from __future__ import annotations
 
 import hashlib
-import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from urllib.parse import urljoin
 
 import polars as pl
 
 from etl_pipeline.config import Source
-from etl_pipeline.formats.json_document import records_in, refuse_if_it_wraps_records, value_at
+from etl_pipeline.config.origin import Paging
 from etl_pipeline.model import limits
-from etl_pipeline.model.errors import BatchError
-from etl_pipeline.sources.api.client import Client, Page, with_params
+from etl_pipeline.model.errors import BatchError, IncompleteReadError
+from etl_pipeline.sources.api.client import Client, with_params
+from etl_pipeline.sources.api.page import Page
 
-_COMMON_NEXT_KEYS = (
-    *("next", "next_cursor", "next_page", "nextPageToken", "has_more", "@odata.nextLink"),
-    *("next_page_token", "nextToken", "nextLink", "nextRecordsUrl", "hasMore"),
-    *("links.next", "paging.next", "pagination.next", "meta.next", "meta.next_cursor"),
-    "response_metadata.next_cursor",
-)
-_COMMON_TOTAL_KEYS = (
-    *("total", "total_count", "totalCount", "totalElements", "totalSize", "count", "@odata.count"),
-    *("meta.total", "meta.total_count", "pagination.total"),
-)
-_EMPTY_VALUES = (None, "null", "false", '""', "[]", "{}")
-
-_Pages = Iterator[tuple[Page, pl.Series]]
+_MAX_TRIES_AT_OFFSET = 3
 
 
 def pages(client: Client, source: Source, params: dict[str, str], warnings: list[str]) -> Iterator[pl.Series]:
-    """The text of each page's records."""
-    first, count = None, 0
-    for page, records in _pages(client, source, client.first_url(params), warnings):
-        first, count = first or page, count + len(records)
-        yield records
-    if first and source.root_key and not warnings:
-        _check_stated_total(first, count, source, warnings)
+    """The text of each page's records. Raises `IncompleteReadError`, perhaps after the last of them."""
+    paging, usual_keys = source.paging or Paging(), set[str]()
+
+    def get(url: str) -> Page:
+        page = Page(client.get(url), source, usual_keys)
+        usual_keys.update(page.values if len(page.records) else ())
+        return page
+
+    follow = _numbered_pages if paging.type in ("page", "offset") else _linked_pages
+    first, page_count, count, hashes = None, 0, 0, []
+    for page in follow(get, source.label, paging, client.first_url(params)):
+        first, page_count, count = first or page, page_count + 1, count + len(page.records)
+        if source.deletes and source.deletes.absent:  # A record that came twice may have pushed another out.
+            hashes.append(page.records.hash())
+        yield page.records
+    assert first
+    for setting in ("more", "total"):
+        if (key := getattr(paging, setting)) and len(first.records) and key not in first.values:
+            raise BatchError(f'{source.label}: paging.{setting} is "{key}", and the answer has no such key.')
+    page_count -= paging.type in ("page", "offset") and not len(page.records)
+    _check_total(source.label, first.total, pl.concat(hashes).n_unique() if hashes else count, "records")
+    _check_total(source.label, first.total_pages, max(page_count, 1), "pages")
+    if page is first and count and paging.next and not (page.has_next_key or page.flag):
+        warnings.append(f'{source.label}: only one page was read, since it has no key "{paging.next}".')
 
 
-def _pages(client: Client, source: Source, url: str, warnings: list[str]) -> _Pages:
-    if source.paging is None:
-        page = client.get(url)
-        yield page, _records(page, source)
-        _check_for_further_pages(page, source, warnings)
-    elif source.paging.type in ("page", "offset"):
-        yield from _numbered_pages(client, source, url)
-    else:
-        yield from _linked_pages(client, source, url, warnings)
-
-
-def _numbered_pages(client: Client, source: Source, url: str) -> _Pages:
-    """Page or offset paging. Only an empty page ends it, since the server may cap the page size."""
-    paging = source.paging
-    assert paging
-    param, seen = paging.param or paging.type, set()
+def _numbered_pages(get: Callable[[str], Page], label: str, paging: Paging, first: str) -> Iterator[Page]:
+    """Page or offset paging. A short page does not end it, since the server may cap the page size."""
+    param, seen, empty_pages = paging.param or str(paging.type), set(), 0
     position = int(paging.type == "page") if paging.start is None else paging.start
     while True:
-        page = client.get(with_params(url, {param: position}))
-        yield page, (records := _records(page, source))
-        if not len(records):
+        yield (page := get(with_params(first, {param: position})))
+        empty_pages = 0 if len(page.records) else empty_pages + 1
+        if _is_last(page, paging) or (empty_pages and not (page.flag and page.flag[1])):
             return
-        if (content := _digest(records.str.join().item())) in seen:
+        if empty_pages >= (limits.MAX_EMPTY_PAGES if paging.type == "page" else _MAX_TRIES_AT_OFFSET):
+            raise _unread_pages(label, page, f"They stay empty at {param}={position}.")
+        if not empty_pages and (content := _digest(page.records.str.join().item())) in seen:
             raise BatchError(
-                f"{source.label}: {param}={position} gives the same records as an earlier page, so the "
+                f"{label}: {param}={position} gives the same records as an earlier page, so the "
                 "pages would never end. Check paging.param and paging.start."
             )
-        seen.add(content)
-        position += 1 if paging.type == "page" else len(records)
+        seen.update(() if empty_pages else [content])
+        position += 1 if paging.type == "page" else len(page.records)
 
 
-def _linked_pages(client: Client, source: Source, first: str, warnings: list[str]) -> _Pages:
-    """Cursor or link paging. It ends at a page with no next token. An empty page can still have one."""
-    paging = source.paging
-    assert paging
+def _linked_pages(get: Callable[[str], Page], label: str, paging: Paging, first: str) -> Iterator[Page]:
+    """Cursor or link paging, or none. It ends at a page with no next token. An empty page can have one."""
     url, seen, empty_pages = first, {_digest(first)}, 0
     while True:
-        page = client.get(url)
-        yield page, (records := _records(page, source))
-        if not (token := _token(page, paging.next) if paging.next else page.next_link):
-            break
+        yield (page := get(url))
+        if _is_last(page, paging):
+            return
+        if not (token := paging.type and page.token):
+            # Once the stated key has led from page to page, its empty value outweighs any other token.
+            if page.sign_of_more and (page.flag or url == first or not page.has_next_key):
+                raise _unread_pages(label, page, "Check paging.next." if paging.type else "Set paging.")
+            return
         is_link, previous = paging.type == "link", url
         url = urljoin(page.url, token) if is_link else with_params(first, {paging.param or "cursor": token})
-        empty_pages = 0 if len(records) else empty_pages + 1
+        empty_pages = 0 if len(page.records) else empty_pages + 1
         # Some APIs signal the end with an empty page that links to itself.
-        if empty_pages and url == previous:
+        if empty_pages and url == previous and not (page.flag and page.flag[1]):
             return
         if _digest(url) in seen or empty_pages > limits.MAX_EMPTY_PAGES:
-            raise BatchError(f"{source.label}: its pages go in a loop. Check paging.param and paging.next.")
+            raise BatchError(f"{label}: its pages go in a loop. Check paging.param and paging.next.")
         seen.add(_digest(url))
-    if url == first:
-        _check_for_further_pages(page, source, warnings)
-        if not warnings and len(records) and paging.next and value_at(page.text, paging.next) is None:
-            warnings.append(f'{source.label}: only one page was read, since it has no key "{paging.next}".')
 
 
-def _check_for_further_pages(page: Page, source: Source, warnings: list[str]) -> None:
-    """Warn or fail if a response that was treated as the only page shows signs of more."""
-    signs = [f'the key "{key}"' for key in _COMMON_NEXT_KEYS if value_at(page.text, key) not in _EMPTY_VALUES]
-    if signs := ["its Link header"] * bool(page.next_link) + signs:
-        message = f"{source.label} has further pages, by {signs[0]}, and they were not read. Set paging."
-        # Fail, or the mark would skip the unread rows, or they would be deleted as absent.
-        if source.incremental or source.deletes:
-            raise BatchError(message)
-        warnings.append(message)
+def _is_last(page: Page, paging: Paging) -> bool:
+    """Only a flag that the settings name may end the read early. One that was merely found may not."""
+    return bool(paging.more and page.flag and not page.flag[1])
 
 
-def _check_stated_total(page: Page, count: int, source: Source, warnings: list[str]) -> None:
-    """Only a warning, since a stated total may be an estimate, or count something else."""
-    for key in _COMMON_TOTAL_KEYS:
-        if (total := value_at(page.text, key) or "").isdecimal() and len(total) < 19 and int(total) > count:
-            warnings.append(
-                f'{source.label}: {count:,} records were read, and its key "{key}" says {int(total):,}. '
-                "Check paging. If rows were missed, a full refresh loads them."
-            )
-            return
+def _unread_pages(label: str, page: Page, advice: str) -> IncompleteReadError:
+    evidence = f"the answer shows further pages, by {page.sign_of_more}"
+    return IncompleteReadError(label, evidence, f"{advice} If there are none, set paging.more: null.")
 
 
-def _records(page: Page, source: Source) -> pl.Series:
-    is_null = source.root_key and value_at(page.text, source.root_key) == "null"
-    records = pl.Series(dtype=pl.String) if is_null else records_in(page.text, source.label, source.root_key)
-    if not len(records) and any(
-        value_at(page.text, key) not in (*_EMPTY_VALUES, "0") for key in ("error", "errors")
-    ):
-        raise BatchError(f"{source.label}: a page has an error in the place of {source.root_key}.")
-    if not source.root_key and page.text.lstrip().startswith("{"):
-        refuse_if_it_wraps_records(records, source.label)
-    return records
-
-
-def _token(page: Page, key: str) -> str | None:
-    written = value_at(page.text, key)
-    if written in _EMPTY_VALUES:
-        return None
-    if str(written).startswith(("{", "[")):
-        raise BatchError(f'paging.next: "{key}" holds more keys. Name the one inside it, as in {key}.href.')
-    return str(json.loads(str(written), parse_int=str, parse_float=str)) or None
+def _check_total(label: str, stated: tuple[str, int], count: int, unit: str) -> None:
+    where, total = stated
+    if total > count:
+        raise IncompleteReadError(
+            label,
+            f"{count:,} {unit} were read, and {where} says {total:,}",
+            "Check paging. If that figure is an estimate, or counts something else, set paging.total: null.",
+        )
 
 
 def _digest(text: str) -> bytes:
