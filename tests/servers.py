@@ -104,11 +104,13 @@ def serving(port, *command, **options):
 
 
 @contextmanager
-def mariadb_server():
+def mariadb_server(*options):
     """Gives its port. The user is etl."""
     with tempfile.TemporaryDirectory(prefix="etl-mariadb-") as folder:
         port, start = free_port(), Path(folder, "start.sql")
-        start.write_text(f"grant all on *.* to etl@'127.0.0.1' identified by '{PASSWORD}';\n")
+        start.write_text(
+            f"grant all on *.* to etl@'127.0.0.1' identified by '{PASSWORD}' with grant option;\n"
+        )
         common = [
             "--no-defaults",
             f"--datadir={folder}/data",
@@ -125,7 +127,7 @@ def mariadb_server():
             "--skip-name-resolve",
         ]
         settings = [f"--init-file={start}", "--default-time-zone=+09:00", "--character-set-server=utf8mb4"]
-        with serving(port, program("mariadbd"), *common, *place, *settings):
+        with serving(port, program("mariadbd"), *common, *place, *settings, *options):
             yield port
 
 
@@ -175,7 +177,7 @@ def s3_server():
 
 
 @contextmanager
-def http_server():
+def http_server(tls=None):
     """Set its `answer` to a function from a request to a body, or to a status, headers and a body."""
 
     class Handler(BaseHTTPRequestHandler):
@@ -206,7 +208,9 @@ def http_server():
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.requests, server.url = [], f"http://127.0.0.1:{server.server_port}"
+        server.requests, server.url = [], f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
         server.shutdown()

@@ -6,6 +6,7 @@ from decimal import Decimal
 
 import openpyxl
 import pytest
+import xlsxwriter
 
 
 @pytest.fixture
@@ -158,3 +159,121 @@ def test_dates_that_a_spreadsheet_may_have_swapped_get_a_warning(books, day, war
 def test_a_key_too_long_for_a_number_cell_is_a_reject(books):
     books.load(workbook(data=[["id"], [1], [4.006381333931123e18]]), key="id", columns={"id": "integer"})
     assert books.codes() == [(3, "BAD_TYPE")]
+
+
+def written(rows, formulas=(), **options):
+    """By XlsxWriter, which stores a formula with the result that it is given, or with 0."""
+    data = io.BytesIO()
+    with xlsxwriter.Workbook(data, options) as book:
+        sheet = book.add_worksheet()
+        for number, row in enumerate(rows):
+            sheet.write_row(number, 0, row)
+        for cell, formula, result in formulas:
+            sheet.write_formula(cell, formula, None, result)
+    return data.getvalue()
+
+
+def edited(content, old, new):
+    data = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(content)) as before, zipfile.ZipFile(data, "w") as after:
+        parts = {name: before.read(name) for name in before.namelist()}
+        assert any(old in part for part in parts.values())
+        for name, part in parts.items():
+            after.writestr(name, part.replace(old, new))
+    return data.getvalue()
+
+
+PRICES = [["n", "total"], [2], [0]]
+UNCALCULATED = written(PRICES, [("B2", "=A2*2", 0), ("B3", "=A3*2", 0)])
+
+
+@pytest.mark.parametrize(
+    "content",
+    [UNCALCULATED, edited(UNCALCULATED, b"<f>A2*2</f><v>0</v>", b'<f t="shared" si="0"/>')],
+    ids=["0", "shared"],
+)
+def test_a_formula_with_no_true_result_fails(books, content):
+    assert "cell B2 has a formula that was never calculated" in books.refusal(content)
+
+
+@pytest.mark.parametrize(
+    ("content", "totals"),
+    [
+        (written(PRICES, [("B2", "=A2*2", 4), ("B3", "=A3*2", 0)]), [4, 0]),
+        (edited(UNCALCULATED, b' fullCalcOnLoad="1"', b""), [0, 0]),
+    ],
+    ids=["results given", "saved by a spreadsheet"],
+)
+def test_a_formula_may_come_to_zero(books, content, totals):
+    books.load(content)
+    assert books.values("total") == totals
+
+
+def test_a_shared_string_with_no_index_is_empty(books):
+    books.load(edited(written([["a", "b"], [1, "x"], [2, "y"]]), b't="s"><v>2</v>', b't="s"><v/>'))
+    assert books.values("b") == [None, "y"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "cell", "stored"),
+    [
+        ("decimal(9,2)", 1.1 + 2.2, Decimal("3.3")),
+        ("integer", 4.35 * 100, 435),
+        ({"type": "minor_units", "currency": "EUR"}, 0.1 + 0.2, 30),
+        ("float", 1.1 + 2.2, Decimal("3.3000000000000003")),
+        ("decimal(9,2)", 1 / 3, None),
+        ("decimal(9,2)", "3.30000000000000000001", None),
+    ],
+)
+def test_a_number_has_the_15_digits_that_the_sheet_shows(project, kind, cell, stored):
+    content = written([["n"], [7], [cell]])
+    if not isinstance(cell, str):  # XlsxWriter writes 16 digits, and Excel 17.
+        content = edited(content, b"<v>%.16G</v>" % cell, b"<v>%.17G</v>" % cell)
+    project.load(content, type="excel", path="in/*.xlsx", columns={"n": kind})
+    assert project.values("n")[1:] == ([] if stored is None else [stored])
+
+
+SERIAL = {"day": {"type": "date", "format": "spreadsheet_serial"}}
+
+
+@pytest.mark.parametrize(("is_1904", "day"), [(False, "2021-01-01"), (True, "2025-01-02")])
+def test_a_serial_number_counts_from_the_workbooks_own_first_day(books, is_1904, day):
+    books.load(written([["day", "n"], [44197, "x"]], date_1904=is_1904), columns=SERIAL | {"n": "integer"})
+    books.fix(books.rejects()[0]["id"], "n=1")
+    assert books.values("day") == [day]
+
+
+def test_an_old_workbook_counts_from_1904_too(books, public_data):
+    content = (public_data / "oil-prices" / "brent-day.xls").read_bytes()
+    of_1904 = content.replace(b"\x22\x00\x02\x00\x00\x00", b"\x22\x00\x02\x00\x01\x00", 1)
+    columns = {"price": SERIAL["day"] | {"type": "timestamp", "from": "RBRTE"}}
+    books.load(of_1904, sheet="Data 1", header_row=2, columns=columns, gates={"max_reject_rate": "100%"})
+    assert books.values("price")[0].startswith("1904-01-19")  # 18.63 days.
+
+
+@pytest.mark.parametrize(
+    "front",
+    [{"Read me": [["About", "Sales"], ["By", "Finance"]]}, {"A": [["Sheet", "Holds"], ["data", "Sales"]]}],
+)
+def test_a_sheet_that_introduces_the_others_asks_for_sheet(books, front):
+    assert 'Set sheet to the one with the data, such as "data"' in books.refusal(
+        workbook(**front, data=[["a", "b"], [1, 2], [3, 4]])
+    )
+
+
+def test_the_brent_prices_load_by_following_the_messages(books, public_data):
+    content = (public_data / "oil-prices" / "brent-day.xls").read_bytes()
+    assert 'such as "Data 1"' in books.refusal(content)
+    assert "line 1 and line 3 could each be the header" in books.configure(sheet="Data 1").run().error
+    books.configure(header_row=3).run()
+    prices = [price for _, price in books.rows()]
+    assert (len(prices), sum(prices)) == (7_928, Decimal("361391.91"))
+
+
+def test_a_sheet_with_no_header(books):
+    columns = {"id": "text", "amount": "decimal(9,2)", "note": "text"}
+    assert "set header: false" in books.refusal(workbook(data=[["T1", 10.5], ["T2", 20], ["TRL", 2]]))
+    assert "this is a trailer" in books.configure(header=False, columns=columns).run().error
+    books.configure(totals="skip").run()
+    assert books.rows() == [("T1", Decimal("10.5"), None), ("T2", 20, None)]
+    assert "columns declares 3" in books.refusal(workbook(data=[[None, 10.5, "x"]]))

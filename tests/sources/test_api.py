@@ -276,3 +276,18 @@ def test_a_password_that_breaks_the_url_is_not_quoted(local):
 def test_an_array_is_json_as_it_is_in_a_file(local, api):
     read(local, api, in_turn([{"tags": ["a"]}]))
     assert local.types() == {"tags": "json"}
+
+
+def test_a_parameter_is_sent_as_it_is_written(local, api):
+    read(local, api, in_turn(ROWS), params={"v": 1.0, "all": True, "n": 0})
+    assert api.requests[0].params == {"v": "1.0", "all": "true", "n": "0"}
+
+
+def test_a_mark_is_sent_in_the_zone_that_its_format_spells_out(local, api):
+    at = {"type": "timestamp", "format": "%Y-%m-%dT%H:%M:%SZ", "timezone": "Asia/Tokyo"}
+    page = in_turn([{"at": "2025-01-31T12:00:00Z"}])
+    read(local, api, page, columns={"at": at}, incremental={"column": "at", "param": "since"})
+    assert (local.run().watermark, api.requests[-1].params) == (
+        "2025-01-31T12:00:00+00:00",
+        {"since": "2025-01-31T12:00:00Z"},
+    )

@@ -78,6 +78,7 @@ class DatedPath:
                 expression += f"(?P={part})" if f"(?P<{part}>" in expression else f"(?P<{part}>{digits})"
             else:
                 expression += _WILDCARDS.get(token) or (re.escape(token) if len(token) == 1 else "[^/]")
+        name = re.sub(r"(?<=[^:/])//+", "/", name)  # A key in S3 may double a slash.
         if not (match := re.fullmatch(f"{expression}(?:/.*)?", name)):
             return None
         parts = _FIRST_VALUES | {part: int(digits) for part, digits in match.groupdict().items()}

@@ -70,6 +70,19 @@ def to_epoch(moment: datetime, time_format: str | None, *, up: bool) -> int | No
     return count + bool(up and rest)
 
 
+def literal_offset(time_format: str) -> str:
+    """`Z` or `+02:00`, if the format spells one out after its time, and else nothing."""
+    found = re.search(r"%[MSfp] ?(?:(Z|UTC|GMT)|(?:UTC|GMT)?([+-]\d\d):?(\d\d))(?: %Y)?$", time_format)
+    return "" if not found else "Z" if found[1] else f"{found[2]}:{found[3]}"
+
+
+def check_scheme(url: SecretStr, known: tuple[str, ...]) -> None:
+    """Raises `SettingError`. A scheme that comes from the environment is checked when it is used."""
+    found = re.match(r"([a-z][a-z0-9]*)(\+\w+)?://", url.get_secret_value(), re.IGNORECASE)
+    if found and found[1].lower() not in known:
+        raise SettingError(f"{found[1]}:// is not supported here. Use {':// or '.join(known)}://.", "url")
+
+
 def _identifier(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) or len(name) > MAX_NAME_BYTES:
         raise ValueError(f'"{name}" must be at most {MAX_NAME_BYTES} letters, digits and underscores.')

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
@@ -16,6 +17,8 @@ from etl_pipeline.model.errors import ConfigError
 
 # An environment variable. Error messages show it where a file's name goes.
 _DEFAULTS = Path("ETL_PIPELINE_DEFAULTS")
+#: The other sections decide what a table holds, so a file that has one of them has it whole.
+_MERGED_SECTIONS = {"pipeline", "target", "storage", "retention", "quality", "metrics", "alerts"}
 _MESSAGE_BY_ERROR_TYPE = {
     "missing": "this setting is required.",
     "model_type": "expected keys and values.",
@@ -38,16 +41,13 @@ def load_pipeline(path: str | os.PathLike[str]) -> Pipeline:
 def parse_pipeline(content: str | bytes, file: Path) -> Pipeline:
     """The pipeline that `file` would give if it held `content`."""
     document, defaults = YamlFile.parse(content, file), _defaults()
-    sections, origins = document.data or {}, dict[object, tuple[Path, YamlFile]]()
-    if isinstance(sections, dict):
-        inherited = {name: value for name, value in (defaults.data or {}).items() if name not in sections}
-        sections, origins = inherited | sections, {(name,): (_DEFAULTS, defaults) for name in inherited}
     try:
         context = {"file": Path(os.path.normpath(file.absolute()))}
-        pipeline = Pipeline.model_validate(sections, context=context)
+        pipeline = Pipeline.model_validate(_with_defaults(document.data or {}, defaults), context=context)
     except ValidationError as error:
-        faults = (_describe(each, *origins.get(each["loc"][:1], (file, document))) for each in error.errors())
-        raise ConfigError("\n".join(faults)) from None
+        raise ConfigError(
+            "\n".join(_describe(each, file, document, defaults) for each in error.errors())
+        ) from None
     try:
         complete_and_check(pipeline)
     except SettingError as error:
@@ -56,18 +56,40 @@ def parse_pipeline(content: str | bytes, file: Path) -> Pipeline:
 
 
 def _defaults() -> YamlFile:
-    """The sections that a deployment gives to each pipeline file that lacks them."""
+    """The sections that a deployment gives to every pipeline file."""
     defaults = YamlFile.parse(os.environ.get(str(_DEFAULTS), ""), _DEFAULTS)
     if not isinstance(defaults.data or {}, dict):
         raise ConfigError(f"{_DEFAULTS} must hold sections, such as {{target: {{conn_id: warehouse}}}}.")
     return defaults
 
 
-def _describe(detail: ErrorDetails, file: Path, document: YamlFile) -> str:
+def _with_defaults(sections: Any, defaults: YamlFile) -> Any:
+    if not isinstance(sections, dict):
+        return sections
+    merged = dict(defaults.data or {}) | sections
+    for name in _MERGED_SECTIONS.intersection(sections, defaults.data or {}):
+        # A schema or a login that is meant for one database must not be carried to another.
+        own = sections[name] if isinstance(sections[name], dict) else {}
+        is_elsewhere = name == "target" and (
+            own.keys() & {"url", "conn_id", "path"} or own.get("type") == "sqlite"
+        )
+        merged[name] = sections[name] if is_elsewhere else _merge(defaults.data[name], sections[name])
+    return merged
+
+
+def _merge(default: Any, own: Any) -> Any:
+    """Key by key. An empty `{}` takes nothing from the default."""
+    if not (isinstance(default, dict) and isinstance(own, dict) and own):
+        return own
+    return default | {key: _merge(default.get(key), value) for key, value in own.items()}
+
+
+def _describe(detail: ErrorDetails, file: Path, document: YamlFile, defaults: YamlFile) -> str:
     cause = detail.get("ctx", {}).get("error")
     path = detail["loc"] + (cause.path if isinstance(cause, SettingError) else ())
     message = _MESSAGE_BY_ERROR_TYPE.get(detail["type"]) or str(cause or f"{detail['msg']}.")
-    return _located(message, path, file, document)
+    is_default = defaults.depth_of(path) > document.depth_of(path)
+    return _located(message, path, *((_DEFAULTS, defaults) if is_default else (file, document)))
 
 
 def _located(message: str, path: tuple[str | int, ...], file: Path, document: YamlFile) -> str:

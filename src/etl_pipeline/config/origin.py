@@ -7,16 +7,17 @@ import re
 from datetime import timedelta
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, SecretStr, model_validator
+from pydantic import AfterValidator, Field, SecretStr, StrictBool, StrictInt, model_validator
 
 from etl_pipeline.config.column import DecimalMark
 from etl_pipeline.config.dated import DatedPath
-from etl_pipeline.config.fields import Duration, SettingError, Settings, TimeFormat
+from etl_pipeline.config.fields import Duration, SettingError, Settings, TimeFormat, check_scheme
 
 _FILES = ["csv", "json", "excel", "parquet"]
 _APPLIES_TO = {
     "delimiter": ["csv"],
     "quote": ["csv"],
+    "header": ["csv", "excel"],
     "header_row": ["csv", "excel"],
     "totals": ["csv", "excel"],
     "sheet": ["excel"],
@@ -27,6 +28,7 @@ _APPLIES_TO = {
     **{setting: ["sql"] for setting in ("query", "source_table")},
     **{setting: ["api"] for setting in ("headers", "params", "paging", "timeout")},
 }
+_SCHEMES = {"sql": ("postgresql", "postgres", "mysql", "mariadb", "sqlite"), "api": ("https", "http", "file")}
 
 
 def _encoding(name: str) -> str:
@@ -108,10 +110,12 @@ class Origin(Settings):
     """Omitted: a comma, semicolon, tab or bar, found in each file."""
     quote: Character | None = '"'
     """The character around fields that hold a delimiter. null: fields are never quoted."""
+    header: bool = True
+    """false: the file has no header, and `columns` gives the columns in their order."""
     header_row: int | None = Field(None, ge=1)
     """The header's line or sheet row, from 1. Omitted: found in each file."""
     totals: Literal["skip", "load"] | None = None
-    """Whether rows of totals are passed over, or are data. Omitted: a reject or a warning asks."""
+    """Whether rows of totals and a trailer are passed over, or are data. Omitted: a message asks."""
     sheet: str | None = None
     """A workbook's sheet, by name or by number from 1. Omitted: the first that holds a table."""
     root_key: str | None = None
@@ -120,6 +124,8 @@ class Origin(Settings):
     """How dates are written, for columns with no format of their own."""
     decimal_mark: DecimalMark | None = None
     """For columns with no decimal_mark of their own."""
+    truncate_times: bool = False
+    """Cut times to microseconds. Otherwise a finer time is a reject."""
 
     url: SecretStr | None = None
     """The database or the endpoint. ${NAME} is read from the environment."""
@@ -129,7 +135,7 @@ class Origin(Settings):
     """The table that a sql source reads, in place of a query."""
     headers: dict[str, SecretStr] = Field(default_factory=dict)
     """An API's request headers. ${NAME} is read from the environment."""
-    params: dict[str, bool | int | str | list[str]] = Field(default_factory=dict, repr=False)
+    params: dict[str, StrictBool | StrictInt | str | list[str]] = Field(default_factory=dict, repr=False)
     """An API's request parameters. ${NAME} is read from the environment."""
     paging: Paging | None = None
     """Omitted: one request."""
@@ -179,6 +185,8 @@ class Origin(Settings):
             raise ValueError("a sql source needs either query or source_table. (table names the target.)")
         if self.type == "sql" and bool(self.url) == bool(self.conn_id):
             raise ValueError("a sql source needs either url or conn_id.")
+        if self.url:
+            check_scheme(self.url, _SCHEMES[self.type])
         if self.type == "api" and not (self.url or self.conn_id):
             raise ValueError("an api source needs url, conn_id or both.")
         for setting in ("query", "params", "url"):
@@ -186,6 +194,8 @@ class Origin(Settings):
                 r"\{\{\s*(ds|ts|data_interval|logical_date|prev_|macros)", self._setting_text(setting)
             ):
                 raise SettingError("is not a template. For a run's window, set incremental.", setting)
+        if self.header_row and not self.header:
+            raise SettingError("cannot go with header: false.", "header_row")
         if self.delimiter and self.delimiter == self.quote:
             raise SettingError("cannot be the same character as quote.", "delimiter")
         return self

@@ -63,6 +63,8 @@ class Source(Validated, Origin):
     """The column that says which copy of a key is newer."""
     on_changed_file: Literal["replace", "append"] | None = None
     """In append mode, what to do when a loaded file comes back with other content."""
+    allow_empty: bool = False
+    """Whether a delivery with no rows may empty the table. Otherwise it fails."""
     incremental: IncrementalField | None = None
     """Read only the rows at or past a high-water mark."""
     deletes: Deletes | None = None
@@ -162,6 +164,11 @@ class Source(Validated, Origin):
             if name in self.masks or (each.type and each.type.kind == "json")
         }
 
+    @property
+    def declared_headers(self) -> tuple[str, ...]:
+        """In their order, which is that of a file's fields if it has no header."""
+        return tuple(each.header for each in self.columns.values() if each.header is not None)
+
     def refer(self, spelled: str) -> str:
         """The name of the column that another section of the file means."""
         return _refer(spelled, self.columns)
@@ -242,6 +249,8 @@ class Source(Validated, Origin):
         """Raises `SettingError` unless the settings agree. Call it once the source has its key."""
         if self.mode in ("upsert", "insert", "history") and not self.key:
             raise SettingError(f"{self.mode} needs a key. Add key: [column].", "mode")
+        if not (self.header or self.declared_headers):
+            raise SettingError("false needs columns, with every column in the file's order.", "header")
         if self.is_lake_only and not self.lake:
             raise SettingError("null means that the rows go to the lake alone, so it needs lake.", "table")
         if self.is_lake_only and self.mode == "history":

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, SecretStr, model_validator
 
-from etl_pipeline.config.fields import Identifier, SettingError, Settings
+from etl_pipeline.config.fields import Identifier, SettingError, Settings, check_scheme
 
 
 class Target(Settings):
@@ -32,6 +32,8 @@ class Target(Settings):
     def _has_one_connection(self) -> Self:
         if self.url and self.url.get_secret_value().startswith("sqlite"):
             raise SettingError("is for PostgreSQL. Give a SQLite file as path.", "url")
+        if self.url:
+            check_scheme(self.url, ("postgresql", "postgres"))
         if self.type == "postgresql" and bool(self.url) == bool(self.conn_id):
             raise ValueError("postgresql needs either conn_id or url.")
         return self

@@ -70,7 +70,14 @@ class YamlFile:
 
     def line_of(self, path: Sequence[str | int]) -> int:
         """The line of the deepest key or item on `path` that the file has."""
-        node, line = self._node, 0
+        return [1, *self._lines(path)][-1]
+
+    def depth_of(self, path: Sequence[str | int]) -> int:
+        """How many steps of `path` the file has."""
+        return len(self._lines(path))
+
+    def _lines(self, path: Sequence[str | int]) -> list[int]:
+        node, lines = self._node, []
         for step in path:
             children: dict[str | int, tuple[yaml.Node, yaml.Node]] = {}
             if isinstance(node, yaml.MappingNode):
@@ -80,5 +87,5 @@ class YamlFile:
             if step not in children:
                 break
             marker, node = children[step]
-            line = marker.start_mark.line
-        return line + 1
+            lines.append(marker.start_mark.line + 1)
+        return lines

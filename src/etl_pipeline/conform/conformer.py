@@ -18,10 +18,11 @@ from etl_pipeline.conform.detection import (
     run_detectors,
 )
 from etl_pipeline.conform.money import currency_of, explain_amounts, to_minor_units
-from etl_pipeline.conform.numbers import NumberSpelling, lost_in_float
+from etl_pipeline.conform.numbers import NumberSpelling, as_in_sheet, lost_in_float, to_number
 from etl_pipeline.conform.row_hash import canonical, digest, row_hash
 from etl_pipeline.conform.times import TimeSpelling, zone_of
-from etl_pipeline.conform.values import explain, read_values
+from etl_pipeline.conform.unavailable import with_plain_markers
+from etl_pipeline.conform.values import LEADING_ZERO, explain, non_finite, read_values
 from etl_pipeline.model.batches import Column, Delivery
 from etl_pipeline.model.errors import BatchError, did_you_mean
 from etl_pipeline.model.names import fold
@@ -40,6 +41,8 @@ class Conformed:
     rows: pl.DataFrame
     #: True where a value is null because it, or an input of its formula, does not fit.
     unfit: pl.DataFrame
+    #: True there, and also where the value is not known yet. No rule judges either.
+    unjudged: pl.DataFrame
     hashes: pl.Series
     faults: list[Fault]
 
@@ -57,7 +60,7 @@ class Conformer:
         decimals_are_floats: bool,
     ) -> None:
         self._source, self._columns, self._file, self._text = source, columns, delivery.file, text
-        self._decimals_are_floats = decimals_are_floats
+        self._decimals_are_floats, self._header = decimals_are_floats, delivery.header
         self._formulas = formulas(source, columns)
         self._warnings: list[str] = []
         #: For each text key column with values so far: whether all of them looked like 7.0.
@@ -94,6 +97,7 @@ class Conformer:
     def conform(self, text: pl.DataFrame) -> Conformed:
         """`text` has a text column for each column that is not computed."""
         self._detect_spellings(text)
+        text, markers = with_plain_markers(text, self._source, self._columns)
         values: dict[str, pl.Series] = {}
         unfit: dict[str, pl.Series] = {}
         faults: list[Fault] = []
@@ -111,12 +115,19 @@ class Conformer:
             if self._decimals_are_floats and column.stored_type.kind == "decimal":
                 faults.append(_too_long_for_sqlite(values[name].alias(name)))
             if self._settings(name).required or name in self._source.key:
-                is_empty = values[name].is_null() | (column.type.kind == "text" and values[name] == "")
+                # Where values have types, an empty string is one, and can tell a row from the others.
+                needs_text = column.type.kind == "text" and (
+                    self._settings(name).required or not self._header.types
+                )
+                is_empty = values[name].is_null() | (needs_text and values[name] == "")
                 missing = is_empty & ~unfit[name]
                 faults.append(Fault.where(missing, Code.MISSING_VALUE, name, "a value is required"))
 
         rows = pl.DataFrame({column.name: values[column.name] for column in self._columns})
-        return Conformed(rows, pl.DataFrame(unfit), self._hash(rows, text, unfit), faults)
+        unjudged = unfit | {each.name: unfit[each.name] | each for each in markers}
+        return Conformed(
+            rows, pl.DataFrame(unfit), pl.DataFrame(unjudged), self._hash(rows, text, unfit), faults
+        )
 
     def _settings(self, name: str) -> ColumnSettings:
         return self._source.columns.get(name, _UNDECLARED)
@@ -152,6 +163,18 @@ class Conformer:
             plain = (spelling or NumberSpelling()).plain(text)
             currencies = rows.with_columns(_=currency_of(self._source, column.name, rows.columns))["_"]
         values = to_minor_units(plain, currencies) if is_money else read_values(text, *reading)
+        if values.null_count() > text.null_count():
+            if self._header.sheet and column.type.is_number and column.type.kind != "float":
+                shown = as_in_sheet((spelling or NumberSpelling()).plain(text))
+                shown = shown.set(text.str.contains(LEADING_ZERO), None)
+                values = values.fill_null(
+                    to_minor_units(shown, currencies) if is_money else to_number(shown, column.type)
+                )
+            elif self._may_be_infinite(column):
+                found = non_finite(text, column.type)
+                # SQLite would store NaN as null.
+                is_nan_lost = self._decimals_are_floats and column.type.kind == "float"
+                values = values.fill_null(found.fill_nan(None) if is_nan_lost else found)
         if column.name in self._source.key and column.type.kind == "text" and text.count():
             are_floats = self._float_keys.get(column.name, True) and text.str.contains(r"^[0-9]+\.0$").all()
             self._float_keys[column.name] = are_floats
@@ -173,6 +196,12 @@ class Conformer:
                 is_truncated.filter(failed), "has lost digits in a spreadsheet, so it cannot be a key"
             )
         return values, failed, quoted(invalid, is_masked=bool(column.mask)) + " " + causes
+
+    def _may_be_infinite(self, column: Column) -> bool:
+        """Only a database or Parquet can mean it, and no version or formula can rest on it."""
+        used = {name for formula in self._formulas.values() for name in columns_in(formula)}
+        used |= {self._source.cursor or "", self._source.order_by or ""}
+        return bool(self._header.types) and column.name not in used
 
     def _compute(
         self, column: Column, rows: pl.DataFrame, text: pl.DataFrame

@@ -97,9 +97,9 @@ class TimeDetector(SpellingDetector):
         spellings: list[Spelling] = [TimeSpelling(order) for order in get_args(Order)]
         if own_format:
             # A workbook's or a Parquet file's own dates arrive as ISO text, whatever the format says.
-            spellings = [TimePattern(own_format), TimeSpelling("year first")]
+            spellings = [TimePattern(own_format, header.counts_from_1904), TimeSpelling("year first")]
         elif source_format:
-            pattern = TimePattern(source_format)
+            pattern = TimePattern(source_format, header.counts_from_1904)
             spellings = [pattern, *(other for other in spellings if str(other) != pattern.rules_out)]
         super().__init__(column, spellings)
         self._ambiguous = AmbiguousValues()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TypeVar
 
@@ -42,6 +43,11 @@ def match_headers(headers: Sequence[str], wanted: Mapping[str, str], where: str)
 def name_header(header: str, position: int, taken: Collection[str]) -> str:
     """The name of a new column."""
     return column_name(snake_case(header) or f"column {position + 1}", taken)
+
+
+def symbols(header: str, *, is_nested: bool) -> list[str]:
+    """The marks that matching sets aside although they carry meaning: units, and the dot of a nested key."""
+    return [char for char in header if char in "%°" + "." * is_nested or unicodedata.category(char) == "Sc"]
 
 
 def _without_case_or_spacing(header: str) -> str:

@@ -9,7 +9,7 @@ import polars_hash
 
 from etl_pipeline.config.secret import Secret
 from etl_pipeline.conform.row_hash import canonical
-from etl_pipeline.model.rows import REDACTED, ROW_HASH
+from etl_pipeline.model.rows import REDACTED, ROW_HASH, UNAVAILABLE
 
 
 def mask(rows: pl.DataFrame, masks: Mapping[str, str], secret: Secret) -> pl.DataFrame:
@@ -17,13 +17,16 @@ def mask(rows: pl.DataFrame, masks: Mapping[str, str], secret: Secret) -> pl.Dat
 
     The row hash becomes an HMAC too. With a plain hash, a guess at a masked value could be confirmed.
     """
-    return rows.with_columns(
-        *(
-            _masked(_as_text(name, rows.schema[name]), kind, secret).alias(name)
-            for name, kind in masks.items()
-        ),
-        _hmac(pl.col(ROW_HASH), secret.row_key),
-    )
+    masked = {}
+    for name, kind in masks.items():
+        text = _as_text(name, rows.schema[name])
+        is_marker = text.is_in(
+            list(UNAVAILABLE.values())
+        )  # The stored value, masked already, takes its place.
+        masked[name] = (
+            pl.when(is_marker).then(pl.lit(UNAVAILABLE["text"])).otherwise(_masked(text, kind, secret))
+        )
+    return rows.with_columns(_hmac(pl.col(ROW_HASH), secret.row_key), **masked)
 
 
 def _as_text(name: str, data_type: pl.DataType) -> pl.Expr:

@@ -12,7 +12,14 @@ from etl_pipeline.conform.numbers import to_number, without_exponent
 from etl_pipeline.model.errors import BatchError, did_you_mean
 from etl_pipeline.model.rows import quoted
 
-_EXPONENTS = {each.code: each.exponent for each in Currency if each.exponent is not None}
+# Old records are in currencies that ISO 4217 has withdrawn, and its list of those has no exponents.
+_WITHDRAWN = {
+    0: "ADP BEF BYR ESP GRD ITL LUF MGF PTE TRL",
+    2: "ANG ATS AZM BGN CSD CUC CYP DEM EEK FIM FRF GHC HRK IEP LTL LVL MRO MTL MZM NLG SDD SIT SKK SLL STD "
+    "TMM VEB VEF YUM ZMK ZWD ZWL",
+}
+_EXPONENTS = {code: exponent for exponent, codes in _WITHDRAWN.items() for code in codes.split()}
+_EXPONENTS |= {each.code: each.exponent for each in Currency if each.exponent is not None}
 
 
 def currency_of(source: Source, name: str, columns: Collection[str]) -> pl.Expr:

@@ -10,7 +10,7 @@ from typing import Literal
 import polars as pl
 
 from etl_pipeline.config import ColumnType
-from etl_pipeline.config.fields import EPOCH_FORMATS, SERIAL_FORMAT
+from etl_pipeline.config.fields import EPOCH_FORMATS, SERIAL_FORMAT, literal_offset
 from etl_pipeline.conform.numbers import NumberSpelling, to_number
 from etl_pipeline.model.rows import patch
 
@@ -77,6 +77,7 @@ class TimePattern:
     """The spelling that a `format` states."""
 
     pattern: str
+    counts_from_1904: bool = False
 
     def __str__(self) -> str:
         return self.pattern
@@ -93,7 +94,9 @@ class TimePattern:
         if self.pattern == SERIAL_FORMAT:
             # Days since 1899-12-30. Serials before March 1900 are refused: spreadsheets count a 29 February
             # 1900 that did not exist.
-            days = to_number(NumberSpelling().plain(text), ColumnType("float"))
+            days = (
+                to_number(NumberSpelling().plain(text), ColumnType("float")) + 1_462 * self.counts_from_1904
+            )
             milliseconds = ((days.set(~days.is_between(61, 3e6), None) - 25_569) * 86_400_000).round()
             return _only_iso(milliseconds.cast(pl.Int64).cast(pl.Datetime("ms")).dt.strftime("%FT%T%.3f"))
         if digits := EPOCH_FORMATS.get(self.pattern):
@@ -106,7 +109,7 @@ class TimePattern:
         moments = text.str.to_datetime(pattern, strict=False, time_unit="us")
         # Polars reads "26" as the year 26, and drops a seventh decimal of a second.
         misread = (moments.dt.year() < 1000) | (text.str.contains(r"\.[0-9]{6}0*[1-9]") & ("%.f" in pattern))
-        iso = "%Y-%m-%dT%H:%M:%S%.6f" + ("Z" if "%#z" in pattern else "")
+        iso = "%Y-%m-%dT%H:%M:%S%.6f" + ("Z" if "%#z" in pattern else literal_offset(self.pattern))
         return _only_iso(moments.set(misread, None).dt.strftime(iso))
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 import polars as pl
@@ -12,8 +13,10 @@ from etl_pipeline.conform.numbers import NumberSpelling, to_number
 from etl_pipeline.conform.row_hash import canonical
 from etl_pipeline.conform.times import TIME_AS_NUMBER, TimePattern, TimeSpelling, TimeSpellings, to_time
 from etl_pipeline.model.batches import Column
+from etl_pipeline.model.rows import INFINITE_TIMES, dtype
 
-LEADING_ZERO = r"^\s*(?:\+|-?0[0-9])"
+#: A plus that is no currency's may start a telephone number.
+LEADING_ZERO = r"^\s*(?:\+\P{Sc}*$|-?0[0-9])"
 
 _BOOLEANS = dict.fromkeys(["true", "t", "yes", "y", "on", "1", "1.0"], True)
 _BOOLEANS |= dict.fromkeys(["false", "f", "no", "n", "off", "0", "0.0"], False)
@@ -43,6 +46,17 @@ def read_values(
     return text.set(unfit, None) if unfit.any() else text
 
 
+def non_finite(text: pl.Series, column_type: ColumnType) -> pl.Series:
+    """NaN and the infinities as a database writes them, where the type has them. Other values are null."""
+    ends = {"float": (-math.inf, math.inf), **INFINITE_TIMES}.get(column_type.kind)
+    values = {"nan": math.nan} if column_type.kind == "float" else {}
+    for sign, end in zip(("-", ""), ends or (), strict=False):
+        values |= dict.fromkeys([f"{sign}inf", f"{sign}infinity", f"{sign}9.0e+999"], end)
+    physical = pl.Float64 if column_type.kind == "float" else pl.Int64
+    found = text.str.to_lowercase().replace_strict(values, default=None, return_dtype=physical)
+    return found.cast(dtype(column_type))
+
+
 def _is_code(text: pl.Series, column_type: ColumnType) -> pl.Series:
     """Values such as 007, and among integers 12E3, which would not come back as they were written."""
     pattern = f"{LEADING_ZERO}|^[0-9]+[eE][0-9]+$" if column_type.kind == "integer" else LEADING_ZERO
@@ -55,10 +69,13 @@ def read_stored(text: pl.DataFrame, columns: Sequence[Column]) -> pl.DataFrame:
     plain = {
         name: ColumnType("integer") if kind.kind == "minor_units" else kind for name, kind in types.items()
     }
-    return text.with_columns(
-        read_values(text[name], kind, None, ColumnSettings(type=kind)).alias(name)
-        for name, kind in plain.items()
-    )
+
+    def read(stored: pl.Series, kind: ColumnType) -> pl.Series:
+        values = read_values(stored, kind, None, ColumnSettings(type=kind))
+        is_lost = values.null_count() > stored.null_count()
+        return values.fill_null(non_finite(stored, kind)) if is_lost else values
+
+    return text.with_columns(read(text[name], kind).alias(name) for name, kind in plain.items())
 
 
 def explain(
@@ -70,6 +87,12 @@ def explain(
     causes = [(has_nul, "holds a NUL character, which a database cannot store")]
     otherwise = f"is not {'an' if column_type.kind == 'integer' else 'a'} {column_type}"
 
+    if column_type.is_number or column_type.is_time:
+        advice = (
+            f"cannot be stored in this {column_type} column. To load it as null, list it in "
+            f"cleaning.null_synonyms. To keep it, declare columns.{name} as text"
+        )
+        causes.append((text.str.contains(r"(?i)^(nan|-?inf(inity)?)$|^0000-00-00"), advice))
     if column_type.is_number:
         plain = (spelling or NumberSpelling()).plain(text)
         if settings.type is None:
@@ -102,7 +125,8 @@ def explain(
             (is_moment, in_zone if settings.timezone else "has a time of day, and the column is a date")
         )
         causes.append((iso.is_not_null(), f"is not a real {column_type} when read as {spelling}"))
-        causes.append((text.str.contains(r":[0-9]{2}[.,][0-9]{6}0*[1-9]"), "is finer than a microsecond"))
+        too_fine = text.str.contains(r":[0-9]{2}[.,][0-9]{6}0*[1-9]")
+        causes.append((too_fine, "is finer than a microsecond. To cut it there, set truncate_times: true"))
         for name_of_format, shape in TIME_AS_NUMBER.items():
             advice = f"is a number. If it stands for a time, set columns.{name}.format to {name_of_format}"
             causes.append((text.str.contains(shape), advice))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -218,6 +218,10 @@ class Database(ABC):
     def allow_changes(self, table: str) -> None:
         """Get ready to update or delete rows of a table that may have no primary key."""
 
+    def users_search_path(self) -> AbstractContextManager[None]:
+        """Inside, a name that the target's schema lacks is looked for where the user's session would."""
+        return nullcontext()
+
     def can_retype(self, table: str, column: str) -> bool:
         return True
 
@@ -257,6 +261,10 @@ class Database(ABC):
     @abstractmethod
     def address(self) -> tuple[str, str]:
         """The server, with no login, and what stands before a table's name there."""
+
+    @abstractmethod
+    def label(self) -> str:
+        """Which database it is, for a person to read. It holds no login."""
 
     @abstractmethod
     def close(self) -> None: ...

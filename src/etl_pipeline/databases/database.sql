@@ -49,6 +49,10 @@ create {{ "unique" if only }} index {{ index | name }} on {{ table | name }}
 
 {% macro time(value) %}cast({{ bind(value) }} as {{ db.types["timestamp"] }}){% endmacro %}
 
+{% macro as_text(value, type) %}
+{{ (db.float_text if db.sql_type(type) == db.types["float"] else "cast({} as text)").format(value) }}
+{% endmacro %}
+
 {% macro same(columns, a, b) -%}
 {% for column in columns | map("name") %}{{ a }}.{{ column }} = {{ b }}.{{ column }}{{ " and " if not loop.last }}{% endfor %}
 {%- endmacro %}

@@ -20,6 +20,13 @@ select usual from (select current_setting('lock_timeout') as usual offset 0) ear
 where set_config('lock_timeout', {{ bind(lock_timeout) }}, true) is not null
 {% endmacro %}
 
+{% macro widen_search_path() %}
+select ours from (select setting as ours, reset_val from pg_settings where name = 'search_path' offset 0) earlier
+where set_config('search_path', concat_ws(', ', nullif(ours, ''), nullif(reset_val, '')), true) is not null
+{% endmacro %}
+
+{% macro set_search_path(path) %}select set_config('search_path', {{ bind(path) }}, true){% endmacro %}
+
 {% macro advisory(action, number) %}select pg_advisory_{{ action }}(cast({{ bind(number) }} as bigint)){% endmacro %}
 
 {% macro lock_table(table) %}lock table {{ table | name }} in access exclusive mode{% endmacro %}

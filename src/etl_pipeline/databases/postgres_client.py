@@ -11,9 +11,21 @@ import psycopg
 
 from etl_pipeline.model.errors import BatchError, ConfigError, LockError, TransientError
 
+ROW_LIMIT = (
+    "A row in PostgreSQL holds 8,160 bytes, which is about 1,000 numbers. Split the file into fewer "
+    "columns, or load into SQLite."
+)
+
 # A lost connection, a deadlock, a full disk, a server that is stopping.
 _MAY_PASS = ("08", "25P03", "40", "53", "57", "58")
-_REFUSED_LOGIN = r"authentication failed|no password supplied|pg_hba\.conf|(role|database) \S+ does not exist"
+_REFUSED_LOGIN = (
+    r"authentication failed|no password supplied|pg_hba\.conf|(role|database) \S+ does not exist"
+    r"|certificate|does not support SSL|invalid ssl\w+ value"
+)
+
+
+class CanceledError(BatchError):
+    """A statement was stopped on the server, as it would be again."""
 
 
 def connect(url: str, setting: str) -> psycopg.Connection[Any]:
@@ -45,6 +57,10 @@ def errors(who: str = "PostgreSQL", *also_passing: str) -> Iterator[None]:
         message = " ".join((error.diag.message_primary or str(error)).split()).rstrip(".")
         if isinstance(error, psycopg.errors.LockNotAvailable):
             raise LockError(f"{who}: {message}. Another session holds a table or its rows.") from None
+        if message.startswith("row is too big"):
+            raise BatchError(f"{who}: {message}. {ROW_LIMIT}") from None
+        if isinstance(error, psycopg.errors.QueryCanceled):  # By statement_timeout, or by a person.
+            raise CanceledError(f"{who}: {message}.") from None
         if error.sqlstate:
             may_pass = error.sqlstate.startswith((*_MAY_PASS, *also_passing))
         else:

@@ -17,6 +17,7 @@ from etl_pipeline.databases.database import BUSY, Database, Encoded, TableDefini
 from etl_pipeline.databases.statements import Sql, sql
 from etl_pipeline.model.connections import Connections
 from etl_pipeline.model.errors import BatchError, ConfigError, TransientError
+from etl_pipeline.model.rows import INFINITE_TIMES
 
 _BUSY_SECONDS = 600
 _KEPT_AS = {"blob": "blob", "text": "text", "real": "real", "int": "bigint"}  # The first that occurs.
@@ -50,6 +51,7 @@ class Sqlite(Database):
     def __init__(self, pipeline: Pipeline, connections: Connections, *, create: bool) -> None:
         file = pipeline.sqlite_file
         self._file = file if create or file.exists() else None
+        self._label = f"SQLite, {file}"
         self._is_ours_to_change, self._is_locked = create, False
         try:
             if create:
@@ -64,10 +66,7 @@ class Sqlite(Database):
         stored = rows.with_columns(
             # Through text, which gives the nearest float for any number of digits.
             pl.col(pl.Decimal).cast(pl.String).cast(pl.Float64),
-            pl.col(pl.Date).cast(pl.String),
-            pl.col(pl.Datetime)
-            .dt.strftime("%Y-%m-%d %H:%M:%S%.6f+00:00")
-            .str.replace(".000000", "", literal=True),
+            *(_time_as_text(rows[name]) for name, kind in rows.schema.items() if kind.is_temporal()),
         )
         return Encoded(stored.columns, stored)
 
@@ -119,6 +118,9 @@ class Sqlite(Database):
     def address(self) -> tuple[str, str]:
         return f"sqlite://{self._file}", ""
 
+    def label(self) -> str:
+        return self._label
+
     def close(self) -> None:
         self._connection.close()
 
@@ -151,3 +153,15 @@ class Sqlite(Database):
     def _insert(self, table: str, columns: Sequence[str]) -> Sql: ...
     @sql
     def _rebuild(self, table: str, definition: TableDefinition, columns: Sequence[str]) -> Sql: ...
+
+
+def _time_as_text(times: pl.Series) -> pl.Series:
+    if times.dtype == pl.Date:
+        text, (least, most) = times.cast(pl.String), INFINITE_TIMES["date"]
+    else:
+        text = times.dt.strftime("%Y-%m-%d %H:%M:%S%.6f+00:00").str.replace(".000000", "", literal=True)
+        least, most = INFINITE_TIMES["timestamp"]
+    counts = times.to_physical()
+    if not ((counts == least) | (counts == most)).any():
+        return text
+    return text.set(counts == least, "-infinity").set(counts == most, "infinity")  # They sort at the ends.

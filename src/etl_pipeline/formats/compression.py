@@ -7,41 +7,37 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path, PurePosixPath
-from typing import IO, cast
+from typing import IO, Any
 
+from etl_pipeline.formats.signatures import SIGNATURE_BYTES, refuse_other_format
 from etl_pipeline.model import limits
-from etl_pipeline.model.errors import BatchError
+from etl_pipeline.model.errors import BatchError, IncompleteReadError
 from etl_pipeline.storage.place import unreadable
 
 _GZIP, _ZIP = b"\x1f\x8b", b"PK\x03\x04"
 _OTHER_ARCHIVES = r"\.(tar|tar\.gz|tgz|bz2|xz|zst|7z|rar)$"
-_OTHER_FORMATS = {b"PAR1\x15": "parquet", b"\xd0\xcf\x11\xe0": "excel"}
 
 
 @contextmanager
 def open_bytes(path: Path, name: str) -> Iterator[IO[bytes]]:
     """Failures while reading become a `BatchError`."""
     try:
-        with path.open("rb") as file:
-            start = file.peek(8)
+        with ExitStack() as stack:
+            file: Any = stack.enter_context(path.open("rb"))
             if re.search(_OTHER_ARCHIVES, path.name, re.IGNORECASE):
                 raise BatchError(f"{name}: of the archives, only gzip and zip are read. Unpack it first.")
-            if start.startswith(_GZIP):
-                with gzip.open(file) as unpacked:
-                    yield cast(IO[bytes], unpacked)
-            elif start.startswith(_ZIP):
-                with zipfile.ZipFile(file) as archive, archive.open(_only_member(archive, name)) as member:
-                    yield member
-            elif other := next(
-                (kind for mark, kind in _OTHER_FORMATS.items() if start.startswith(mark)), None
-            ):
-                raise _not_text(name, other)
-            else:
-                yield file
+            if file.peek(8).startswith(_GZIP):
+                file = stack.enter_context(gzip.open(file))
+            elif file.peek(8).startswith(_ZIP):
+                archive = stack.enter_context(zipfile.ZipFile(file))
+                file = stack.enter_context(archive.open(_only_member(archive, name)))
+            refuse_other_format(file.peek(SIGNATURE_BYTES), name)
+            yield file
     except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, NotImplementedError) as error:
-        raise BatchError(f"{name}: the archive is damaged or incomplete: {error}.") from None
+        evidence = f"the archive is damaged or incomplete: {error}"
+        raise IncompleteReadError(name, evidence, "Have it sent again.") from None
     except OSError as error:
         raise unreadable(name, error) from None
 
@@ -62,7 +58,7 @@ def check_unpacked_size(path: Path, name: str, limit: int | None = None, advice:
 
 def _only_member(archive: zipfile.ZipFile, name: str) -> zipfile.ZipInfo:
     if "[Content_Types].xml" in archive.namelist():
-        raise _not_text(name, "excel")
+        raise BatchError(f"{name}: the file is of another type. Set type: excel.")
     members = [
         member
         for member in archive.infolist()
@@ -74,7 +70,3 @@ def _only_member(archive: zipfile.ZipFile, name: str) -> zipfile.ZipInfo:
     if members[0].flag_bits & 1:
         raise BatchError(f"{name}: the zip has a password. Unpack it first.")
     return members[0]
-
-
-def _not_text(name: str, kind: str) -> BatchError:
-    return BatchError(f"{name}: this is not a text file. Set type: {kind}.")

@@ -18,15 +18,18 @@ from etl_pipeline.formats.compression import check_unpacked_size
 from etl_pipeline.formats.heading import (
     SAMPLE_ROWS,
     Row,
+    check_width,
     column_headers,
     find_header,
     header_warnings,
+    refuse_record_types,
     usual_width,
 )
 from etl_pipeline.formats.layout import mark_headers, without_stray_values
 from etl_pipeline.formats.records import TRIMMED, Grammar, read_records
 from etl_pipeline.formats.text import open_text, read_top
 from etl_pipeline.formats.totals import mark_totals
+from etl_pipeline.formats.trailer import check_trailer
 from etl_pipeline.model import limits
 from etl_pipeline.model.batches import Header
 from etl_pipeline.model.errors import BatchError
@@ -35,6 +38,7 @@ from etl_pipeline.model.rows import LINE, MALFORMED, PASSED_OVER, RAW
 
 _DELIMITERS = ",;\t|"
 _SAMPLE_CHARS = 2**16
+_JSON = r'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:'
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,8 @@ class DelimitedReader:
     def header(self, expected: Collection[str]) -> Header:
         check_unpacked_size(self.path, self.name)
         top = read_top(self.path, self.name, self.source.encoding)
+        if not self.source.delimiter and re.match(_JSON, top):
+            raise BatchError(f"{self.name}: this is JSON. Set type: json.")
         hint = re.match(r'"?sep=([^\w\r\n])"?[,;\t]*[\r\n]', top, re.IGNORECASE | re.ASCII)
         stated = self.source.delimiter or (hint[1] if hint and hint[1].isascii() else "")
         candidates = stated or [delimiter for delimiter in _DELIMITERS if delimiter in top] or ","
@@ -54,6 +60,8 @@ class DelimitedReader:
         delimiter = stated or self._likeliest_delimiter(samples, expected)
         rows = samples.get(delimiter) or self._sample(delimiter, first_line)
 
+        if not self.source.header:
+            return self._declared_header(rows, delimiter, first_line - 1)
         row = find_header(rows, self.name, expected, self.source.header_row)
         below = [other for other in rows if other.line > row.line]
         names = column_headers(row, below)
@@ -66,7 +74,17 @@ class DelimitedReader:
         return Header(names=names, line=row.line, delimiter=delimiter, width=width, warnings=warnings)
 
     def chunks(self, header: Header) -> Iterator[pl.DataFrame]:
-        return mark_totals(lambda: self._chunks(header), header, self.source)
+        chunks = mark_totals(lambda: self._chunks(header), header, self.source)
+        return check_trailer(chunks, header, self.name, self.source)
+
+    def _declared_header(self, rows: list[Row], delimiter: str, line: int) -> Header:
+        names = self.source.declared_headers
+        width = _row_width(Row(line, names), names, rows)
+        if rows:
+            refuse_record_types(rows, self.name)
+        if rows and usual_width(rows) != width:
+            check_width(usual_width(rows), self.source, self.name)
+        return Header(names=names, line=line, delimiter=delimiter, width=width)
 
     def _chunks(self, header: Header) -> Iterator[pl.DataFrame]:
         assert header.delimiter
@@ -109,6 +127,12 @@ class DelimitedReader:
     def _likeliest_delimiter(self, samples: dict[str, list[Row]], expected: Collection[str]) -> str:
         """The delimiter that reveals the expected headers, else the one that splits most rows evenly."""
         folded = {fold(name) for name in expected}
+        declared = 0 if self.source.header else len(self.source.declared_headers)
+        if (
+            len(fitting := [each for each, rows in samples.items() if rows and usual_width(rows) == declared])
+            == 1
+        ):
+            return fitting[0]
         scores = {}
         for delimiter, rows in samples.items():
             widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)

@@ -2,17 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+import re
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
 
 from etl_pipeline.config import Source
-from etl_pipeline.formats.heading import SAMPLE_ROWS, Row, column_headers, find_header, header_warnings
+from etl_pipeline.formats.heading import (
+    SAMPLE_ROWS,
+    Row,
+    check_width,
+    column_headers,
+    find_header,
+    header_warnings,
+)
 from etl_pipeline.formats.layout import mark_headers, without_stray_values
 from etl_pipeline.formats.totals import mark_totals
-from etl_pipeline.formats.workbook import read_sheet, sheet_names
+from etl_pipeline.formats.trailer import check_trailer
+from etl_pipeline.formats.workbook import SheetInfo, read_sheet, sheet_names
+from etl_pipeline.formats.workbook_parts import counts_from_1904
 from etl_pipeline.model import limits
 from etl_pipeline.model.batches import Header
 from etl_pipeline.model.errors import BatchError
@@ -20,6 +30,7 @@ from etl_pipeline.model.names import fold
 from etl_pipeline.model.rows import LINE, PASSED_OVER, RAW
 
 _CELL_BYTES = 16
+_FRONT_MATTER = r"(tableof)?contents|toc|index|readme|cover(sheet|page)?|about|notes|info|instructions"
 
 
 @dataclass(frozen=True)
@@ -41,26 +52,45 @@ class ExcelReader:
             return names, bool(rows), sheets[sheet].is_visible, is_table
 
         sheet = max(samples, key=score)
+        if not score(sheet)[0]:
+            self._refuse_contents_sheet(sheet, samples[sheet], sheets)
         if cell := sheets[sheet].uncalculated:
             raise BatchError(
                 f"{self.name}, sheet {sheet}: cell {cell} has a formula that was never calculated. "
                 "Open the workbook in a spreadsheet program, and save it."
             )
-        rows = samples[sheet]
-        row = find_header(rows, f"{self.name}, sheet {sheet}", expected, self.source.header_row)
-        # The whole sheet is in memory, so drop a column only if it is empty in every row.
-        filled = (
-            self._grid(sheet).filter(pl.col(LINE) > row.line).drop(LINE).select(pl.all().max().fill_null(""))
-        )
-        unread = ", ".join(other for other, sample in samples.items() if sample and other != sheet)
+        rows, where = samples[sheet], f"{self.name}, sheet {sheet}"
+        if self.source.header:
+            row = find_header(rows, where, expected, self.source.header_row)
+            # The whole sheet is in memory, so drop a column only if it is empty in every row.
+            below = self._grid(sheet).filter(pl.col(LINE) > row.line).drop(LINE)
+            names = column_headers(row, [Row(0, below.select(pl.all().max().fill_null("")).row(0))])
+        else:
+            row, names = Row(0, ()), self.source.declared_headers
+            # A sheet keeps no empty column. From column A on, the missing ones can only be the last.
+            if rows and not (sheets[sheet].starts_at_a and len(rows[0].cells) < len(names)):
+                check_width(len(rows[0].cells), self.source, where)
         warnings = header_warnings(row, rows, self.name)
-        if unread:
+        if unread := ", ".join(other for other, sample in samples.items() if sample and other != sheet):
             warnings += (f"{self.name}: read the sheet {sheet}, and not {unread}. Set sheet to choose.",)
-        names = column_headers(row, [Row(0, filled.row(0))])
-        return Header(names=names, line=row.line, sheet=sheet, warnings=warnings)
+        epoch = counts_from_1904(self.path)
+        return Header(names=names, line=row.line, sheet=sheet, counts_from_1904=epoch, warnings=warnings)
 
     def chunks(self, header: Header) -> Iterator[pl.DataFrame]:
-        return mark_totals(lambda: self._chunks(header), header, self.source)
+        chunks = mark_totals(lambda: self._chunks(header), header, self.source)
+        return check_trailer(chunks, header, self.name, self.source)
+
+    def _refuse_contents_sheet(self, sheet: str, rows: list[Row], sheets: Mapping[str, SheetInfo]) -> None:
+        """One that lists a longer sheet, or is named like a book's first pages, only introduces the data."""
+        values = {value for row in rows[1:] for value in row.values}
+        longer = [
+            name for name, each in sheets.items() if each.is_visible and each.height > sheets[sheet].height
+        ]
+        if longer and (re.fullmatch(_FRONT_MATTER, fold(sheet)) or values.intersection(longer)):
+            raise BatchError(
+                f'{self.name}: the sheet "{sheet}" seems to describe the others. Set sheet to the one with '
+                f'the data, such as "{longer[0]}".'
+            )
 
     def _chunks(self, header: Header) -> Iterator[pl.DataFrame]:
         assert header.sheet is not None
@@ -72,7 +102,11 @@ class ExcelReader:
             for position, name in zip(is_number.columns, header.names, strict=False)
             if self.source.has_decimal_comma(name)
         )
-        cells = pl.exclude(LINE)
+        empty = (str(position) for position in range(is_number.width, len(header.names)))
+        grid, cells = (
+            grid.with_columns(pl.lit(None, pl.String).alias(each) for each in empty),
+            pl.exclude(LINE),
+        )
         passed_over = (
             pl.when(pl.all_horizontal(cells.is_null()))
             .then(pl.lit("blank"))

@@ -10,6 +10,7 @@ from functools import cached_property
 from itertools import takewhile
 from statistics import median
 
+from etl_pipeline.config import Source
 from etl_pipeline.model.errors import BatchError
 from etl_pipeline.model.names import fold
 
@@ -19,6 +20,9 @@ _MAX_PREAMBLE_ROWS = 30
 
 # A number, an amount, a date or a time. Years are left out, since they often head columns.
 _DATA_VALUE = re.compile(r"(?!(19|20)\d\d$)[-+(£$€]*\d[-\d\s.,:/+TZ)%£$€]*")
+_YEAR = re.compile(r"(19|20)\d\d")
+_NO_VALUE = re.compile(r"(?i)|n/?a|null|none|nan|unknown|[-?.]+|#.*")
+_HEADER_RECORD = re.compile(r"F?H|HDR|HEAD(ER)?")
 
 
 @dataclass(frozen=True)
@@ -66,7 +70,10 @@ def find_header(rows: Sequence[Row], name: str, expected: Collection[str], state
         return found[0]
     if not rows:
         raise BatchError(f"{name}: the file is empty: it has no header and no rows.")
-    header = _by_name(rows, {fold(each) for each in expected}) or _by_shape(rows, name)
+    header = _by_name(rows, {fold(each) for each in expected})
+    if not header:
+        refuse_record_types(rows, name)
+        header = _by_shape(rows, name)
     # Two exports may have been concatenated, the later with more columns. Do not skip the first as a
     # preamble.
     names = {fold(value) for value in header.values}
@@ -74,6 +81,28 @@ def find_header(rows: Sequence[Row], name: str, expected: Collection[str], state
         if row.matches(names) == len(row.values) > 1:
             raise _ambiguous_header_error(row, header, name)
     return header
+
+
+def refuse_record_types(rows: Sequence[Row], name: str) -> None:
+    """Raises `BatchError` if the first field says what each record is, as H, D and T do in a bank's file."""
+    first, *others = rows
+    types = list(dict.fromkeys(row.cells[0].strip() for row in rows))
+    names_columns = first.has_only_words and bool(others) and len(first.values) == usual_width(others)
+    is_typed = 1 < len(types) <= 5 and all(re.fullmatch("[A-Z][A-Z0-9]{0,6}", each) for each in types)
+    if is_typed and _HEADER_RECORD.fullmatch(types[0]) and not names_columns:
+        raise BatchError(
+            f"{name}: it holds records of several types ({', '.join(types)}), and a source reads one. "
+            "Keep only the data records, and set header: false."
+        )
+
+
+def check_width(found: int, source: Source, name: str) -> None:
+    """With no header, only the number of fields can show that a column has come or gone."""
+    if found != (declared := len(source.declared_headers)):
+        raise BatchError(
+            f"{name}: its rows have {found} fields, and columns declares {declared}. With header: false, "
+            "declare every column, in the file's order."
+        )
 
 
 def column_headers(header: Row, below: Sequence[Row]) -> tuple[str, ...]:
@@ -117,9 +146,7 @@ def _by_shape(rows: Sequence[Row], name: str) -> Row:
     if len(titles) == len(rows) or (
         len(titles) > 1 and _median_value_count(after) < 2 and not _ends_titles(titles, rows)
     ):
-        return _refuse_if_data(
-            next((row for row in rows if not row.values[0].startswith("#")), rows[0]), name
-        )
+        return _first_unless_data([row for row in rows if not row.values[0].startswith("#")] or rows, name)
     body = rows[len(titles) :]
 
     if later := _header_below_preamble(body, name):
@@ -137,7 +164,19 @@ def _by_shape(rows: Sequence[Row], name: str) -> Row:
     follows_lone_title = len(titles) == 1 and header.line == titles[0].line + 1 and len(titles[0].values) == 1
     if follows_lone_title and below and len(header.values) == 2 and all(row.has_only_words for row in body):
         raise _ambiguous_header_error(titles[0], header, name)
-    return _refuse_if_data(header, name)
+    if lowest := _lowest_of_stacked_headers(body):
+        raise _ambiguous_header_error(header, lowest, name)
+    return _first_unless_data(body, name)
+
+
+def _lowest_of_stacked_headers(rows: Sequence[Row]) -> Row | None:
+    """The last of several rows that have words over two or more columns of nothing but numbers or dates."""
+    stacked = list(takewhile(lambda row: row.has_only_words, rows))
+    columns = _columns(rows[0], rows[len(stacked) :])
+    typed = [at for at, values in enumerate(columns) if values and all(map(_DATA_VALUE.fullmatch, values))]
+    labels = [[cell.strip() for at, cell in enumerate(row.cells) if at in typed] for row in stacked[1:]]
+    is_stacked = len(typed) > 1 and labels and not any(_NO_VALUE.fullmatch(cell) for cell in labels[-1])
+    return stacked[-1] if is_stacked and len(labels[-1]) == len(typed) else None
 
 
 def _header_below_preamble(rows: Sequence[Row], name: str) -> Row | None:
@@ -170,14 +209,55 @@ def _median_value_count(rows: Sequence[Row]) -> float:
     return median(len(row.values) for row in rows) if rows else 0
 
 
-def _refuse_if_data(row: Row, name: str) -> Row:
+def _first_unless_data(rows: Sequence[Row], name: str) -> Row:
+    row, *below = rows
     data = [bool(_DATA_VALUE.fullmatch(value)) for value in row.values]
-    if data[0] or sum(data) >= len(data) / 2:
+    if data[0] or sum(data) >= len(data) / 2 or _resembles(row, below):
         raise BatchError(
-            f"{name}, line {row.line}: this looks like data, and no header stands above it. "
-            f"If it is the header, set header_row: {row.line}."
+            f"{name}, line {row.line}: this looks like data, and no header stands above it. If the file has "
+            f"none, set header: false and declare its columns in their order. If this is the header, set "
+            f"header_row: {row.line}."
         )
     return row
+
+
+def _resembles(row: Row, below: Sequence[Row]) -> bool:
+    """Whether more of its cells are like the values below them than stand out as names do."""
+    years = [int(value) for value in row.values if _YEAR.fullmatch(value)]
+    if len(years) > 1 and years in (sorted(set(years)), sorted(set(years), reverse=True)):
+        return False
+    votes = 0
+    for cell, values in zip(map(str.strip, row.cells), _columns(row, below), strict=True):
+        if not values or _NO_VALUE.fullmatch(cell):
+            continue
+        shape, count = Counter(map(_shape, values)).most_common(1)[0]
+        if shape and 2 * count > len(values):
+            votes += 1 if _shape(cell) == shape else -1
+        elif values.count(cell) > max(len(values) / 2, 1):
+            votes += 1
+    return votes > 0
+
+
+def _shape(value: str) -> str:
+    """Equal for the numbers, dates, codes or addresses of one column, and empty for words."""
+    if _YEAR.fullmatch(value):
+        return "year"
+    if re.fullmatch(r"[-+(£$€]*\d[\d.,]*[)%£$€]*", value):
+        return "number"
+    if re.fullmatch(r"\S+@\S+\.\w+", value[:300]):
+        return "address"
+    if re.fullmatch(r"(?i)[0-9a-f-]{32,}", value):
+        return "uuid"
+    return re.sub(r"\d+", "9", value) if re.search(r"\d", value) else ""
+
+
+def _columns(header: Row, below: Sequence[Row]) -> list[list[str]]:
+    """The values under each of its cells, without repeats of the header itself."""
+    aligned = [
+        row.cells for row in below if len(row.cells) == len(header.cells) and row.cells != header.cells
+    ]
+    columns = ([cells[at].strip() for cells in aligned] for at in range(len(header.cells)))
+    return [[value for value in column if value] for column in columns]
 
 
 def _ambiguous_header_error(one: Row, other: Row, name: str) -> BatchError:

@@ -13,10 +13,11 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from etl_pipeline.config import ColumnType, Source
+from etl_pipeline.formats.signatures import naming_other_format
 from etl_pipeline.formats.text import check_lengths
 from etl_pipeline.model import limits
 from etl_pipeline.model.batches import Header
-from etl_pipeline.model.errors import BatchError
+from etl_pipeline.model.errors import BatchError, IncompleteReadError
 from etl_pipeline.model.names import fold
 from etl_pipeline.model.rows import LINE, MALFORMED, PASSED_OVER, RAW
 
@@ -30,7 +31,7 @@ class ParquetReader:
     source: Source
 
     def header(self, expected: Collection[str]) -> Header:
-        with self._open() as file:
+        with naming_other_format(self.path, self.name, "parquet"), self._open() as file:
             columns = self._flatten(file.schema_arrow.empty_table())
         # A partition's value has no type of its own, so it is inferred like any text.
         types: dict[str, ColumnType | None] = {column.name: _type_of(column.dtype) for column in columns}
@@ -40,12 +41,7 @@ class ParquetReader:
     def chunks(self, header: Header) -> Iterator[pl.DataFrame]:
         line = 1
         with self._open() as file:
-            groups = (file.metadata.row_group(index) for index in range(file.num_row_groups))
-            row_bytes = sum(group.total_byte_size for group in groups) // max(file.metadata.num_rows, 1)
-            size = max(1, limits.CHUNK_BYTES // (row_bytes + _VALUE_BYTES * max(len(header.names), 1)))
-            batches = file.iter_batches(size) if file.metadata.num_rows else [file.schema_arrow.empty_table()]
-            for batch in batches:
-                text = pl.DataFrame([_as_text(column, self.source) for column in self._flatten(batch)])
+            for text in self._text(file, len(header.names)):
                 text = text.with_columns(
                     pl.lit(value, pl.String).alias(name)
                     for name, value in partitions(self.name).items()
@@ -62,11 +58,41 @@ class ParquetReader:
                 line += text.height
                 check_lengths(chunk, self.name)
                 yield chunk
+            if line - 1 != (stated := file.metadata.num_rows):
+                evidence = f"{line - 1:,} rows were read, and its footer says {stated:,}"
+                raise IncompleteReadError(self.name, evidence, "Have it written again.")
+
+    def _text(self, file: pyarrow.parquet.ParquetFile, width: int) -> Iterator[pl.DataFrame]:
+        groups = (file.metadata.row_group(index) for index in range(file.num_row_groups))
+        row_bytes = sum(group.total_byte_size for group in groups) // max(file.metadata.num_rows, 1)
+        size = max(1, limits.CHUNK_BYTES // (row_bytes + _VALUE_BYTES * max(width, 1)))
+
+        def read(opened: pyarrow.parquet.ParquetFile) -> Iterator[pl.DataFrame]:
+            batches = (
+                opened.iter_batches(size) if file.metadata.num_rows else [file.schema_arrow.empty_table()]
+            )
+            for batch in batches:
+                yield pl.DataFrame([_as_text(column, self.source) for column in self._flatten(batch)])
+
+        if not any(column.physical_type == "INT96" for column in file.schema):
+            yield from read(file)
+            return
+        # Read in nanoseconds, a time outside the years 1677 to 2262 wraps around. Read in microseconds, its
+        # last digits are cut. So the first reading counts wherever the two agree on the second.
+        with self._open(int96_unit="us") as again:
+            for fine, coarse in zip(read(file), read(again), strict=True):
+                yield pl.DataFrame(
+                    one.zip_with(_without_fractions(one) == _without_fractions(other), other)
+                    for one, other in zip(fine, coarse, strict=True)
+                )
 
     @contextmanager
-    def _open(self) -> Iterator[pyarrow.parquet.ParquetFile]:
+    def _open(self, int96_unit: str = "ns") -> Iterator[pyarrow.parquet.ParquetFile]:
+        options = {"coerce_int96_timestamp_unit": int96_unit, "page_checksum_verification": True}
         try:
-            with pyarrow.parquet.ParquetFile(self.path, buffer_size=limits.MIB, pre_buffer=False) as file:
+            with pyarrow.parquet.ParquetFile(
+                self.path, buffer_size=limits.MIB, pre_buffer=False, **options
+            ) as file:
                 yield file
         except (pa.ArrowException, OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
             raise BatchError(
@@ -96,6 +122,10 @@ def partitions(name: str) -> dict[str, str | None]:
         unquote(key): None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
         for key, value in pairs
     }
+
+
+def _without_fractions(text: pl.Series) -> pl.Series:
+    return text.str.replace_all(r"\.[0-9]+", "")
 
 
 def _plain_type(arrow_type: pa.DataType) -> pa.DataType:

@@ -44,6 +44,8 @@ class Header(Value):
     #: How many fields a delimited row has, counting empty ones past the last name.
     width: int = 0
     sheet: str | None = None
+    #: Whether a workbook's serial numbers count the days from 1904, and not from 1900.
+    counts_from_1904: bool = False
     #: Each column's type, in a format that states them.
     types: tuple[TypeField | None, ...] = ()
     warnings: tuple[str, ...] = ()

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher, get_close_matches
 
+ALLOW_EMPTY = "If the source can be empty, set allow_empty: true."
+
 
 class PipelineError(Exception):
     """The base of them all. Unless it is a `TransientError`, trying again will not mend it."""

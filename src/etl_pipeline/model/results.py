@@ -153,6 +153,8 @@ class RunResult(BaseModel):
     pipeline: str
     source: str
     table: str
+    #: The database, with no login. None if the run did not reach it.
+    target: str | None = None
     run_id: str
     started_at: datetime
     ended_at: datetime

@@ -41,6 +41,16 @@ REASONS = "_reasons"  # A reject's reasons, in a JSON array. Null on a good row.
 
 REDACTED = "[redacted]"
 
+#: By type: what Debezium sends for a large value that an update left as it was.
+UNAVAILABLE = {"text": "__debezium_unavailable_value", "json": '"__debezium_unavailable_value"'}
+
+#: Polars has no infinite times, so in a chunk the years 0 and 10000, which no file can deliver, stand for
+#: -infinity and infinity. These are their first days, counted from 1970 in the unit of each type.
+INFINITE_TIMES = {
+    "date": (-719_528, 2_932_897),
+    "timestamp": (-719_528 * 86_400_000_000, 2_932_897 * 86_400_000_000),
+}
+
 
 @dataclass(frozen=True)
 class Fault:

@@ -53,6 +53,7 @@ def summarise(run: RunResult) -> list[str]:
     lines += _reasons(run)
     lines += _capped([f"Warning: {warning}" for warning in run.all_warnings] + _unmet_warning_rules(run))
     lines += _capped([f"Error: {error}" for error in (run.error or "").splitlines()])
+    lines += [f"Target: {run.target}"] if run.target else []
     lines += [f"Run: {run.run_id}"] if loaded and not (is_build or run.dry_run) else []
     pages = {"Report": run.report, "Data Docs": run.data_docs}
     lines += [f"{title}: {_short(page)}" for title, page in pages.items() if page]

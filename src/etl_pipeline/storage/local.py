@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import glob
 import os
+import re
 import stat
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
-from etl_pipeline.storage.place import Listed, Place, is_data
+from etl_pipeline.model.errors import IncompleteReadError
+from etl_pipeline.storage.place import WILDCARD, Listed, Place, is_data
 
 
 class LocalPlace(Place):
@@ -38,6 +40,8 @@ class LocalPlace(Place):
         pattern = self.name(self.locate(pattern))
         if (self._root / pattern).exists():  # A name may hold brackets.
             pattern = glob.escape(pattern)
+        if re.search(WILDCARD, pattern):
+            self._check_folders(pattern)
         # Unlike Path.glob, glob.glob takes absolute patterns and leaves hidden files alone.
         for found in glob.glob(pattern, root_dir=self._root, recursive=True):  # noqa: PTH207
             file = self.find(self.name(os.path.normpath(found)))
@@ -47,7 +51,24 @@ class LocalPlace(Place):
             path = self._root / found
             files = [] if path.is_dir() else [path]
             if folders or path.suffix == ".parquet":
-                files += [
-                    each for each in path.rglob("*") if each.is_file() and is_data(each.relative_to(path))
-                ]
+                inside = [each for each in path.rglob("*") if is_data(each.relative_to(path))]
+                for folder in (each for each in [path, *inside] if each.is_dir()):
+                    self._check_folder(folder)
+                files += [each for each in inside if each.is_file()]
             yield from (self.find(self.name(str(file))) for file in files)
+
+    def _check_folders(self, pattern: str) -> None:
+        """glob takes a folder that it cannot open for an empty one."""
+        for parent in Path(pattern).parents:
+            for found in glob.glob(f"{parent}{os.sep}", root_dir=self._root, recursive=True):  # noqa: PTH207
+                self._check_folder(self._root / found)
+            if not re.search(WILDCARD, str(parent)):
+                return
+
+    def _check_folder(self, folder: Path) -> None:
+        try:
+            os.scandir(folder).close()
+        except OSError as error:
+            if folder.name != "lost+found":
+                evidence = f"this folder cannot be listed: {error.strerror}"
+                raise IncompleteReadError(self.name(str(folder)), evidence, "Check its rights.") from None

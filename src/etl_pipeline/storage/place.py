@@ -100,7 +100,7 @@ class RemotePlace(Place):
         depth = None if folders or "**" in pattern else pattern.removeprefix(prefix).count("/")
         matcher = glob.compile(pattern, flags=glob.GLOBSTAR | glob.FORCEUNIX)
         for file in self._walk(prefix, depth):
-            location = PurePosixPath(file.name.removeprefix(self._base))
+            location = PurePosixPath(self.locate(file.name))
             matching_folders = (each for each in location.parents if folders and matcher.match(str(each)))
             if matcher.match(str(location)) or any(
                 is_data(location.relative_to(each)) for each in matching_folders

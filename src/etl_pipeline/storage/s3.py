@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -10,11 +11,15 @@ from etl_pipeline.model.connections import Connections
 from etl_pipeline.storage import s3_errors
 from etl_pipeline.storage.place import Listed, RemotePlace
 
+_FOLDER_MARKERS = ("/", "_$folder$")  # The second is Hadoop's.
+
 
 class S3Place(RemotePlace):
     def __init__(self, path: str, conn_id: str | None, connections: Connections) -> None:
         super().__init__(path)
         self._bucket = self._base.removeprefix("s3://")
+        #: The path's folder as it is written. In a key, `a//b` is not `a/b`, though people mean either.
+        self._written_folder = re.split(r"[*?[{]", path.removeprefix(self._base))[0].rpartition("/")[0] + "/"
         with s3_errors.translated(self._base):
             self._client = connections.s3(conn_id)
 
@@ -32,17 +37,22 @@ class S3Place(RemotePlace):
         self._client.close()
 
     def _walk(self, prefix: str, depth: int | None) -> Iterator[Listed]:
-        flat = {"Delimiter": "/"} if depth == 0 else {}
+        folder = re.sub("/+", "/", self._written_folder)
+        spellings = [prefix, prefix.replace(folder, self._written_folder, prefix.startswith(folder))]
+        pending, flat = list(dict.fromkeys(spellings)), {"Delimiter": "/"} if depth == 0 else {}
         with s3_errors.translated(self.name(prefix)):
-            pages = self._client.get_paginator("list_objects_v2")
-            for page in pages.paginate(Bucket=self._bucket, Prefix=prefix[1:], **flat):
-                yield from self._files(page)
+            for start in pending:
+                pages = self._client.get_paginator("list_objects_v2")
+                for page in pages.paginate(Bucket=self._bucket, Prefix=start[1:], **flat):
+                    yield from self._files(page)
+                    if {"Prefix": f"{start[1:]}/"} in page.get("CommonPrefixes", ()) and start.endswith("/"):
+                        pending += {f"{start}/"}.difference(pending)
 
     def _files(self, page: dict[str, Any]) -> list[Listed]:
         return [
             Listed(self.name(f"/{each['Key']}"), each["Size"], each["ETag"], each["LastModified"])
             for each in page.get("Contents", ())
-            if not each["Key"].endswith("/")
+            if not each["Key"].endswith(_FOLDER_MARKERS)
         ]
 
     def _key(self, name: str) -> str:

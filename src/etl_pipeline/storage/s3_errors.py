@@ -29,6 +29,10 @@ def translated(name: str, verb: str = "read") -> Iterator[None]:
         )
         if status >= 500 or status == 429 or code in TRANSIENT_CODES:
             raise TransientError(f"{name}: S3 answered {code}.") from None
+        if code == "InvalidObjectState":
+            raise BatchError(
+                f"{name}: it is archived, in Glacier or the like. Restore it in S3 first."
+            ) from None
         problem = "there is no such file" if code in NOT_FOUND_CODES else f"S3 answered {code}"
         raise BatchError(f"{name}: cannot be {verb}: {problem}. Check path and conn_id.") from None
     except (*_TRANSIENT_ERRORS, RetriesExceededError, S3DownloadFailedError) as error:

@@ -68,6 +68,11 @@ class SftpPlace(RemotePlace):
 
 
 def _listed(name: str, status: paramiko.SFTPAttributes) -> Listed:
+    if status.st_mtime is None or status.st_size is None:
+        raise BatchError(
+            f"{name}: the server gives no time or no size for it, so a change to it could not be noticed. "
+            "Copy the files to a disk or a bucket, and read them there."
+        )
     modified = datetime.fromtimestamp(status.st_mtime, UTC)
     # SFTP times are whole seconds, so a file modified just now could change again with the same mtime. Give
     # it a random stamp, so that the next run reads it again.

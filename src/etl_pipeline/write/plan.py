@@ -33,6 +33,8 @@ class WritePlan:
     #: It deletes the keys that it lacks.
     deletes_absent: bool
     takes_fixes_back: bool
+    #: It must not replace stored rows that the source has purged since they loaded.
+    keeps_purged_rows: bool
     #: The stored rejects of which its rows are another attempt.
     retries: Replay | None
 

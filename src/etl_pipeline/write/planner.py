@@ -65,6 +65,9 @@ def plan_write(ledger: Ledger, source: Source, run: Plan, batch: Batch, *, keeps
         earlier_contents=earlier_contents,
         starts_afresh=is_refresh or (batch.replaces_table and not _is_late(ledger, source, batch, schema)),
         deletes_absent=batch.replaces_table and bool(source.deletes and source.deletes.absent),
+        keeps_purged_rows=bool(
+            batch.replaces_table and source.incremental and not (source.reads_files or run.options.force)
+        ),
         takes_fixes_back=is_refresh,
         retries=batch.replay,
         delivered_by=max(each.delivered_at for each in originals),

@@ -95,6 +95,13 @@ class Stage:
                     )
                 database.drop("_converted")
 
+    def count_purged(self) -> int:
+        """How many stored rows have a cursor before every staged row's, and no staged copy of their key."""
+        plan, stored = self.plan, self.database.columns(self.plan.table)
+        compared = {name: plan.types[name] for name in (str(plan.source.cursor), *plan.key)}
+        is_comparable = self.database.sql_types(compared).items() <= stored.items()
+        return self._count_purged(stored) if is_comparable and not self.is_table else 0
+
     def become_table(self) -> int:
         """Returns how many rows the table has."""
         if self.plan.schema.after.primary_key:
@@ -105,6 +112,8 @@ class Stage:
     def lines(self, rows: Sql) -> list[tuple[str, bool, str]]:
         """Of `ChangeSet.changed_rows`: a file, whether they are final, and up to a million lines."""
 
+    @sql
+    def _count_purged(self, stored: Mapping[str, str]) -> int: ...
     @sql
     def _delete(self, places: Sql) -> int: ...
     @sql

@@ -1,6 +1,16 @@
+{% from "databases/database.sql" import is_live with context %}
 {% set stage = this.name | name %}
 
 {% macro delete(places) %}delete from {{ stage }} where {{ db.row_id }} in ({{ sql(places) }}){% endmacro %}
+
+{% macro count_purged(stored) %}
+{% set cursor, key = this.plan.source.cursor | name, this.plan.key %}
+select count(*) from (
+    select {{ key | names if key else "1" }} from {{ this.plan.table | name }} t
+    where {{ cursor }} < (select min({{ cursor }}) from {{ stage }}) and {{ is_live("t", stored) }}
+    {% if key %}except select {{ key | names }} from {{ stage }} except select {{ key | names }} from _staged_rejects{% endif %}
+) purged
+{% endmacro %}
 
 {% macro drop_defaults(columns) %}
 alter table {{ stage }} {% for column in columns %}alter column {{ column | name }} drop default{{ ", " if not loop.last }}{% endfor %}

@@ -30,13 +30,16 @@ class TransformResult:
 
     def __init__(self, database: Database, query: str) -> None:
         self.database, self.query = database, re.sub(r";(\s|--.*)*\Z", "", query)
-        # SQLite numbers a name that it meets again.
-        names = [re.sub(r":\d+$", "", name) for name in database.column_names(self._describe())]
-        kept = {position: name for position, name in enumerate(names) if name not in LINEAGE}
-        folded = [name.lower() for name in kept.values()]
-        if repeated := sorted({name for name in folded if folded.count(name) > 1}):
-            raise BatchError(f"it has two columns named {listed(repeated)}. Give each its own name, with AS.")
-        self._build(len(names), kept)
+        with database.users_search_path():
+            # SQLite numbers a name that it meets again.
+            names = [re.sub(r":\d+$", "", name) for name in database.column_names(self._describe())]
+            kept = {position: name for position, name in enumerate(names) if name not in LINEAGE}
+            folded = [name.lower() for name in kept.values()]
+            if repeated := sorted({name for name in folded if folded.count(name) > 1}):
+                raise BatchError(
+                    f"it has two columns named {listed(repeated)}. Give each its own name, with AS."
+                )
+            self._build(len(names), kept)
         #: Each column's SQL type.
         self.types = database.result_types(self.table)
         self.rows = database.count(self.table)

@@ -8,7 +8,7 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from etl_pipeline.config import ColumnSettings, Source
-from etl_pipeline.config.fields import EPOCH_FORMATS, SERIAL_FORMAT, to_epoch
+from etl_pipeline.config.fields import EPOCH_FORMATS, SERIAL_FORMAT, literal_offset, to_epoch
 from etl_pipeline.formats.json import JsonReader
 from etl_pipeline.model.batches import Window
 from etl_pipeline.model.connections import Connections
@@ -38,6 +38,7 @@ def fetch(
             count += len(records)
             if is_trial:
                 break
+        lines.write("" if count else "\n")  # A file of no bytes would count as broken.
     return count, warnings
 
 
@@ -60,7 +61,9 @@ def _window_params(source: Source, window: Window) -> dict[str, str]:
         if up:  # What the pattern cuts off must not shorten the window.
             step = 1 if "%S" in pattern else 60 if "%M" in pattern else 86_400
             bound += timedelta(seconds=step, microseconds=-1)
-        return bound.astimezone(ZoneInfo(settings.timezone or "UTC")).strftime(pattern)
+        offset = literal_offset(pattern)
+        zone = datetime.strptime(offset, "%z").tzinfo if offset else ZoneInfo(settings.timezone or "UTC")
+        return bound.astimezone(zone).strftime(pattern)
 
     bounds = [(incremental.param, window.start, False), (incremental.end_param, window.end, True)]
     return {name: formatted(bound, up=up) for name, bound, up in bounds if name and bound is not None}

@@ -47,7 +47,7 @@ def pages(client: Client, source: Source, params: dict[str, str], warnings: list
 
 def _numbered_pages(get: Callable[[str], Page], label: str, paging: Paging, first: str) -> Iterator[Page]:
     """Page or offset paging. A short page does not end it, since the server may cap the page size."""
-    param, seen, empty_pages = paging.param or str(paging.type), set(), 0
+    param, seen, empty_pages = paging.param or str(paging.type), set[bytes](), 0
     position = int(paging.type == "page") if paging.start is None else paging.start
     while True:
         yield (page := get(with_params(first, {param: position})))

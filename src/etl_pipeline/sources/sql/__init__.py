@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Collection
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import parse_qsl, unquote, urlsplit
 
@@ -18,12 +19,13 @@ from etl_pipeline.model import limits
 from etl_pipeline.model.batches import Header, Window
 from etl_pipeline.model.connections import Connections, Login
 from etl_pipeline.model.errors import BatchError, ConfigError
-from etl_pipeline.model.types import MAX_PRECISION
+from etl_pipeline.model.names import fold
+from etl_pipeline.model.types import MAX_PRECISION, TEXT
 from etl_pipeline.sources.sql.selection import window_condition
 from etl_pipeline.sources.sql.session import ANY_DECIMAL, Session
 
 _FIRST_FETCH_ROWS, _MAX_FETCH_ROWS = 100, 50_000
-_SCALES = range(9, 21)  # For a decimal of no stated size.
+_LEAST_SCALE, _JSON = 9, ColumnType("json")
 
 
 class SqlReader(ParquetReader):
@@ -40,7 +42,11 @@ def fetch(
     """Write the window's rows to `file`. Returns how many there are, and warnings."""
     with closing(_connect(source, root, connections)) as session:
         relation = session.relation(source)
-        fields = session.describe(relation)
+        as_json = {fold(each.header or "") for each in source.columns.values() if each.type == _JSON}
+        fields = [
+            replace(field, type=_JSON) if field.is_nested and fold(field.name) in as_json else field
+            for field in session.describe(relation)
+        ]
         types = {field.name: field.type for field in fields}
         if len(types) < len(fields):
             raise BatchError(f"{source.label}: two columns have one name. Give each its own, with AS.")
@@ -49,7 +55,7 @@ def fetch(
         session.select(fields, relation, f"{condition} {limit}", bounds)
 
         empty = pl.DataFrame(schema=dict.fromkeys(types, pl.String))
-        scales = {name: _SCALES[0] for name in types if types[name] == ANY_DECIMAL}
+        digits = {name: (0, 0) for name in types if types[name] == ANY_DECIMAL}
         count, size = 0, _FIRST_FETCH_ROWS
         with pyarrow.parquet.ParquetWriter(file, empty.to_arrow().schema, use_dictionary=False) as writer:
             while (chunk := session.read(fields, size)).height:
@@ -58,13 +64,25 @@ def fetch(
                 # A value costs far more as a Python object on its way here than it does in the frame.
                 row_bytes = int(chunk.estimated_size()) // chunk.height + 16 * chunk.width
                 size = min(max(limits.CHUNK_BYTES // row_bytes, 1), _MAX_FETCH_ROWS)
-                for name in scales:
-                    decimals = chunk[name].str.extract(r"\.([0-9]*[1-9])").str.len_bytes().fill_null(0)
-                    scales[name] = max(scales[name], decimals.top_k(1)[0])
-            for name, scale in scales.items():
-                types[name] = ColumnType("decimal", MAX_PRECISION, min(scale, _SCALES[-1]))
+                for name, (whole, scale) in digits.items():
+                    digits[name] = (
+                        max(whole, _longest(chunk[name], "^-?0*([0-9]*)")),
+                        max(scale, _longest(chunk[name], r"\.([0-9]*[1-9])")),
+                    )
+            session.confirm_end(source.label)
+            types |= {name: _fitting_type(*each) for name, each in digits.items()}
             writer.add_key_value_metadata({"types": json.dumps(types, default=str)})
     return count, warnings
+
+
+def _longest(numbers: pl.Series, part: str) -> int:
+    return int(numbers.str.extract(part).str.len_bytes().fill_null(0).top_k(1)[0])
+
+
+def _fitting_type(whole_digits: int, scale: int) -> ColumnType:
+    """For a decimal of no stated size. As text, it keeps any number of digits."""
+    room = MAX_PRECISION - whole_digits
+    return TEXT if scale > room else ColumnType("decimal", MAX_PRECISION, min(max(scale, _LEAST_SCALE), room))
 
 
 def _connect(source: Source, root: Path, connections: Connections) -> Session:
@@ -97,7 +115,9 @@ def _login(url: str) -> Login:
         if "@" in parts.path + parts.query + parts.fragment:
             raise ValueError
         sign_in = (unquote(parts.username or ""), unquote(parts.password or ""), unquote(parts.path[1:]))
-        return Login(kind, parts.hostname, parts.port, *sign_in, dict(parse_qsl(parts.query)))
+        return Login(
+            kind, parts.hostname, parts.port, *sign_in, dict(parse_qsl(parts.query, keep_blank_values=True))
+        )
     except ValueError:
         raise ConfigError(
             f"url must be {kind}://user:password@host:3306/database, with any @, / or % in the password "

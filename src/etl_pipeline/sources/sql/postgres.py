@@ -11,6 +11,7 @@ from psycopg.rows import tuple_row
 from etl_pipeline.config import ColumnType
 from etl_pipeline.databases import postgres_client
 from etl_pipeline.model.connections import Connections
+from etl_pipeline.model.types import TEXT
 from etl_pipeline.sources.sql.session import ANY_DECIMAL, Field, Session, decimal_type
 
 _KINDS = {
@@ -21,8 +22,11 @@ _KINDS = {
     "bool": "boolean",
     "date": "date",
 }
-_SETTINGS = (
-    "set client_encoding = 'UTF8'; set timezone = 'UTC'; set datestyle = 'ISO'; set extra_float_digits = 1"
+# The time zone stays the server's, so that a query gives the days that it gives in psql.
+_SETTINGS = "set client_encoding = 'UTF8'; set datestyle = 'ISO'; set extra_float_digits = 1"
+_NESTED_TYPES = (
+    "select oid from pg_type "
+    "where oid = any(%s) and (typcategory in ('A', 'C') or typname in ('hstore', 'record'))"
 )
 
 
@@ -39,25 +43,34 @@ class PostgresSession(Session):
     def describe(self, relation: str) -> list[Field]:
         with self._errors():
             found = psycopg.Cursor(self._connection).execute(f"select * from {relation} limit 0".encode(), ())
-        return [self._field(column) for column in found.description or ()]
+            columns = found.description or ()
+            nested = self._connection.execute(
+                _NESTED_TYPES, [[each.type_code for each in columns]]
+            ).fetchall()
+        return [self._field(each, is_nested=(each.type_code,) in nested) for each in columns]
 
     def close(self) -> None:
         with suppress(AttributeError, psycopg.Error):
             self._cursor.close()
         super().close()
 
-    def _field(self, column: psycopg.Column) -> Field:
+    def _field(self, column: psycopg.Column, *, is_nested: bool) -> Field:
         known = self._connection.adapters.types.get(column.type_code)
         name = known.name if known and known.oid == column.type_code else "text"  # Arrays are text.
         kind = ColumnType.parse(_KINDS.get(name, "text"))
         if name == "numeric":
             kind = decimal_type(column.precision, column.scale or 0) if column.precision else ANY_DECIMAL
-        return Field(column.name, kind, has_zone=name == "timestamptz", is_binary=name == "bytea")
+        return Field(
+            column.name, kind, has_zone=name == "timestamptz", is_binary=name == "bytea", is_nested=is_nested
+        )
 
     def _as_text(self, field: Field) -> str:
         column = self.quote(field.name)
         if field.has_zone:
-            return f"replace(cast({column} as text), '+00', 'Z')"
+            zone = f"case when isfinite({column}) then 'Z' else '' end"
+            return f"cast({column} at time zone 'UTC' as text) || {zone}"
+        if field.is_nested and field.type != TEXT:
+            return f"cast(to_json({column}) as text)"
         return f"encode({column}, 'hex')" if field.is_binary else f"cast({column} as text)"
 
     def _streaming_cursor(self) -> Any:

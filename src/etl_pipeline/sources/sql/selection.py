@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -46,8 +46,10 @@ def window_condition(
 def _as_stored(
     bound: int | datetime, field: Field, settings: ColumnSettings, source: Source, *, up: bool
 ) -> int | datetime:
-    if isinstance(bound, int) or field.has_zone:
+    if isinstance(bound, int):
         return bound
+    if field.has_zone:
+        return bound.astimezone(UTC)
     if not (field.type and field.type.is_time):
         epoch = to_epoch(bound, settings.format or source.format, up=up)
         if epoch is not None:

@@ -26,6 +26,8 @@ class Field:
     type: ColumnType | None
     has_zone: bool = False
     is_binary: bool = False
+    #: An array or a record, whose own text is no JSON.
+    is_nested: bool = False
 
 
 class Session(ABC):
@@ -72,6 +74,9 @@ class Session(ABC):
             rows = self._cursor.fetchmany(size)
         schema = {field.name: pl.String for field in fields}
         return pl.DataFrame(list(rows), schema, orient="row", strict=False)
+
+    def confirm_end(self, label: str) -> None:
+        """Call it after the last row. Raises `IncompleteReadError` if the server has left something out."""
 
     def close(self) -> None:
         self._connection.close()

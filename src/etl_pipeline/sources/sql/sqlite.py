@@ -49,7 +49,7 @@ class SqliteSession(Session):
         first = (
             f"select typeof({self.quote(name)}) from _described where {self.quote(name)} is not null limit 1"
         )
-        return self._connection.execute(first).fetchall() in ([], [("blob",)])
+        return ("blob",) in self._connection.execute(first)
 
     def compare(self, field: Field, operator: str, bound: int | datetime) -> str:
         """Values of the wrong type also match, so that they are read and become rejects."""

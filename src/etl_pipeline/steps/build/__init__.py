@@ -36,6 +36,7 @@ def build(environment: Environment, options: RunOptions) -> RunResult:
     config_hash = pipeline.config_hash(None)
     try:
         with environment.locked(TRANSFORMS, dry_run=options.dry_run) as ledger:
+            result.target = ledger.database.label()
             with ledger.database.transaction():
                 ledger.runs.start(plan, config_hash)
             try:

@@ -81,6 +81,7 @@ def new_result(job: Job, plan: Plan) -> RunResult:
 
 def load_locked(job: Job, plan: Plan, rows_of: RowsOf, ledger: Ledger, result: RunResult) -> None:
     """For a caller that holds the lock. It fills in `result`."""
+    result.target = ledger.database.label()
     config_hash, past = job.pipeline.config_hash(job.source), ledger.history
     if (undone_at := past.latest_undo()) and undone_at > plan.started_at:
         raise BatchError("A run of this source was undone after this one was planned. Start a new run.")

@@ -13,7 +13,7 @@ from etl_pipeline.conform.values import convert
 from etl_pipeline.databases.database import Encoded
 from etl_pipeline.ledger import Ledger
 from etl_pipeline.model.batches import Batch, Plan
-from etl_pipeline.model.errors import BatchError, did_you_mean
+from etl_pipeline.model.errors import ALLOW_EMPTY, BatchError, did_you_mean
 from etl_pipeline.model.results import BatchResult, Counts, Findings
 from etl_pipeline.model.rows import FILE, LINE, REASONS
 from etl_pipeline.steps.job import Job
@@ -30,6 +30,7 @@ from etl_pipeline.write.planner import plan_write
 from etl_pipeline.write.quarantine import STAGED_REJECTS, Quarantine, quarantine_for
 from etl_pipeline.write.stage import Stage
 from etl_pipeline.write.strategies import strategy_for
+from etl_pipeline.write.unavailable import UnavailableValues
 from etl_pipeline.write.undo_log import UndoLog, expire_undo_data
 
 
@@ -59,14 +60,16 @@ def commit_batch(
     strategy = strategy_for(source)(database, plan)
     quarantine, writer = quarantine_for(ledger, plan), Writer(database, plan)
     stage, has_lake = strategy.stage, source.lake and not run.options.dry_run
+    unavailable = UnavailableValues(stage)
     with closing(LakeFiles(job, run, plan, ledger)) if has_lake else nullcontext() as lake:
         try:
-            _copy_rows(chunks, stage, quarantine, lake)
+            _copy_rows(chunks, unavailable, quarantine, lake)
         except _LossError as error:
             raise BatchError(" ".join([str(error), *pending_migrations()])) from None
         _refuse_ambiguous_points(plan, findings, ledger)
-        withdrawn = _withdraw_replaced_rows(plan, stage, writer)
+        withdrawn = _withdraw_replaced_rows(plan, stage, writer, findings.read)
         plan.schema.apply(run.run_id)
+        unfilled = unavailable.fill()
         stage.refuse_lost_values()
 
         changes = strategy.classify()
@@ -86,7 +89,7 @@ def commit_batch(
         record_progress(ledger, plan, findings.mark)
 
         odd_volume = gates.odd_volume(plan, counts, ledger.history)
-        warnings = [*findings.warnings, *changes.warnings]
+        warnings = [*findings.warnings, *unfilled, *changes.warnings]
         warnings += pending_migrations(*notices.dropped_columns(plan))
         warnings += filter(None, [odd_volume])
         warnings += notices.cautions(plan, counts, rejects.fixes_taken_back, ignored)
@@ -106,23 +109,27 @@ def commit_batch(
             ),
         )
         if lake:
+            lake.hold_filled(unavailable)
             lake.stage(stage, changes, quarantine, result)
-    for table in (*strategy.scratch, *quarantine.scratch):
+    for table in (*strategy.scratch, *quarantine.scratch, *unavailable.scratch):
         database.drop(table)
     notices.log_batch(plan, result)
     return result
 
 
 def _copy_rows(
-    chunks: Iterator[pl.DataFrame], stage: Stage, quarantine: Quarantine, lake: LakeFiles | None
+    chunks: Iterator[pl.DataFrame],
+    unavailable: UnavailableValues,
+    quarantine: Quarantine,
+    lake: LakeFiles | None,
 ) -> None:
-    plan = stage.plan
+    stage, plan = unavailable.stage, unavailable.plan
 
     def encoded() -> Generator[list[tuple[str, Encoded]]]:
         for chunk in (_as_stored(plan, each) for each in chunks if each.height):
-            is_good = chunk[REASONS].is_null()
+            is_good, has_marker = chunk[REASONS].is_null(), unavailable.find(chunk)
             if lake:
-                lake.hold(chunk, is_good)
+                lake.hold(chunk, is_good & ~has_marker)
             bad = [] if is_good.all() else [(STAGED_REJECTS, quarantine.encode(chunk.filter(~is_good)))]
             yield [(stage.name, stage.encode(chunk, is_good)), *bad]
 
@@ -157,11 +164,18 @@ def _refuse_ambiguous_points(plan: WritePlan, findings: Findings, ledger: Ledger
         )
 
 
-def _withdraw_replaced_rows(plan: WritePlan, stage: Stage, writer: Writer) -> int:
+def _withdraw_replaced_rows(plan: WritePlan, stage: Stage, writer: Writer, read: int) -> int:
     is_replacement = (plan.replaces_files or plan.batch.replaces_table) and not plan.schema.is_new_table
     replaced = writer.withdrawal or Write("delete", plan.table)
-    if is_replacement and not stage.rows and writer.touches_rows(replaced):
-        raise BatchError(f"it has no good rows, so it may not replace those in {plan.table}.")
+    is_allowed = plan.source.allow_empty and not read
+    if is_replacement and not (stage.rows or is_allowed) and writer.touches_rows(replaced):
+        advice = "" if read else f" {ALLOW_EMPTY}"
+        raise BatchError(f"it has no good rows, so it may not replace those in {plan.table}.{advice}")
+    if plan.keeps_purged_rows and (purged := stage.count_purged()):
+        raise BatchError(
+            f"a full refresh would lose {purged:,} rows of {plan.table} that are older than any that "
+            "the source still gives. To drop them, use --force (in Airflow, the force param)."
+        )
     return writer.withdraw()
 
 

@@ -40,7 +40,7 @@ def check(
             stored = None if plan.starts_afresh else past.newest_data()
             if finding := staleness(source, *newest, stored):
                 raise GateError(finding, "freshness")
-        _check_deletes(strategy, changes.ended)
+        _check_deletes(strategy, changes.ended, is_allowed=source.allow_empty and not counts.read)
     except GateError as error:
         if plan.ignores_gates:
             return error
@@ -76,9 +76,9 @@ def _check_errors(plan: WritePlan, past: RunHistory) -> None:
             raise GateError(f"{finding}, which is over {most:,}", "max_same_error")
 
 
-def _check_deletes(strategy: Strategy, ended: int) -> None:
+def _check_deletes(strategy: Strategy, ended: int, *, is_allowed: bool) -> None:
     stated = strategy.plan.source.gates.max_delete_rate
-    if ended < (_FEW_DELETES if stated is None else 1):
+    if ended < (_FEW_DELETES if stated is None else 1) or (is_allowed and stated is None):
         return
     before = strategy.count_live()
     if 100 * ended > before * (_USUAL_DELETE_RATE if stated is None else stated):

@@ -28,6 +28,7 @@ from etl_pipeline.model.rows import (
     SOURCE_DATE,
     dtype,
 )
+from etl_pipeline.model.types import BOOLEAN
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.publish import open_lake
 from etl_pipeline.steps.spool import Spool
@@ -37,6 +38,7 @@ from etl_pipeline.write.quarantine import Quarantine
 from etl_pipeline.write.stage import Stage
 from etl_pipeline.write.stored_rows import StoredRows
 from etl_pipeline.write.strategies import strategy_for
+from etl_pipeline.write.unavailable import UnavailableValues
 
 #: The lines of the rows that change the table: by file, and by whether they are final.
 _Lines = dict[tuple[str, bool], pl.Series]
@@ -70,6 +72,16 @@ class LakeFiles:
             if part not in self._spools:
                 self._spools[part] = Spool.on_disk(self._folder / f"rows-{len(self._spools)}", self._source)
             self._spools[part].add(good)
+
+    def hold_filled(self, unavailable: UnavailableValues) -> None:
+        """Keep the rows that came with a marker, as they are in the stage now."""
+        types = {name: kind for name, kind in self._plan.types.items() if name in self._types}
+        types |= {IS_DELETE: BOOLEAN} if self._source.delete_marker else {}
+        query, schema = unavailable.filled_rows(types), dict.fromkeys(types, _TEXT)
+        for text in self._ledger.database.frames(query, schema) if unavailable.columns else ():
+            typed = read_stored(text, [Column(name=name, type=kind) for name, kind in types.items()])
+            for rows in typed.drop(RUN_ID).partition_by(FILE):
+                self.hold(rows, rows[LINE].is_not_null())
 
     def stage(self, stage: Stage, changes: ChangeSet, quarantine: Quarantine, result: BatchResult) -> None:
         """Call it once the change set is applied."""

@@ -4,14 +4,19 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from pathlib import Path
 
 from etl_pipeline import sources
+from etl_pipeline.config import Source
 from etl_pipeline.ledger.files import FileHistory
 from etl_pipeline.model.batches import Delivery, Plan, Rename, RunOptions
-from etl_pipeline.model.errors import BatchError
+from etl_pipeline.model.errors import ALLOW_EMPTY, BatchError
+from etl_pipeline.model.names import fold
+from etl_pipeline.model.types import TEXT
 from etl_pipeline.steps.extract import changed, download, local_path
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.marks import check_cursor, later, window_for
+from etl_pipeline.steps.plan.folders import rewrite_faults, table_format_faults
 from etl_pipeline.steps.plan.listing import list_files
 from etl_pipeline.steps.plan.stored import Stored
 from etl_pipeline.storage.disk import writing
@@ -24,7 +29,7 @@ _TICK = timedelta(microseconds=1)
 @dataclass
 class Delivered:
     deliveries: list[Delivery] = field(default_factory=list)
-    #: The error of each file that could not be fingerprinted.
+    #: The error of each file that could not be fingerprinted, or must not be read.
     unreadable: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     error: str | None = None
@@ -80,17 +85,20 @@ def _files(job: Job, run: Plan, stored: Stored, clock: datetime) -> Delivered:
                     window=window_for(source, options, mark),
                 )
             )
-    if not (source.is_snapshot or options.is_trial):
-        if listing.is_complete:
-            found.renames = history.renames(found.deliveries)
-        elif strategy_for(source).withdraws_files(source) and any(
-            map(history.may_be_renamed, found.deliveries)
-        ):
-            # The run reads only some of the files, but a rename shows only among all of them.
-            found.renames = _files(
-                job, run.model_copy(update={"options": RunOptions()}), stored, clock
-            ).renames
-    found.history = history.after(found.renames) if found.renames else history
+        if not (source.is_snapshot or options.is_trial):
+            if listing.is_complete:
+                found.renames = history.renames(found.deliveries)
+            elif strategy_for(source).withdraws_files(source) and any(
+                map(history.may_be_renamed, found.deliveries)
+            ):
+                # The run reads only some of the files, but a rename shows only among all of them.
+                found.renames = _files(
+                    job, run.model_copy(update={"options": RunOptions()}), stored, clock
+                ).renames
+        found.history = history.after(found.renames) if found.renames else history
+        new = [each.file for each in found.deliveries if options.full_refresh or not history.has_loaded(each)]
+        found.unreadable |= {} if options.full_refresh else rewrite_faults(source, place, new, found.history)
+        found.unreadable |= table_format_faults(source, place, new)
     return found
 
 
@@ -115,10 +123,12 @@ def _answer(job: Job, run: Plan, stored: Stored, clock: datetime) -> Delivered:
         count, warnings = fetch(
             source, window, draft, job.pipeline.root, job.connections, is_trial=options.is_trial
         )
-    if not count:
-        is_whole = source.is_snapshot or options.full_refresh
-        error = f"{source.label} gave no rows, so it may not replace {source.table}."
-        return Delivered(warnings=warnings, error=error if is_whole and stored.has_table else None)
+    if not count and stored.has_table and (source.is_snapshot or options.full_refresh):
+        if not source.allow_empty:
+            error = f"{source.label} gave no rows, so it may not replace {source.table}. {ALLOW_EMPTY}"
+            return Delivered(warnings=warnings, error=error)
+    elif not count and (stored.has_table or not _has_types(source, path)):
+        return Delivered(warnings=warnings)
     delivery = Delivery(
         file=source.label,
         size=path.stat().st_size,
@@ -128,3 +138,16 @@ def _answer(job: Job, run: Plan, stored: Stored, clock: datetime) -> Delivered:
         window=window,
     )
     return Delivered([delivery], warnings=warnings)
+
+
+def _has_types(source: Source, empty_answer: Path) -> bool:
+    """Whether the table can be made with no value to infer a type from."""
+    header = sources.open_reader(empty_answer, source.label, source).header(())
+    stated = {
+        source.refer(name): kind for name, kind in zip(header.names, header.types, strict=True) if fold(name)
+    }
+    versions = {source.cursor, source.order_by}  # As text, these may turn out to be times.
+    types = {name: kind for name, kind in stated.items() if kind and not (kind == TEXT and name in versions)}
+    types |= {name: each.type for name, each in source.columns.items() if each.type}
+    needed = filter(None, [*stated, *source.columns, *source.key, *versions])
+    return bool(types) and all(name in types for name in needed)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import posixpath
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -137,7 +136,7 @@ def _holdup(source: Source, file: Listed, exists: Callable[[str], bool]) -> str 
     if not source.marker:
         return None
     marker = source.marker.replace("{name}", _base(file).name).replace("{stem}", _base(file).stem)
-    if not exists(posixpath.join(posixpath.dirname(file.name), marker)):
+    if not exists(file.name.removesuffix(_base(file).name) + marker):
         return f"there is no {marker} yet"
     return None
 

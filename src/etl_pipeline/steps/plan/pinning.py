@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from etl_pipeline.config import ColumnType, Source
 from etl_pipeline.config.secret import Secret
 from etl_pipeline.conform.conformer import formulas
-from etl_pipeline.conform.headers import match_headers, name_header
+from etl_pipeline.conform.headers import match_headers, name_header, symbols
 from etl_pipeline.conform.inference import profile_columns
 from etl_pipeline.model import limits
 from etl_pipeline.model.batches import Batch, Column, Delivery
 from etl_pipeline.model.errors import BatchError, listed
 from etl_pipeline.model.names import fold
-from etl_pipeline.model.types import TEXT
+from etl_pipeline.model.types import MAX_PRECISION, TEXT
 from etl_pipeline.steps.extract import all_records, reader_for
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.marks import check_cursor
@@ -89,6 +89,7 @@ class ColumnPinner:
                 f"{where}: there is no sound record to take the columns from. Declare their types."
             )
 
+        warnings += self._respelled(feeds, header.names, where)
         new = [position for position in range(len(header.names)) if position not in feeds]
         policy = self._source.new_columns if self._has_first_file else "add"
         named = ", ".join(f'"{header.names[position]}"' for position in new)
@@ -137,16 +138,31 @@ class ColumnPinner:
         if not (source.delete_marker and source.type in ("json", "api")):  # Its records may all be deletes.
             required |= {name for name, each in source.columns.items() if each.required}
         # A file that shares no column with the source is another feed, or has no header.
+        may_lack_header = not fed and source.type in ("csv", "excel")
+        is_headless = may_lack_header and len(headers) == len(source.declared_headers)
         for name in absent:
-            if name in required or (not fed and self._has_first_file):
-                advice = f"Set columns.{name}.from."
-                if name not in required:
+            if name in required or is_headless or (not fed and self._has_first_file):
+                advice = (
+                    f"Set columns.{name}.from{', or header: false if the file has none' * may_lack_header}."
+                )
+                if name not in required and self._has_first_file:
                     advice += " If the table's columns are wrong, drop it and run a full refresh."
                 raise BatchError(
                     f'{where}: no column matches "{self._wanted[name]}" (found: {found}). {advice}'
                 )
         if absent:
             warnings.append(f"{where}: no column matches {', '.join(absent)} (found: {found}).")
+
+    def _respelled(self, feeds: dict[int, str], headers: Sequence[str], where: str) -> Iterator[str]:
+        """A warning for each header that feeds the column of another, from which it may differ in meaning."""
+        marks = partial(symbols, is_nested=self._source.type not in ("csv", "excel"))
+        for position, name in feeds.items():
+            first = self._columns[name].header if name in self._columns else None
+            if first and name not in self._source.columns and marks(first) != marks(headers[position]):
+                yield (
+                    f'{where}: "{headers[position]}" was loaded into {name}, the column of "{first}". If '
+                    "they are two things, declare a column for each, with from, and run a full refresh."
+                )
 
     def _follow_types(self, delivery: Delivery) -> None:
         """An undeclared column follows a format that states a roomier type, and a database in any change.
@@ -157,6 +173,8 @@ class ColumnPinner:
         for name, stated in self._stated_types(delivery).items():
             if not (column := self._columns.get(name)) or self._is_declared(name):
                 continue
+            if column.type == TEXT and stated.precision == MAX_PRECISION:
+                continue  # A numeric of no stated size, which has had values that no decimal holds.
             if stated.widens(column.type) or (source.type == "sql" and not column.type.widens(stated)):
                 self._columns[name] = column.model_copy(update={"type": stated})
 

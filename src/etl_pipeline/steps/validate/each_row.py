@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from etl_pipeline.config import Source
-from etl_pipeline.conform.cleaning import clean
+from etl_pipeline.conform.cleaning import clean, keys_trimmed_unasked
 from etl_pipeline.conform.conformer import Conformed, Conformer, hash_text
 from etl_pipeline.databases import database_class
 from etl_pipeline.model.batches import Batch, Delivery
@@ -58,7 +58,7 @@ class RowChecker:
         )
         lineage = _lineage(source, delivery)
         absent = [pl.lit(None, pl.String).alias(name) for name in names if name not in delivery.feeds]
-        first_totals = None
+        first_totals, trimmed_keys = None, set[str]()
 
         for chunk in text_of(delivery):
             findings.read += chunk[PASSED_OVER].null_count()
@@ -69,7 +69,7 @@ class RowChecker:
 
             given = records(chunk, delivery).with_columns(absent)
             text = clean(given, source, findings.cleaned)
-            typed = conformer.conform(text)
+            typed, trimmed_keys = conformer.conform(text), trimmed_keys | keys_trimmed_unasked(given, source)
             if (outside := self._outside_window(delivery, typed)) is not None:
                 given, typed = given.filter(~outside), conformer.conform(text := text.filter(~outside))
             if (is_fixed := fixes.take(given, typed.hashes)) is not None:
@@ -81,6 +81,12 @@ class RowChecker:
 
         findings.spellings[delivery.file] = conformer.spellings
         findings.warnings += sorted(conformer.warnings)
+        findings.warnings += [
+            f"{delivery.file}: white space was trimmed off values of the key {name}, so keys that differ "
+            "only in that are one. Set cleaning.trim to true if that is right, or to false."
+            for name in sorted(trimmed_keys)
+            if findings.types[name] == "text"
+        ]
         if first_totals:
             findings.warnings.append(
                 f"{delivery.file}, line {first_totals!s}: this reads like a row of totals, and is taken for "
@@ -122,7 +128,9 @@ class RowChecker:
             rows = rows.with_columns(is_delete := _find_deletes(source, typed.rows, text))
             faults = _faults_beside_deletes(source, typed, text, is_delete, runner)
         else:
-            faults = typed.faults + (runner.judge_each_row(typed.rows, text, typed.unfit) if runner else [])
+            faults = typed.faults + (
+                runner.judge_each_row(typed.rows, text, typed.unjudged) if runner else []
+            )
         return mark_faults(rows, faults, findings)
 
     def _check_fixed(
@@ -188,6 +196,6 @@ def _faults_beside_deletes(
         faults.append(Fault.where(is_missing, Code.MISSING_VALUE, version, "a delete needs its version"))
     if runner:
         others = (~is_delete).arg_true()
-        found = runner.judge_each_row(typed.rows[others], text[others], typed.unfit[others])
+        found = runner.judge_each_row(typed.rows[others], text[others], typed.unjudged[others])
         faults += [replace(fault, positions=others.gather(fault.positions)) for fault in found]
     return faults

@@ -1,0 +1,37 @@
+"""Debezium's marker for a value that an update left as it was. `write.unavailable` puts the value back."""
+
+from __future__ import annotations
+
+from base64 import b64encode
+from collections.abc import Sequence
+
+import polars as pl
+
+from etl_pipeline.config import Source
+from etl_pipeline.model.batches import Column
+from etl_pipeline.model.rows import UNAVAILABLE
+
+_MARKER = UNAVAILABLE["text"]
+# As text, as bytes, and as the only element of an array.
+_SPELLINGS = [
+    form.format(text)
+    for text in (_MARKER, b64encode(_MARKER.encode()).decode())
+    for form in ("{}", '"{}"', '["{}"]')
+]
+
+
+def with_plain_markers(
+    text: pl.DataFrame, source: Source, columns: Sequence[Column]
+) -> tuple[pl.DataFrame, list[pl.Series]]:
+    """The text with each marker in one spelling, and for each column that has any, where they are."""
+    found = []
+    for column in columns if source.key else ():
+        if column.type.kind not in UNAVAILABLE or column.name not in text or column.name in source.key:
+            continue
+        values = text[column.name]
+        if (values.str.len_bytes() >= len(_MARKER)).any() and (
+            is_marker := values.is_in(_SPELLINGS).fill_null(False)
+        ).any():
+            text = text.with_columns(values.set(is_marker, UNAVAILABLE[column.type.kind]))
+            found.append(is_marker)
+    return text, found

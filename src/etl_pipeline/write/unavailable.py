@@ -1,0 +1,65 @@
+"""Fills Debezium's marker for an unchanged value with the value of the key's version before."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import polars as pl
+
+from etl_pipeline.databases.statements import Sql, sql
+from etl_pipeline.model.errors import listed
+from etl_pipeline.model.rows import UNAVAILABLE
+from etl_pipeline.model.types import ColumnType
+from etl_pipeline.write.stage import Stage
+
+
+class UnavailableValues:
+    def __init__(self, stage: Stage) -> None:
+        self.stage, self.database, self.plan = stage, stage.database, stage.plan
+        # A table that holds only keys has no value to give.
+        types = self.plan.types if self.plan.key and not self.plan.source.is_lake_only else {}
+        self._markers = {
+            name: UNAVAILABLE[kind.kind]
+            for name, kind in types.items()
+            if kind.kind in UNAVAILABLE and name not in self.plan.key and not name.startswith("_")
+        }
+        #: The columns in which a marker has been seen.
+        self.columns: set[str] = set()
+
+    @property
+    def scratch(self) -> list[str]:
+        return ["_marked_rows"] * bool(self.columns)
+
+    def find(self, chunk: pl.DataFrame) -> pl.Series:
+        """Marks the rows that have a marker. Any one thread may call it."""
+        has_marker = pl.repeat(False, chunk.height, eager=True)
+        for name, marker in self._markers.items():
+            if name in chunk and (is_marker := chunk[name].eq_missing(marker)).any():
+                self.columns.add(name)
+                has_marker |= is_marker
+        return has_marker
+
+    def fill(self) -> list[str]:
+        """Call it before the stage is classified. Returns a warning about the markers that have to stay."""
+        if not (markers := {name: self._markers[name] for name in sorted(self.columns)}):
+            return []
+        self.database.create_as("_marked_rows", self._marked_rows(markers))
+        for name, marker in markers.items():
+            self._fill(name, marker)
+        if not (left := self._count_marked(markers)):
+            return []
+        return [
+            f"{self.plan.batch.label}: {left:,} rows have Debezium's marker for an unchanged value in "
+            f"{listed(list(markers))}, and no earlier version to take the value from. Load a snapshot."
+        ]
+
+    @sql
+    def filled_rows(self, types: Mapping[str, ColumnType]) -> Sql:
+        """These columns, as text, of the staged rows that came with a marker."""
+
+    @sql
+    def _marked_rows(self, markers: Mapping[str, str]) -> Sql: ...
+    @sql
+    def _count_marked(self, markers: Mapping[str, str]) -> int: ...
+    @sql
+    def _fill(self, column: str, marker: str) -> None: ...
