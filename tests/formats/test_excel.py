@@ -245,6 +245,7 @@ def test_a_serial_number_counts_from_the_workbooks_own_first_day(books, is_1904,
 
 def test_an_old_workbook_counts_from_1904_too(books, public_data):
     content = (public_data / "oil-prices" / "brent-day.xls").read_bytes()
+    books.configure(path="in/*.xls")
     of_1904 = content.replace(b"\x22\x00\x02\x00\x00\x00", b"\x22\x00\x02\x00\x01\x00", 1)
     columns = {"price": SERIAL["day"] | {"type": "timestamp", "from": "RBRTE"}}
     books.load(of_1904, sheet="Data 1", header_row=2, columns=columns, gates={"max_reject_rate": "100%"})
@@ -263,7 +264,7 @@ def test_a_sheet_that_introduces_the_others_asks_for_sheet(books, front):
 
 def test_the_brent_prices_load_by_following_the_messages(books, public_data):
     content = (public_data / "oil-prices" / "brent-day.xls").read_bytes()
-    assert 'such as "Data 1"' in books.refusal(content)
+    assert 'such as "Data 1"' in books.refusal(content, path="in/*.xls")
     assert "line 1 and line 3 could each be the header" in books.configure(sheet="Data 1").run().error
     books.configure(header_row=3).run()
     prices = [price for _, price in books.rows()]

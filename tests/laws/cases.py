@@ -57,6 +57,8 @@ class Settings(Printable):
     max_reject_rate: int | None = None
     mask: str | None = None  # The column that is hashed.
     lake: bool = False
+    allow_empty: bool = False
+    no_header: bool = False  # A blank line takes its place, so that the rows keep their lines.
 
     @property
     def is_snapshot(self):

@@ -69,6 +69,8 @@ def any_settings(random, modes=tuple(MODES)):
         max_reject_rate=40 if chance(0.12) else None,
         mask=random.choice(["id", "n"]) if chance(0.15) else None,
         lake=chance(0.2),
+        allow_empty=chance(0.3),
+        no_header=not sql and chance(0.15),
     )
 
 
@@ -133,12 +135,14 @@ class Sequence:
     def any_rows(self, name):
         """New rows, an earlier content as it was, or one that has been edited or has grown."""
         random, how = self.random, weighted(self.random, {"new": 5, "same": 1.5, "edited": 2, "grown": 2})
+        if random.random() < (0.2 if self.settings.allow_empty else 0.03):
+            return ()
         if how == "new" or not self.contents:
             return tuple(any_row(random, self.settings) for _ in range(random.randint(1, 4)))
         if how == "same":
             return random.choice(self.contents)
         rows = list(self.files.get(name) or random.choice(self.contents))
-        if how == "edited" or len(rows) == 4:
+        if (how == "edited" and rows) or len(rows) == 4:
             del rows[random.randrange(len(rows))]
         return (*rows, any_row(random, self.settings))
 

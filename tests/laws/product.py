@@ -140,7 +140,8 @@ class Product:
             inserts = "".join(f"insert into events values ({each});" for each in values)
             self.project.upstream(f"pragma synchronous = off; delete from events; {inserts}")
         elif isinstance(step, cases.Put):
-            lines = [Row._fields, *(spell_row(self.settings, row) for row in step.rows)]
+            header = () if self.settings.no_header else Row._fields
+            lines = [header, *(spell_row(self.settings, row) for row in step.rows)]
             self.project.put(path_of(step.name), "".join(",".join(line) + "\n" for line in lines))
         elif isinstance(step, cases.Rename) and step.old in before:
             (folder / path_of(step.new)).parent.mkdir(exist_ok=True)

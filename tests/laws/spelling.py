@@ -13,7 +13,7 @@ UNMASKED = {hmac.new(SECRET.encode(), b"%d" % n, hashlib.sha256).hexdigest(): n 
 
 
 def source_settings(settings, rules=()):
-    columns = {name: {"type": "integer"} for name in ("id", "n", "p")}
+    columns = {name: {"type": "integer"} for name in Row._fields}
     columns |= {"v": {"type": settings.v_type}, "op": {"type": "text"}}
     if settings.references:
         columns["p"]["references"] = "parents.id"
@@ -36,8 +36,10 @@ def source_settings(settings, rules=()):
         "expect": [*unique, *rules],
         "gates": settings.max_reject_rate and {"max_reject_rate": f"{settings.max_reject_rate}%"},
         "lake": settings.lake and "lake",
+        "allow_empty": settings.allow_empty,
     }
-    return {name: value for name, value in stated.items() if value} | (UPSTREAM if settings.sql else {})
+    origin = UPSTREAM if settings.sql else {"header": not settings.no_header}
+    return {name: value for name, value in stated.items() if value} | origin
 
 
 def spell_day(number):

@@ -94,7 +94,7 @@ def test_a_value_that_no_type_holds_is_mapped_by_a_setting(upstream, target, kin
     ("values", "kind"),
     [
         (["0." + "1" * 30], "decimal(38,30)"),
-        (["9" * 35, "0.5"], "decimal(38,3)"),
+        (["9" * 35, "0.5"], "text"),
         (["1" * 20, "0." + "1" * 20], "text"),
     ],
 )

@@ -136,3 +136,28 @@ def test_a_masked_value_cannot_slip_into_a_column_beside_it(local):
     local.load('{"email": {"work": "a@b.c"}}\n')
     assert local.rows() == [("[redacted]",)]
     assert "second spelling of a masked column" in local.refusal('{"email": "x"}\n{"Email": "a@b.c"}\n')
+
+
+def test_a_json_string_is_masked_without_its_quotes(project):
+    columns = {"email": {"mask": "hash"}, "card": {"mask": "last4"}}
+    rule = {"type": "expect_column_values_to_match_regex", "column": "card", "regex": "^[0-9]+$"}
+    content = '{"email": "a@b.c", "card": "12345678"}\n'
+    project.load(content, type="json", path="in/*.jsonl", columns=columns, expect=[rule])
+    assert project.rows() == [(token("a@b.c"), "****5678")]
+
+
+def test_a_table_whose_strings_were_masked_with_their_quotes_keeps_its_keys(project):
+    project.load(
+        'email,n\n"""a@b.c""",1\n', key="email", columns={"email": {"mask": "hash"}}
+    )  # As format 1 has it.
+    (project.root / "in" / "1.csv").unlink()
+    result = project.load('{"email": "a@b.c", "n": 2}\n', type="json", path="in/*.jsonl")
+    assert ("with their JSON quotes" in result.all_warnings[0], project.rows()) == (
+        True,
+        [(token('"a@b.c"'), 2)],
+    )
+    assert project.cli("check").exit_code == 0
+    assert (project.run(full_refresh=True, force=True).all_warnings, project.rows()) == (
+        [],
+        [(token("a@b.c"), 2)],
+    )

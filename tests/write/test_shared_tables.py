@@ -123,7 +123,7 @@ def test_no_statement_waits_without_limit_for_a_locked_table(shared, monkeypatch
 @pytest.mark.parametrize("settings", [HISTORY, {"mode": "replace"}, {"on_changed_file": "replace"}], ids=str)
 def test_a_published_table_with_no_primary_key_loads(shared, settings):
     shared.sql("create publication everything for all tables")
-    shared.load("id,v\n1,a\n", "a.csv", **settings)
+    shared.load("id,v\n1,a\n1,a\n", "a.csv", **settings)
     shared.undo(shared.load("id,v\n1,b\n", "a.csv"))
     shared.with_sections(retention={"undo": "0s", "rejects": "0s"})
     shared.load("id,v\n1,c\n", "a.csv")

@@ -41,7 +41,9 @@ def open_session(conn_id: str) -> tuple[requests.Session, str]:
     session.trust_env = as_boolean(session.trust_env) is not False
     if (verifies := as_boolean(session.verify)) is not None:
         session.verify = verifies
-    for name, file in {"verify": session.verify, "cert": session.cert}.items():
+    session.cert = tuple(session.cert) if isinstance(session.cert, list) else session.cert
+    certificates = session.cert if isinstance(session.cert, tuple) else [session.cert]
+    for name, file in [("verify", session.verify), *(("cert", each) for each in certificates)]:
         if isinstance(file, str) and not Path(file).exists():
             raise ConfigError(
                 f'The {name} extra of the connection "{conn_id}" names a file that is not there.'

@@ -157,12 +157,17 @@ class Source(Validated, Origin):
 
     @property
     def json_headers(self) -> set[str]:
-        """The folded headers of the columns whose objects are not flattened: json ones, and masked ones."""
+        """Those of the columns that are declared as json, after `fold`."""
         return {
             fold(each.header or "")
-            for name, each in self.columns.items()
-            if name in self.masks or (each.type and each.type.kind == "json")
+            for each in self.columns.values()
+            if each.type and each.type.kind == "json"
         }
+
+    @property
+    def unflattened_headers(self) -> set[str]:
+        """An object stays whole in a masked column too, or its members would load with no mask."""
+        return self.json_headers | {fold(self.columns[name].header or "") for name in self.masks}
 
     @property
     def declared_headers(self) -> tuple[str, ...]:

@@ -63,7 +63,7 @@ class JsonReader:
         most_rows = _MAX_CHUNK_CELLS // max(len(header.names), 1)
         for block in self._records():
             for start in range(0, max(block.height, 1), most_rows):
-                records, values = self._split(block.slice(start, most_rows))
+                records, values = self._split(block.slice(start, most_rows), header.quoted)
                 by_key = values.partition_by("key", as_dict=True)
                 columns = {}
                 for position, key in enumerate(header.names):
@@ -125,7 +125,9 @@ class JsonReader:
         for start in range(0, max(len(records), 1), step):
             yield records.slice(start, step)
 
-    def _split(self, records: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    def _split(
+        self, records: pl.DataFrame, quoted: Collection[str] = ()
+    ) -> tuple[pl.DataFrame, pl.DataFrame]:
         """The records with their faults, and a `row`, `key` and `value` for each value of the valid ones."""
         is_blank = records[RAW] == ""
         faults = json_text.fault_of(records[RAW]).set(is_blank, None)
@@ -133,12 +135,12 @@ class JsonReader:
         top = json_text.members(valid).with_row_index("order")
 
         # A column that is declared as json keeps its objects whole, and the quotes around its strings.
-        whole = self.source.json_headers
+        as_json = {*self.source.json_headers, *quoted}
 
-        def is_json(keys: pl.Series) -> pl.Series:
-            return keys.is_in([key for key in keys.unique() if fold(key) in whole] if whole else [])
+        def is_in(keys: pl.Series, folded: set[str]) -> pl.Series:
+            return keys.is_in([key for key in keys.unique() if fold(key) in folded] if folded else [])
 
-        opens = top["value"].str.starts_with("{") & ~is_json(top["key"])
+        opens = top["value"].str.starts_with("{") & ~is_in(top["key"], self.source.unflattened_headers)
         inner = json_text.members(top.filter(opens).rename({"key": "outer"}))
         inner = inner.with_columns(key=pl.col("outer") + "." + pl.col("key")).select(top.columns)
         values = pl.concat([top.filter(~opens), inner]).sort("order", maintain_order=True)
@@ -149,7 +151,7 @@ class JsonReader:
                 values["key"].is_in(commas), written
             )
         values = values.with_columns(
-            value=written.zip_with(is_json(values["key"]), json_text.unquote(written))
+            value=written.zip_with(is_in(values["key"], as_json), json_text.unquote(written))
         )
         repeats = (
             values.filter(pl.struct("row", "key").is_duplicated()).unique("row", keep="first").sort("row")

@@ -100,7 +100,7 @@ class ParquetReader:
             ) from None
 
     def _flatten(self, table: pa.Table | pa.RecordBatch) -> list[pl.Series]:
-        whole = self.source.json_headers
+        whole = self.source.unflattened_headers
         columns = []
         for name, values in zip(table.column_names, table.columns, strict=True):
             column = pl.Series(name, values.cast(_plain_type(values.type)))

@@ -11,6 +11,8 @@ from pydantic import BaseModel, ConfigDict, Json
 from etl_pipeline.model.results import Spellings
 from etl_pipeline.model.types import TEXT, ColumnType, TypeField
 
+UNQUOTED = "+unquoted"
+
 
 class Value(BaseModel):
     model_config = ConfigDict(frozen=True)
@@ -23,7 +25,8 @@ class Column(Value):
     type: TypeField
     #: The header that fed it when it was added; None for a computed column.
     header: str | None = None
-    #: How it is masked. After `hash` comes a mark of the secret, since another gives other values.
+    #: How it is masked. After `hash` comes a mark of the secret, since another gives other values. From JSON,
+    #: it ends in UNQUOTED, unless the table's strings were masked with their quotes, as format 1 had them.
     mask: str | None = None
     #: False for one that goes to the lake alone.
     in_table: bool = True
@@ -46,6 +49,8 @@ class Header(Value):
     sheet: str | None = None
     #: Whether a workbook's serial numbers count the days from 1904, and not from 1900.
     counts_from_1904: bool = False
+    #: In JSON: the folded names of masked columns whose strings keep their quotes. See `Column.mask`.
+    quoted: tuple[str, ...] = ()
     #: Each column's type, in a format that states them.
     types: tuple[TypeField | None, ...] = ()
     warnings: tuple[str, ...] = ()

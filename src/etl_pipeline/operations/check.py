@@ -39,7 +39,9 @@ def check(job: Job, *, offline: bool) -> list[str]:
     if coming.error and not job.source.is_on_disk:
         raise PipelineError(coming.error)
     shapes = [batch.columns for batch in coming.batches if not batch.error][:1]
-    columns = stored.with_columns(*(shapes[0] if shapes else declared_columns(job.source))).columns
+    columns = stored.with_columns(
+        *(shapes[0] if shapes else declared_columns(job.source, stored.columns))
+    ).columns
     try:
         held = _held_changes(job, columns) if stored.columns else []
         if shapes or stored.columns:  # Otherwise the undeclared columns are not known yet.

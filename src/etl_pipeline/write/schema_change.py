@@ -9,7 +9,7 @@ from etl_pipeline.config import ColumnType, Source
 from etl_pipeline.databases.database import TableDefinition
 from etl_pipeline.ledger import Ledger
 from etl_pipeline.ledger.schemas import PendingMigration, Schema
-from etl_pipeline.model.batches import Column
+from etl_pipeline.model.batches import UNQUOTED, Column
 from etl_pipeline.model.errors import BatchError
 
 
@@ -165,5 +165,5 @@ class SchemaChange:
 
 
 def _described(column: Column) -> str:
-    kind, _, mark = (column.mask or "").partition("/")
+    kind, _, mark = (column.mask or "").removesuffix(UNQUOTED).partition("/")
     return str(column.type) + f" masked by {kind}" * bool(kind) + f" under the secret {mark}" * bool(mark)

@@ -75,8 +75,14 @@ class Stage:
         """Bad rows included. Equal keys have equal hashes, so most batches are spared a far slower sort."""
         return self._identities.count() > 0
 
+    def allow_changes(self) -> None:
+        """Call it before a staged row is updated or deleted. A new table may be published already."""
+        if self.is_table:
+            self.database.allow_changes(self.name)
+
     def set_aside(self, places: Sql) -> int:
         """Take out rows that have their outcome and change nothing. Returns how many."""
+        self.allow_changes()
         self.rows -= (count := self._delete(places))
         return count
 

@@ -16,7 +16,7 @@ select count(*) from (
 alter table {{ stage }} {% for column in columns %}alter column {{ column | name }} drop default{{ ", " if not loop.last }}{% endfor %}
 {% endmacro %}
 
-{% macro add_key() %}alter table {{ stage }} add primary key ({{ this.plan.key | names }}){% endmacro %}
+{% macro add_key() %}alter table {{ stage }} add primary key ({{ this.plan.key | names }}), replica identity default{% endmacro %}
 
 {% macro convert(column) %}
 insert into _converted select _source_file, _source_line, {{ column | name }}, {{ column | name }} from {{ stage }}

@@ -44,6 +44,7 @@ class UnavailableValues:
         if not (markers := {name: self._markers[name] for name in sorted(self.columns)}):
             return []
         self.database.create_as("_marked_rows", self._marked_rows(markers))
+        self.stage.allow_changes()
         for name, marker in markers.items():
             self._fill(name, marker)
         if not (left := self._count_marked(markers)):

@@ -238,7 +238,7 @@ class Database:
         elif mark and not run.full_refresh:
             rows = [row for row in rows if row.v is None or row.v >= start_of(self.settings, mark)]
         is_whole = run.full_refresh or self.settings.is_snapshot
-        if not rows or (tuple(rows) == self.latest and not (run.full_refresh or window)):
+        if tuple(rows) == self.latest and not (run.full_refresh or window):
             return []
         number = self.numbers.take()
         return [Batch((Delivery(number, "sql", tuple(rows), snapshot=number),), is_whole, window=window)]

@@ -116,9 +116,11 @@ class Model:
         if run.full_refresh and settings.mode == "history" and self.target.table.rows():
             raise RefusedError
         batches = self.origin.plan(self.files, run, self.target.mark)
-        if settings.sql and not self.files and self.has_table and (run.full_refresh or settings.is_snapshot):
+        if not (settings.sql and batches) or batches[0].deliveries[0].rows or not self.has_table:
+            return batches
+        if batches[0].is_whole and self.target.table.rows() and not settings.allow_empty:
             raise RefusedError
-        return batches
+        return batches if batches[0].is_whole else []
 
     def _load(self, batch, run):
         takes_credit = self._is_dated or self.origin.awaits_one_before(batch.deliveries[0])

@@ -34,7 +34,10 @@ class Target:
         copies, behind = self._read(batch)
         counts = Counter(read=len(copies) + behind, behind_mark=behind)
         good, bad, beaten = self._judge(copies, parents, neighbours=[])
-        counts["removed"] += self._delete_replaced(batch, run, has_good_rows=bool(good))
+        if settings.sql and settings.cursor and run.full_refresh and not run.force:
+            self._refuse_to_lose_purged_rows(good, bad)
+        may_replace = bool(good) or (settings.allow_empty and not counts["read"])
+        counts["removed"] += self._delete_replaced(batch, run, may_replace)
         self._move_mark(good, run)
         if settings.deletes == "absent":
             counts["removed"] += self._delete_absent(copies, batch, run)
@@ -125,14 +128,20 @@ class Target:
         beaten = [each for each in good if has_one_copy and each.key in {each.key for each in failed}]
         return [each for each in good if each not in beaten], bad, beaten
 
-    def _delete_replaced(self, batch, run, has_good_rows):
+    def _refuse_to_lose_purged_rows(self, good, bad):
+        oldest = min((each.row.v for each in good if each.row.v), default=0)
+        keys = {each.key for each in [*good, *bad]} if self.settings.key else ()
+        if any(each.row.v and each.row.v < oldest and each.key not in keys for each in self.table.live()):
+            raise BatchError
+
+    def _delete_replaced(self, batch, run, may_replace):
         stored = len(self.table.rows())
         if batch.replaced_files:
             self.table.withdraw(batch.replaced_files)
         elif run.full_refresh or self.settings.mode == "replace":
             self.table, self.mark = new_table(self.settings), None
         removed = stored - len(self.table.rows())
-        if not has_good_rows and (removed or (batch.is_whole and stored)):
+        if not may_replace and (removed or (batch.is_whole and stored)):
             raise BatchError
         return removed
 

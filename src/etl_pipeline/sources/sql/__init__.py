@@ -42,9 +42,10 @@ def fetch(
     """Write the window's rows to `file`. Returns how many there are, and warnings."""
     with closing(_connect(source, root, connections)) as session:
         relation = session.relation(source)
-        as_json = {fold(each.header or "") for each in source.columns.values() if each.type == _JSON}
         fields = [
-            replace(field, type=_JSON) if field.is_nested and fold(field.name) in as_json else field
+            replace(field, type=_JSON)
+            if field.is_nested and fold(field.name) in source.json_headers
+            else field
             for field in session.describe(relation)
         ]
         types = {field.name: field.type for field in fields}
@@ -81,8 +82,8 @@ def _longest(numbers: pl.Series, part: str) -> int:
 
 def _fitting_type(whole_digits: int, scale: int) -> ColumnType:
     """For a decimal of no stated size. As text, it keeps any number of digits."""
-    room = MAX_PRECISION - whole_digits
-    return TEXT if scale > room else ColumnType("decimal", MAX_PRECISION, min(max(scale, _LEAST_SCALE), room))
+    scale = max(scale, _LEAST_SCALE)
+    return TEXT if whole_digits + scale > MAX_PRECISION else ColumnType("decimal", MAX_PRECISION, scale)
 
 
 def _connect(source: Source, root: Path, connections: Connections) -> Session:

@@ -78,7 +78,7 @@ def _plan(job: Job, run: Plan, stored: Stored) -> Plan:
     if source.dated and not is_whole:
         warnings += [f"{each.file} was skipped, since another file had the same content." for each in repeats]
 
-    pinner = ColumnPinner(job, stored.schema.columns)
+    pinner = ColumnPinner(job, stored.schema.columns, is_refresh=options.full_refresh)
     return run.model_copy(
         update={
             "batches": tuple(_fail(batch, found.unreadable) or pinner.pin(batch) for batch in batches),

@@ -124,7 +124,7 @@ def _answer(job: Job, run: Plan, stored: Stored, clock: datetime) -> Delivered:
             source, window, draft, job.pipeline.root, job.connections, is_trial=options.is_trial
         )
     if not count and stored.has_table and (source.is_snapshot or options.full_refresh):
-        if not source.allow_empty:
+        if stored.has_rows and not source.allow_empty:
             error = f"{source.label} gave no rows, so it may not replace {source.table}. {ALLOW_EMPTY}"
             return Delivered(warnings=warnings, error=error)
     elif not count and (stored.has_table or not _has_types(source, path)):

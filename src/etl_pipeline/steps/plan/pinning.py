@@ -11,7 +11,7 @@ from etl_pipeline.conform.conformer import formulas
 from etl_pipeline.conform.headers import match_headers, name_header, symbols
 from etl_pipeline.conform.inference import profile_columns
 from etl_pipeline.model import limits
-from etl_pipeline.model.batches import Batch, Column, Delivery
+from etl_pipeline.model.batches import UNQUOTED, Batch, Column, Delivery
 from etl_pipeline.model.errors import BatchError, listed
 from etl_pipeline.model.names import fold
 from etl_pipeline.model.types import MAX_PRECISION, TEXT
@@ -23,11 +23,12 @@ from etl_pipeline.steps.marks import check_cursor
 class ColumnPinner:
     """Give it a run's batches in order: the first file that has a column decides its name and type."""
 
-    def __init__(self, job: Job, pinned: Sequence[Column]) -> None:
+    def __init__(self, job: Job, pinned: Sequence[Column], *, is_refresh: bool = False) -> None:
         self._job, self._source = job, job.source
         self._pinned = [column.name for column in pinned]
         unmasked = [column.model_copy(update={"mask": None}) for column in pinned]  # Unless it is declared.
-        self._columns = {column.name: column for column in [*unmasked, *declared_columns(self._source)]}
+        declared = declared_columns(self._source, () if is_refresh else pinned)
+        self._columns = {column.name: column for column in [*unmasked, *declared]}
         self._has_first_file = bool(pinned)
 
         # Each column that a file may feed, with the header that feeds it.
@@ -75,6 +76,12 @@ class ColumnPinner:
         if not delivery.size:
             raise BatchError(f"{delivery.file}: the file is empty.")
         header = reader_for(self._job, delivery).header(self._wanted.values())
+        if quoted := [each for each in self._columns.values() if _masks_quotes(self._source, each)]:
+            header = header.model_copy(update={"quoted": tuple(fold(each.header or "") for each in quoted)})
+            warnings.append(
+                f"The strings of {listed([each.name for each in quoted])} are masked with their JSON quotes, "
+                f"like those that {self._source.table} has. A full refresh masks the bare values."
+            )
         where = f"{delivery.file}, line {header.line}" if header.line else delivery.file
         if len(header.names) > limits.MAX_COLUMNS:
             raise BatchError(
@@ -221,11 +228,20 @@ def repin(job: Job, batch: Batch, pinned: Sequence[Column]) -> Batch:
     return ColumnPinner(job, pinned).pin(batch)
 
 
-def declared_columns(source: Source) -> list[Column]:
-    """Those that are declared with a type."""
+def declared_columns(source: Source, pinned: Sequence[Column]) -> list[Column]:
+    """Those that are declared with a type. A value must be masked as it was in the rows that have loaded."""
     masks = {name: f"hash/{Secret().mark}" if kind == "hash" else kind for name, kind in source.masks.items()}
-    return [
-        Column(name=name, type=each.type, header=each.header, mask=masks.get(name))
-        for name, each in source.columns.items()
-        if each.type
-    ]
+    stored, columns = {each.name: each.mask for each in pinned}, []
+    for name, each in source.columns.items():
+        if each.type:
+            column = Column(name=name, type=each.type, header=each.header, mask=masks.get(name))
+            is_new = _masks_quotes(source, column) and stored.get(name) != column.mask
+            if is_new or stored.get(name) == f"{column.mask}{UNQUOTED}":
+                column = column.model_copy(update={"mask": masks[name] + UNQUOTED})
+            columns.append(column)
+    return columns
+
+
+def _masks_quotes(source: Source, column: Column) -> bool:
+    is_from_json = source.type in ("json", "api") and column.header is not None and column.type.kind != "json"
+    return bool(is_from_json and column.mask and not column.mask.endswith(UNQUOTED))

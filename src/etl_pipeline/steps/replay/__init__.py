@@ -54,7 +54,7 @@ def columns_of(job: Job, ledger: Ledger) -> tuple[Column, ...]:
     if not latest.has_table:
         raise BatchError(f"The table {job.source.table} is gone. Run a full refresh to load it again.")
     unmasked = (column.model_copy(update={"mask": None}) for column in latest.pinned.columns)
-    return Schema.of([*unmasked, *declared_columns(job.source)], ()).columns
+    return Schema.of([*unmasked, *declared_columns(job.source, latest.pinned.columns)], ()).columns
 
 
 @dataclass
