@@ -21,6 +21,7 @@ from etl_pipeline.config.validated import Validated
 from etl_pipeline.model.batches import Column
 from etl_pipeline.model.errors import BatchError, ConfigError, did_you_mean
 from etl_pipeline.model.names import fold
+from etl_pipeline.quality.parameters import fill_parameters
 
 _ROW_LEVEL = (kinds.ColumnMapExpectation, kinds.ColumnPairMapExpectation, kinds.MulticolumnMapExpectation)
 _ACROSS_ROWS = r"_be_unique$|_increasing|_decreasing|_z_scores_|_outliers"
@@ -134,20 +135,22 @@ def read_rules(pipeline: Pipeline, settings: Validated) -> list[Rule]:
     if settings.suite:
         file = pipeline.suite_file(settings.suite)
         try:
-            entries = json.loads(file.read_bytes())["expectations"]
-            rules += [
-                _rule(entry, f"{file}, expectation {number}") for number, entry in enumerate(entries, 1)
-            ]
+            suite = json.loads(file.read_bytes())
+            entries, parameters = suite["expectations"], suite.get("suite_parameters") or {}
+            if not isinstance(parameters, dict):
+                raise ConfigError(f'{file}: "suite_parameters" must be names and their values.')
+            for number, entry in enumerate(entries, 1):
+                rules.append(_rule(entry, f"{file}, expectation {number}", parameters))
         except json.JSONDecodeError as error:
             raise ConfigError(f"{file}, line {error.lineno}: not valid JSON: {error.msg}.") from None
         except (OSError, LookupError, TypeError, ValueError):
             raise ConfigError(f'{file}: not a suite. It needs a list called "expectations".') from None
     for index, entry in enumerate(settings.expect):
-        rules.append(_rule(entry, f"{pipeline.file.name}: {settings.setting}.expect.{index}"))
+        rules.append(_rule(entry, f"{pipeline.file.name}: {settings.setting}.expect.{index}", {}))
     return rules
 
 
-def _rule(entry: Mapping[str, Any], where: str) -> Rule:
+def _rule(entry: Mapping[str, Any], where: str, parameters: dict[str, Any]) -> Rule:
     if not isinstance(entry, Mapping) or not isinstance(entry.get("kwargs", {}), Mapping):
         raise ConfigError(f"{where}: an expectation, and its kwargs, must be keys and values.")
     given = {**entry, **entry.get("kwargs", {})}
@@ -160,6 +163,8 @@ def _rule(entry: Mapping[str, Any], where: str) -> Rule:
         raise ConfigError(f'{where}: "{name}" is not an expectation.{did_you_mean(name, known)}')
     if re.search(_NEEDS_SQL, name):
         raise ConfigError(f"{where}: {name} runs only on SQL. Use a regex or another expectation.")
+    for key in [key for key in given if key != "meta"]:  # `meta` is the author's own data.
+        given[key] = fill_parameters(given[key], parameters, f"{where}: {key} of {name}")
     if isinstance(given.get("row_condition"), str):
         given.setdefault("condition_parser", "pandas")
     if isinstance(given.get("severity"), str):
