@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import model_validator
+from pydantic import BeforeValidator, model_validator
 
 from etl_pipeline.config.fields import SettingError, Settings
 
 _DEFAULT_DELETE_VALUES = ("true", "t", "yes", "y", "1", "d", "delete", "deleted")
 
 
+def _with_digits(given: object) -> object:
+    """Pydantic reads a bare 1 or 0 as a boolean alone, which a file that holds the digit would not match."""
+    if not isinstance(given, list):
+        return given
+    return [*given, *(str(value) for value in given if value in (0, 1) and not isinstance(value, bool))]
+
+
 class Deletes(Settings):
     column: str | None = None
     """The column that marks a row as a delete of its key."""
-    values: tuple[bool | str, ...] = ()
+    values: Annotated[tuple[bool | str, ...], BeforeValidator(_with_digits)] = ()
     """Its values that do, in any case. Omitted: true, t, yes, y, 1, d, delete, deleted, or any time."""
     absent: bool = False
     """Each delivery is a full snapshot, and a key that it lacks is deleted."""
