@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import Decimal, InvalidOperation
 from pathlib import Path
 from typing import Any
 
@@ -39,10 +40,12 @@ for _kind, _pattern in {
     "null": r"~|null|Null|NULL|",
     "bool": r"true|True|TRUE|false|False|FALSE",
     "int": r"-?(0|[1-9][0-9]*)",
-    "float": r"-?(0|[1-9][0-9]*)?\.[0-9]+([eE][-+]?[0-9]+)?",
+    "decimal": r"-?(0|[1-9][0-9]*)?\.[0-9]+([eE][-+]?[0-9]+)?",
     "merge": r"<<",
 }.items():
     _Loader.add_implicit_resolver(_TAG + _kind, re.compile(f"(?:{_pattern})$"), None)
+# A float would lose the zeros that a text setting needs: `sheet: 2025.10` is not the sheet 2025.1.
+_Loader.add_constructor(_TAG + "decimal", lambda _, node: Decimal(node.value))
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,7 @@ class YamlFile:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             start = f" ({error.context}, line {error.context_mark.line + 1})" if error.context_mark else ""
             raise ConfigError(f"{path}, line {line}: not valid YAML: {error.problem}{start}.") from None
-        except (ValueError, KeyError, AttributeError, RecursionError):
+        except (ValueError, KeyError, AttributeError, TypeError, InvalidOperation, RecursionError):
             raise ConfigError(
                 f"{path}: not valid YAML: a value does not fit its !!tag, or is nested too deep."
             ) from None
