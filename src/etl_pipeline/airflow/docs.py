@@ -32,7 +32,8 @@ def describe_source(pipeline: Pipeline, source: Source) -> str:
     columns = [f"- {_code(name)}: {_column(settings)}" for name, settings in source.columns.items()]
     paragraphs = [
         f"### {_text(pipeline.name)}: {_text(source.name)}",
-        _text(source.description or pipeline.about.description),
+        _text(pipeline.about.description),
+        _text(source.description),
         "\n".join(f"- **{name}:** {fact}" for name, fact in facts.items() if fact),
         "\n".join(["#### Declared columns", *columns]) if columns else "",
         "#### When a run is red, or rows are quarantined",
@@ -46,6 +47,7 @@ def describe_source(pipeline: Pipeline, source: Source) -> str:
 def describe_transforms(pipeline: Pipeline) -> str:
     paragraphs = [
         f"### {_text(pipeline.name)}: transforms",
+        _text(pipeline.about.description),
         "They are built in this order, in one transaction. If one fails, every table stays as it was.",
     ]
     for transform in pipeline.transforms:
@@ -54,6 +56,11 @@ def describe_transforms(pipeline: Pipeline) -> str:
             _text(transform.description),
             _block(pipeline.sql(transform)),
         ]
+    return "\n\n".join(filter(None, paragraphs))
+
+
+def describe_watch(pipeline: Pipeline) -> str:
+    paragraphs = [f"### {_text(pipeline.name)}: watch", _text(pipeline.about.description)]
     return "\n\n".join(filter(None, paragraphs))
 
 

@@ -7,6 +7,7 @@ from datetime import timedelta
 from airflow.sdk import DAG, task
 from airflow.sdk.exceptions import AirflowFailException
 
+from etl_pipeline.airflow.docs import describe_watch
 from etl_pipeline.airflow.parts import DEFAULT_START_DATE, tags
 from etl_pipeline.airflow.tasks import environment_of
 from etl_pipeline.config import Pipeline
@@ -16,6 +17,7 @@ def watch_dag(pipeline: Pipeline, dag_id: str) -> DAG:
     dag = DAG(
         dag_id=dag_id,
         description=f"Alerts when a source of {pipeline.name} has stalled, and sends its lag.",
+        doc_md=describe_watch(pipeline),
         tags=tags(pipeline),
         schedule="*/5 * * * *",
         start_date=DEFAULT_START_DATE,
