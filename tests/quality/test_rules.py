@@ -141,6 +141,40 @@ def test_a_conditions_literals_meet_their_columns_in_their_own_types(local, cond
     assert failing_lines(local) == lines
 
 
+@pytest.mark.parametrize(
+    ("rows", "lines", "seen"),
+    [("sale,1,1\nrefund,1,2\nsale,1,3\nsale,,\n", [4], (3, 1)), ("refund,1,1\nrefund,1,2\n", [], (0, 0))],
+)
+def test_a_row_condition_limits_a_rule_about_pairs_in_a_set(local, rows, lines, seen):
+    pairs = {"type": "expect_column_pair_values_to_be_in_set", "column_A": "a", "column_B": "b"}
+    pairs |= {"value_pairs_set": [[1, 1]], "row_condition": 'kind == "sale"'}
+    [outcome] = local.load(f"kind,a,b\n{rows}", expect=[pairs]).batches[0].findings.rules
+    assert failing_lines(local) == lines
+    assert (outcome.result["element_count"], outcome.result["missing_count"]) == seen
+
+
+def test_each_rule_about_the_batch_has_its_own_condition(local):
+    rules = [
+        {**about, "min_value": 0, "row_condition": condition}
+        for about in (
+            {"type": "expect_table_row_count_to_be_between"},
+            {"type": "expect_column_sum_to_be_between", "column": "v"},
+        )
+        for condition in ("v > 1", "v > 2", "v > 3")
+    ]
+    outcomes = local.load(column(1, 2, "", 3), expect=rules).batches[0].findings.rules
+    assert [each.result["observed_value"] for each in outcomes] == [2, 1, 0, 5, 3, 0]
+
+
+@pytest.mark.parametrize("condition", ["id", "id % 2", "id.max() > 0"])
+def test_a_condition_that_is_not_true_or_false_for_each_row_loads_nothing(local, condition):
+    message = local.refusal(
+        column(1, 2, 3), expect=[rule("be_between", max_value=1, row_condition=condition)]
+    )
+    assert "row_condition must be true or false for each row" in message
+    assert not local.has_table()
+
+
 def test_rules_that_hold_for_the_file_as_written_hold(local, caplog):
     rules = [
         rule("match_regex", "price", regex=r"^\d\.\d\d$"),

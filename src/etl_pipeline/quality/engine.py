@@ -17,6 +17,7 @@ from great_expectations.execution_engine import PandasExecutionEngine
 from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
 from great_expectations.validator.validation_graph import ValidationGraph
 
+from etl_pipeline.quality.conditions import matching_rows
 from etl_pipeline.quality.rules import Rule, Scope
 
 # Only COMPLETE lists every failing row. Their values are left out, since we hold them already.
@@ -58,8 +59,24 @@ class _PreparedExpectation:
         return Outcome(bool(answer["success"]), answer.get("result") or {})
 
 
-def run(rules: Mapping[Rule, dict[str, Any]], frame: pd.DataFrame) -> dict[Rule, Outcome]:
-    """Run the rules on `frame`. `rules` maps each one to its keyword arguments."""
+def run(rules: Mapping[Rule, dict[str, Any]], frame: pd.DataFrame, query: str | None) -> dict[Rule, Outcome]:
+    """Run the rules on the rows of `frame` that match `query`. `rules` maps each to its keyword arguments."""
+    if query is None:
+        return _run(rules, frame)
+    try:
+        matching = matching_rows(query, frame)
+    except Exception as error:
+        return dict.fromkeys(rules, Outcome(error=_brief(error)))
+    # With a fresh index, it does not matter whether a metric answers in labels or in positions.
+    outcomes = _run(rules, matching.reset_index(drop=True))
+    for outcome in outcomes.values():
+        for key in ("unexpected_index_list", "partial_unexpected_index_list"):
+            if positions := outcome.result.get(key):
+                outcome.result[key] = matching.index[positions].tolist()
+    return outcomes
+
+
+def _run(rules: Mapping[Rule, dict[str, Any]], frame: pd.DataFrame) -> dict[Rule, Outcome]:
     # A batch made from a data source would hash the whole frame twice, which costs more than the rules.
     engine = PandasExecutionEngine(caching=False)
     engine.batch_manager.load_batch_list([Batch(data=frame)])

@@ -49,6 +49,8 @@ class SuiteRunner:
         self._bound = {rule: rule.bind(columns) for rule in rules}
         self._arguments: dict[Rule, dict[str, Any]] = {}
         self._views: dict[Rule, dict[str, views.View]] = {}
+        #: The row condition of each rule that has one, as a pandas query.
+        self._queries: dict[Rule, str] = {}
         for rule in rules:
             try:
                 self._prepare(rule)
@@ -114,8 +116,7 @@ class SuiteRunner:
         self._arguments[rule] = views.arguments(rule, bound)
         self._views[rule] = {} if rule.is_about_columns else views.views(rule, bound)
         if rule.kwargs.get("row_condition") and not rule.is_about_columns:
-            query, shown = conditions.rewrite(rule, bound)
-            self._arguments[rule] |= {"row_condition": query, "condition_parser": "pandas"}
+            self._queries[rule], shown = conditions.rewrite(rule, bound)
             self._views[rule] |= shown
 
     def _reads_masked_column(self, rule: Rule) -> bool:
@@ -159,7 +160,8 @@ class SuiteRunner:
         self, scope: Scope, rows: pl.DataFrame, text: pl.DataFrame | None
     ) -> Iterator[tuple[Rule, engine.Outcome]]:
         for rules, frame in self._frames([rule for rule in self._running if rule.scope is scope], rows, text):
-            for rule, result in engine.run({rule: self._arguments[rule] for rule in rules}, frame).items():
+            arguments = {rule: self._arguments[rule] for rule in rules}
+            for rule, result in engine.run(arguments, frame, self._queries.get(rules[0])).items():
                 if problem := result.error:
                     raise self._could_not_run(
                         rule, _MASKED_ERROR if self._reads_masked_column(rule) else problem
@@ -169,7 +171,7 @@ class SuiteRunner:
     def _frames(
         self, rules: list[Rule], rows: pl.DataFrame, text: pl.DataFrame | None
     ) -> Iterator[tuple[list[Rule], pd.DataFrame]]:
-        """Group the rules by the columns that they read, each group with a frame of only those columns.
+        """Group the rules by their condition and their columns, each group with a frame of only those.
 
         Narrow frames are faster, because Great Expectations copies the whole frame several times for a rule.
         """
@@ -179,8 +181,8 @@ class SuiteRunner:
                 yield [rule], pd.DataFrame(columns=self._present)
                 continue
             shown = self._views[rule]
-            key = rule if rule.is_about_type else (frozenset(shown.items()), views.needs_exact_numbers(rule))
-            groups.setdefault(key, ([], shown))[0].append(rule)
+            key = (frozenset(shown.items()), views.needs_exact_numbers(rule), self._queries.get(rule))
+            groups.setdefault(rule if rule.is_about_type else key, ([], shown))[0].append(rule)
 
         for members, needed in groups.values():
             first, part = members[0], rows

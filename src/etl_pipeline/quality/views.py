@@ -25,6 +25,7 @@ from etl_pipeline.quality.rules import Rule, Scope
 _ABOUT_TEXT = r"_regex|_lengths_|_strftime_|_dateutil_|_json_"
 _SUMS = r"_sum_to_|_mean_|_median_"
 _BOUNDS_ARE_VALUES = r"column_(values|min|max)_to_be_between"
+_CONDITION_ARGUMENTS = ("row_condition", "condition_parser")
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,8 @@ class View:
     column: str
     #: "values"; "text" for the typed value as text; "spelling" for the text that the file has;
     #: "objects" for text as Python strings, which is all that the rules about types know as "str";
-    #: "microseconds" for times as numbers; "flags" for booleans that `not` works on, nulls and all.
+    #: "microseconds" for times as numbers; "flags" for booleans that `not` works on, nulls and all;
+    #: "bits" for booleans as 1 and 0, to compare.
     form: str = "values"
     #: Sums are taken in units of the last decimal, in which floats add exactly.
     scale: int = 0
@@ -47,6 +49,8 @@ class View:
             return values.cast(pl.Datetime("us")).to_physical().to_numpy()
         elif self.form == "flags":
             return pd.array(values.to_numpy(), dtype="boolean")
+        elif self.form == "bits":
+            return values.cast(pl.Float64).to_numpy()
         elif self.form != "values":
             values = values.cast(pl.String)
         elif self.scale:
@@ -81,8 +85,8 @@ def views(rule: Rule, bound: Mapping[str, Column]) -> dict[str, View]:
 
 
 def arguments(rule: Rule, bound: Mapping[str, Column]) -> dict[str, Any]:
-    """The rule's arguments, with its bounds and sets in the representation of its column."""
-    kwargs = dict(rule.kwargs)
+    """The rule's arguments but its condition, with bounds and sets in the representation of its column."""
+    kwargs = {key: value for key, value in rule.kwargs.items() if key not in _CONDITION_ARGUMENTS}
     if rule.is_about_columns:
         for key in kwargs.keys() & {"column", "column_list", "column_set"}:
             named = [bound[name].name if name in bound else name for name in rule.column_names]
