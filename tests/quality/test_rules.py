@@ -132,6 +132,10 @@ def test_a_row_condition_limits_a_rule(local, condition):
         ({"type": "comparison", "column": {"name": "day"}, "operator": ">", "parameter": "2024-06-01"}, [3]),
         ("day.dt.month == 7", [3]),
         ("not paid", [3]),
+        ("paid != True", [3, 4]),
+        ('day.isin(["2024-06-01"])', [2]),
+        ('~v.isin(["-1", -2])', [4]),
+        ('day in {"2024-06-01", "2024-07-01"}', [2, 3]),
         ('v == "-3"', [4]),
     ],
 )
@@ -151,6 +155,14 @@ def test_a_row_condition_limits_a_rule_about_pairs_in_a_set(local, rows, lines, 
     [outcome] = local.load(f"kind,a,b\n{rows}", expect=[pairs]).batches[0].findings.rules
     assert failing_lines(local) == lines
     assert (outcome.result["element_count"], outcome.result["missing_count"]) == seen
+
+
+def test_a_condition_for_the_old_parser_is_read_whole_or_refused(local):
+    old = rule("be_null", condition_parser="great_expectations")
+    both = old | {"row_condition": 'col("id") > 0 & col("v") == 2'}
+    assert "reads only one comparison" in local.refusal(column(1, 2, 3), expect=[both])
+    local.configure(expect=[old | {"row_condition": 'col("v") == 2'}]).run()
+    assert failing_lines(local) == [3]
 
 
 def test_each_rule_about_the_batch_has_its_own_condition(local):

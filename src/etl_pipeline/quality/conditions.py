@@ -47,6 +47,13 @@ class _ConditionRewriter(ast.NodeTransformer):
         column = self._bound.get(node.id)
         return self._name(column, "flags" if column.type.kind == "boolean" else "values") if column else node
 
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        match node:
+            case ast.Call(func=ast.Attribute(value=ast.Name() as name, attr="isin"), args=[members]):
+                # As a comparison, its members get the column's type.
+                return self.visit_Compare(ast.Compare(name, [ast.In()], [members]))
+        return self.generic_visit(node)
+
     def visit_Compare(self, node: ast.Compare) -> ast.AST:
         sides = [node.left, *node.comparators]
         names = [side for side in sides if isinstance(side, ast.Name)]
@@ -86,7 +93,7 @@ def _literal(node: ast.expr) -> object:
 
 
 def _typed(value: object, column: Column) -> object:
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple | set):
         return [_typed(item, column) for item in value]
     typed = as_column_type(value, column.type)
     return (typed - _EPOCH) // timedelta(microseconds=1) if isinstance(typed, datetime) else typed

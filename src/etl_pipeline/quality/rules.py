@@ -15,6 +15,7 @@ from great_expectations.exceptions import GreatExpectationsError
 from great_expectations.execution_engine import PandasExecutionEngine
 from great_expectations.expectations import expectation as kinds
 from great_expectations.expectations import registry
+from great_expectations.expectations.legacy_row_conditions import condition as legacy_condition
 
 from etl_pipeline.config import Pipeline
 from etl_pipeline.config.validated import Validated
@@ -178,6 +179,14 @@ def _rule(entry: Mapping[str, Any], where: str, parameters: dict[str, Any]) -> R
         kind(**given)
     except (ValueError, TypeError, GreatExpectationsError) as error:
         raise ConfigError(f"{where}: {name}: {' '.join(str(error).split())}") from None
+    condition = given.get("row_condition")
+    is_legacy = isinstance(condition, str) and given["condition_parser"] not in ("pandas", "spark", None)
+    # That parser stops after the first comparison, and drops the rest without a word.
+    if is_legacy and not legacy_condition.matches(condition, parse_all=True):
+        raise ConfigError(
+            f"{where}: the condition_parser {given['condition_parser']} reads only one comparison. "
+            'Remove condition_parser, and write the row_condition like this: kind == "sale" and total > 0.'
+        )
     extras = {key: given.pop(key) for key in _NOT_ARGUMENTS if key in given}
     rule = Rule(name, given, {key: value for key, value in extras.items() if value})
     try:
