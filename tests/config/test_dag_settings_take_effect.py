@@ -68,3 +68,7 @@ def test_waiting_for_a_file_does_not_use_up_the_timeouts(shop):
 def test_the_target_names_the_asset(shop, target, name):
     shop.target = target
     assert [asset.name for asset in dag(shop.configure()).get_task("publish").outlets] == [name]
+
+
+def test_a_schedule_that_never_comes_is_refused(local):
+    assert "never comes" in local.configure(schedule="0 0 30 2 *").cli("status").stderr

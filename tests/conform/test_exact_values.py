@@ -87,3 +87,14 @@ def test_a_row_too_wide_for_postgres_gets_the_limit(new_project, value, filled, 
         content, columns=dict.fromkeys(names, "integer" if value == "7" else "text")
     ).error
     assert (words in error and "8,160 bytes" in error) if words else error is None
+
+
+@pytest.mark.parametrize(
+    ("content", "advice"),
+    [
+        ("id,day\n1,45802\n2,45803\n", "format: spreadsheet_serial"),
+        ("id,amount\n1,\uff11\uff12\uff0e\uff15\n2,\uff17\n", "only in the digits 0 to 9"),
+    ],
+)
+def test_a_column_that_is_not_read_as_what_it_may_be_gets_a_warning(local, content, advice):
+    assert advice in local.load(content).all_warnings[0]

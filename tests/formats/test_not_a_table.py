@@ -159,3 +159,10 @@ def test_what_gpg_writes_is_named(local, gpg, kind):
 )
 def test_a_file_of_another_kind_is_named(local, content, words):
     assert words in local.refusal(content)
+
+
+def test_a_row_of_units_under_the_header_is_no_record(local):
+    content = "id,payee,amount\n,,EUR\n" + PAYMENTS
+    assert "line 2: this looks like the units" in local.refusal(content)
+    assert local.load(content, "1.csv", columns=COLUMNS).counts.quarantined == 1
+    assert local.rows() == ROWS

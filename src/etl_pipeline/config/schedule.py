@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from datetime import datetime, timedelta
 
-from croniter import croniter
+from croniter import CroniterBadDateError, croniter
 
 _PRESETS = {
     "hourly": "0 * * * *",
@@ -34,6 +34,10 @@ def to_cron(schedule: str) -> str:
     if len(cron.split()) != 5 or not croniter.is_valid(cron):
         presets = ", ".join(f"@{preset}" for preset in _PRESETS)
         raise ValueError(f'"{schedule}" is not a schedule. Use cron, such as "0 2 * * *", or {presets}.')
+    try:
+        croniter(cron).get_next()
+    except CroniterBadDateError:
+        raise ValueError(f'"{schedule}" names a day that never comes. Omit it to run by hand only.') from None
     return cron
 
 

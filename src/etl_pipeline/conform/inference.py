@@ -30,7 +30,7 @@ _DATE, _TIMESTAMP = ColumnType("date"), ColumnType("timestamp")
 _UNDECLARED = ColumnSettings()
 _MAX_SCALE = 9  # More decimals than this come from binary floats, not from money or measures.
 _NUMBER_LIKE = r"^[-+−(\s]*(?:[A-Z]{0,2}\p{Sc})?[-(\s]*[.,]?[0-9][-+0-9.,'’\seE)]*(?:\p{Sc}[-)]?)?\s*$"  # noqa: RUF001
-_NAMED_LIKE_A_TIME = r"(^|_)(time|timestamp|date|at|ts|updated|created|modified)$"
+_NAMED_LIKE_A_TIME = r"(^|_)(time|timestamp|date|day|at|ts|updated|created|modified)$"
 _TIME_LIKE = r"[0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]|[0-9][-/.] ?[0-9]{1,2}[-/.] ?[0-9]{2}|[a-zA-Z]{3}.*[0-9]{4}"
 
 
@@ -44,6 +44,8 @@ class Profile:
     booleans: int = 0
     nested: int = 0
     number_like: int = 0
+    #: Values with digits other than 0 to 9, such as full-width ones, and no letter.
+    other_digits: int = 0
     time_like: int = 0
     as_times: Counter[str] = field(default_factory=Counter)
     #: How the column is spelled, if it looks like numbers or times, and the values that fit that.
@@ -93,6 +95,10 @@ class Profile:
             )
         if self.type != TEXT or self.has_leading_zero:
             return None
+        if self.other_digits > self.values / 2:
+            return (
+                f"{self.name} is loaded as text, since numbers and dates are read only in the digits 0 to 9."
+            )
         if self.ambiguity:
             return f"{self.ambiguity} Until it is declared with a type, it is text."
         if self.fits < self.values / 2 or not self.fits:
@@ -109,13 +115,14 @@ class Profile:
         self.integers += _count(text, r"^\s*(?:0|-?[1-9][0-9]{0,17})\s*$")
         self.booleans += _count(text, r"(?i)^\s*(?:true|false)\s*$")
         self.number_like += _count(text, _NUMBER_LIKE)
+        self.other_digits += _count(text, r"^\PL*[\d&&[^0-9]]\PL*$")
         self.time_like += _count(text, _TIME_LIKE)
         if re.search(_NAMED_LIKE_A_TIME, self.name):
             # Five digits are as likely a count or a duration, so they need a name that says date.
             formats = [
                 name
                 for name in TIME_AS_NUMBER
-                if name != SERIAL_FORMAT or re.search("(date|_at)$", self.name)
+                if name != SERIAL_FORMAT or re.search("(date|day|_at)$", self.name)
             ]
             self.as_times.update({name: _count(text, TIME_AS_NUMBER[name]) for name in formats})
 

@@ -20,9 +20,8 @@ def mask(rows: pl.DataFrame, masks: Mapping[str, str], secret: Secret) -> pl.Dat
     masked = {}
     for name, kind in masks.items():
         text = _as_text(name, rows.schema[name])
-        is_marker = text.is_in(
-            list(UNAVAILABLE.values())
-        )  # The stored value, masked already, takes its place.
+        # A marker is not masked: the stored value, which is masked already, takes its place.
+        is_marker = text.is_in(list(UNAVAILABLE.values()))
         masked[name] = (
             pl.when(is_marker).then(pl.lit(UNAVAILABLE["text"])).otherwise(_masked(text, kind, secret))
         )

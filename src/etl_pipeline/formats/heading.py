@@ -166,17 +166,35 @@ def _by_shape(rows: Sequence[Row], name: str) -> Row:
         raise _ambiguous_header_error(titles[0], header, name)
     if lowest := _lowest_of_stacked_headers(body):
         raise _ambiguous_header_error(header, lowest, name)
+    if _has_row_of_units(body):
+        raise BatchError(
+            f"{name}, line {below[0].line}: this looks like the units of the columns, and no record. Take it "
+            "out of the file, or declare the columns' types to have it quarantined."
+        )
     return _first_unless_data(body, name)
 
 
 def _lowest_of_stacked_headers(rows: Sequence[Row]) -> Row | None:
     """The last of several rows that have words over two or more columns of nothing but numbers or dates."""
     stacked = list(takewhile(lambda row: row.has_only_words, rows))
-    columns = _columns(rows[0], rows[len(stacked) :])
-    typed = [at for at, values in enumerate(columns) if values and all(map(_DATA_VALUE.fullmatch, values))]
+    typed = _typed_columns(rows[0], rows[len(stacked) :])
     labels = [[cell.strip() for at, cell in enumerate(row.cells) if at in typed] for row in stacked[1:]]
     is_stacked = len(typed) > 1 and labels and not any(_NO_VALUE.fullmatch(cell) for cell in labels[-1])
     return stacked[-1] if is_stacked and len(labels[-1]) == len(typed) else None
+
+
+def _has_row_of_units(rows: Sequence[Row]) -> bool:
+    """Whether the row under the header has words over columns of numbers or dates, and nothing elsewhere."""
+    if len(rows) < 3 or not (units := rows[1]).has_only_words or any(map(_NO_VALUE.fullmatch, units.values)):
+        return False
+    filled = {at for at, cell in enumerate(units.cells) if cell.strip()}
+    return len(filled) < len(rows[0].values) and filled.issubset(_typed_columns(rows[0], rows[2:]))
+
+
+def _typed_columns(header: Row, below: Sequence[Row]) -> list[int]:
+    """The positions of the columns that hold nothing but numbers or dates."""
+    columns = enumerate(_columns(header, below))
+    return [at for at, values in columns if values and all(map(_DATA_VALUE.fullmatch, values))]
 
 
 def _header_below_preamble(rows: Sequence[Row], name: str) -> Row | None:
