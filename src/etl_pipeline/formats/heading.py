@@ -188,7 +188,8 @@ def _has_row_of_units(rows: Sequence[Row]) -> bool:
     if len(rows) < 3 or not (units := rows[1]).has_only_words or any(map(_NO_VALUE.fullmatch, units.values)):
         return False
     filled = {at for at, cell in enumerate(units.cells) if cell.strip()}
-    return len(filled) < len(rows[0].values) and filled.issubset(_typed_columns(rows[0], rows[2:]))
+    has_gaps = len(filled) < len(units.cells) == len(rows[0].cells)
+    return has_gaps and filled.issubset(_typed_columns(rows[0], rows[2:]))
 
 
 def _typed_columns(header: Row, below: Sequence[Row]) -> list[int]:
