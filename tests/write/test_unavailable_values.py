@@ -54,6 +54,11 @@ def test_a_marker_with_no_earlier_value_stays_with_a_warning(feed):
     assert feed.values("body") == [MARKER]
 
 
+def test_a_lake_only_source_keeps_the_marker_with_a_warning(feed):
+    feed.load(events((1, 1, "x")), table=None, lake="lake")
+    assert "keeps no earlier values" in feed.load(events((1, 2, MARKER))).all_warnings[0]
+
+
 def test_equal_rows_with_markers_may_stand_for_different_values(feed):
     feed.load(events(("a", 0, "x"), ("a", 0, MARKER)), order_by=None)
     feed.load(events(("a", 0, "y"), ("a", 0, MARKER)))

@@ -16,8 +16,7 @@ from etl_pipeline.write.stage import Stage
 class UnavailableValues:
     def __init__(self, stage: Stage) -> None:
         self.stage, self.database, self.plan = stage, stage.database, stage.plan
-        # A table that holds only keys has no value to give.
-        types = self.plan.types if self.plan.key and not self.plan.source.is_lake_only else {}
+        types = self.plan.types if self.plan.key else {}
         self._markers = {
             name: UNAVAILABLE[kind.kind]
             for name, kind in types.items()
@@ -25,22 +24,29 @@ class UnavailableValues:
         }
         #: The columns in which a marker has been seen.
         self.columns: set[str] = set()
+        #: The same for a lake-only source, whose table holds only keys, and so has no value to give.
+        self._unfillable: set[str] = set()
 
     @property
     def scratch(self) -> list[str]:
         return ["_marked_rows"] * bool(self.columns)
 
     def find(self, chunk: pl.DataFrame) -> pl.Series:
-        """Marks the rows that have a marker. Any one thread may call it."""
+        """Marks the rows whose marker may be filled. Any one thread may call it."""
         has_marker = pl.repeat(False, chunk.height, eager=True)
         for name, marker in self._markers.items():
             if name in chunk and (is_marker := chunk[name].eq_missing(marker)).any():
-                self.columns.add(name)
+                (self._unfillable if self.plan.source.is_lake_only else self.columns).add(name)
                 has_marker |= is_marker
-        return has_marker
+        return has_marker & (not self._unfillable)
 
     def fill(self) -> list[str]:
         """Call it before the stage is classified. Returns a warning about the markers that have to stay."""
+        if self._unfillable:
+            return [
+                f"{self.plan.batch.label}: Debezium's marker for an unchanged value stays in "
+                f"{listed(sorted(self._unfillable))}, since a source with table: null keeps no earlier values."
+            ]
         if not (markers := {name: self._markers[name] for name in sorted(self.columns)}):
             return []
         self.database.create_as("_marked_rows", self._marked_rows(markers))
