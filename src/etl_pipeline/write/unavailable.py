@@ -17,6 +17,8 @@ class UnavailableValues:
     def __init__(self, stage: Stage) -> None:
         self.stage, self.database, self.plan = stage, stage.database, stage.plan
         types = self.plan.types if self.plan.key else {}
+        if self.plan.source.is_lake_only:
+            types = {each.name: each.stored_type for each in self.plan.batch.columns}
         self._markers = {
             name: UNAVAILABLE[kind.kind]
             for name, kind in types.items()
@@ -45,7 +47,7 @@ class UnavailableValues:
         if self._unfillable:
             return [
                 f"{self.plan.batch.label}: Debezium's marker for an unchanged value stays in "
-                f"{listed(sorted(self._unfillable))}, since a source with table: null keeps no earlier values."
+                f"{listed(sorted(self._unfillable))}, since table: null keeps no earlier values."
             ]
         if not (markers := {name: self._markers[name] for name in sorted(self.columns)}):
             return []

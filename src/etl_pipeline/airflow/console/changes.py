@@ -12,7 +12,7 @@ from fastapi.responses import RedirectResponse
 
 from etl_pipeline.airflow.console.guards import Form, sign
 from etl_pipeline.airflow.console.rejects import Selected, TheReject
-from etl_pipeline.airflow.console.request_context import RequestContext, Visiting
+from etl_pipeline.airflow.console.request_context import RequestContext, RequestContextDep
 from etl_pipeline.airflow.parts import table_asset
 from etl_pipeline.ledger.search import RejectSearch
 from etl_pipeline.model.errors import PipelineError
@@ -31,7 +31,7 @@ _Notice = tuple[str, list[str]]
 
 
 @router.post("/rejects/{reject_id}/fix")
-def fix(context: Visiting, reject: TheReject, form: Form) -> Response:
+def fix(context: RequestContextDep, reject: TheReject, form: Form) -> Response:
     values = {name.removeprefix("value."): form[name] for name in form if name.startswith("value.")}
     shown = reject.cells
     edits = {
@@ -44,19 +44,19 @@ def fix(context: Visiting, reject: TheReject, form: Form) -> Response:
 
 
 @router.post("/rejects/{reject_id}/dismiss")
-def dismiss_one(context: Visiting, reject: TheReject, form: Form) -> Response:
+def dismiss_one(context: RequestContextDep, reject: TheReject, form: Form) -> Response:
     return _do(
         f"{context.url}/rejects/{reject.id}", lambda: _dismiss(context, Selection(ids=(reject.id,)), form)
     )
 
 
 @router.post("/rejects/dismiss")
-def dismiss_all(context: Visiting, selection: Selected, form: Form) -> Response:
+def dismiss_all(context: RequestContextDep, selection: Selected, form: Form) -> Response:
     return _do(f"{context.url}/rejects", lambda: _dismiss(context, selection, form))
 
 
 @router.post("/rejects/replay")
-def replay_all(context: Visiting, selection: Selected) -> Response:
+def replay_all(context: RequestContextDep, selection: Selected) -> Response:
     def replay() -> _Notice:
         with context.environment.connect() as database:
             found = RejectSearch(database, context.environment.pipeline.name).page(
@@ -70,7 +70,7 @@ def replay_all(context: Visiting, selection: Selected) -> Response:
 
 
 @router.post("/runs/{run_id}/undo")
-def undo_run(context: Visiting, run_id: str) -> Response:
+def undo_run(context: RequestContextDep, run_id: str) -> Response:
     def take_back() -> _Notice:
         undone = undo(context.environment, run_id, context.user.get_name(), [context.job.source.name])
         _announce(context, context.job.source.table, {"undone_run_id": undone.run_id})

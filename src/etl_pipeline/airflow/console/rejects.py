@@ -6,7 +6,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Path, Query, Response
 
-from etl_pipeline.airflow.console.request_context import NotHereError, Visiting
+from etl_pipeline.airflow.console.request_context import NotHereError, RequestContextDep
 from etl_pipeline.ledger import Ledger
 from etl_pipeline.ledger.search import RejectSearch
 from etl_pipeline.model.rejects import STATES, Selection, State, StoredReject
@@ -20,7 +20,7 @@ _Id = Annotated[int | None, Query(ge=1, lt=2**63)]
 
 
 def _selection(
-    context: Visiting,
+    context: RequestContextDep,
     status: State = "quarantined",
     cause: _Text = "",
     run: _Text = "",
@@ -31,7 +31,7 @@ def _selection(
     return Selection(source=context.job.source.name, status=status, up_to=up_to).narrowed(**given)
 
 
-def _reject(context: Visiting, reject_id: Annotated[int, Path(ge=1, lt=2**63)]) -> StoredReject:
+def _reject(context: RequestContextDep, reject_id: Annotated[int, Path(ge=1, lt=2**63)]) -> StoredReject:
     selection = Selection(source=context.job.source.name, ids=(reject_id,))
     with context.environment.connect() as database:
         for reject in RejectSearch(database, context.environment.pipeline.name).each(selection):
@@ -44,7 +44,7 @@ TheReject = Annotated[StoredReject, Depends(_reject)]
 
 
 @router.get("/rejects")
-def listing(context: Visiting, selection: Selected, past: _Id = None) -> Response:
+def listing(context: RequestContextDep, selection: Selected, past: _Id = None) -> Response:
     with context.environment.connect() as database:
         search = RejectSearch(database, context.environment.pipeline.name)
         causes = search.causes(Selection(source=selection.source))
@@ -55,7 +55,7 @@ def listing(context: Visiting, selection: Selected, past: _Id = None) -> Respons
 
 
 @router.get("/rejects/{reject_id}")
-def one(context: Visiting, reject: TheReject) -> Response:
+def one(context: RequestContextDep, reject: TheReject) -> Response:
     with context.environment.connect() as database:
         values = starting_values(
             context.job, Ledger(database, context.environment.pipeline.name, context.name), reject

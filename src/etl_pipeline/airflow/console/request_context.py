@@ -97,7 +97,6 @@ def _request_context(request: Request, user: GetUserDep, dag_id: str) -> Request
 
 
 RequestContextDep = Annotated[RequestContext, Depends(_request_context)]
-Visiting = RequestContextDep  # The name that rejects.py and changes.py still import.
 
 
 @cache
