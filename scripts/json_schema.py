@@ -5,5 +5,8 @@ import json
 from etl_pipeline import Pipeline
 
 if __name__ == "__main__":
-    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    print(json.dumps(dialect | Pipeline.model_json_schema(), indent=2))
+    schema = Pipeline.model_json_schema()
+    # `defaults` takes any setting of a source, and may give the one that is required.
+    del schema["$defs"]["Source"]["required"], schema["$defs"]["Defaults"]
+    schema["properties"]["defaults"] |= {"$ref": "#/$defs/Source", "default": {}}
+    print(json.dumps({"$schema": "https://json-schema.org/draft/2020-12/schema"} | schema, indent=2))

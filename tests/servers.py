@@ -104,6 +104,31 @@ def serving(port, *command, **options):
 
 
 @contextmanager
+def pgbouncer(postgres, *settings):
+    """In front of that server. Gives a function from a database's name to its URL there."""
+    with tempfile.TemporaryDirectory(prefix="etl-pgbouncer-") as folder:
+        port, users, config = free_port(), Path(folder, "users"), Path(folder, "pgbouncer.ini")
+        users.write_text(f'"etl" "{PASSWORD}"\n')
+        lines = [
+            "[databases]",
+            f"* = host=127.0.0.1 port={postgres.port}",
+            "[pgbouncer]",
+            f"listen_port={port}",
+        ]
+        lines += [
+            "listen_addr=127.0.0.1",
+            "unix_socket_dir=",
+            "auth_type=scram-sha-256",
+            f"auth_file={users}",
+        ]
+        config.write_text("\n".join([*lines, *settings]))
+        if user := "nobody" if os.geteuid() == 0 else None:
+            shutil.chown(folder, user)
+        with serving(port, program("pgbouncer"), config, user=user):
+            yield lambda database: f"postgresql://etl:{PASSWORD}@127.0.0.1:{port}/{database}"
+
+
+@contextmanager
 def mariadb_server(*options):
     """Gives its port. The user is etl."""
     with tempfile.TemporaryDirectory(prefix="etl-mariadb-") as folder:

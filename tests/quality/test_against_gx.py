@@ -12,7 +12,7 @@ from great_expectations.expectations import expectation, registry
 from etl_pipeline.model import limits
 
 # Great Expectations trips this when it lists the failing values of a pair of timestamps.
-pytestmark = pytest.mark.filterwarnings("ignore::pandas.errors.PandasChangeWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
 
 TABLE = """\
 kind,n,m,x,s,t,j,d,at,until,ok

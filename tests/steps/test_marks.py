@@ -327,3 +327,22 @@ def test_a_database_column_of_another_type_is_held_and_not_forced(project):
     assert "change id from integer to text" in project.run().error
     project.migrate()
     assert (project.run().status, sorted(project.values("id"))) == ("succeeded", ["12", "12.0"])
+
+
+def test_initial_is_where_the_first_run_a_lookback_and_a_full_refresh_start(project):
+    project.configure(key="id", incremental={"column": "id", "initial": 5, "lookback": 10})
+    assert "behind the mark, 5" in project.load("id\n4\n5\n").all_warnings[0]
+    project.load("id\n3\n6\n")
+    assert project.values("id") == [5, 6]
+    assert (project.run(full_refresh=True).watermark, project.values("id")) == ("6", [5, 6])
+
+
+def test_an_initial_of_another_type_is_refused(local):
+    assert "incremental.initial is" in local.refusal(
+        "id\n1\n", incremental={"column": "id", "initial": "2025-01-01"}
+    )
+
+
+def test_a_variable_that_cannot_be_set_is_a_warning(local):
+    result = local.load("id\n1\n", incremental={"column": "id", "variable": "mark"})
+    assert (result.watermark, "Variable mark did not get the mark" in result.warnings[0]) == ("1", True)

@@ -1,28 +1,59 @@
-"""The Airflow integration. `build_dags` and `build_console` are its public API."""
+"""The Airflow integration. These functions are its public API.
+
+Each imports its own module when it is called, so that the command line can use this package's connections
+without loading Airflow.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from airflow.plugins_manager import AirflowPlugin
-    from airflow.sdk import DAG
+    from airflow.sdk import DAG, Asset, TaskGroup
 
-__all__ = ["build_console", "build_dags"]
+__all__ = ["build_console", "build_dags", "source_task_group", "table_asset"]
 
 
-def build_dags(folder: str | PathLike[str]) -> dict[str, DAG]:
+def build_dags(
+    folder: str | PathLike[str], *, default_args: Mapping[str, Any] | None = None
+) -> dict[str, DAG]:
     """A DAG for each source, and one for the transforms, of each pipeline file under `folder`, by id.
 
     In a DAG file, write `globals().update(build_dags(folder))`. A broken pipeline file raises nothing:
-    it gives one DAG, tagged `config-error`, that shows the message.
+    it gives one DAG, tagged `config-error`, that shows the message. `default_args` are Airflow's, and yield
+    to what a pipeline file states.
     """
-    # Imported here, so that the command line can use this package's connections without loading Airflow.
     from etl_pipeline.airflow.factory import dags_in
 
-    return dags_in(Path(folder))
+    return dags_in(Path(folder), default_args or {})
+
+
+def source_task_group(
+    pipeline_file: str | PathLike[str], source: str, *, group_id: str | None = None
+) -> TaskGroup:
+    """Put a source's tasks in the DAG that is being defined. `group_id` is by default the source's name.
+
+    The tasks after the group run once it has loaded, or has found nothing new. Raises `ConfigError`.
+    """
+    from etl_pipeline.airflow.folder import read_file
+    from etl_pipeline.airflow.source_group import source_group
+
+    pipeline = read_file(pipeline_file)
+    return source_group(pipeline, pipeline.source(source), group_id or source)
+
+
+def table_asset(pipeline_file: str | PathLike[str], name: str) -> Asset:
+    """The asset of a source's or a transform's table, to schedule a DAG on. Raises `ConfigError`."""
+    from etl_pipeline.airflow.assets import asset_of
+    from etl_pipeline.airflow.folder import read_file
+
+    pipeline = read_file(pipeline_file)
+    is_transform = name in (each.name for each in pipeline.transforms) and name not in pipeline.sources
+    return asset_of(pipeline, name if is_transform else pipeline.source(name).table)
 
 
 def build_console(folder: str | PathLike[str]) -> type[AirflowPlugin]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, Any
 
+from etl_pipeline.airflow import metadata
 from etl_pipeline.model.connections import Login
 from etl_pipeline.model.errors import ConfigError
 
@@ -17,6 +18,10 @@ if TYPE_CHECKING:
 
 class AirflowConnections:
     """Airflow is imported only when a connection is asked for."""
+
+    variable = staticmethod(metadata.variable)
+    set_variable = staticmethod(metadata.set_variable)
+    paused_dags = staticmethod(metadata.paused_dags)
 
     def __init__(self) -> None:
         self._s3_clients: dict[str | None, Any] = {}  # Cached, because a boto3 client is slow to create.
@@ -65,7 +70,7 @@ class AirflowConnections:
             from airflow.providers.ssh.hooks.ssh import SSHHook
 
             try:
-                hook = SSHHook(conn_id, no_host_key_check=False, conn_retry_attempts=1)
+                hook = SSHHook(conn_id, conn_retry_attempts=1)
             except ValueError as error:
                 raise ConfigError(f'The connection "{conn_id}" cannot be used: {error}') from None
         if host and host.lower() != hook.remote_host.lower():
@@ -73,7 +78,8 @@ class AirflowConnections:
                 f'path names the host {host}, and the connection "{conn_id}" has {hook.remote_host}. '
                 "Write sftp:///folder/file to leave the host to the connection."
             )
-        hook.allow_host_key_change, hook.conn_timeout = False, hook.conn_timeout or 30
+        hook.no_host_key_check = hook.allow_host_key_change = False
+        hook.conn_timeout = hook.conn_timeout or 30
         client: paramiko.SSHClient = hook.get_conn()
         return client
 
@@ -90,7 +96,8 @@ def _resolving(conn_id: str, package: str) -> Iterator[None]:
         from airflow.sdk.exceptions import AirflowNotFoundException
 
         try:
-            yield
+            with metadata.saved_connections():
+                yield
         except AirflowNotFoundException:
             raise ConfigError(
                 f'Airflow has no connection "{conn_id}". Add it, or set AIRFLOW_CONN_{conn_id.upper()}.'

@@ -54,7 +54,7 @@ def describe_transforms(pipeline: Pipeline) -> str:
         paragraphs += [
             f"#### {_text(transform.name)}",
             _text(transform.description),
-            _block(pipeline.sql(transform)),
+            _block(transform.sql or pipeline.sql(transform)),
         ]
     return "\n\n".join(filter(None, paragraphs))
 

@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
+from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
-from airflow.sdk import DAG, get_parsing_context, task
+from airflow.sdk import DAG, EventsTimetable, get_parsing_context, task, timezone
 from airflow.sdk.exceptions import AirflowFailException
 
+from etl_pipeline.airflow.arguments import DEFAULT_START_DATE, TAG
 from etl_pipeline.airflow.docs import describe_error
-from etl_pipeline.airflow.folder import read_folder
+from etl_pipeline.airflow.folder import read_folder, remember_owners
+from etl_pipeline.airflow.metadata import dag_tags
 from etl_pipeline.airflow.source_dag import source_dag
 from etl_pipeline.airflow.transforms_dag import transforms_dag
 from etl_pipeline.airflow.watch_dag import watch_dag
@@ -19,40 +24,52 @@ from etl_pipeline.model.errors import ConfigError
 _CONFIG_ERROR_PREFIX = "etl-config-error-"
 
 
-def dags_in(folder: Path) -> dict[str, DAG]:
+def dags_in(folder: Path, default_args: Mapping[str, Any]) -> dict[str, DAG]:
     wanted = get_parsing_context().dag_id  # Inside a task, only its own DAG is worth building.
+    found = read_folder(folder, dag_tags if wanted else None)
+    if not wanted:
+        remember_owners(folder, found)
     # Build every DAG: the error behind a placeholder may only appear while its file's DAGs are built.
     if wanted and wanted.startswith(_CONFIG_ERROR_PREFIX):
         wanted = None
     dags: dict[str, DAG] = {}
-    for file, pipeline in read_folder(folder):
+    for file, pipeline in found.items():
         try:
             if isinstance(pipeline, Exception):
                 raise pipeline
-            built = [_dag(pipeline, *each) for each in pipeline.dag_ids.items() if wanted in (None, each[0])]
+            built = [
+                _dag(pipeline, *each, default_args)
+                for each in pipeline.dag_ids.items()
+                if wanted in (None, each[0])
+            ]
         except Exception as error:  # An exception here would disable every DAG of the folder.
             message = str(error) if isinstance(error, ConfigError) else f"{file}: {error!r}"
-            built = [_placeholder(file.relative_to(folder), message)]
+            built = [_placeholder(folder, file, message)]
         dags |= {dag.dag_id: dag for dag in built}
     return dags
 
 
-def _dag(pipeline: Pipeline, dag_id: str, name: str) -> DAG:
-    if not name:
-        return watch_dag(pipeline, dag_id)
-    return (
-        source_dag(pipeline, pipeline.sources[name]) if name in pipeline.sources else transforms_dag(pipeline)
-    )
+def _dag(pipeline: Pipeline, dag_id: str, name: str, default_args: Mapping[str, Any]) -> DAG:
+    if name in pipeline.sources:
+        dag = source_dag(pipeline, pipeline.sources[name], default_args)
+    else:
+        dag = transforms_dag(pipeline, default_args) if name else watch_dag(pipeline, dag_id, default_args)
+    dag.validate()  # type: ignore[no-untyped-call]
+    return dag
 
 
-def _placeholder(file: Path, message: str) -> DAG:
+def _placeholder(folder: Path, file: Path, message: str) -> DAG:
+    saved_at, file = datetime.fromtimestamp(file.lstat().st_ctime, UTC), file.relative_to(folder)
     dag = DAG(
         dag_id=_CONFIG_ERROR_PREFIX + re.sub(r"[^\w.-]+", "-", str(file))[:200],
         description=f"{file} cannot be read, so its sources are not loading.",
         doc_md=describe_error(message),
-        tags={"etl-pipeline", "config-error"},
-        schedule="@once",
-        is_paused_upon_creation=False,  # Its one run fails, which puts it on the dashboard in red.
+        tags={TAG, "config-error"},
+        # It runs each time that the file is saved, and fails, which puts it on the dashboard in red.
+        schedule=EventsTimetable([timezone.coerce_datetime(saved_at)], description="When the file is saved"),
+        start_date=DEFAULT_START_DATE,
+        catchup=True,
+        is_paused_upon_creation=False,
         auto_register=False,
     )
     with dag:

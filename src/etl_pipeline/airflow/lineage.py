@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from etl_pipeline.config import Source
 from etl_pipeline.config.lineage import inputs
-from etl_pipeline.config.pipeline import expand
+from etl_pipeline.config.variables import expand
 from etl_pipeline.model.results import BatchResult, RunResult
 from etl_pipeline.steps.job import Environment
 
@@ -47,7 +47,7 @@ def _lineage(environment: Environment, result: RunResult, _: object) -> Any:
         read = [InputDataset(*_origin(environment, source), inputFacets=_quality(result))]
         places = [] if source.is_lake_only else [(namespace, prefix + source.table)]
         places += (
-            [_folder(environment, f"{source.lake.path.rstrip('/')}/processed/{source.name}")]
+            [_folder(environment, f"{expand(source.lake.path).rstrip('/')}/processed/{source.name}")]
             if source.lake
             else []
         )

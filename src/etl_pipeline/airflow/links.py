@@ -21,13 +21,25 @@ def console_url() -> str | None:
     return base.rstrip("/") + PREFIX if urlsplit(base).netloc else None
 
 
+def planner_beside(task_id: str) -> str:
+    """The id of the `plan` task that belongs to another of a source's tasks."""
+    group, dot, _ = task_id.rpartition(".")
+    return f"{group}{dot}plan"
+
+
+def pages_path(dag_id: str, group_id: str = "") -> str:
+    """Below the console's root."""
+    return f"/dags/{quote(dag_id)}" + f"/groups/{quote(group_id, safe='')}" * bool(group_id)
+
+
 class _RunLink(BaseOperatorLink):
     page = ""
 
     def get_link(self, operator: Any, *, ti_key: Any) -> str:
-        planner = "plan" if operator.dag.has_task("plan") else operator.task_id
+        planner = ti_key.task_id if ti_key.task_id == "build" else planner_beside(ti_key.task_id)
         run_id = XCom.get_one(key="run_id", dag_id=ti_key.dag_id, task_id=planner, run_id=ti_key.run_id)
-        return f"{console_path()}/dags/{quote(ti_key.dag_id)}/runs/{run_id}/{self.page}" if run_id else ""
+        pages = console_path() + pages_path(ti_key.dag_id, ti_key.task_id.rpartition(".")[0])
+        return f"{pages}/runs/{run_id}/{self.page}" if run_id else ""
 
 
 class ReportLink(_RunLink):

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import logging
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
 from airflow.sdk import Context, get_current_context
 from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 
+from etl_pipeline.airflow.assets import asset_of, children_alias
 from etl_pipeline.airflow.connections import AirflowConnections
+from etl_pipeline.airflow.failures import retried_if_transient, stopping_on_sigterm
 from etl_pipeline.airflow.lineage import describe_to_openlineage
-from etl_pipeline.airflow.links import console_url
-from etl_pipeline.airflow.parts import children_alias, table_asset
+from etl_pipeline.airflow.links import console_url, planner_beside
 from etl_pipeline.config import Pipeline, Source
 from etl_pipeline.config.transforms import TRANSFORMS
 from etl_pipeline.model.batches import RunOptions
@@ -23,7 +23,6 @@ from etl_pipeline.model.errors import TransientError
 from etl_pipeline.model.results import Counts, RunResult
 from etl_pipeline.report.summary import summarise
 from etl_pipeline.steps.job import Environment, Job
-from etl_pipeline.steps.work_area import Terminated, raising_on_sigterm
 
 if TYPE_CHECKING:
     from etl_pipeline.steps.spooled import SpooledRun
@@ -35,14 +34,17 @@ log = logging.getLogger(__name__)
 class SourceTasks:
     pipeline: Pipeline
     source: Source
+    #: The id of their task group, in a DAG of the user's.
+    group_id: str = ""
 
+    @retried_if_transient
     def plan(self) -> list[int]:
         """Lists the files or queries the source, skips what has loaded, and pins the columns' types."""
         from etl_pipeline.steps.spooled import SpooledRun
 
         context = get_current_context()
-        with _stopping_on_sigterm():
-            run = SpooledRun.start(self._job, run_options(context))
+        with stopping_on_sigterm():
+            run = SpooledRun.start(self.job, self.options(context))
         context["ti"].xcom_push("run_id", run.plan.run_id)
         context["ti"].xcom_push("work_area", run.area)
         log.info(
@@ -55,26 +57,30 @@ class SourceTasks:
             _log_and_raise_on_error(self._load(run))
         return list(range(run.shard_count))
 
+    @retried_if_transient
     def extract(self, shard: int) -> int:
         """Reads a group of files as text, with line numbers."""
         run = self._run()
-        with _stopping_on_sigterm():
+        with stopping_on_sigterm():
             run.extract(shard)
         return shard
 
+    @retried_if_transient
     def validate(self, shard: int) -> None:
         """Types the rows, runs the expectations, and marks the bad rows."""
         run = self._run()
-        with _stopping_on_sigterm():
+        with stopping_on_sigterm():
             run.validate(shard)
 
+    @retried_if_transient
     def load(self) -> dict[str, Any]:
         """Commits each batch with its rejects and its ledger records. Fails if any batch does."""
         result = self._load(self._run())
-        describe_to_openlineage(get_current_context()["ti"].task, self._job.environment, result)
+        describe_to_openlineage(get_current_context()["ti"].task, self.job.environment, result)
         _log_and_raise_on_error(result)
         return result.summary()
 
+    @retried_if_transient
     def publish(self) -> None:
         """Brings the lake up to date, and emits the asset event of each table that the run changed."""
         run = self._run()
@@ -87,15 +93,16 @@ class SourceTasks:
         context = get_current_context()
         events, alias = context["outlet_events"], children_alias(self.pipeline, self.source)
         for table, replays in children.items():
-            events[alias].add(table_asset(self.pipeline, table), extra=_event_extra(replays))
+            events[alias].add(asset_of(self.pipeline, table), extra=_event_extra(replays))
         if result.changed_the_table:
-            events[table_asset(self.pipeline, self.source.table)].extra = _event_extra([result])
+            events[asset_of(self.pipeline, self.source.table)].extra = _event_extra([result])
         else:  # Airflow emits an event for each asset that is still among the outlets when the task ends.
             context["ti"].task.outlets = [alias]
 
+    @retried_if_transient
     def report(self) -> dict[str, Any]:
         """Writes the quality report and Data Docs, and sends the metrics and alerts, whatever happened."""
-        if not self._area:
+        if not (self._area or self._was_skipped):
             problem = "The run could not be planned. The log of its first task has the cause."
             _alert_failure(self.pipeline, self.source.name, problem)
         run = self._run()
@@ -112,20 +119,48 @@ class SourceTasks:
             _alert_failure(self.pipeline, self.source.name, "The run took longer than its run_timeout.")
 
     def _load(self, run: SpooledRun) -> RunResult:
-        with _stopping_on_sigterm():
+        with stopping_on_sigterm():
             try:
                 return run.load()
             except BaseException:  # The rest of the work area stays, for the next try.
-                shutil.rmtree(replace(self._job, area=run.area).scratch, ignore_errors=True)
+                shutil.rmtree(replace(self.job, area=run.area).scratch, ignore_errors=True)
                 raise
 
     @property
-    def _job(self) -> Job:
+    def job(self) -> Job:
         return Job(environment_of(self.pipeline), self.source)
 
     @property
+    def path_param(self) -> str:
+        """A user's DAG may have a `path` of its own, and several groups."""
+        return f"{self.group_id}_path" if self.group_id else "path"
+
+    def options(self, context: Context) -> RunOptions:
+        options, dag_run = run_options(context), context["dag_run"]
+        # The trigger form fills in the present moment as the logical date, so a recent one is no choice.
+        is_earlier = dag_run.logical_date and dag_run.logical_date < datetime.now(UTC) - timedelta(days=1)
+        return options.model_copy(
+            update={
+                "path": (context["params"].get(self.path_param) or "").strip() or None,
+                "trigger": "scheduled" if dag_run.run_type.value == "asset_triggered" else options.trigger,
+                "has_chosen_date": options.trigger == "manual" and bool(is_earlier),
+                "has_timetable": context["dag"].timetable.can_be_scheduled,
+            }
+        )
+
+    @property
+    def _planner(self) -> str:
+        return planner_beside(get_current_context()["ti"].task_id)
+
+    @property
+    def _was_skipped(self) -> bool:
+        ti = get_current_context()["ti"]
+        states = ti.get_task_states(ti.dag_id, task_ids=[self._planner], run_ids=[ti.run_id])
+        return states.get(ti.run_id) == {self._planner: "skipped"}
+
+    @property
     def _area(self) -> str | None:
-        area: str | None = get_current_context()["ti"].xcom_pull(task_ids="plan", key="work_area")
+        area: str | None = get_current_context()["ti"].xcom_pull(task_ids=self._planner, key="work_area")
         return area
 
     def _run(self) -> SpooledRun:
@@ -133,13 +168,14 @@ class SourceTasks:
 
         if not (area := self._area):
             raise AirflowSkipException("The run was never planned.")
-        return SpooledRun(self._job, area)
+        return SpooledRun(self.job, area)
 
 
 @dataclass(frozen=True)
 class TransformTasks:
     pipeline: Pipeline
 
+    @retried_if_transient
     def build(self) -> dict[str, Any]:
         """Builds every transform in one transaction, and writes the report."""
         from etl_pipeline.steps.build import build
@@ -170,17 +206,14 @@ def environment_of(pipeline: Pipeline) -> Environment:
 def run_options(context: Context) -> RunOptions:
     dag_run, params = context["dag_run"], context["params"]
     run_type = dag_run.run_type.value
+    # Only true itself counts: in a user's DAG, a param of the same name may hold the text "false".
+    flags = {name: params.get(name) is True for name in ("full_refresh", "force", "ignore_gates", "dry_run")}
     return RunOptions(
-        full_refresh=params["full_refresh"],
-        force=params.get("force", False),
-        ignore_gates=params.get("ignore_gates", False),
-        dry_run=params["dry_run"],
-        path=(params.get("path") or "").strip() or None,
         trigger=run_type if run_type in ("scheduled", "backfill") else "manual",
         dag_run_id=dag_run.run_id,
         interval_start=dag_run.data_interval_start,
         interval_end=dag_run.data_interval_end,
-    )
+    ).model_copy(update=flags)
 
 
 def _loaded_orphans(result: RunResult) -> dict[str, list[RunResult]]:
@@ -194,16 +227,6 @@ def _loaded_orphans(result: RunResult) -> dict[str, list[RunResult]]:
 
 def _event_extra(runs: list[RunResult]) -> dict[str, Any]:
     return {"run_id": runs[-1].run_id, **sum((run.counts for run in runs), Counts()).model_dump()}
-
-
-@contextmanager
-def _stopping_on_sigterm() -> Iterator[None]:
-    """Airflow's own handler only calls `on_kill`, so a step would run on until SIGKILL, and not clean up."""
-    try:
-        with raising_on_sigterm():
-            yield
-    except Terminated as error:  # The retry policy takes only this class, and a lost worker deserves a retry.
-        raise TransientError("The task was stopped by SIGTERM.") from error
 
 
 def _alert_failure(pipeline: Pipeline, name: str, problem: str) -> None:

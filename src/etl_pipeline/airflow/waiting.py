@@ -8,10 +8,9 @@ from typing import Any
 from airflow.providers.standard.triggers.temporal import DateTimeTrigger
 from airflow.sdk import BaseOperator, Context, timezone
 
-from etl_pipeline.airflow.tasks import environment_of, run_options
-from etl_pipeline.config import Pipeline, Source
+from etl_pipeline.airflow.failures import retried_if_transient
+from etl_pipeline.airflow.tasks import SourceTasks
 from etl_pipeline.model.errors import BatchError, TransientError
-from etl_pipeline.steps.job import Job
 
 _SHORTEST_PAUSE, _LONGEST_PAUSE = timedelta(seconds=15), timedelta(minutes=5)
 
@@ -22,16 +21,17 @@ class WaitForFile(BaseOperator):
     If the file is still missing, `plan` fails and not this task, so that the ledger records the failure.
     """
 
-    def __init__(self, *, pipeline: Pipeline, source: Source, **settings: Any) -> None:
+    def __init__(self, *, steps: SourceTasks, **settings: Any) -> None:
         super().__init__(**settings)
-        self._pipeline, self._source = pipeline, source
+        self._steps, self._source = steps, steps.source
         self.execution_timeout = None  # Airflow would count the time spent deferred against this timeout.
 
+    @retried_if_transient
     def execute(self, context: Context, event: object = None) -> None:
         from etl_pipeline.steps.plan.listing import is_overdue
 
         try:
-            if not is_overdue(Job(environment_of(self._pipeline), self._source), run_options(context)):
+            if not is_overdue(self._steps.job, self._steps.options(context)):
                 return
         except BatchError:
             return

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from etl_pipeline.cli.add import add
+from etl_pipeline.cli.adopt import adopt
 from etl_pipeline.cli.check import check
 from etl_pipeline.cli.init import init
 from etl_pipeline.cli.rejects import rejects
@@ -33,7 +34,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[run, rejects, undo, status, check, init, add],
+    commands=[run, rejects, undo, status, check, init, add, adopt],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="etl-pipeline")

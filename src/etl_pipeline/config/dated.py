@@ -1,7 +1,7 @@
 """Paths with a date in them, such as `landing/{{ ds }}/*.csv`.
 
-The placeholders are Airflow's. A file's date is parsed from its name, so only placeholders that can be parsed
-back into a date are supported.
+The placeholders are Airflow's, and `run_date`. A file's date is parsed from its name, so only placeholders
+that can be parsed back into a date are supported.
 """
 
 from __future__ import annotations
@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 _PLACEHOLDER = r"\{\{\s*(.*?)\s*\}\}"
-_SHORTHANDS = {"ds": "%Y-%m-%d", "ds_nodash": "%Y%m%d"}
-_FORMATTED = r"""(?:data_interval_start|logical_date)\.strftime\(\s*["']([^"']*)["']\s*\)"""
+_SHORTHANDS = {"ds": "%Y-%m-%d", "ds_nodash": "%Y%m%d", "run_date": "%Y-%m-%d", "run_date_nodash": "%Y%m%d"}
+_FORMATTED = r"""(?:data_interval_start|logical_date|run_date)\.strftime\(\s*["']([^"']*)["']\s*\)"""
 #: For each strftime code, its datetime field and a regex for its digits. Coarsest first.
 _CODES = {
     "%Y": ("year", "[12][0-9]{3}"),
@@ -31,6 +31,8 @@ _WILDCARDS = {"**/": "(?:.*/)?", "*": "[^/]*?", "?": "[^/]", "%%": "%"}
 class DatedPath:
     #: The path with strftime's codes in the place of its placeholders.
     pattern: str
+    #: Whether a run reads the date on which it is due, and not those of its data interval.
+    is_of_run_date: bool = False
 
     @classmethod
     def parse(cls, path: str) -> DatedPath | None:
@@ -38,9 +40,11 @@ class DatedPath:
         if "{{" not in path:
             return None
         pieces = re.split(_PLACEHOLDER, path)
-        dated = cls(
-            "".join(_codes(each) if at % 2 else each.replace("%", "%%") for at, each in enumerate(pieces))
-        )
+        kinds = {each.startswith("run_date") for each in pieces[1::2]}
+        if len(kinds) > 1:
+            raise ValueError("it can hold run_date or the data interval's date, but not both.")
+        coded = (_codes(each) if at % 2 else each.replace("%", "%%") for at, each in enumerate(pieces))
+        dated = cls("".join(coded), any(kinds))
         if "{{" in dated.pattern or dated._codes != list(_CODES)[: max(len(dated._codes), 1)]:
             raise ValueError("its date must have %Y, and then any of %m, %d, %H and %M with none left out.")
         return dated
@@ -98,7 +102,7 @@ def _codes(placeholder: str) -> str:
     codes = formatted[1] if formatted else _SHORTHANDS.get(placeholder)
     if not codes or set(re.findall("%.?", codes)) - set(_CODES):
         raise ValueError(
-            f"{{{{ {placeholder} }}}} is not understood. Use {{{{ ds }}}}, {{{{ ds_nodash }}}} or "
-            "{{ data_interval_start.strftime('%Y/%m/%d') }}, with %Y, %m, %d, %H and %M."
+            f"{{{{ {placeholder} }}}} is not understood. Use {{{{ ds }}}}, {{{{ ds_nodash }}}}, "
+            "{{ run_date }} or {{ data_interval_start.strftime('%Y/%m/%d') }}, with %Y, %m, %d, %H and %M."
         )
     return codes

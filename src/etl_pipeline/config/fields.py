@@ -4,20 +4,19 @@ from __future__ import annotations
 
 import re
 from datetime import UTC, datetime, timedelta
+from decimal import Decimal
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, SecretStr, model_validator
 
 from etl_pipeline.model.errors import did_you_mean
-from etl_pipeline.model.names import MAX_NAME_BYTES
+from etl_pipeline.model.names import MAX_NAME_BYTES, is_reserved
 
 # By format, the power of ten that turns its unit into microseconds.
 EPOCH_FORMATS = {"epoch_seconds": 6, "epoch_milliseconds": 3}
 SERIAL_FORMAT = "spreadsheet_serial"
 _SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400}
-_LEDGER_TABLES = "runs|batches|files|watermarks|rejects|reject_counts|lake_files|format"
-_RESERVED_TABLES = rf"pipeline_({_LEDGER_TABLES})|schema_versions|sqlite_.*|_.*"
 _DURATION = r"^(\d{1,9}) ?([smhd])$"
 
 
@@ -113,7 +112,7 @@ def _time_zone(name: str) -> str:
 
 
 def _table_name(name: str) -> str:
-    if re.fullmatch(_RESERVED_TABLES, name.lower()):
+    if is_reserved(name):
         raise ValueError(f"{name} is a reserved name.")
     return name.lower()  # So that it can be queried without quotes in PostgreSQL.
 
@@ -132,13 +131,22 @@ def _percentage(given: object) -> float:
 
 
 def _folder(given: str) -> str:
-    if not given or ("://" in given and not re.match(r"s3://[\w.-]+(/|$)", given)):
+    if not given or ("://" in given and not re.match(r"s3://([\w.-]|\$\{[^}]+\})+(/|$)|\$\{", given)):
         raise ValueError("must be a folder on disk, or s3://bucket/prefix.")
     return given
 
 
-def _one_or_many(given: object) -> object:
+def one_or_many(given: object) -> object:
     return given if isinstance(given, list | tuple) else [given]
+
+
+def with_floats(given: Any) -> Any:
+    """For values that are passed on to another library, which expects fractions as JSON gives them."""
+    if isinstance(given, dict):
+        return {key: with_floats(value) for key, value in given.items()}
+    if isinstance(given, list):
+        return [with_floats(value) for value in given]
+    return float(given) if isinstance(given, Decimal) else given
 
 
 Duration = Annotated[timedelta, BeforeValidator(parse_duration, json_schema_input_type=str)]
@@ -150,6 +158,6 @@ Percentage = Annotated[float, BeforeValidator(_percentage, json_schema_input_typ
 TimeFormat = Annotated[str, AfterValidator(_time_format)]
 TimeZone = Annotated[str, AfterValidator(_time_zone)]
 Secrets = Annotated[
-    tuple[SecretStr, ...], BeforeValidator(_one_or_many, json_schema_input_type=str | list[str])
+    tuple[SecretStr, ...], BeforeValidator(one_or_many, json_schema_input_type=str | list[str])
 ]
-Names = Annotated[tuple[str, ...], BeforeValidator(_one_or_many, json_schema_input_type=str | list[str])]
+Names = Annotated[tuple[str, ...], BeforeValidator(one_or_many, json_schema_input_type=str | list[str])]

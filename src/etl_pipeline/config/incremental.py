@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from datetime import timedelta
+import re
+from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, PlainSerializer, PlainValidator
+from pydantic import AfterValidator, BeforeValidator, PlainSerializer, PlainValidator
 
 from etl_pipeline.config.fields import Settings, TimeFormat, parse_duration
 
@@ -19,11 +20,30 @@ Lookback = Annotated[
 ]
 
 
+def parse_mark(given: str) -> str:
+    """As the ledger spells a mark. A time with no offset is in UTC."""
+    if re.fullmatch(r"-?[0-9]+", given := given.strip()):
+        return str(int(given))
+    try:
+        moment = datetime.fromisoformat(given)
+    except ValueError:
+        raise ValueError(
+            f'"{given:.80}" is not a mark. Write an integer, a date or a time, such as 2025-01-31T12:00:00Z.'
+        ) from None
+    if len(given) <= 10:
+        return moment.date().isoformat()
+    return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC).isoformat()
+
+
 class Incremental(Settings):
     column: str
     """The cursor: an integer, date or timestamp that grows as rows are added or changed."""
     lookback: Lookback = 0
     """How far behind the mark each run starts: a duration, or a number for an integer cursor."""
+    initial: Annotated[str, AfterValidator(parse_mark)] | None = None
+    """Where the first run and a full refresh start. Omitted: at the beginning."""
+    variable: str | None = None
+    """An Airflow Variable that gets a copy of the mark."""
     param: str | None = None
     """The request parameter that tells an API where to start."""
     end_param: str | None = None

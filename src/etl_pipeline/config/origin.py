@@ -31,6 +31,10 @@ _APPLIES_TO = {
 _SCHEMES = {"sql": ("postgresql", "postgres", "mysql", "mariadb", "sqlite"), "api": ("https", "http", "file")}
 
 
+def applies_to(setting: str, source_type: object) -> bool:
+    return source_type in _APPLIES_TO.get(setting, [source_type])
+
+
 def _encoding(name: str) -> str:
     try:
         io.TextIOWrapper(io.BytesIO(), encoding=name)
@@ -191,7 +195,8 @@ class Origin(Settings):
             raise ValueError("an api source needs url, conn_id or both.")
         for setting in ("query", "params", "url"):
             if re.search(
-                r"\{\{\s*(ds|ts|data_interval|logical_date|prev_|macros)", self._setting_text(setting)
+                r"\{\{\s*(ds|ts|run_date|data_interval|logical_date|prev_|macros)",
+                self._setting_text(setting),
             ):
                 raise SettingError("is not a template. For a run's window, set incremental.", setting)
         if self.header_row and not self.header:

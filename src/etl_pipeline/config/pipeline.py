@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
 from pathlib import Path
@@ -13,6 +13,7 @@ from typing import Any, Self
 
 from pydantic import Field, PrivateAttr
 
+from etl_pipeline.config.airflow_settings import AirflowSettings
 from etl_pipeline.config.cleaning import Cleaning, Deduplication
 from etl_pipeline.config.fields import Names, Settings
 from etl_pipeline.config.monitoring import Alerts, Metrics
@@ -23,6 +24,7 @@ from etl_pipeline.config.storage import Retention, Storage
 from etl_pipeline.config.target import Target
 from etl_pipeline.config.transforms import TRANSFORMS, Load, LoadTable, Transform
 from etl_pipeline.config.validated import Validated
+from etl_pipeline.config.variables import expand
 from etl_pipeline.model.errors import ConfigError, did_you_mean
 from etl_pipeline.model.names import snake_case
 
@@ -36,6 +38,12 @@ class About(Settings):
     """The DAGs' owner."""
     tags: Names = ()
     """Tags for the DAGs."""
+
+
+class Defaults(Settings):
+    """What is left of `defaults` once each source has taken its settings."""
+
+    airflow: AirflowSettings = AirflowSettings()
 
 
 @dataclass(frozen=True)
@@ -53,6 +61,8 @@ class Pipeline(Settings):
     """The pipeline's name and owner."""
     target: Target = Target()
     """The database that holds the tables and the ledger. Omitted: SQLite in var/."""
+    defaults: Defaults = Defaults()
+    """Settings for every source of this file."""
     sources: dict[str, Source] = Field(min_length=1)
     """The feeds to load, by name. Each becomes a DAG."""
     cleaning: Cleaning | None = None
@@ -75,9 +85,10 @@ class Pipeline(Settings):
     """Who is told when something is wrong."""
 
     _file: Path = PrivateAttr()
+    _locate: Callable[[str, tuple[str, ...]], str] = PrivateAttr()
 
     def model_post_init(self, context: Any) -> None:
-        self._file = context["file"]
+        self._file, self._locate = context["file"], context["locate"]
         for name, source in self.sources.items():
             source._name = name
 
@@ -96,22 +107,33 @@ class Pipeline(Settings):
     @property
     def var(self) -> Path:
         """The folder for everything that a run writes."""
-        return Path(os.environ.get("ETL_PIPELINE_VAR") or self.root / "var").absolute()
+        return var_folder(self.root)
 
     @property
     def sqlite_file(self) -> Path:
         return self.root / expand(self.target.path) if self.target.path else self.var / "warehouse.db"
 
+    def error(self, message: str, *setting: str) -> ConfigError:
+        """For a fault that shows only later. The message gets the setting's file and line."""
+        return ConfigError(self._locate(message, setting))
+
     def suite_file(self, suite: str) -> Path:
-        return self.root / "great_expectations" / "expectations" / f"{suite.removesuffix('.json')}.json"
+        return self._shipped(f"great_expectations/expectations/{suite.removesuffix('.json')}.json")
 
     def sql_file(self, transform: Transform) -> Path:
         name = str(transform.file).removeprefix("include/sql/").removesuffix(".sql")
-        return self.root / "include" / "sql" / f"{name}.sql"
+        return self._shipped(f"include/sql/{name}.sql")
+
+    def _shipped(self, name: str) -> Path:
+        """In the project root, else in dags/, which is all that some deployments ship, under any name."""
+        places = (folder / name for folder in (self.root, self.root / "dags", self.file.parent.parent))
+        return next((each for each in places if each.is_file()), self.root / name)
 
     def sql(self, transform: Transform) -> str:
+        if transform.sql:
+            return expand(transform.sql, keeps_unset=True)
         try:
-            return transform.sql or self.sql_file(transform).read_text(encoding="utf-8-sig")
+            return self.sql_file(transform).read_text(encoding="utf-8-sig")
         except (OSError, UnicodeError):
             raise ConfigError(f"Cannot read {self.sql_file(transform)} as UTF-8 text.") from None
 
@@ -163,7 +185,11 @@ class Pipeline(Settings):
         """Changes whenever the settings or suites of a source do, or with no source, of the transforms."""
         validated: Sequence[Validated] = [source] if source else self.transforms
         settings = [*validated, source.deduplication if source else self.load]
-        parts = [each.model_dump_json(exclude_defaults=True).encode() for each in settings if each]
+        parts = [
+            each.model_dump_json(exclude_defaults=True, exclude={"airflow"}).encode()
+            for each in settings
+            if each
+        ]
         parts += [self.suite_file(each.suite).read_bytes() for each in validated if each.suite]
         parts += [self.sql(each).encode() for each in self.transforms if not source]
         return hashlib.sha256(b"".join(parts)).hexdigest()
@@ -193,12 +219,5 @@ def project_root(file: Path) -> Path:
     return next((folder for folder in file.parents if (folder / "dags").is_dir()), file.parent)
 
 
-def expand(text: str) -> str:
-    """Fill each `${NAME}` from the environment. Done at the moment of use, so no model holds a secret."""
-
-    def look_up(match: re.Match[str]) -> str:
-        if not os.environ.get(match[1]):
-            raise ConfigError(f"The pipeline file uses ${{{match[1]}}}, which is not set in the environment.")
-        return os.environ[match[1]]
-
-    return re.sub(r"\$\{(\w+)\}", look_up, text)
+def var_folder(root: Path) -> Path:
+    return Path(os.environ.get("ETL_PIPELINE_VAR") or root / "var").absolute()

@@ -1,11 +1,15 @@
-"""Cron schedules, and the word for one in a DAG's id."""
+"""Schedules, and the word for one in a DAG's id."""
 
 from __future__ import annotations
 
 import re
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
+from typing import Annotated
 
 from croniter import CroniterBadDateError, croniter
+from pydantic import Field, PlainSerializer, PlainValidator
+
+from etl_pipeline.config.fields import Names, Settings
 
 _PRESETS = {
     "hourly": "0 * * * *",
@@ -28,6 +32,25 @@ _FREQUENCIES = {
 }
 
 
+class AssetSchedule(Settings):
+    assets: Names = Field(min_length=1)
+    """The names or URIs of Airflow assets. A run starts when each has had an event."""
+
+    def __str__(self) -> str:
+        return f"assets: {', '.join(self.assets)}"
+
+
+def _schedule(given: object) -> str | AssetSchedule:
+    return AssetSchedule.model_validate(given) if isinstance(given, dict) else to_cron(str(given))
+
+
+Schedule = Annotated[
+    str | AssetSchedule,
+    PlainValidator(_schedule, json_schema_input_type=str | AssetSchedule),
+    PlainSerializer(str),
+]
+
+
 def to_cron(schedule: str) -> str:
     """The five-field form of a cron string or a preset such as `@daily`."""
     cron = _PRESETS.get(schedule.lower().removeprefix("@"), " ".join(schedule.split()))
@@ -41,9 +64,9 @@ def to_cron(schedule: str) -> str:
     return cron
 
 
-def frequency(cron: str | None) -> str:
-    if cron is None:
-        return "manual"
+def frequency(cron: str | AssetSchedule | None) -> str:
+    if not isinstance(cron, str):
+        return "assets" if cron else "manual"
     for pattern, word in _FREQUENCIES.items():
         if match := re.fullmatch(pattern, cron.lower()):
             return match.expand(word)
@@ -51,9 +74,12 @@ def frequency(cron: str | None) -> str:
 
 
 def span(cron: str, moment: datetime, periods: int) -> timedelta:
-    """The length of `periods` consecutive periods of the schedule, from the one that contains `moment`."""
+    """The length of `periods` consecutive periods of the schedule, from the one that contains `moment`.
+
+    The schedule is read in the zone of `moment`.
+    """
     ticks = croniter(cron, moment)
     first = last = ticks.get_prev(datetime)
     for _ in range(periods):
         last = ticks.get_next(datetime)
-    return last - first
+    return last.astimezone(UTC) - first.astimezone(UTC)

@@ -5,10 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from datetime import date, timedelta
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import (
-    AfterValidator,
     Field,
     PrivateAttr,
     ValidationInfo,
@@ -16,6 +15,7 @@ from pydantic import (
     model_validator,
 )
 
+from etl_pipeline.config.airflow_settings import AirflowSettings
 from etl_pipeline.config.cleaning import Cleaning, Deduplication
 from etl_pipeline.config.column import ColumnSettings, Declaration
 from etl_pipeline.config.deletes import Deletes
@@ -24,13 +24,14 @@ from etl_pipeline.config.fields import (
     Names,
     SettingError,
     TableName,
+    TimeZone,
 )
 from etl_pipeline.config.formula import columns_in, parse_formula
 from etl_pipeline.config.gates import Gates
 from etl_pipeline.config.incremental import IncrementalField
 from etl_pipeline.config.lake import LakeField
 from etl_pipeline.config.origin import Origin
-from etl_pipeline.config.schedule import to_cron
+from etl_pipeline.config.schedule import Schedule
 from etl_pipeline.config.validated import Validated
 from etl_pipeline.model.names import column_name, cut, fold, snake_case
 from etl_pipeline.model.types import TEXT
@@ -70,8 +71,10 @@ class Source(Validated, Origin):
     deletes: Deletes | None = None
     """How the source says that a key is gone."""
 
-    schedule: Annotated[str, AfterValidator(to_cron)] | None = None
-    """Cron, in UTC, or a preset such as @daily. Omitted: triggered by hand."""
+    schedule: Schedule | None = None
+    """Cron, a preset such as @daily, or {assets: [NAME]}. Omitted: triggered by hand."""
+    schedule_timezone: TimeZone = "UTC"
+    """The zone of the schedule, and of the dates in path."""
     start_date: date | None = None
     """The first day that the schedule covers."""
     dag_id: str | None = Field(None, pattern=r"^[\w.-]+$", max_length=250)
@@ -84,6 +87,8 @@ class Source(Validated, Origin):
     """The longest that one task may take."""
     run_timeout: Duration = timedelta(hours=4)
     """The longest that a DAG run may take."""
+    airflow: AirflowSettings = AirflowSettings()
+    """Airflow's own arguments, such as pool, queue and on_failure_callback."""
 
     # From the pipeline file's other sections.
     _name: str = PrivateAttr("")
@@ -149,6 +154,12 @@ class Source(Validated, Origin):
     @property
     def cursor(self) -> str | None:
         return self.incremental.column if self.incremental else None
+
+    @property
+    def named_columns(self) -> list[str]:
+        """Those that a setting names."""
+        named = [*self.key, self.order_by, self.cursor, self.delete_marker, *self.columns]
+        return list(dict.fromkeys(filter(None, named)))
 
     @property
     def rereads(self) -> bool:

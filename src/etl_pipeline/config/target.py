@@ -19,7 +19,9 @@ class Target(Settings):
     url: SecretStr | None = None
     """A PostgreSQL URL. ${NAME} is read from the environment."""
     db_schema: Identifier | None = Field(None, alias="schema")
-    """The PostgreSQL schema for the tables and the ledger. Omitted: the connection's default."""
+    """The PostgreSQL schema for the tables. Omitted: the connection's default."""
+    ledger_schema: Identifier | None = None
+    """The PostgreSQL schema for the ledger and the undo data. Omitted: that of the tables."""
 
     @model_validator(mode="before")
     @classmethod

@@ -2,27 +2,17 @@
 
 from __future__ import annotations
 
-from decimal import Decimal
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, model_validator
 
-from etl_pipeline.config.fields import SettingError, Settings
-
-
-def _with_floats(given: Any) -> Any:
-    """An inline expectation gets its fractions as one in a suite's JSON file does."""
-    if isinstance(given, dict):
-        return {key: _with_floats(value) for key, value in given.items()}
-    if isinstance(given, list):
-        return [_with_floats(value) for value in given]
-    return float(given) if isinstance(given, Decimal) else given
+from etl_pipeline.config.fields import SettingError, Settings, with_floats
 
 
 class Validated(Settings):
     suite: str | None = None
     """The name of a suite in great_expectations/expectations/."""
-    expect: tuple[Annotated[dict[str, Any], AfterValidator(_with_floats)], ...] = ()
+    expect: tuple[Annotated[dict[str, Any], AfterValidator(with_floats)], ...] = ()
     """Inline expectations, with Great Expectations' own names and arguments."""
 
     @property

@@ -20,6 +20,7 @@ from etl_pipeline.conform.detection import (
 from etl_pipeline.conform.money import currency_of, explain_amounts, to_minor_units
 from etl_pipeline.conform.numbers import NumberSpelling, as_in_sheet, lost_in_float, to_number
 from etl_pipeline.conform.row_hash import canonical, digest, row_hash
+from etl_pipeline.conform.table_limits import find_misfits
 from etl_pipeline.conform.times import TimeSpelling, zone_of
 from etl_pipeline.conform.unavailable import with_plain_markers
 from etl_pipeline.conform.values import LEADING_ZERO, explain, non_finite, read_values
@@ -112,12 +113,24 @@ class Conformer:
                 unfit[name] = failed
             faults.append(Fault(Code.BAD_TYPE, name, failed.arg_true(), messages))
 
+            if column.adopted and (misfits := find_misfits(values[name], column)).any():
+                given = (values[name].cast(pl.String) if name in self._formulas else text[name]).filter(
+                    misfits
+                )
+                cause = f" does not fit the table's {column.adopted.sql_type}, and nothing is cut or rounded"
+                faults.append(Fault(Code.BAD_TYPE, name, misfits.arg_true(), quoted(given) + cause))
+                values[name] = values[name].to_frame().select(pl.when(~misfits).then(pl.first())).to_series()
+                unfit[name] = unfit[name] | misfits
             if self._decimals_are_floats and column.stored_type.kind == "decimal":
                 faults.append(_too_long_for_sqlite(values[name].alias(name)))
-            if self._settings(name).required or name in self._source.key:
+            if (
+                self._settings(name).required
+                or name in self._source.key
+                or (column.adopted and column.adopted.is_required)
+            ):
                 # Where values have types, an empty string is one, and can tell a row from the others.
                 needs_text = column.type.kind == "text" and (
-                    self._settings(name).required or not self._header.types
+                    self._settings(name).required or (name in self._source.key and not self._header.types)
                 )
                 is_empty = values[name].is_null() | (needs_text and values[name] == "")
                 missing = is_empty & ~unfit[name]

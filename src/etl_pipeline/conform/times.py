@@ -172,14 +172,15 @@ def _assemble(text: pl.Series, pattern: str) -> pl.Series:
         .then(hour % 12 + pl.when(half == "pm").then(12).otherwise(0))
         .otherwise(99)
     )
+    # Not `pl.format`, which panics on nulls in Polars 1.39.
     time = pl.concat_str(
-        pl.format("T{}:{}:{}", two_digits(hour), pl.col("minute"), two_digits(pl.col("second"))),
+        "T" + two_digits(hour) + ":" + pl.col("minute") + ":" + two_digits(pl.col("second")),
         "." + pl.col("fraction"),
         pl.when(pl.col("utc").is_not_null()).then(pl.lit("Z")),
         pl.col("hours") + ":" + two_digits(pl.col("minutes")),
         ignore_nulls=True,
     )
-    iso = pl.format("{}-{}-{}{}", "year", two_digits(month), two_digits(pl.col("day")), time)
+    iso = pl.col("year") + "-" + two_digits(month) + "-" + two_digits(pl.col("day")) + time
     return _only_iso(text.str.extract_groups(pattern).struct.unnest().select(iso).to_series())
 
 

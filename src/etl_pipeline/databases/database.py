@@ -13,9 +13,10 @@ import polars as pl
 
 from etl_pipeline.config import ColumnType, Pipeline
 from etl_pipeline.databases.statements import Sql, sql
+from etl_pipeline.model.batches import Column, TableColumn
 from etl_pipeline.model.connections import Connections
 from etl_pipeline.model.errors import PipelineError
-from etl_pipeline.model.names import index_name
+from etl_pipeline.model.names import index_name, is_reserved
 
 log = logging.getLogger(__name__)
 
@@ -66,12 +67,18 @@ class Database(ABC):
     #: The cheapest index for a column whose values grow as rows are added.
     range_index: ClassVar[str]
     placeholder: ClassVar[str]
+    #: A date or a time, however it is written, in a form that sorts by the time.
+    instant: ClassVar[str]
+    #: Lets an insert give a value to a column that numbers itself.
+    overriding: ClassVar[str]
     #: Whether a table can be filled first and given its primary key afterwards, which is quicker.
     adds_key_later: ClassVar[bool]
     decimals_are_floats: ClassVar[bool]
 
     #: The schema that the pipeline file names, if it does.
     schema: str | None = None
+    #: The one that it names for the ledger and our other tables.
+    ledger_schema: str | None = None
     #: Whether all that is done will be rolled back, so that it must take no lock that stops a reader.
     is_dry_run = False
     _depth = 0
@@ -136,6 +143,10 @@ class Database(ABC):
         self.is_dry_run = True
         return self.transaction(keep=False)
 
+    def schema_of(self, table: str) -> str | None:
+        """None for the schema of the user's tables."""
+        return self.ledger_schema if is_reserved(table) else None
+
     def sql_type(self, column_type: ColumnType) -> str:
         return self.types[column_type.kind].format(precision=column_type.precision, scale=column_type.scale)
 
@@ -171,6 +182,10 @@ class Database(ABC):
         if not (self.is_dry_run or self.has_table(name)):
             self._create_index(table, name, columns, only, is_range)
 
+    def ensure_unique(self, table: str, columns: Sequence[str]) -> None:
+        if not self.has_unique_index(table, columns):
+            self._create_unique_index(table, index_name(table, [*columns, "key"]), columns)
+
     def empty(self, table: str) -> None:
         self.allow_changes(table)
         self._delete_all(table)
@@ -198,6 +213,8 @@ class Database(ABC):
     @sql
     def drop(self, table: str) -> None: ...
     @sql
+    def _create_unique_index(self, table: str, index: str, columns: Sequence[str]) -> None: ...
+    @sql
     def _delete_all(self, table: str) -> None: ...
     @sql
     def _create_index(
@@ -206,8 +223,12 @@ class Database(ABC):
 
     # What a database may override.
 
-    def create_schema(self) -> None:
-        """Create whatever must exist before the first table can."""
+    def is_ready_for_ledger(self) -> bool:
+        return True
+
+    def creating_ledger(self) -> AbstractContextManager[None]:
+        """Creates what must exist before a table can. Inside, a new table is one of the ledger's."""
+        return nullcontext()
 
     def analyze(self, table: str, columns: Sequence[str]) -> None:
         """Tell the planner about a staging table, before it is joined on these columns."""
@@ -225,6 +246,10 @@ class Database(ABC):
     def can_retype(self, table: str, column: str) -> bool:
         return True
 
+    def count_misspelled(self, table: str, column: Column) -> int:
+        """How many of a column's times cannot be compared with those that `convert` writes."""
+        return 0
+
     def _streaming_cursor(self, statement: str, parameters: Sequence[Any]) -> Any:
         return self._cursor(statement, parameters)
 
@@ -237,6 +262,17 @@ class Database(ABC):
     @abstractmethod
     def columns(self, table: str) -> dict[str, str]:
         """Each column's SQL type, in their order. Empty if there is no such table."""
+
+    @abstractmethod
+    def describe(self, table: str) -> list[TableColumn]:
+        """The columns that can be written, of a table that somebody else created."""
+
+    @abstractmethod
+    def convert(self, table: str, columns: Sequence[TableColumn]) -> None:
+        """Give a temporary table's values the form that these columns of an adopted table have."""
+
+    @abstractmethod
+    def has_unique_index(self, table: str, columns: Sequence[str]) -> bool: ...
 
     @abstractmethod
     def result_types(self, table: str) -> dict[str, str]:

@@ -4,7 +4,8 @@ constraint {{ index_name(table, [link.column, link.table]) | name }} foreign key
 
 {# A dry run may have put a temporary table in a parent's place, which no foreign key can point to. #}
 {% macro create(table, definition, temporary) %}
-create {{ "temporary " if temporary }}table {{ table | name }} (
+{% set schema = not temporary and db.schema_of(table) -%}
+create {{ "temporary " if temporary }}table {{ schema | name ~ "." if schema }}{{ table | name }} (
     {%- for column, kind in definition.columns.items() %}
     {{ column | name }} {{ kind }}{{ " not null" if column in definition.not_null }}{{ "," if not loop.last }}
     {%- endfor %}
@@ -44,6 +45,8 @@ select exists (select 1 from {{ table | name }} where abs({{ column | name }}) >
 create {{ "unique" if only }} index {{ index | name }} on {{ table | name }}
 {{ (db.range_index if is_range else "({})").format(columns | names) }} {% if only %}where {{ only }}{% endif %}
 {% endmacro %}
+
+{% macro create_unique_index(table, index, columns) %}create unique index {{ index | name }} on {{ table | name }} ({{ columns | names }}){% endmacro %}
 
 {# For the other templates. #}
 

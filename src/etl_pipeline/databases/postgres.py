@@ -16,11 +16,14 @@ from psycopg.types.string import TextLoader
 from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_fixed
 
 from etl_pipeline.config import ColumnType, Pipeline
-from etl_pipeline.config.pipeline import expand
+from etl_pipeline.config.variables import expand
 from etl_pipeline.databases import postgres_client
 from etl_pipeline.databases.database import BUSY, Database, Encoded, TableDefinition
+from etl_pipeline.databases.postgres_schemas import Schemas
+from etl_pipeline.databases.postgres_types import table_column
 from etl_pipeline.databases.statements import Sql, sql
 from etl_pipeline.model import limits
+from etl_pipeline.model.batches import TableColumn
 from etl_pipeline.model.connections import Connections
 from etl_pipeline.model.errors import BatchError, LockError, TransientError
 from etl_pipeline.model.rows import INFINITE_TIMES, LINE
@@ -63,21 +66,38 @@ class Postgres(Database):
     float_text = "cast({} as text)"
     range_index = "using brin ({}) with (autosummarize = on)"
     placeholder = "${number}"
+    instant = "{}"
+    overriding = "overriding system value"
     adds_key_later = True
     decimals_are_floats = False
 
     def __init__(self, pipeline: Pipeline, connections: Connections, *, create: bool) -> None:
-        target, self.schema = pipeline.target, pipeline.target.db_schema
+        target = pipeline.target
+
+        def connect() -> psycopg.Connection[Any]:
+            if target.url:
+                return postgres_client.connect(expand(target.url.get_secret_value()), "target.url")
+            return connections.postgres(str(target.conn_id))
+
         with self._errors():
-            self._connection = (
-                postgres_client.connect(expand(target.url.get_secret_value()), "target.url")
-                if target.url
-                else connections.postgres(str(target.conn_id))
+            self._connection = connect()
+        try:
+            with self._errors():
+                self._connection.autocommit = True
+                self._connection.prepare_threshold = None  # Tables change shape between equal statements.
+                self._connection.adapters.register_loader("jsonb", TextLoader)
+                postgres_client.refuse_shared_session(self._connection, connect)
+            of_tables = (target.db_schema or "").lower() or self._current_schema() or "public"
+            self._schemas = Schemas(
+                self, pipeline.name, of_tables, (target.ledger_schema or "").lower() or of_tables
             )
-            self._connection.autocommit = True
-            self._connection.prepare_threshold = None  # Tables change shape between equal statements.
-            self._connection.adapters.register_loader("jsonb", TextLoader)
-        self._configure_session(f"{limits.LOCK_SECONDS}s")
+            self.ledger_schema = self._schemas.of_ledger if self._schemas.of_ledger != of_tables else None
+            self.schema = target.db_schema or (self.ledger_schema and of_tables)
+            self._configure_session(f"{limits.LOCK_SECONDS}s")
+            self._schemas.check()
+        except BaseException:
+            self.close()
+            raise
 
     def encode(self, rows: pl.DataFrame, types: Mapping[str, ColumnType]) -> Encoded:
         """In COPY's binary form, in which a jsonb value is its text after the byte 1."""
@@ -139,12 +159,27 @@ class Postgres(Database):
         if not (self.is_dry_run and self._shadow(table, with_rows=False)):
             super().empty(table)
 
-    def create_schema(self) -> None:
-        if self.schema and not self._has_schema():
-            self._add_schema()
+    def is_ready_for_ledger(self) -> bool:
+        return self._schemas.are_ready()
+
+    @contextmanager
+    def creating_ledger(self) -> Iterator[None]:
+        if self.schema:
+            self._schemas.create()
+        usual = self._swap_search_path([self.ledger_schema]) if self.ledger_schema else None
+        yield
+        if usual:
+            self._set_search_path(usual)
 
     def columns(self, table: str) -> dict[str, str]:
         return {name: kind for name, kind, _ in self._find_columns(table)}
+
+    def describe(self, table: str) -> list[TableColumn]:
+        return [table_column(*each) for each in self._describe(table)]
+
+    def convert(self, table: str, columns: Sequence[TableColumn]) -> None:
+        if cast := [each for each in columns if each.cast_to]:
+            self._retype(table, cast)
 
     def result_types(self, table: str) -> dict[str, str]:
         stated = self.columns(table).items()
@@ -156,7 +191,7 @@ class Postgres(Database):
 
     def address(self) -> tuple[str, str]:
         info = self._connection.info
-        return f"postgres://{info.host}:{info.port}", f"{info.dbname}.{self._current_schema()}."
+        return f"postgres://{info.host}:{info.port}", f"{info.dbname}.{self._schemas.of_tables}."
 
     def label(self) -> str:
         info, schema = self._connection.info, f", schema {self.schema}" if self.schema else ""
@@ -183,7 +218,11 @@ class Postgres(Database):
     def _shadow(self, table: str, *, with_rows: bool) -> bool:
         """False if the name stands for a temporary table already."""
         if is_new := not self._is_temporary(table):
-            self.command(*self.script(self._temporary_copy(table, self._current_schema(), with_rows)))
+            self.command(
+                *self.script(
+                    self._temporary_copy(table, self.schema_of(table) or self._schemas.of_tables, with_rows)
+                )
+            )
         return is_new
 
     def _begin(self, *, repeatable_read: bool) -> str:
@@ -203,6 +242,12 @@ class Postgres(Database):
     @sql
     def has_table(self, table: str) -> bool: ...
     @sql
+    def has_unique_index(self, table: str, columns: Sequence[str]) -> bool: ...
+    @sql
+    def _describe(self, table: str) -> list[tuple[str, str, str, str, bool, list[str] | None]]: ...
+    @sql
+    def _retype(self, table: str, columns: Sequence[TableColumn]) -> None: ...
+    @sql
     def can_retype(self, table: str, column: str) -> bool: ...
     @sql
     def analyze(self, table: str, columns: Sequence[str]) -> None: ...
@@ -219,11 +264,9 @@ class Postgres(Database):
     @sql
     def _lock_table(self, table: str) -> None: ...
     @sql
-    def _has_schema(self) -> bool: ...
+    def _swap_search_path(self, schemas: Sequence[str]) -> str: ...
     @sql
-    def _add_schema(self) -> None: ...
-    @sql
-    def _current_schema(self) -> str: ...
+    def _current_schema(self) -> str | None: ...
     @sql
     def _is_temporary(self, table: str) -> bool: ...
     @sql

@@ -11,7 +11,7 @@ select set_config(name, value, false) from (values
     ('standard_conforming_strings', 'on'), ('idle_in_transaction_session_timeout', '0'), ('jit', 'off'),
     ('tcp_keepalives_idle', '60'), ('tcp_keepalives_interval', '10'), ('tcp_keepalives_count', '6'),
     ('lock_timeout', coalesce(nullif(current_setting('lock_timeout'), '0'), {{ bind(lock_timeout) }}))
-    {% if db.schema %}, ('search_path', {{ bind(db.schema | lower | name) }}){% endif %}
+    {% if db.schema %}, ('search_path', {{ bind([db.schema | lower, db.ledger_schema] | select | names) }}){% endif %}
 ) settings (name, value)
 {% endmacro %}
 
@@ -25,21 +25,24 @@ select ours from (select setting as ours, reset_val from pg_settings where name 
 where set_config('search_path', concat_ws(', ', nullif(ours, ''), nullif(reset_val, '')), true) is not null
 {% endmacro %}
 
+{% macro swap_search_path(schemas) %}
+select usual from (select current_setting('search_path') as usual offset 0) earlier
+where set_config('search_path', {{ bind(schemas | names) }}, true) is not null
+{% endmacro %}
+
 {% macro set_search_path(path) %}select set_config('search_path', {{ bind(path) }}, true){% endmacro %}
 
 {% macro advisory(action, number) %}select pg_advisory_{{ action }}(cast({{ bind(number) }} as bigint)){% endmacro %}
 
 {% macro lock_table(table) %}lock table {{ table | name }} in access exclusive mode{% endmacro %}
 
-{% macro has_schema() %}select exists (select 1 from pg_namespace where nspname = {{ bind(db.schema | lower) }}){% endmacro %}
-
-{% macro add_schema() %}create schema {{ db.schema | lower | name }}{% endmacro %}
-
 {% macro current_schema() %}select current_schema(){% endmacro %}
+
+{% macro schema_of(table) %}coalesce(cast({{ bind(db.schema_of(table)) }} as name), current_schema()){% endmacro %}
 
 {% macro named(table) %}
 select c.oid from pg_class c join pg_namespace n on n.oid = c.relnamespace
-where c.relname = {{ bind(table) }} and n.nspname = current_schema()
+where c.relname = {{ bind(table) }} and n.nspname = {{ schema_of(table) }}
 {% endmacro %}
 
 {% macro has_table(table) %}select exists ({{ named(table) }}){% endmacro %}
@@ -58,7 +61,7 @@ select exists (
     select 1 from pg_class c
     where oid = {{ oid(table) }} and relreplident = 'd' and relpersistence = 'p'
       and not exists (select 1 from pg_index where indrelid = c.oid and indisprimary)
-      and exists (select 1 from pg_publication_tables where schemaname = current_schema() and tablename = c.relname)
+      and exists (select 1 from pg_publication_tables where schemaname = {{ schema_of(table) }} and tablename = c.relname)
 )
 {% endmacro %}
 
@@ -71,6 +74,32 @@ select exists (
 {% macro find_columns(table) %}
 select attname, format_type(atttypid, atttypmod), attnotnull from pg_attribute
 where attrelid = {{ oid(table) }} and attnum > 0 and not attisdropped order by attnum
+{% endmacro %}
+
+{# A domain counts as the type that it is made from. #}
+{% macro describe(table) %}
+select attname, format_type(t.oid, greatest(atttypmod, d.typtypmod)), t.typname, format_type(t.oid, -1), attnotnull or d.typnotnull,
+    (select array_agg(cast(enumlabel as text)) from pg_enum where enumtypid = t.oid)
+from pg_attribute join pg_type d on d.oid = atttypid join pg_type t on t.oid = coalesce(nullif(d.typbasetype, 0), d.oid)
+where attrelid = {{ oid(table) }} and attnum > 0 and not attisdropped and attgenerated = '' order by attnum
+{% endmacro %}
+
+{# A numeric of no stated size keeps the zeros that it is given. #}
+{% macro retype(table, columns) %}
+alter table {{ table | name }} {% for column in columns %}
+alter column {{ column.name | name }} type {{ column.cast_to }}
+using {{ "trim_scale" if column.cast_to == "numeric" }}(cast({{ column.name | name }} as {{ column.cast_to }})){{ "," if not loop.last }}
+{% endfor %}
+{% endmacro %}
+
+{% macro has_unique_index(table, columns) %}
+select exists (
+    select 1 from pg_index where indrelid = {{ oid(table) }} and indisunique and indimmediate and indisvalid and indpred is null
+      and indnkeyatts = {{ columns | length }} and indnkeyatts = (
+          select count(*) from pg_attribute
+          where attrelid = indrelid and attnum = any(indkey[0:indnkeyatts - 1]) and attname = any({{ bind(columns | list) }})
+      )
+)
 {% endmacro %}
 
 {# The primary key, and the foreign keys that we named. #}

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+import select
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from typing import Any
 
 import psycopg
@@ -45,6 +46,37 @@ def connect(url: str, setting: str) -> psycopg.Connection[Any]:
     settings.setdefault("connect_timeout", 30)
     settings.setdefault("application_name", "etl-pipeline")
     return psycopg.connect(**settings)
+
+
+def refuse_shared_session(
+    connection: psycopg.Connection[Any], connect: Callable[[], psycopg.Connection[Any]]
+) -> None:
+    """Raises `ConfigError` behind a pooler that lends out a session for each transaction.
+
+    Our locks, settings and temporary tables belong to the session. Call it before any of them is made.
+    """
+    first = _server_process(connection)
+    if first == connection.info.backend_pid:  # A pooler makes up the id that it tells its client.
+        return
+    seen = {first, _server_process(connection)}
+    with closing(connect()) as other:
+        # No answer means that the pool's one session is ours, and stays so.
+        is_lent = _server_process(other, seconds=2) in seen
+    if is_lent or len(seen | {_server_process(connection)}) > 1:
+        raise ConfigError(
+            "The target is behind a pooler in transaction or statement mode, which cannot hold a load's "
+            "lock. Connect to PostgreSQL itself, or to a pool with pool_mode = session."
+        )
+
+
+def _server_process(connection: psycopg.Connection[Any], seconds: float | None = None) -> int | None:
+    connection.pgconn.send_query(b"select pg_backend_pid()")
+    if not select.select([connection], [], [], seconds)[0]:
+        return None
+    answer, *_ = iter(connection.pgconn.get_result, None)
+    if answer.status != psycopg.pq.ExecStatus.TUPLES_OK:
+        raise psycopg.errors.error_from_result(answer)
+    return int(answer.get_value(0, 0) or 0)
 
 
 @contextmanager

@@ -14,13 +14,16 @@ from filelock import FileLock, Timeout
 
 from etl_pipeline.config import ColumnType, Pipeline
 from etl_pipeline.databases.database import BUSY, Database, Encoded, TableDefinition
+from etl_pipeline.databases.sqlite_types import table_column
 from etl_pipeline.databases.statements import Sql, sql
+from etl_pipeline.model.batches import Column, TableColumn
 from etl_pipeline.model.connections import Connections
 from etl_pipeline.model.errors import BatchError, ConfigError, TransientError
 from etl_pipeline.model.rows import INFINITE_TIMES
 
 _BUSY_SECONDS = 600
 _KEPT_AS = {"blob": "blob", "text": "text", "real": "real", "int": "bigint"}  # The first that occurs.
+_OUR_SPELLING = (" ", "+00:00")
 _MAY_PASS = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_FULL", "SQLITE_IOERR")
 
 
@@ -45,6 +48,8 @@ class Sqlite(Database):
     digest = "sha256({})"
     float_text = "nullif(quote({}), 'NULL')"  # A cast would keep 15 digits.
     range_index = "({})"
+    instant = "julianday({})"
+    overriding = ""
     adds_key_later = False
     decimals_are_floats = True
 
@@ -99,6 +104,24 @@ class Sqlite(Database):
     def columns(self, table: str) -> dict[str, str]:
         return dict(self._find_columns(table))
 
+    def describe(self, table: str) -> list[TableColumn]:
+        found = self._describe(table)
+        samples = [self._sample(table, name) for name, *_ in found]
+        return [table_column(*each, sample) for each, sample in zip(found, samples, strict=True)]
+
+    def convert(self, table: str, columns: Sequence[TableColumn]) -> None:
+        for each in (each for each in columns if each.time_spelling not in (None, _OUR_SPELLING)):
+            self._respell(table, each.name, each.time_spelling)
+
+    def count_misspelled(self, table: str, column: Column) -> int:
+        if not (column.type.is_time and column.adopted):
+            return 0
+        between, after = column.adopted.time_spelling or _OUR_SPELLING
+        date, time = "####-##-##", f"{between}##:##:##"
+        fractions = [""] + [".######"] * (column.adopted.second_decimals is None)
+        shapes = [date] if column.type.kind == "date" else [date + time + each + after for each in fractions]
+        return self._count_unlike(table, column.name, [each.replace("#", "[0-9]") for each in shapes])
+
     def result_types(self, table: str) -> dict[str, str]:
         """An expression has no type here, so its values are asked."""
         stated = self.columns(table)
@@ -143,6 +166,16 @@ class Sqlite(Database):
 
     @sql
     def has_table(self, table: str) -> bool: ...
+    @sql
+    def has_unique_index(self, table: str, columns: Sequence[str]) -> bool: ...
+    @sql
+    def _describe(self, table: str) -> list[tuple[str, str, bool]]: ...
+    @sql
+    def _sample(self, table: str, column: str) -> object: ...
+    @sql
+    def _respell(self, table: str, column: str, spelling: tuple[str, str] | None) -> None: ...
+    @sql
+    def _count_unlike(self, table: str, column: str, globs: Sequence[str]) -> int: ...
     @sql
     def _find_columns(self, table: str) -> list[tuple[str, str]]: ...
     @sql

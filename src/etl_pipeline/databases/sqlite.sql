@@ -6,6 +6,28 @@ select exists (select 1 from sqlite_master where name = {{ bind(table) }} collat
 
 {% macro find_columns(table) %}select name, lower(type) from pragma_table_info({{ bind(table) }}) order by cid{% endmacro %}
 
+{% macro describe(table) %}select name, lower(type), "notnull" from pragma_table_info({{ bind(table) }}) order by cid{% endmacro %}
+
+{% macro sample(table, column) %}
+select value from (select {{ column | name }} as value from {{ table | name }} limit 1000) where value is not null limit 1
+{% endmacro %}
+
+{% macro respell(table, column, spelling) %}
+update {{ table | name }} set {{ column | name }} = replace(replace({{ column | name }}, ' ', {{ bind(spelling[0]) }}), '+00:00', {{ bind(spelling[1]) }})
+{% endmacro %}
+
+{% macro count_unlike(table, column, globs) %}
+select count(*) from {{ table | name }} where {% for glob in globs %}{{ column | name }} not glob {{ bind(glob) }}{{ " and " if not loop.last }}{% endfor %}
+{% endmacro %}
+
+{# An integer primary key has no index of its own. #}
+{% macro has_unique_index(table, columns) %}
+{% set is_key %}count(*) = {{ columns | length }} and sum(name in ({{ columns | map("literal") | join(", ") }})) = count(*){% endset %}
+select (select {{ is_key }} from pragma_table_info({{ bind(table) }}) where pk) or exists (
+    select 1 from pragma_index_list({{ bind(table) }}) i where i."unique" and not i.partial and (select {{ is_key }} from pragma_index_info(i.name))
+)
+{% endmacro %}
+
 {% macro find_value_types(table, columns) %}
 select {% for column in columns %}group_concat(distinct typeof({{ column | name }})){{ ", " if not loop.last }}{% endfor %}
 from {{ table | name }}

@@ -205,8 +205,13 @@ def _parse(records: pl.Series, grammar: Grammar, width: int) -> tuple[pl.DataFra
         ragged[row.number - 2] = row.actual_columns
         return "skip"
 
-    positions = grammar.delimiter.join(map(str, range(width))) + "\n"
-    text = pl.concat([pl.Series([positions]), records]).str.join("").cast(pl.Binary).item()
+    types = dict.fromkeys(map(str, range(width)), pa.string())
+    text = (
+        pl.concat([pl.Series([grammar.delimiter.join(types) + "\n"]), records])
+        .str.join("")
+        .cast(pl.Binary)
+        .item()
+    )
     table = pyarrow.csv.read_csv(
         pa.BufferReader(text),
         pyarrow.csv.ReadOptions(use_threads=False, block_size=len(text) + 1),
@@ -217,7 +222,7 @@ def _parse(records: pl.Series, grammar: Grammar, width: int) -> tuple[pl.DataFra
             invalid_row_handler=skip_ragged,
         ),
         pyarrow.csv.ConvertOptions(
-            default_column_type=pa.string(), strings_can_be_null=True, null_values=[""], check_utf8=False
+            column_types=types, strings_can_be_null=True, null_values=[""], check_utf8=False
         ),
     )
     return pl.DataFrame(table), ragged

@@ -86,7 +86,7 @@ def _read_sheet(path: Path, name: str, sheet: str, stamp: tuple[int, int]) -> Sh
 
 def _as_text(is_number: pl.Series, string: pl.Series, number: pl.Series, elapsed: pl.Series) -> pl.Series:
     text, duration = pl.lit(string), pl.lit(elapsed)
-    clock = pl.format("{}{}", duration.dt.total_hours().cast(pl.String).str.zfill(2), text.str.slice(13))
+    clock = duration.dt.total_hours().cast(pl.String).str.zfill(2) + text.str.slice(13)
     cell = (
         pl.when(is_number)
         .then(number.cast(pl.String).str.strip_suffix(".0"))

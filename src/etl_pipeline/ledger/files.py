@@ -14,6 +14,9 @@ from etl_pipeline.databases.statements import sql
 from etl_pipeline.ledger.records import SourceRecords
 from etl_pipeline.model.batches import Delivery, Rename
 
+#: Stands for the batch of a file whose rows an adopted table had already.
+ADOPTED = "adopted"
+
 _KEY = ["fingerprint", "file", "pipeline", "source"]
 
 

@@ -18,6 +18,12 @@ _RECENT = 30
 RunFilter = Literal["any", "loads", "loads with rows", "up to date"]
 
 
+class Interval(Value):
+    interval_start: datetime
+    interval_end: datetime
+    dag_run_id: str | None
+
+
 class LatestLoad(Value):
     fingerprint: str
     table_name: str
@@ -83,13 +89,29 @@ class RunHistory(SourceRecords):
         """Whether a load was undone, and nobody has run the source by hand since."""
 
     @sql
+    def tries(self, run_id: str) -> list[str]:
+        """The ids of the runs of the same DAG run as this one, the newest first."""
+
+    @sql
     def known_runs(self, run_ids: Collection[str]) -> set[str]: ...
     @sql
     def unknown_writers(self, table: str, after: datetime | None, also_at: Collection[datetime]) -> set[str]:
         """The runs that the ledger lacks, and that wrote a row which was delivered at one of these times."""
 
     @sql
-    def scheduled_since(self) -> datetime | None: ...
+    def failed_intervals(self) -> list[Interval]:
+        """Those of the failed runs that no later run has made good."""
+
+    @sql
+    def failed_dates(self) -> set[datetime]:
+        """Those of the files that failed, and have not loaded since."""
+
+    @sql
+    def has_changed_since_build(self, builder: str) -> bool:
+        """Whether a run or an undo has changed the table since `builder` last began a run that succeeded."""
+
+    @sql
+    def first_scheduled_interval(self) -> Interval | None: ...
     @sql
     def latest_config_hash(self) -> str | None: ...
     @sql

@@ -51,6 +51,11 @@ select undone_at is not null and not exists (
 select max(undone_at) as undone_at from pipeline_runs where {{ of_source() }} and undone_at is not null
 {% endmacro %}
 
+{% macro tries(run_id) %}
+select run_id from pipeline_runs where {{ of_source() }}
+  and dag_run_id = (select dag_run_id from pipeline_runs where run_id = {{ bind(run_id) }}) order by start_time desc
+{% endmacro %}
+
 {% macro known_runs(run_ids) %}select run_id from pipeline_runs where run_id in ({{ run_ids | map("literal") | join(", ") }}){% endmacro %}
 
 {% macro unknown_writers(table, after, also_at) %}
@@ -59,8 +64,31 @@ where ({{ "_extracted_at > " ~ bind(after) if after else "1 = 1" }} {% if also_a
   and _pipeline_run_id is not null and not exists (select 1 from pipeline_runs r where r.run_id = t._pipeline_run_id)
 {% endmacro %}
 
-{% macro scheduled_since() %}
-select min(interval_start) from pipeline_runs where {{ of_source() }} and run_type = 'scheduled'
+{% macro intervals() %}
+select interval_start, interval_end, dag_run_id from pipeline_runs r where {{ of_source() }} and interval_start is not null
+{% endmacro %}
+
+{% macro first_scheduled_interval() %}{{ intervals() }} and run_type = 'scheduled' order by interval_start limit 1{% endmacro %}
+
+{% macro failed_intervals() %}
+{{ intervals() }} and status in ('FAILED', 'RUNNING') and not exists (
+    select 1 from pipeline_runs l where {{ of_source() }} and start_time > r.start_time and status = 'SUCCEEDED'
+      and l.interval_start = r.interval_start and l.interval_end = r.interval_end
+)
+{% endmacro %}
+
+{% macro failed_dates() %}
+select source_date from pipeline_batches f where {{ of_source() }} and status = 'FAILED' and source_date is not null
+  and not exists (select 1 from {{ committed() }} and b.end_time > f.start_time and b.file = f.file)
+{% endmacro %}
+
+{% macro has_changed_since_build(builder) %}
+select exists (select 1 from {{ committed() }} and end_time > built.at and rows_inserted + rows_updated + rows_deleted + rows_removed > 0)
+    or exists (select 1 from pipeline_runs where {{ of_source() }} and undone_at > built.at)
+from (
+    select coalesce(max(start_time), '1970-01-01') as at from pipeline_runs
+    where pipeline = {{ bind(this.pipeline) }} and source = {{ bind(builder) }} and status = 'SUCCEEDED'
+) built
 {% endmacro %}
 
 {% macro latest_config_hash() %}select config_hash from ({{ find_runs(1, none, "", "loads with rows") }}) latest{% endmacro %}

@@ -28,10 +28,9 @@ class Migrations:
 
     def apply(self) -> None:
         database = self.database
-        if self.stored_format() == FORMAT:
+        if self.stored_format() == FORMAT and database.is_ready_for_ledger():
             return
-        with database.lock("ledger"), database.transaction():
-            database.create_schema()
+        with database.lock("ledger"), database.transaction(), database.creating_ledger():
             for version in range(self.stored_format() + 1, FORMAT + 1):
                 database.command(*database.script(Sql(f"ledger/format_{version}.sql", "migration", self, {})))
                 database.put("pipeline_format", {"version": version, "applied_at": datetime.now(UTC)})

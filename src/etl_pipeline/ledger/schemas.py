@@ -4,21 +4,30 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pydantic import Field, Json
 
+from etl_pipeline.config.transforms import TRANSFORMS
 from etl_pipeline.databases.database import TableDefinition
 from etl_pipeline.databases.statements import Sql, sql
 from etl_pipeline.ledger.records import SourceRecords
-from etl_pipeline.model.batches import Column, Value
+from etl_pipeline.model.batches import Column, TableColumn, Value
 from etl_pipeline.model.errors import BatchError
 from etl_pipeline.model.names import cut, snake_case
 from etl_pipeline.model.rows import IS_CURRENT, LINEAGE
 from etl_pipeline.model.types import ColumnType
 
 Columns = list[dict[str, Any]]
+
+_OWNED_TABLES = [
+    "schema_versions",
+    *(
+        f"pipeline_{each}"
+        for each in ("runs", "batches", "files", "watermarks", "rejects", "reject_counts", "lake_files")
+    ),
+]
 
 
 @dataclass(frozen=True)
@@ -29,6 +38,8 @@ class Schema:
     key: tuple[str, ...] = ()
     #: Columns of our own beyond lineage, which only some sources have.
     extras: tuple[Column, ...] = ()
+    #: Of an adopted table: all its columns as they are now, also those that no file has fed. Else None.
+    adopted: Mapping[str, TableColumn] | None = None
 
     @classmethod
     def of(cls, columns: Iterable[Column], key: Sequence[str]) -> Schema:
@@ -55,8 +66,16 @@ class Schema:
         """In history a key has many rows, and only the current one is unique."""
         return () if self.is_history else self.key
 
+    @property
+    def restorable(self) -> set[str]:
+        """The columns that an undo brings back. A deleted row of an adopted table needs the user's too."""
+        return {*self.types, *(self.adopted or ())}
+
     def dump(self) -> Columns:
-        return [column.model_dump() for column in self.all_columns]
+        return [
+            each.model_dump(mode="json", exclude=None if each.adopted else {"adopted"})
+            for each in self.all_columns
+        ]
 
     def without(self, name: str) -> Schema:
         return Schema.of((each for each in self.all_columns if each.name != name), self.key)
@@ -73,12 +92,20 @@ class SchemaVersion(Value):
     columns: Json[Columns] = Field(default_factory=list)
     key_columns: Json[tuple[str, ...]] = ()
     has_table: bool = False
+    is_adopted: bool = False
+    table_columns: tuple[TableColumn, ...] = ()
 
     @property
     def pinned(self) -> Schema:
         """A table that was dropped binds its successor to nothing."""
         columns = (Column(**each) for each in self.columns)
-        return Schema.of(columns, self.key_columns) if self.has_table else Schema()
+        schema = Schema.of(columns, self.key_columns) if self.has_table else Schema()
+        is_adopted = self.is_adopted and self.has_table
+        return (
+            replace(schema, adopted={each.name: each for each in self.table_columns})
+            if is_adopted
+            else schema
+        )
 
 
 @dataclass(frozen=True)
@@ -94,15 +121,20 @@ class PendingMigration:
 class SchemaStore(SourceRecords):
     def latest(self, table: str) -> SchemaVersion:
         """Raises `BatchError` if the table is somebody else's."""
-        found = self._find(table) or SchemaVersion(pipeline=self.pipeline, source=self.source)
+        found = self.find(table) or SchemaVersion(pipeline=self.pipeline, source=self.source)
         if (found.pipeline, found.source) != (self.pipeline, self.source):
             raise BatchError(
                 f'The table {table} belongs to "{found.source}" of the pipeline "{found.pipeline}". '
-                "Use another table, or put those two names back."
+                "If the file or the source was renamed, run etl-pipeline adopt, or put those two names "
+                "back: the pipeline's is pipeline.name. Otherwise use another table."
             )
         if (has_table := self.database.has_table(table)) and not found.version:
-            raise BatchError(f"The table {table} exists, and is not one of ours. Drop it, or use another.")
-        return found.model_copy(update={"has_table": has_table})
+            advice = "Use another name." + " Or, to load into it as it is, run etl-pipeline adopt." * (
+                self.source != TRANSFORMS
+            )
+            raise BatchError(f"The table {table} exists, and is not one of ours. {advice}")
+        described = tuple(self.database.describe(table)) if has_table and found.is_adopted else ()
+        return found.model_copy(update={"has_table": has_table, "table_columns": described})
 
     def record(self, table: str, columns: Columns, key: Sequence[str], change: str, run_id: str) -> None:
         row = self._next(table, columns, key, change)
@@ -118,6 +150,13 @@ class SchemaStore(SourceRecords):
         drops_column = bool(database.columns(table).keys() - definition.columns.keys())
         return PendingMigration(change, (name, script + "\n"), drops_column)
 
+    def take_over(self, owner: SchemaVersion) -> None:
+        """Make all the records of the table's owner, which has been renamed, this source's."""
+        for table in _OWNED_TABLES:
+            self._rename_owner(table, owner)
+
+    @sql
+    def _rename_owner(self, table: str, owner: SchemaVersion) -> None: ...
     @sql
     def was_emptied(self, table: str) -> bool:
         """Whether we left the table with rows, and it now has none."""
@@ -127,11 +166,13 @@ class SchemaStore(SourceRecords):
     @sql
     def was_migrated(self, table: str, since_version: int) -> bool: ...
     @sql
-    def _find(self, table: str) -> SchemaVersion | None: ...
+    def find(self, table: str) -> SchemaVersion | None:
+        """The latest version, whoever owns the table."""
+
     @sql
     def _migration(self, statements: Sequence[str], row: Mapping[str, object]) -> Sql: ...
 
     def _next(self, table: str, columns: Columns, key: Sequence[str], change: str) -> dict[str, object]:
-        version = latest.version + 1 if (latest := self._find(table)) else 1
+        version = latest.version + 1 if (latest := self.find(table)) else 1
         schema = {"columns": json.dumps(columns), "key_columns": json.dumps(list(key))}
         return {"table_name": table, "version": version, "change": change, **schema}

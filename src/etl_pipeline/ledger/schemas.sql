@@ -1,4 +1,13 @@
-{% macro find(table) %}select * from schema_versions where table_name = {{ bind(table) }} order by version desc limit 1{% endmacro %}
+{% macro find(table) %}
+{% set versions %}from schema_versions where table_name = {{ bind(table) }}{% endset %}
+select *, coalesce((select change = 'adopt' {{ versions }} and change in ('adopt', 'create') order by version desc limit 1), 1 = 0) as is_adopted
+{{ versions }} order by version desc limit 1
+{% endmacro %}
+
+{% macro rename_owner(table, owner) %}
+update {{ table | name }} set pipeline = {{ bind(this.pipeline) }}, source = {{ bind(this.source) }}
+where pipeline = {{ bind(owner.pipeline) }} and source = {{ bind(owner.source) }}
+{% endmacro %}
 
 {% macro was_migrated(table, since_version) %}
 select exists (
@@ -13,7 +22,7 @@ select exists (
 -- Stored values that do not fit may be rounded or lost.
 begin;
 {%- if db.schema %}
-set local search_path to {{ db.schema | lower | name }};
+set local search_path to {{ [db.schema | lower, db.ledger_schema] | select | names }};
 {%- endif %}
 {%- for statement in statements %}
 {{ statement }};

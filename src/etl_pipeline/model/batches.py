@@ -9,13 +9,39 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Json
 
 from etl_pipeline.model.results import Spellings
-from etl_pipeline.model.types import TEXT, ColumnType, TypeField
+from etl_pipeline.model.types import TEXT, ColumnType, Kind, TypeField
 
 UNQUOTED = "+unquoted"
 
 
 class Value(BaseModel):
     model_config = ConfigDict(frozen=True)
+
+
+class TableColumn(Value):
+    """A column of an adopted table, as the database has it. We never change its type."""
+
+    name: str
+    sql_type: str
+    #: Ours that is nearest to it.
+    type: TypeField
+    #: The other kinds that it holds as they are.
+    also_holds: tuple[Kind, ...] = ()
+    #: The type that its text is, going by a sample, in a database that keeps times as text.
+    looks_like: TypeField | None = None
+    #: How such times are written: what stands between the date and the time, and after the time.
+    time_spelling: tuple[str, str] | None = None
+    #: The SQL type to which our staged values must be cast before they meet its own.
+    cast_to: str | None = None
+
+    # What a value must keep to, beyond `type`.
+    is_required: bool = False
+    max_length: int | None = None
+    #: Of an integer or a float that is smaller than ours.
+    bits: int | None = None
+    second_decimals: int | None = None
+    labels: tuple[str, ...] | None = None
+    pattern: str | None = None
 
 
 class Column(Value):
@@ -30,6 +56,8 @@ class Column(Value):
     mask: str | None = None
     #: False for one that goes to the lake alone.
     in_table: bool = True
+    #: Set in an adopted table that has the column.
+    adopted: TableColumn | None = None
 
     @property
     def stored_type(self) -> ColumnType:
@@ -189,6 +217,9 @@ class RunOptions(Value):
     #: Airflow's data interval, or --from and --to.
     interval_start: datetime | None = None
     interval_end: datetime | None = None
+    #: Whether somebody picked an earlier logical date for it, and whether its DAG has times to run at.
+    has_chosen_date: bool = False
+    has_timetable: bool = True
     #: Read just enough to learn the columns.
     is_trial: bool = False
 

@@ -1,7 +1,8 @@
-"""How the core reaches what a `conn_id` names, without importing Airflow."""
+"""How the core reaches what Airflow keeps, such as connections, without importing Airflow."""
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -42,6 +43,13 @@ class Connections(Protocol):
 
     def http(self, conn_id: str) -> tuple[requests.Session, str]:
         """A session with the connection's auth, headers and params, and its base URL."""
+
+    def variable(self, name: str) -> str | None: ...
+
+    def set_variable(self, name: str, value: str | None) -> None: ...
+
+    def paused_dags(self, dag_ids: Collection[str]) -> set[str]:
+        """Those that are known to be paused."""
 
 
 def as_boolean(option: object) -> bool | None:

@@ -13,6 +13,10 @@ MAX_NAME_BYTES = 63
 #: PostgreSQL keeps these for itself, quoted or not.
 SYSTEM_COLUMNS = frozenset({"cmax", "cmin", "ctid", "tableoid", "xmax", "xmin"})
 
+LEDGER_TABLES = (
+    r"pipeline_(runs|batches|files|watermarks|rejects|reject_counts|lake_files|format)|schema_versions"
+)
+
 _WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 
 
@@ -47,6 +51,11 @@ def cut(stem: str, suffix: str = "") -> str:
 def index_name(table: str, columns: Sequence[str]) -> str:
     """Its last part keeps it apart from every other, however much of the rest is cut."""
     return cut("_".join([table, "by", *columns]), f"_{zlib.crc32(repr((table, *columns)).encode()):08x}")
+
+
+def is_reserved(table: str) -> bool:
+    """Whether the name is kept for tables of our own, or the database's."""
+    return bool(re.fullmatch(rf"{LEDGER_TABLES}|sqlite_.*|_.*", table.lower()))
 
 
 def side_table(table: str, purpose: str) -> str:

@@ -17,7 +17,7 @@ from typing import Any
 from pydantic import BaseModel, SecretStr
 
 from etl_pipeline.config.monitoring import Alerts
-from etl_pipeline.config.pipeline import expand
+from etl_pipeline.config.variables import expand
 from etl_pipeline.model.errors import ConfigError, PipelineError
 from etl_pipeline.monitor.conditions import Condition
 from etl_pipeline.monitor.loggers import silence_loggers

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from etl_pipeline.config.monitoring import OpenTelemetry
-from etl_pipeline.config.pipeline import expand
+from etl_pipeline.config.variables import expand
 from etl_pipeline.model.errors import ConfigError, PipelineError
 from etl_pipeline.model.metrics import Metric
 from etl_pipeline.monitor.loggers import silence_loggers

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from etl_pipeline.config.code import import_code
 from etl_pipeline.config.lineage import inputs
 from etl_pipeline.conform.conformer import formulas
 from etl_pipeline.ledger import Ledger
@@ -30,6 +31,9 @@ def check(job: Job, *, offline: bool) -> list[str]:
         from etl_pipeline.quality.rules import read_rules  # Imports Great Expectations.
 
         rules = read_rules(job.pipeline, job.source)
+    for names in job.source.airflow.callbacks.values():
+        for name in names:
+            import_code(name, job.pipeline.root)
     if offline:
         return []
 

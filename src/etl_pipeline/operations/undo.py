@@ -14,7 +14,7 @@ from etl_pipeline.ledger.undo_records import CommittedBatch
 from etl_pipeline.model.errors import ConfigError, PipelineError, listed
 from etl_pipeline.model.rejects import Selection
 from etl_pipeline.steps.job import Environment, Job
-from etl_pipeline.steps.marks import later
+from etl_pipeline.steps.marks import copy_to_variable, later
 from etl_pipeline.steps.publish import publish
 from etl_pipeline.steps.validate.orphans import left_behind
 from etl_pipeline.write.undo_log import UndoLog, forget_undo_data
@@ -44,18 +44,20 @@ class Undone:
 def undo(environment: Environment, run_id: str, by: str, sources: Sequence[str] = ()) -> Undone:
     """The start of the id is enough. Raises `PipelineError`, with the reason, if it cannot be undone."""
     job = _find(environment, run_id, sources or [*environment.pipeline.sources, TRANSFORMS])
-    with environment.locked(job.source.name) as ledger, ledger.database.transaction():
-        batches, rejects = ledger.undo.batches_since(job.run_id), ledger.rejects
-        own = [each for each in batches if each.run_id == job.run_id]
-        if reason := _obstacle(job, ledger, own, [each for each in batches if each.run_id != job.run_id]):
-            raise PipelineError(f"The run {job.run_id} cannot be undone: {reason}")
-        restored, removed = _put_rows_back(ledger, own[0].table_name, job.run_id)
-        reopened = rejects.restore(job.run_id, by)
-        dropped = rejects.delete(rejects.ids(Selection(run_id=job.run_id)))
-        _put_mark_back(ledger, own[0])
-        _record_undo(ledger, own, by)
-        warnings = list(left_behind(job, ledger.database))
+    with environment.locked(job.source.name) as ledger:
+        with ledger.database.transaction():
+            batches, rejects = ledger.undo.batches_since(job.run_id), ledger.rejects
+            own = [each for each in batches if each.run_id == job.run_id]
+            if reason := _obstacle(job, ledger, own, [each for each in batches if each.run_id != job.run_id]):
+                raise PipelineError(f"The run {job.run_id} cannot be undone: {reason}")
+            restored, removed = _put_rows_back(ledger, own[0].table_name, job.run_id)
+            reopened = rejects.restore(job.run_id, by)
+            dropped = rejects.delete(rejects.ids(Selection(run_id=job.run_id)))
+            _put_mark_back(ledger, own[0])
+            _record_undo(ledger, own, by)
+            warnings = list(left_behind(job, ledger.database))
         mark = ledger.marks.value(job.source.cursor)
+        warnings += copy_to_variable(job.source, mark, job.connections)
     try:
         publish(job)
     except PipelineError as error:
@@ -118,8 +120,8 @@ def _put_rows_back(ledger: Ledger, table: str, run_id: str) -> tuple[int, int]:
     """Returns the table's rows that were put back, and those that were removed."""
     schema, (own, *beside) = ledger.schemas.latest(table).pinned, UndoLog.all_of(ledger.database, table)
     for log in beside:
-        log.restore(run_id, (), ())
-    counts = own.restore(run_id, schema.primary_key, schema.types)
+        log.restore(run_id, (), (), ())
+    counts = own.restore(run_id, schema.primary_key, schema.types, schema.restorable)
     ledger.schemas.note_rows(table, ledger.database.has_rows(table))
     return counts
 

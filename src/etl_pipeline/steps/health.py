@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from datetime import UTC, datetime, timedelta
 from typing import Literal
+from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel
 
 from etl_pipeline.config import Pipeline, Source
 from etl_pipeline.config.schedule import span
+from etl_pipeline.config.transforms import TRANSFORMS
 from etl_pipeline.ledger import Ledger
 from etl_pipeline.ledger.migrations import Migrations
 from etl_pipeline.model.errors import PipelineError
@@ -17,7 +19,7 @@ from etl_pipeline.model.results import PastRun
 from etl_pipeline.steps.freshness import staleness
 from etl_pipeline.steps.job import Environment
 
-Health = Literal["ok", "rejects", "late", "stale", "held", "failed", "new", "unknown"]
+Health = Literal["ok", "rejects", "late", "stale", "held", "paused", "behind", "failed", "new", "unknown"]
 
 
 class SourceStatus(BaseModel):
@@ -48,12 +50,15 @@ class SourceStatus(BaseModel):
 def registry(environment: Environment, sources: list[Source]) -> list[SourceStatus]:
     """A target that cannot be reached is no error here: its sources' health is unknown."""
     statuses = [_described(environment.pipeline, source) for source in sources]
+    scheduled = [each.dag_id for each in statuses if each.schedule]
+    paused = environment.connections.paused_dags(scheduled) if scheduled else set()
     try:
         with environment.connect() as database:
             for source, status in (
                 zip(sources, statuses, strict=True) if Migrations(database).stored_format() else ()
             ):
-                _fill_in(status, source, Ledger(database, environment.pipeline.name, source.name))
+                ledger = Ledger(database, environment.pipeline.name, source.name)
+                _fill_in(status, environment.pipeline, source, ledger, is_paused=status.dag_id in paused)
     except PipelineError as error:
         return [each.model_copy(update={"health": "unknown", "problem": str(error)}) for each in statuses]
     return statuses
@@ -68,9 +73,16 @@ def recent_runs(environment: Environment, source: str, before: datetime | None =
         )
 
 
+def tries_of_run(environment: Environment, source: str, run_id: str) -> list[str]:
+    with environment.reading(source, dry_run=True) as ledger:
+        return ledger.history.tries(run_id) if ledger else []
+
+
 def is_late(source: Source, up_to_date_at: datetime, periods: int) -> bool:
-    allowed = source.schedule and span(source.schedule, up_to_date_at, periods)
-    return isinstance(allowed, timedelta) and datetime.now(UTC) - up_to_date_at > allowed
+    if not isinstance(source.schedule, str):
+        return False
+    allowed = span(source.schedule, up_to_date_at.astimezone(ZoneInfo(source.schedule_timezone)), periods)
+    return datetime.now(UTC) - up_to_date_at > allowed
 
 
 def _described(pipeline: Pipeline, source: Source) -> SourceStatus:
@@ -83,11 +95,13 @@ def _described(pipeline: Pipeline, source: Source) -> SourceStatus:
         reads=source.label,
         target=pipeline.target.conn_id or pipeline.target.type,
         table=source.table,
-        schedule=source.schedule,
+        schedule=str(source.schedule) if source.schedule else None,
     )
 
 
-def _fill_in(status: SourceStatus, source: Source, ledger: Ledger) -> None:
+def _fill_in(
+    status: SourceStatus, pipeline: Pipeline, source: Source, ledger: Ledger, *, is_paused: bool
+) -> None:
     past, now = ledger.history, datetime.now(UTC)
     if not (runs := past.runs(2, only="loads")):
         return
@@ -104,8 +118,12 @@ def _fill_in(status: SourceStatus, source: Source, ledger: Ledger) -> None:
     problems: dict[Health, str | bool | None] = {
         "failed": ended is not None and ended.status == "FAILED" and ended.error,
         "held": not source.reads_files and past.awaits_a_person() and "A run was undone. Run it by hand.",
+        "paused": is_paused and f"Its DAG, {status.dag_id}, is paused.",
         "late": is_late(source, since, 2) and "No run has succeeded for twice its schedule.",
         "stale": (stale := staleness(source, status.newest_data)) and f"{stale[0].upper()}{stale[1:]}.",
+        "behind": bool(pipeline.transforms)
+        and past.has_changed_since_build(TRANSFORMS)
+        and f"The transforms lack its latest rows. Unpause {pipeline.transforms_dag_id}, and trigger it.",
         "rejects": status.open_rejects > 0 and f"The commonest cause is {causes[0].cause}.",
     }
     status.health = next((health for health in problems if problems[health]), "ok")

@@ -12,7 +12,7 @@ from uuid import uuid4
 
 from etl_pipeline import databases
 from etl_pipeline.config import Pipeline, Source
-from etl_pipeline.config.pipeline import expand
+from etl_pipeline.config.variables import expand
 from etl_pipeline.model.connections import Connections
 from etl_pipeline.storage import Store, open_store
 

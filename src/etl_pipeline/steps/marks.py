@@ -12,26 +12,30 @@ import polars as pl
 from etl_pipeline.config import ColumnType, Source
 from etl_pipeline.model import limits
 from etl_pipeline.model.batches import Batch, Delivery, RunOptions, Window
-from etl_pipeline.model.errors import BatchError
+from etl_pipeline.model.connections import Connections
+from etl_pipeline.model.errors import BatchError, PipelineError
 from etl_pipeline.model.results import Findings
 from etl_pipeline.model.rows import FILE, LINE, ORIGINAL_HASH, REASONS
 
 
 def window_for(source: Source, options: RunOptions, mark: str | None) -> Window:
-    if not source.incremental or options.full_refresh:
+    if not source.incremental:
         return Window()
-    is_of_dates = bool(mark and len(mark) == 10 and mark[4] == "-")
+    initial, mark = source.incremental.initial, None if options.full_refresh else mark
+    is_of_dates = bool((known := mark or initial) and len(known) == 10 and known[4] == "-")
     if options.is_backfill:  # A dated path has chosen the files already.
         bounds = {"start": options.interval_start, "end": options.interval_end}
         return Window() if source.dated else Window(**bounds, is_of_dates=is_of_dates)
     if mark is None:
-        return Window()
+        return Window(start=_value(initial), is_of_dates=is_of_dates) if initial else Window()
     start, lookback = _value(mark), source.incremental.lookback
     if isinstance(start, int) and isinstance(lookback, int):
         start -= lookback
     elif isinstance(start, datetime) and isinstance(lookback, timedelta):
         start -= lookback
         start = start.replace(hour=0, minute=0, second=0) if is_of_dates else start
+    if initial and type(_value(initial)) is type(start) and later(initial, mark) == mark:
+        start = max(start, _value(initial))  # A lookback must not bring in what `initial` has left out.
     return Window(start=start, mark=mark, is_of_dates=is_of_dates)
 
 
@@ -46,6 +50,8 @@ def check_cursor(source: Source, cursor: ColumnType, window: Window) -> None:
     if lookback and isinstance(lookback, timedelta) != cursor.is_time:
         example = "a duration, such as 10m" if cursor.is_time else "a number"
         raise BatchError(f"The cursor {name} is of type {cursor}, so incremental.lookback must be {example}.")
+    if (initial := source.incremental.initial) and isinstance(_value(initial), datetime) != cursor.is_time:
+        raise BatchError(f"The cursor {name} is of type {cursor}, and incremental.initial is {initial}.")
     if window.start is not None and isinstance(window.start, datetime) != cursor.is_time:
         raise BatchError(
             f"A backfill is a span of time, and the cursor {name} is an integer. Run a full refresh."
@@ -88,6 +94,17 @@ def follow(source: Source, batch: Batch, rows: pl.DataFrame, findings: Findings)
     if (greatest := good[source.cursor].max()) is not None:
         mark = greatest.isoformat() if isinstance(greatest, date) else str(greatest)
         findings.mark = later(findings.mark, mark)
+
+
+def copy_to_variable(source: Source, mark: str | None, connections: Connections) -> list[str]:
+    """Call it with the source's lock, once the mark is committed. Returns a warning if it cannot be done."""
+    if name := source.incremental and source.incremental.variable:
+        try:
+            connections.set_variable(name, mark)
+        except Exception as error:  # Only our own messages are known to hold no secret.
+            cause = error if isinstance(error, PipelineError) else f"{type(error).__name__}."
+            return [f"The Variable {name} did not get the mark, which is safe in the ledger: {cause}"]
+    return []
 
 
 def later(one: str | None, other: str | None) -> str | None:

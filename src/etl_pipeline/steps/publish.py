@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import hashlib
-
-from etl_pipeline.destinations.lake import marker
+from etl_pipeline.destinations.lake import layout, marker
 from etl_pipeline.destinations.lake.moves import Mover
 from etl_pipeline.model.errors import PipelineError, TransientError
 from etl_pipeline.model.results import RunResult
@@ -53,5 +51,4 @@ def open_lake(job: Job) -> Mover:
     source, pipeline = job.source, job.pipeline
     assert source.lake
     conn_id = source.lake.conn_id or (source.conn_id if source.path.startswith("s3://") else None)
-    owner = f"{source.name}-{hashlib.sha256(pipeline.name.encode()).hexdigest()[:8]}"
-    return Mover(job.environment.store(source.lake.path, conn_id), owner)
+    return Mover(job.environment.store(source.lake.path, conn_id), layout.owner(pipeline.name, source.name))

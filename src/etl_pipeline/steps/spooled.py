@@ -27,7 +27,7 @@ from etl_pipeline.steps.job import Job, new_area
 from etl_pipeline.steps.monitor import monitor
 from etl_pipeline.steps.overlap import ahead
 from etl_pipeline.steps.publish import publish_run
-from etl_pipeline.steps.replay.orphans import adopt
+from etl_pipeline.steps.replay.orphans import replay_orphans
 from etl_pipeline.steps.spool import Spool
 from etl_pipeline.steps.validate import validate
 from etl_pipeline.storage.disk import disk
@@ -99,7 +99,7 @@ class SpooledRun:
 
     def load(self) -> RunResult:
         with self._own_folder():
-            result = adopt(self._job, load.load(self._job, self.plan, self._rows_of))
+            result = replay_orphans(self._job, load.load(self._job, self.plan, self._rows_of))
         # A batch that an earlier try committed comes back from the ledger, without its findings.
         earlier = {batch.id: batch for batch in self.result().batches if batch.status == "succeeded"}
         result.batches = [
@@ -141,7 +141,8 @@ class SpooledRun:
         return work_area.temporary(self._job) if self._shares_no_disk else nullcontext()
 
     def _batches(self, shard: int) -> list[Batch]:
-        ids = set(plan.shards(self.plan)[shard])
+        # A cleared run may plan fewer shards than before, and Airflow may yet run the tasks of the others.
+        ids = dict(enumerate(plan.shards(self.plan))).get(shard, [])
         return [batch for batch in self.plan.batches if batch.id in ids]
 
     def _extract(self, batches: Sequence[Batch]) -> None:

@@ -61,7 +61,9 @@ class Writer:
             return self._insert(write)
         self.database.allow_changes(write.table)
         if self.plan.is_undoable:
-            UndoLog(self.database, write.table).keep(self._touched(write), self.plan.run_id, self.plan.types)
+            UndoLog(self.database, write.table).keep(
+                self._touched(write), self.plan.run_id, self.plan.schema.after.restorable
+            )
         return self._update(write) if write.action == "update" else self._delete(write)
 
     def withdraw(self) -> int:

@@ -10,7 +10,7 @@
 
 {% macro insert(write) %}
 {% set columns = write.columns | reject("eq", "_pipeline_run_id") | list %}
-insert into {{ write.table | name }} ({{ columns | names }}, _pipeline_run_id)
+insert into {{ write.table | name }} ({{ columns | names }}, _pipeline_run_id) {{ db.overriding }}
 select s.{{ columns | map("alias") | join(", s.") }}, {{ bind(this.plan.run_id) }} from ({{ sql(write.rows) }}) s
 {% endmacro %}
 

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from etl_pipeline.config import ColumnType, Source
+from etl_pipeline.databases.database import Database
 from etl_pipeline.ledger.files import KnownFile
-from etl_pipeline.model.batches import Batch, Delivery, Replay
+from etl_pipeline.model.batches import Batch, Delivery, Replay, TableColumn
 from etl_pipeline.write.order import VersionOrder
 from etl_pipeline.write.schema_change import SchemaChange
 
@@ -35,6 +36,8 @@ class WritePlan:
     takes_fixes_back: bool
     #: It must not replace stored rows that the source has purged since they loaded.
     keeps_purged_rows: bool
+    #: Nor those that the table had when it was adopted.
+    keeps_adopted_rows: bool
     #: The stored rejects of which its rows are another attempt.
     retries: Replay | None
 
@@ -73,9 +76,19 @@ class WritePlan:
         return self.schema.after.types
 
     @property
+    def adopted_columns(self) -> dict[str, TableColumn]:
+        """Those of its columns that an adopted table has, in types of its own."""
+        return {each.name: each.adopted for each in self.schema.after.columns if each.adopted}
+
+    @property
     def meets_rows(self) -> bool:
         """Whether the table may hold rows that the batch has to be compared with."""
         return not (self.schema.is_new_table or self.replaces_table)
+
+    def staged_type(self, database: Database, name: str) -> str:
+        """The SQL type that a column has in the complete stage."""
+        adopted = self.adopted_columns.get(name)
+        return (adopted and adopted.cast_to) or database.sql_type(self.types[name])
 
     def absent_columns(self, delivery: Delivery) -> list[str]:
         """Those that neither this file nor a formula fills. In JSON, a key that is left out is a null."""

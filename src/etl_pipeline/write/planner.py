@@ -6,7 +6,7 @@ from datetime import datetime
 
 from etl_pipeline.config import Source
 from etl_pipeline.ledger import Ledger
-from etl_pipeline.ledger.files import FileStatus, KnownFile
+from etl_pipeline.ledger.files import ADOPTED, FileStatus, KnownFile
 from etl_pipeline.model.batches import Batch, Fix, Plan
 from etl_pipeline.model.errors import BatchError
 from etl_pipeline.write.consistency import refuse_emptied_table
@@ -41,6 +41,11 @@ def plan_write(ledger: Ledger, source: Source, run: Plan, batch: Batch, *, keeps
     if not schema.is_new_table and ledger.schemas.was_emptied(source.table):
         refuse_emptied_table(source, is_refresh=is_refresh, is_snapshot=batch.replaces_table)
     replaced, earlier_contents = _replaced_contents(ledger, source, batch)
+    if any(each.batch_id == ADOPTED for each in replaced):
+        raise BatchError(
+            f"{batch.label} has changed, and its earlier rows cannot be told from the other adopted ones. "
+            "Put it back as it was, or run a full refresh with --force."
+        )
     if replaced and not source.on_changed_file:
         raise BatchError(
             f"{batch.label} has changed since it loaded. Set on_changed_file: replace if it corrects "
@@ -68,6 +73,7 @@ def plan_write(ledger: Ledger, source: Source, run: Plan, batch: Batch, *, keeps
         keeps_purged_rows=bool(
             batch.replaces_table and source.incremental and not (source.reads_files or run.options.force)
         ),
+        keeps_adopted_rows=schema.is_adopted and not options.force,
         takes_fixes_back=is_refresh,
         retries=batch.replay,
         delivered_by=max(each.delivered_at for each in originals),

@@ -84,6 +84,14 @@ class Quarantine:
             rejects = rejects.with_columns(pl.coalesce(ORIGINAL_HASH, ROW_HASH).alias(ROW_HASH))
         return self.database.encode(rejects.select(*self._copied, **marks), self._types)
 
+    def complete(self) -> None:
+        """Call it once the rejects are copied. Their keys and versions are compared with the stage's."""
+        adopted = self.plan.adopted_columns
+        compared = [each for name, each in adopted.items() if name in self.plan.key]
+        if self.version in adopted:
+            compared.append(adopted[self.version].model_copy(update={"name": "_version"}))
+        self.database.convert(STAGED_REJECTS, compared)
+
     def store(self, stage: Stage) -> StoredRejects:
         """Store the batch's rejects, and resolve those that it replaces or corrects. Classify it first."""
         plan, replaced, taken_back = self.plan, 0, 0

@@ -111,7 +111,7 @@ select distinct r.id from {{ stage | name }} s
   and (select {{ is_older(plan.order, "v", "s") }}
       {% if keeps_orphans %}and (r.missing_parent is null or {{ is_older(plan.order, "s", "v", true) }}){% endif %} from (
       select r.delivered_at as _extracted_at, r.line as _source_line,
-      {% if this.version %}r.source_date as _source_date, cast(r.row_version as {{ db.sql_type(plan.types[this.version]) }}) as {{ this.version | name }}
+      {% if this.version %}r.source_date as _source_date, cast(r.row_version as {{ plan.staged_type(db, this.version) }}) as {{ this.version | name }}
       {% else %}{{ "coalesce(r.source_date, cast(r.row_version as " ~ time_type ~ "))" if plan.order.is_dated else "null" }} as _source_date
       {% endif %}
   ) v)

@@ -42,6 +42,9 @@ class SchemaChange:
             for each in given.columns
         )
         self.after = Schema.of([*self._before.all_columns, *placed, *given.extras], source.key)
+        #: Of an adopted table, the columns that it has already. Their types are the user's to change.
+        self._in_table = self._before.adopted or {}
+        self.after = replace(self.after, adopted=self._before.adopted)
         if not self.is_new_table and self._before.is_history != given.is_history:
             raise BatchError(
                 f"The table {source.table} cannot change to or from history. Set another table, "
@@ -54,14 +57,20 @@ class SchemaChange:
         self._held: list[tuple[str, Column | tuple[str, ...] | None, bool]] = []
 
         wanted = {column.name: column for column in self.after.columns}
-        for stored in self._before.columns:
+        for stored in () if self.is_adopted else self._before.columns:
             self._compare(stored, wanted[stored.name])
         if not self.is_new_table and set(self._before.key) != set(source.key):
             change = f"change the key from ({', '.join(self._before.key)}) to ({', '.join(source.key)})"
+            if self.is_adopted:
+                raise BatchError(f"To {change}, run etl-pipeline adopt again.")
             if self._may_rewrite:
                 self._applied.append(change)
             else:
                 self._held.append((change, None if self.after.is_history else source.key, True))
+
+    @property
+    def is_adopted(self) -> bool:
+        return self._before.adopted is not None
 
     @property
     def is_blocked(self) -> bool:
@@ -79,14 +88,14 @@ class SchemaChange:
 
     @property
     def added(self) -> list[str]:
-        known = {column.name for column in self._before.columns}
+        known = {column.name for column in self._before.columns} | self._in_table.keys()
         return [column.name for column in self.after.columns if column.name not in known]
 
     @property
     def changes(self) -> list[str]:
         """Those that `apply` makes."""
-        stored, types = self._before.types, self.after.types
-        known = {column.name for column in self._before.all_columns}
+        stored, types = {*self._before.types, *self._in_table}, self.after.types
+        known = {column.name for column in self._before.all_columns} | self._in_table.keys()
         new = (
             each
             for each in self.after.all_columns
@@ -96,7 +105,7 @@ class SchemaChange:
 
     def pending(self, absent: Sequence[str] = ()) -> list[PendingMigration]:
         """Against the table as it now is. `absent` names the columns that the source no longer has."""
-        if not (self._held or absent):
+        if self.is_adopted or not (self._held or absent):
             return []
         now = self._schemas.latest(self._table).pinned
 
@@ -112,13 +121,14 @@ class SchemaChange:
 
     def apply(self, run_id: str) -> None:
         """Alter the table, and record the new version."""
-        added = {name: kind for name, kind in self.after.types.items() if name not in self._before.types}
+        stored = {*self._before.types, *self._in_table}
+        added = {name: kind for name, kind in self.after.types.items() if name not in stored}
         if not self.is_new_table:
             self._database.add_columns(self._table, self._database.sql_types(added))
             if self._applied:
                 self._database.alter(self._table, self._definition(self.after))
-        if self.changes or self.is_new_table:
-            change = "create" if self.is_new_table else "; ".join(self.changes)
+        if self.changes or self.is_new_table or (self.is_adopted and self.after != self._before):
+            change = "create" if self.is_new_table else "; ".join(self.changes) or "follow the table"
             self._schemas.record(self._table, self.after.dump(), self.after.key, change, run_id)
             self.version += 1
 

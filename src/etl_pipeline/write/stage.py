@@ -69,11 +69,16 @@ class Stage:
             self.database.add_column(self.name, name, self.database.sql_type(self.plan.types[name]), value)
         if self.is_table:
             self._drop_defaults(list(self._shared))
+        self.database.convert(self.name, list(self.plan.adopted_columns.values()))
 
     @cached_property
     def may_have_repeats(self) -> bool:
         """Bad rows included. Equal keys have equal hashes, so most batches are spared a far slower sort."""
-        return self._identities.count() > 0
+        adopted = self.plan.adopted_columns  # A cast may make equal keys of two spellings.
+        return (
+            any(adopted[name].cast_to for name in self.plan.key if name in adopted)
+            or self._identities.count() > 0
+        )
 
     def allow_changes(self) -> None:
         """Call it before a staged row is updated or deleted. A new table may be published already."""
@@ -88,16 +93,23 @@ class Stage:
 
     def refuse_lost_values(self) -> None:
         """Raises `BatchError` if a column that somebody has altered would round or cut a staged value."""
-        database, actual = self.database, self.database.columns(self.plan.table)
-        for name, ours in database.sql_types(self.plan.types).items():
-            if (theirs := actual.get(name, ours)) != ours:
+        database, actual, adopted = (
+            self.database,
+            self.database.columns(self.plan.table),
+            self.plan.adopted_columns,
+        )
+        for name in self.plan.types:
+            ours = self.plan.staged_type(database, name)
+            is_checked = name in adopted and not adopted[name].cast_to  # Row by row, while it was validated.
+            if (theirs := actual.get(name, ours)) != ours and not is_checked:
                 columns = {"file": "text", "line": "bigint", "ours": ours, "theirs": theirs}
                 database.create("_converted", TableDefinition(columns), temporary=True)
                 self._convert(name)
+                state, way = ("is", "to") if name in adopted else ("has been altered to", "back to")
                 for file, line, value in self._first_lost(ours):
                     raise BatchError(
                         f'{file}, line {line}: {name} has "{value:.80}", which would be changed, since that '
-                        f"column of {self.plan.table} has been altered to {theirs}. Alter it back to {ours}."
+                        f"column of {self.plan.table} {state} {theirs}. Alter it {way} {ours}."
                     )
                 database.drop("_converted")
 
@@ -105,7 +117,7 @@ class Stage:
         """How many stored rows have a cursor before every staged row's, and no staged copy of their key."""
         plan, stored = self.plan, self.database.columns(self.plan.table)
         compared = {name: plan.types[name] for name in (str(plan.source.cursor), *plan.key)}
-        is_comparable = self.database.sql_types(compared).items() <= stored.items()
+        is_comparable = plan.schema.is_adopted or self.database.sql_types(compared).items() <= stored.items()
         return self._count_purged(stored) if is_comparable and not self.is_table else 0
 
     def become_table(self) -> int:
@@ -118,6 +130,8 @@ class Stage:
     def lines(self, rows: Sql) -> list[tuple[str, bool, str]]:
         """Of `ChangeSet.changed_rows`: a file, whether they are final, and up to a million lines."""
 
+    @sql
+    def count_adopted(self) -> int: ...
     @sql
     def _count_purged(self, stored: Mapping[str, str]) -> int: ...
     @sql

@@ -12,6 +12,8 @@ select count(*) from (
 ) purged
 {% endmacro %}
 
+{% macro count_adopted() %}select count(*) from {{ this.plan.table | name }} where _row_hash is null{% endmacro %}
+
 {% macro drop_defaults(columns) %}
 alter table {{ stage }} {% for column in columns %}alter column {{ column | name }} drop default{{ ", " if not loop.last }}{% endfor %}
 {% endmacro %}

@@ -46,11 +46,17 @@ class UndoLog:
             database.index(self.name, ["_changed_by"])
         self._copy(condition, run_id, list(types))
 
-    def restore(self, run_id: str, key: Sequence[str], ours: Collection[str]) -> tuple[int, int]:
-        """Returns the rows put back, and the rows removed. `key` is the table's primary key, if any."""
+    def restore(
+        self, run_id: str, key: Sequence[str], ours: Collection[str], restorable: Collection[str]
+    ) -> tuple[int, int]:
+        """Returns the rows put back, and the rows removed. `key` is the table's primary key, if any.
+
+        A row that is still there gets `ours` back, and one that was deleted all that is `restorable`.
+        """
         if not (columns := list(self._columns(ours))):
             return 0, 0
-        kept = [name for name in self.database.columns(self.name) if name in columns]
+        present = self._columns(restorable)
+        kept = [name for name in self.database.columns(self.name) if name in present]
         self.database.allow_changes(self.table)
         # A row with a key is updated back, so that whatever points to it stays.
         restored = self._put_back(run_id, columns, kept, key) if kept and key else 0

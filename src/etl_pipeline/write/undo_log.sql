@@ -7,7 +7,7 @@ where {{ sql(condition) }} and coalesce(_pipeline_run_id, '') <> {{ bind(run_id)
 {% endmacro %}
 
 {% macro put_back(run_id, columns, kept, key) %}
-insert into {{ table }} ({{ kept | names }}) select {{ kept | names }} from {{ log }} where _changed_by = {{ bind(run_id) }}
+insert into {{ table }} ({{ kept | names }}) {{ db.overriding }} select {{ kept | names }} from {{ log }} where _changed_by = {{ bind(run_id) }}
 {% for column in columns if key and column not in key %}
 {{ "on conflict (" ~ key | names ~ ") do update set" if loop.first else "," }}
 {{ column | name }} = {{ "excluded." ~ column | name if column in kept else "null" }}

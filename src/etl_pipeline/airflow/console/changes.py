@@ -10,10 +10,10 @@ from airflow.utils.session import create_session
 from fastapi import APIRouter, Response
 from fastapi.responses import RedirectResponse
 
+from etl_pipeline.airflow.assets import asset_of
 from etl_pipeline.airflow.console.guards import Form, sign
 from etl_pipeline.airflow.console.rejects import Selected, TheReject
 from etl_pipeline.airflow.console.request_context import RequestContext, RequestContextDep
-from etl_pipeline.airflow.parts import table_asset
 from etl_pipeline.ledger.search import RejectSearch
 from etl_pipeline.model.errors import PipelineError
 from etl_pipeline.model.rejects import Selection
@@ -106,6 +106,6 @@ def _replayed(context: RequestContext, result: RunResult) -> _Notice:
 def _announce(context: RequestContext, table: str, extra: dict[str, object]) -> None:
     """As `publish` would, so that the transforms and whatever else reads the table run again."""
     with create_session() as session:
-        asset = table_asset(context.environment.pipeline, table)
+        asset = asset_of(context.environment.pipeline, table)
         key = SerializedAssetUniqueKey(asset.name, asset.uri)
         asset_manager.register_asset_change(asset=key, extra=extra, source_is_api=True, session=session)

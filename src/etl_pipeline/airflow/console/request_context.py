@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
-from functools import cache
+from functools import cache, cached_property
 from typing import Annotated, Any
-from urllib.parse import quote
 
 import jinja2
 from airflow.api_fastapi.auth.managers.models.base_user import BaseUser
@@ -17,7 +15,7 @@ from fastapi.responses import HTMLResponse
 
 from etl_pipeline.airflow.connections import AirflowConnections
 from etl_pipeline.airflow.console.guards import may_run, sign, verified
-from etl_pipeline.airflow.folder import read_folder
+from etl_pipeline.airflow.console.subjects import Subject, subjects_of
 from etl_pipeline.airflow.links import console_url
 from etl_pipeline.config import Pipeline
 from etl_pipeline.model.errors import PipelineError
@@ -39,16 +37,25 @@ class NotHereError(PipelineError):
     """There is no such page."""
 
 
+class SeveralSourcesError(Exception):
+    """The request names a DAG, the error's one argument, and none of its task groups."""
+
+
 @dataclass(frozen=True)
 class RequestContext:
     """A request for one of a DAG's pages."""
 
     request: Request
     user: BaseUser
-    dag_id: str
-    environment: Environment
-    #: The source's name, or TRANSFORMS for the transforms' DAG.
-    name: str
+    subject: Subject
+
+    @cached_property
+    def environment(self) -> Environment:
+        return environment_for(self.subject.pipeline)
+
+    @property
+    def name(self) -> str:
+        return self.subject.name
 
     @property
     def job(self) -> Job:
@@ -58,7 +65,7 @@ class RequestContext:
 
     @property
     def url(self) -> str:
-        return f"{root(self.request)}/dags/{quote(self.dag_id)}"
+        return root(self.request) + self.subject.path
 
     def page(self, template: str, **values: Any) -> HTMLResponse:
         try:
@@ -71,12 +78,8 @@ class RequestContext:
         return page(self.request, template, context=self, csrf=csrf, notice=notice, **values)
 
 
-def environments(request: Request) -> Iterator[Environment]:
-    for _, found in read_folder(request.app.state.folder):
-        if isinstance(found, Pipeline):
-            yield Environment(
-                found, AirflowConnections(), lock_seconds=_LOCK_WAIT_SECONDS, console=console_url()
-            )
+def environment_for(pipeline: Pipeline) -> Environment:
+    return Environment(pipeline, AirflowConnections(), lock_seconds=_LOCK_WAIT_SECONDS, console=console_url())
 
 
 def root(request: Request) -> str:
@@ -90,9 +93,13 @@ def page(request: Request, template: str, status: int = 200, **values: Any) -> H
 
 
 def _request_context(request: Request, user: GetUserDep, dag_id: str) -> RequestContext:
-    for environment in environments(request):
-        if name := environment.pipeline.dag_ids.get(dag_id):
-            return RequestContext(request, user, dag_id, environment, name)
+    found = list(subjects_of(request.app.state.folder, [dag_id]))
+    if group_id := request.path_params.get("group_id"):
+        found = [each for each in found if each.group_id == group_id]
+    if len(found) > 1:
+        raise SeveralSourcesError(dag_id)
+    if found:
+        return RequestContext(request, user, found[0])
     raise NotHereError("This DAG does not come from a pipeline file, so it has no quality pages.")
 
 

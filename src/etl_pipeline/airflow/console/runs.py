@@ -12,7 +12,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from etl_pipeline.airflow.console.request_context import HEADERS, NotHereError, RequestContextDep, root
 from etl_pipeline.model import limits
 from etl_pipeline.report.archive import Archive
-from etl_pipeline.steps.health import recent_runs, registry
+from etl_pipeline.steps.health import recent_runs, registry, tries_of_run
 
 router = APIRouter()
 
@@ -40,9 +40,11 @@ def page_of_run(context: RequestContextDep, run_id: str, kind: Literal["report",
     pages = Archive(store, context.environment.pipeline.name, context.name).by_run(
         "reports" if kind == "report" else "data_docs"
     )
-    if run_id[:8] not in pages:
+    # A DAG run that was cleared finds nothing new. Its rows are in the report of an earlier try.
+    tries = [run_id] if run_id[:8] in pages else tries_of_run(context.environment, context.name, run_id)
+    if not (found := [pages[each[:8]] for each in tries if each[:8] in pages]):
         raise NotHereError(_GONE)
-    return RedirectResponse(f"{context.url}/pages/{quote(pages[run_id[:8]])}")
+    return RedirectResponse(f"{context.url}/pages/{quote(found[0])}")
 
 
 @router.get("/pages/{name:path}")

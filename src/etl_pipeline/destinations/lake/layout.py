@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from datetime import datetime
 
 MARKER = "_SUCCESS"
@@ -25,3 +26,7 @@ def staging(owner: str) -> str:
     `owner` differs between sources that have the same name in different pipelines.
     """
     return f"_staging/{owner}"
+
+
+def owner(pipeline: str, source: str) -> str:
+    return f"{source}-{hashlib.sha256(pipeline.encode()).hexdigest()[:8]}"

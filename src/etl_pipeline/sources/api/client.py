@@ -18,7 +18,7 @@ from urllib3 import Retry
 from urllib3.exceptions import InvalidHeader
 
 from etl_pipeline.config import Source
-from etl_pipeline.config.pipeline import expand
+from etl_pipeline.config.variables import expand
 from etl_pipeline.model import limits
 from etl_pipeline.model.connections import Connections
 from etl_pipeline.model.errors import BatchError, ConfigError, TransientError

@@ -13,7 +13,7 @@ import polars as pl
 import pyarrow.parquet
 
 from etl_pipeline.config import ColumnType, Source
-from etl_pipeline.config.pipeline import expand
+from etl_pipeline.config.variables import expand
 from etl_pipeline.formats.parquet import ParquetReader
 from etl_pipeline.model import limits
 from etl_pipeline.model.batches import Header, Window

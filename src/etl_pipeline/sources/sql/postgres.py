@@ -23,7 +23,10 @@ _KINDS = {
     "date": "date",
 }
 # The time zone stays the server's, so that a query gives the days that it gives in psql.
-_SETTINGS = "set client_encoding = 'UTF8'; set datestyle = 'ISO'; set extra_float_digits = 1"
+# They last for the one transaction, so that behind a pooler they reach nobody else.
+_SETTINGS = (
+    "set local client_encoding = 'UTF8'; set local datestyle = 'ISO'; set local extra_float_digits = 1"
+)
 _NESTED_TYPES = (
     "select oid from pg_type "
     "where oid = any(%s) and (typcategory in ('A', 'C') or typname in ('hstore', 'record'))"
@@ -38,7 +41,7 @@ class PostgresSession(Session):
             )
             self._connection.read_only, self._connection.row_factory = True, tuple_row
             # The default would plan for the first tenth of the rows.
-            self._connection.execute(f"{_SETTINGS}; set cursor_tuple_fraction = 1")
+            self._connection.execute(f"{_SETTINGS}; set local cursor_tuple_fraction = 1")
 
     def describe(self, relation: str) -> list[Field]:
         with self._errors():

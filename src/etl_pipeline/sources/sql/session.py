@@ -13,6 +13,7 @@ from typing import Any, ClassVar
 import polars as pl
 
 from etl_pipeline.config import ColumnType, Source
+from etl_pipeline.config.variables import expand
 from etl_pipeline.model.types import MAX_PRECISION, TEXT
 
 #: A decimal whose size the database leaves open.
@@ -49,7 +50,7 @@ class Session(ABC):
         if source.source_table:
             return ".".join(map(self.quote, source.source_table.split(".")))
         # On lines of its own, since it may end in a comment.
-        query = re.sub(r";\s*(--[^\n']*\s*)*$", "", source.query or "")
+        query = re.sub(r";\s*(--[^\n']*\s*)*$", "", expand(source.query or "", keeps_unset=True))
         return f"(\n{self._escape(query)}\n) as source_rows"
 
     def compare(self, field: Field, operator: str, bound: int | datetime) -> str | None:

@@ -19,6 +19,7 @@ from etl_pipeline.model.results import BatchResult, Findings, RunResult
 from etl_pipeline.steps.freshness import staleness
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.load.commit import commit_batch
+from etl_pipeline.steps.marks import copy_to_variable
 from etl_pipeline.steps.plan.pinning import repin
 from etl_pipeline.steps.validate import with_parents
 from etl_pipeline.write.consistency import refuse_older_ledger
@@ -115,6 +116,8 @@ def load_locked(job: Job, plan: Plan, rows_of: RowsOf, ledger: Ledger, result: R
             ledger.runs.end(plan, config_hash, result)
             if not result.dry_run:
                 result.watermark = ledger.marks.value(job.source.cursor)
+        if result.watermark and not result.dry_run:
+            result.warnings += copy_to_variable(job.source, result.watermark, job.connections)
 
 
 def _apply_retention(job: Job, ledger: Ledger) -> None:
@@ -152,7 +155,7 @@ def _load_batch(job: Job, plan: Plan, batch: Batch, rows_of: RowsOf, ledger: Led
     database, started_at = ledger.database, datetime.now(UTC)
     ledger.runs.record_batch(plan.run_id, batch, started_at, None)
     try:
-        batch = repin(job, batch, ledger.schemas.latest(batch.table).pinned.columns)
+        batch = repin(job, batch, ledger.schemas.latest(batch.table).pinned)
         if batch.error:
             raise BatchError(batch.error)
         batch, findings = with_fixes(ledger, job.source, plan, batch), result.findings

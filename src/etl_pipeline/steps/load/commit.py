@@ -138,6 +138,7 @@ def _copy_rows(
         for table, rows in chain.from_iterable(parts):
             stage.database.copy(table, rows)
     stage.complete()
+    quarantine.complete()
 
 
 def _as_stored(plan: WritePlan, chunk: pl.DataFrame) -> pl.DataFrame:
@@ -175,6 +176,11 @@ def _withdraw_replaced_rows(plan: WritePlan, stage: Stage, writer: Writer, read:
         raise BatchError(
             f"a full refresh would lose {purged:,} rows of {plan.table} that are older than any that "
             "the source still gives. To drop them, use --force (in Airflow, the force param)."
+        )
+    if plan.replaces_table and plan.keeps_adopted_rows and (adopted := stage.count_adopted()):
+        raise BatchError(
+            f"it would remove {adopted:,} rows that {plan.table} had when it was adopted. To replace them, "
+            "use --force (in Airflow, the force param)."
         )
     return writer.withdraw()
 

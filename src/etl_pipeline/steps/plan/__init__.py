@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 
 from etl_pipeline.config import Source
 from etl_pipeline.config.secret import Secret
+from etl_pipeline.config.variables import unset_variables
 from etl_pipeline.ledger.files import FileHistory, FileStatus
 from etl_pipeline.model import limits
 from etl_pipeline.model.batches import Batch, Delivery, Plan, RunOptions
@@ -58,6 +59,10 @@ def _plan(job: Job, run: Plan, stored: Stored) -> Plan:
         return run.model_copy(update={"warnings": (warning,)})
     found = find_deliveries(job, run, stored)
     history, warnings = found.history, found.warnings
+    if unset := unset_variables(source.query or ""):
+        warnings.append(
+            f"query holds {listed(unset)}, which is not set in the environment, and was sent as it is."
+        )
     if options.is_backfill and not (source.dated or source.incremental):
         warnings.append("The source has no dated path and is not incremental, so it was read as in any run.")
     chosen = choose_batches(source, options, found.deliveries, history, stored)
@@ -78,7 +83,7 @@ def _plan(job: Job, run: Plan, stored: Stored) -> Plan:
     if source.dated and not is_whole:
         warnings += [f"{each.file} was skipped, since another file had the same content." for each in repeats]
 
-    pinner = ColumnPinner(job, stored.schema.columns, is_refresh=options.full_refresh)
+    pinner = ColumnPinner(job, stored.schema, is_refresh=options.full_refresh)
     return run.model_copy(
         update={
             "batches": tuple(_fail(batch, found.unreadable) or pinner.pin(batch) for batch in batches),
@@ -100,7 +105,8 @@ def _check_table(source: Source, options: RunOptions, stored: Stored) -> None:
         refuse_emptied_table(source, is_refresh=options.full_refresh, is_snapshot=source.is_snapshot)
     if not stored.latest or options.full_refresh or source.is_snapshot:
         return
-    if (loaded_into := stored.latest.table_name) != source.table or not stored.has_table:
+    loaded_into = source.table if stored.schema.adopted else stored.latest.table_name
+    if loaded_into != source.table or not stored.has_table:
         problem = "is gone" if loaded_into == source.table else f"lacks what was loaded into {loaded_into}"
         raise BatchError(f"The table {source.table} {problem}. Run a full refresh to load it again.")
 

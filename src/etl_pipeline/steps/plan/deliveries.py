@@ -49,10 +49,7 @@ def find_deliveries(job: Job, run: Plan, stored: Stored) -> Delivered:
 def _files(job: Job, run: Plan, stored: Stored, clock: datetime) -> Delivered:
     source, options = job.source, run.options
     with sources.open_place(source, job.pipeline.root, job.connections) as place:
-        # A schedule also owes the dates that it missed, and the files that came late.
-        listing = list_files(
-            job, place, options, stored.scheduled_since if options.trigger == "scheduled" else None
-        )
+        listing = list_files(job, place, options, stored.backlog)
         history = FileHistory(stored.files.known, listing.dated_path if source.key else None)
         found = Delivered(warnings=listing.warnings, history=history)
         if source.wait_for and listing.is_overdue:

@@ -16,6 +16,7 @@ from etl_pipeline.model.batches import RunOptions
 from etl_pipeline.model.errors import BatchError, listed
 from etl_pipeline.sources import open_place
 from etl_pipeline.steps.job import Job
+from etl_pipeline.steps.plan.dates import Backlog, Dates, dates_to_read, own_dates
 from etl_pipeline.storage.place import WILDCARD, Listed, Place
 from etl_pipeline.write.strategies import loads_each_snapshot
 
@@ -33,25 +34,25 @@ class Listing:
     is_overdue: bool = False
 
 
-def list_files(job: Job, place: Place, options: RunOptions, since: datetime | None = None) -> Listing:
-    """A dated path is read for the run's interval, and from `since` if that is earlier."""
+def list_files(job: Job, place: Place, options: RunOptions, backlog: Backlog) -> Listing:
     source, listing = job.source, Listing()
     if options.path and options.full_refresh:
         raise BatchError("A full refresh reads every file, so it cannot go with one path.")
     # In the terms of the files' names, which are relative to the project root.
     dated = DatedPath.parse(place.name(place.locate(source.path)))
-    dates = _own_dates(dated, options) if dated else []
+    dates = own_dates(source, options)
     listing.dated_path, listing.is_complete = dated.pattern if dated else None, not (dates or options.path)
     if options.path:
         file = place.pick(dated.glob() if dated else source.path, options.path)
         day = dated.date_of(file.name) if dated else None
         if source.is_snapshot:  # Alone, the file would delete the rows of the snapshot's other files.
-            _list_matching(source, place, dated, (day, day) if day else None, listing)
+            _list_matching(source, place, dated, Dates(day, day) if day else None, listing)
         if file.name not in {each.name for each in listing.files}:
             listing.files = {file: day}
     else:
-        first = dated and dates and dated.floor(min(dates[0], since or dates[0]))
-        _list_matching(source, place, dated, (first, dates[-1]) if first else None, listing)
+        _list_matching(
+            source, place, dated, dates_to_read(dates, options, backlog) if dates else None, listing
+        )
 
     found_dates = set(listing.files.values())
     if missing := [str(day).removesuffix(" 00:00:00+00:00") for day in dates if day not in found_dates]:
@@ -68,27 +69,18 @@ def list_files(job: Job, place: Place, options: RunOptions, since: datetime | No
 
 def is_overdue(job: Job, options: RunOptions) -> bool:
     with open_place(job.source, job.pipeline.root, job.connections) as place:
-        return list_files(job, place, options).is_overdue
-
-
-def _own_dates(dated: DatedPath, options: RunOptions) -> list[datetime]:
-    """Empty for a run that is not bound to an interval."""
-    start, end = options.interval_start, options.interval_end
-    if not (start and end) or options.full_refresh or options.path:
-        return []
-    # The interval of a run at 02:00 reaches into the next day, whose file is the next run's.
-    return dated.dates(start, dated.floor(end) if options.dag_run_id else end)
+        return list_files(job, place, options, Backlog()).is_overdue
 
 
 def _list_matching(
     source: Source,
     place: Place,
     dated: DatedPath | None,
-    span: tuple[datetime, datetime] | None,
+    dates: Dates | None,
     listing: Listing,
 ) -> None:
     if dated:
-        _list_dated(source, place, dated, span, listing)
+        _list_dated(source, place, dated, dates, listing)
     else:
         is_glob = bool(re.search(WILDCARD, source.path))
         found = place.list(source.path, folders=not is_glob)
@@ -103,14 +95,14 @@ def _list_matching(
 
 
 def _list_dated(
-    source: Source, place: Place, dated: DatedPath, span: tuple[datetime, datetime] | None, listing: Listing
+    source: Source, place: Place, dated: DatedPath, dates: Dates | None, listing: Listing
 ) -> None:
     # With no wildcard, the path may name a folder for each date.
-    files = place.list(dated.glob(*span or ()), folders=not re.search(WILDCARD, source.path))
+    files = place.list(dated.glob(*dates.span if dates else ()), folders=not re.search(WILDCARD, source.path))
     days = {file: dated.date_of(file.name) for file in files}
     if undated := [file.name for file in files if not days[file]]:
         listing.warnings.append(f"Not read, since the path holds no real date: {listed(undated)}.")
-    wanted = [(file, day) for file, day in days.items() if day and (not span or span[0] <= day <= span[1])]
+    wanted = [(file, day) for file, day in days.items() if day and (not dates or day in dates)]
     listing.files = dict(sorted(wanted, key=lambda each: each[1]))
 
 

@@ -10,6 +10,7 @@ from etl_pipeline.config.secret import Secret
 from etl_pipeline.conform.conformer import formulas
 from etl_pipeline.conform.headers import match_headers, name_header, symbols
 from etl_pipeline.conform.inference import profile_columns
+from etl_pipeline.ledger.schemas import Schema
 from etl_pipeline.model import limits
 from etl_pipeline.model.batches import UNQUOTED, Batch, Column, Delivery
 from etl_pipeline.model.errors import BatchError, listed
@@ -18,18 +19,20 @@ from etl_pipeline.model.types import MAX_PRECISION, TEXT
 from etl_pipeline.steps.extract import all_records, reader_for
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.marks import check_cursor
+from etl_pipeline.write.adopted import fit_columns, table_columns
 
 
 class ColumnPinner:
     """Give it a run's batches in order: the first file that has a column decides its name and type."""
 
-    def __init__(self, job: Job, pinned: Sequence[Column], *, is_refresh: bool = False) -> None:
-        self._job, self._source = job, job.source
+    def __init__(self, job: Job, schema: Schema, *, is_refresh: bool = False) -> None:
+        self._job, self._source, self._schema, pinned = job, job.source, schema, schema.columns
         self._pinned = [column.name for column in pinned]
         unmasked = [column.model_copy(update={"mask": None}) for column in pinned]  # Unless it is declared.
         declared = declared_columns(self._source, () if is_refresh else pinned)
-        self._columns = {column.name: column for column in [*unmasked, *declared]}
-        self._has_first_file = bool(pinned)
+        self._in_table = table_columns(self._source, schema)
+        self._columns = {column.name: column for column in [*self._in_table, *unmasked, *declared]}
+        self._has_first_file = bool(pinned or self._in_table)
 
         # Each column that a file may feed, with the header that feeds it.
         named = [*self._source.key, self._source.order_by, self._source.cursor, self._source.delete_marker]
@@ -48,7 +51,9 @@ class ColumnPinner:
             deliveries = tuple(self._match(delivery, warnings) for delivery in batch.deliveries)
             fed = [name for delivery in deliveries for name in delivery.feeds if name]
             names = dict.fromkeys([*self._pinned, *fed, *self._source.columns])
-            columns = tuple(self._columns[name] for name in names if name in self._columns)
+            known = (self._columns[name] for name in names if name in self._columns)
+            columns = fit_columns(self._source, self._schema, known)
+            self._columns |= {column.name: column for column in columns}
             if len(columns) > limits.MAX_COLUMNS:
                 raise BatchError(
                     f"{batch.label}: the table would have more than {limits.MAX_COLUMNS:,} columns."
@@ -89,6 +94,7 @@ class ColumnPinner:
             )
         warnings += header.warnings
         feeds = match_headers(header.names, self._wanted, where)
+        feeds |= self._feed_table_columns(header.names, feeds, where)
         if header.names:  # JSON with no sound record shows no keys, and so lacks none.
             self._check_presence(set(feeds.values()), header.names, where, warnings)
         elif not self._columns or self._wanted.keys() - {*self._columns, self._source.delete_marker}:
@@ -135,6 +141,17 @@ class ColumnPinner:
         self._has_first_file = True
         return delivery
 
+    def _feed_table_columns(
+        self, headers: Sequence[str], feeds: dict[int, str], where: str
+    ) -> dict[int, str]:
+        """An adopted table's column is the user's, and is left alone, until a header matches it."""
+        taken = {*self._wanted, *self._source.columns}
+        spare = {each.name: each.name for each in self._in_table if each.name not in taken}
+        unfed = ["" if position in feeds else header for position, header in enumerate(headers)]
+        found = match_headers(unfed, spare, where)
+        self._wanted |= {name: name for name in found.values()}
+        return found
+
     def _check_presence(self, fed: set[str], headers: Sequence[str], where: str, warnings: list[str]) -> None:
         source = self._source
         found = ", ".join(headers[:30]) + (", …" if len(headers) > 30 else "")
@@ -152,7 +169,7 @@ class ColumnPinner:
                 advice = (
                     f"Set columns.{name}.from{', or header: false if the file has none' * may_lack_header}."
                 )
-                if name not in required and self._has_first_file:
+                if name not in required and self._has_first_file and not self._in_table:
                     advice += " If the table's columns are wrong, drop it and run a full refresh."
                 raise BatchError(
                     f'{where}: no column matches "{self._wanted[name]}" (found: {found}). {advice}'
@@ -216,16 +233,18 @@ class ColumnPinner:
             self._wanted.setdefault(name, header)
 
 
-def repin(job: Job, batch: Batch, pinned: Sequence[Column]) -> Batch:
-    """The batch with the types that another run has pinned since it was planned, if they differ."""
+def repin(job: Job, batch: Batch, schema: Schema) -> Batch:
+    """The batch with the types that the table has got since it was planned, if they differ."""
+    if schema.adopted is not None and not batch.error:
+        return batch.model_copy(update={"columns": fit_columns(job.source, schema, batch.columns)})
     planned = {column.name: column.type for column in batch.columns}
     declared = {name for name, each in job.source.columns.items() if each.type}
-    inferred = [each for each in pinned if each.name in planned and each.name not in declared]
+    inferred = [each for each in schema.columns if each.name in planned and each.name not in declared]
     if batch.error or all(
         planned[each.name] == each.type or planned[each.name].widens(each.type) for each in inferred
     ):
         return batch
-    return ColumnPinner(job, pinned).pin(batch)
+    return ColumnPinner(job, schema).pin(batch)
 
 
 def declared_columns(source: Source, pinned: Sequence[Column]) -> list[Column]:

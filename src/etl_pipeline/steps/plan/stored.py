@@ -9,6 +9,7 @@ from etl_pipeline.ledger.files import FileHistory
 from etl_pipeline.ledger.history import LatestLoad
 from etl_pipeline.ledger.schemas import Schema
 from etl_pipeline.steps.job import Job
+from etl_pipeline.steps.plan.dates import Backlog
 from etl_pipeline.write.strategies import loads_each_snapshot
 from etl_pipeline.write.strategies.sightings import SightingLog, Snapshot
 
@@ -23,8 +24,7 @@ class Stored:
     #: Whether somebody else took all its rows out.
     was_emptied: bool = False
     mark: str | None = None
-    #: The start of the first interval that the schedule ran for.
-    scheduled_since: datetime | None = None
+    backlog: Backlog = field(default_factory=Backlog)
     #: Where every date's snapshot loads: those that have.
     snapshots: list[Snapshot] = field(default_factory=list)
     #: The date and the fingerprint of each snapshot that was undone.
@@ -48,7 +48,7 @@ def read_ledger(job: Job, *, dry_run: bool) -> Stored:
             has_rows=version.has_table and ledger.database.has_rows(source.table),
             was_emptied=version.has_table and ledger.schemas.was_emptied(source.table),
             mark=ledger.marks.value(source.cursor),
-            scheduled_since=history.scheduled_since() if source.dated else None,
+            backlog=Backlog.of(source, history) if source.dated else Backlog(),
             snapshots=SightingLog(ledger.database, source.table).snapshots() if has_log else [],
             undone=history.undone_snapshots() if source.is_snapshot and source.reads_files else set(),
             is_held=not source.reads_files and history.awaits_a_person(),

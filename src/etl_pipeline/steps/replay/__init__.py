@@ -27,6 +27,7 @@ from etl_pipeline.steps.validate import suite_runner_for, validate
 from etl_pipeline.steps.validate.evidence import clear_fields
 from etl_pipeline.steps.validate.neighbours import find_neighbours
 from etl_pipeline.steps.work_area import temporary
+from etl_pipeline.write.adopted import fit_columns
 
 
 def replay(job: Job, ledger: Ledger, selection: Selection, by: str | None) -> RunResult:
@@ -54,7 +55,8 @@ def columns_of(job: Job, ledger: Ledger) -> tuple[Column, ...]:
     if not latest.has_table:
         raise BatchError(f"The table {job.source.table} is gone. Run a full refresh to load it again.")
     unmasked = (column.model_copy(update={"mask": None}) for column in latest.pinned.columns)
-    return Schema.of([*unmasked, *declared_columns(job.source, latest.pinned.columns)], ()).columns
+    columns = Schema.of([*unmasked, *declared_columns(job.source, latest.pinned.columns)], ()).columns
+    return fit_columns(job.source, latest.pinned, columns)
 
 
 @dataclass

@@ -14,7 +14,7 @@ from etl_pipeline.steps.replay import replay
 from etl_pipeline.write.references import ParentTable
 
 
-def adopt(job: Job, result: RunResult) -> RunResult:
+def replay_orphans(job: Job, result: RunResult) -> RunResult:
     """`result`, with the replays that followed: the source's own, and its children's. None fails it."""
     waiting = [] if result.dry_run or result.fault else [job.source, *_children(job, job.source)]
     while waiting:

@@ -62,9 +62,10 @@ def validate(
         checked.close()
         findings.rules = runner.results(across_rows=False if source.references else None) if runner else []
     if findings.behind_mark and job.source.reads_files:
+        window = batch.deliveries[0].window
         findings.warnings.append(
             f"{batch.label}: {findings.behind_mark:,} rows are behind the mark, "
-            f"{batch.deliveries[0].window.mark}, and were not loaded. If they are late or corrected rows, "
+            f"{window.mark or window.start}, and were not loaded. If they are late or corrected rows, "
             "a backfill or a full refresh loads them."
         )
     if not (findings.read or batch.deliveries[0].window.end):

@@ -1,4 +1,4 @@
-{% from "write/strategies/base.sql" import known, stage, table with context %}
+{% from "write/strategies/base.sql" import adopted_hashes, known, stage, table with context %}
 {% set plan = this.plan %}
 {% set cursor = (plan.source.cursor or "") | name %}
 
@@ -18,6 +18,10 @@ t.{{ cursor }} between (select min({{ cursor }}) from {{ stage() }}) and (select
 {% macro known_rows() %}
 {% set stored %}
 select _row_hash as hash from ({{ candidates() }}) t {% if plan.known_after %}where _extracted_at > {{ bind(plan.known_after) }}{% endif %}
+{% if plan.schema.is_adopted and plan.meets_rows and not plan.known_after %}
+{% set key = plan.key | names %}
+union all {{ adopted_hashes("(" ~ key ~ ") in (select " ~ key ~ " from " ~ stage() ~ ")" if key else "(" ~ is_in_range() ~ " or t." ~ cursor ~ " is null)") }}
+{% endif %}
 {% endset %}
 {{ known(this.stage.name, stored, true) }}
 {% endmacro %}

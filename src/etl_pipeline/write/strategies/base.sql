@@ -9,7 +9,34 @@
 
 {% macro live_copy(among=plan.key) %}{{ same(among, "t", "s") }} and {{ is_live("t", plan.types) }}{% endmacro %}
 
-{% macro is_superseded() %}s._row_hash <> t._row_hash and {{ is_older(plan.order, "s", "t", plan.loses_ties) }}{% endmacro %}
+{# An adopted row has no hash, so its values are compared. Not every type of theirs has an equality. #}
+{% macro comparable(column, alias) -%}
+{% set type = plan.types[column] -%}
+{{ ("cast({}.{} as " ~ db.sql_type(type) ~ ")" if type.kind in ("text", "json") else "{}.{}").format(alias, column | name) }}
+{%- endmacro %}
+
+{% macro is_same_row() %}
+{% if plan.schema.is_adopted %}coalesce(s._row_hash = t._row_hash, 1 = 1
+{% for column in plan.schema.after.columns %}{% set a, b = comparable(column.name, "s"), comparable(column.name, "t") %}
+    and coalesce({{ a }} = {{ b }}, {{ a }} is null and {{ b }} is null)
+{% endfor %}){% else %}s._row_hash = t._row_hash{% endif %}
+{% endmacro %}
+
+{# For each adopted row, `t`, that meets the condition and equals a staged row: that row's hash. #}
+{% macro adopted_hashes(condition) %}
+{% set columns = plan.schema.after.columns | map(attribute="name") | list %}
+select _row_hash from (
+    select _is_stored, max(_row_hash) over (partition by {% for column in columns %}c{{ loop.index }}{{ ", " if not loop.last }}{% endfor %}) as _row_hash
+    from (
+        {% for rows, where in {stage(): "1 = 1", table(): "t._row_hash is null and " ~ condition}.items() %}
+        {{ "union all" if loop.last }} select {{ loop.index0 }} as _is_stored, _row_hash
+        {% for column in columns %}, {{ comparable(column, "t") }} as c{{ loop.index }}{% endfor %} from {{ rows }} t where {{ where }}
+        {% endfor %}
+    ) both_kinds
+) paired where _is_stored = 1 and _row_hash is not null
+{% endmacro %}
+
+{% macro is_superseded() %}not ({{ is_same_row() }}) and {{ is_older(plan.order, "s", "t", plan.loses_ties) }}{% endmacro %}
 
 {# Whether an unchanged row has to note that it was seen again, since an older copy of its key may yet come.
    That copy may be in a file that is late, or be one of this batch's rejects. For a row from the future it may
@@ -53,6 +80,7 @@ select _place from (
 
 {% macro stored_copies(among) %}
 select {{ db.row_id }} from {{ stage() }} s where exists (select 1 from {{ table() }} t where {{ live_copy(among) }})
+{% if plan.schema.is_adopted and "_row_hash" in among %}or s._row_hash in ({{ adopted_hashes("1 = 1") }}){% endif %}
 {% endmacro %}
 
 {% macro runs_met(among) %}

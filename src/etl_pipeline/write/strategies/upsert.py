@@ -51,7 +51,7 @@ class Upsert(Strategy):
         if not (plan.meets_rows or self.tombstones):
             return self._insert_the_rest(counts, set())
         if self.tombstones:
-            types = database.sql_types({name: plan.types[name] for name in self._tombstone_columns})
+            types = {name: plan.staged_type(database, name) for name in self._tombstone_columns}
             database.ensure(self.tombstones, TableDefinition(types, plan.key))
         database.analyze(self.stage.name, plan.key)
         self._decide("_outcomes", self._compare())

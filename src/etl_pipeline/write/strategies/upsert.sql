@@ -1,6 +1,6 @@
 {% from "databases/database.sql" import is_live, same, time with context %}
 {% from "write/order.sql" import is_older with context %}
-{% from "write/strategies/base.sql" import has_outcome, is_superseded, notes_sighting, stage, table with context %}
+{% from "write/strategies/base.sql" import has_outcome, is_same_row, is_superseded, notes_sighting, stage, table with context %}
 {% set plan = this.plan %}
 
 {# The one join that gives each staged row its outcome. `g` is the tombstone of its key. #}
@@ -15,8 +15,8 @@ select s.{{ db.row_id }} as _place, coalesce({{ "g._pipeline_run_id" if this.tom
     {% if this.tombstones %}when s._is_delete then case when {{ is_stored }} and {{ is_live }} then 'ends' else 'deletes nothing' end{% endif %}
     when not {{ is_stored }} then 'new'
     when not ({{ is_live }}) then 'revived'
-    {% if this.may_note_sightings %}when s._row_hash = t._row_hash and {{ is_older(plan.order, "t", "s") }} then 'seen again'{% endif %}
-    when s._row_hash = t._row_hash then 'unchanged'
+    {% if this.may_note_sightings %}when {{ is_same_row() }} and {{ is_older(plan.order, "t", "s") }} then 'seen again'{% endif %}
+    when {{ is_same_row() }} then 'unchanged'
     else 'changed'
 end as _outcome
 from {{ stage() }} s left join {{ table() }} t on {{ same(plan.key, "t", "s") }}

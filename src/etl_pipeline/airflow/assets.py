@@ -1,0 +1,38 @@
+"""The assets that stand for a pipeline's tables."""
+
+from __future__ import annotations
+
+from urllib.parse import quote
+
+from airflow.sdk import Asset, AssetAlias
+
+from etl_pipeline.config import Pipeline, Source
+
+
+def asset_of(pipeline: Pipeline, table: str) -> Asset:
+    """Named by the connection's id or the pipeline, never by a URL, which may hold a password."""
+    target = pipeline.target
+    database = target.conn_id or (
+        pipeline.sqlite_file.stem if target.type == "sqlite" and not target.path else pipeline.name
+    )
+    name = ".".join(filter(None, [database, target.db_schema, table]))
+    return Asset(name=quote(name, safe=" "), uri=f"etl-pipeline://{target.type}/{quote(name)}", group="table")
+
+
+def children_alias(pipeline: Pipeline, source: Source) -> AssetAlias:
+    """Carries the events of the tables whose orphans load in this source's runs.
+
+    A task that succeeds emits every asset among its outlets, but through an alias only those that it adds.
+    """
+    return AssetAlias(f"{asset_of(pipeline, source.table).name}.children")
+
+
+def source_outlets(pipeline: Pipeline, source: Source) -> list[Asset | AssetAlias]:
+    has_children = any(
+        pipeline.parent(reference).table == source.table
+        for other in pipeline.sources.values()
+        if other.name != source.name
+        for reference in other.references.values()
+    )
+    own = asset_of(pipeline, source.table)
+    return [own, children_alias(pipeline, source)] if has_children else [own]

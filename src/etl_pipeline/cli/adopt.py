@@ -1,0 +1,75 @@
+"""`etl-pipeline adopt`."""
+
+from __future__ import annotations
+
+import json
+import sys
+from dataclasses import asdict
+
+import click
+from rich.console import Console
+
+from etl_pipeline.cli.options import environment_of, json_option, on_a_pipeline
+from etl_pipeline.config import Pipeline
+from etl_pipeline.config.transforms import TRANSFORMS
+from etl_pipeline.model.errors import ConfigError, PipelineError, listed
+from etl_pipeline.report.summary import printable
+from etl_pipeline.steps.job import Job
+
+
+@click.command()
+@on_a_pipeline
+@click.option("--source", "names", metavar="NAME", multiple=True, help="Only this source. May be repeated.")
+@click.option("--mark", metavar="VALUE", help="The cursor up to which the table is complete.")
+@click.option(
+    "--loaded", metavar="GLOB", multiple=True, help="Files whose rows the table has. May be repeated."
+)
+@click.option("--none-loaded", is_flag=True, help="The table has the rows of none of the source's files.")
+@click.option("--dry-run", is_flag=True, help="Check the table and say what would be done.")
+@json_option
+def adopt(
+    pipeline: Pipeline,
+    out: Console,
+    names: tuple[str, ...],
+    mark: str | None,
+    loaded: tuple[str, ...],
+    none_loaded: bool,
+    dry_run: bool,
+    as_json: bool,
+) -> None:
+    """Take over tables that exist already, in place, or those of a pipeline that was renamed."""
+    from etl_pipeline.operations import adopt as step  # Imports Polars, which --help is spared.
+    from etl_pipeline.operations.adopt.renames import recover_transforms
+
+    sources = [pipeline.source(name) for name in names or pipeline.sources]
+    if mark and len(sources) > 1:
+        raise ConfigError("--mark is for one source. Name it with --source.")
+    if loaded and none_loaded:
+        raise ConfigError("--loaded cannot go with --none-loaded.")
+    environment, results, exit_code = environment_of(pipeline), {}, 0
+    options = step.AdoptOptions(mark, loaded if loaded or none_loaded else None, dry_run)
+    for source in sources:
+        try:
+            results[source.name] = step.adopt(Job(environment, source), options)
+        except PipelineError as error:
+            results[source.name] = step.Adoption(source.table, "failed", error=str(error))
+            exit_code = max(exit_code, error.exit_code)
+    if pipeline.transforms and not exit_code and (note := recover_transforms(environment, dry_run=dry_run)):
+        tables = listed([each.name for each in pipeline.transforms])
+        results[TRANSFORMS] = step.Adoption(tables, "recovered", notes=[note])
+
+    if as_json:
+        state = {"status": "failed" if exit_code else "succeeded", "dry_run": dry_run}
+        out.out(
+            json.dumps(state | {"sources": {name: asdict(each) for name, each in results.items()}}, indent=2)
+        )
+    for name, each in () if as_json else results.items():
+        rows = "" if each.rows is None else f", with {each.rows:,} rows"
+        headline = f"{name}: {each.status} {each.table}{rows}{' (dry run: nothing was changed)' * dry_run}"
+        out.print(
+            f"{name}: failed" if each.error else headline, style=f"bold {'red' if each.error else 'green'}"
+        )
+        files = each.loaded_files and f"These count as loaded: {listed(each.loaded_files)}."
+        lines = [each.error and f"Error: {each.error}", files, *each.notes]
+        out.file.writelines(f"  {printable(str(line))}\n" for line in lines if line)
+    sys.exit(exit_code)

@@ -1,0 +1,44 @@
+"""What a file takes from `ETL_PIPELINE_DEFAULTS`, and a source from the file's `defaults`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from etl_pipeline.config.origin import applies_to
+
+#: The other sections decide what a table holds, so a file that has one of them has it whole.
+_MERGED_SECTIONS = {"pipeline", "target", "storage", "retention", "quality", "metrics", "alerts", "defaults"}
+
+
+def with_deployment_defaults(sections: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
+    merged = defaults | sections
+    for name in _MERGED_SECTIONS.intersection(sections, defaults):
+        # A schema or a login that is meant for one database must not be carried to another.
+        own = sections[name] if isinstance(sections[name], dict) else {}
+        is_elsewhere = name == "target" and (
+            own.keys() & {"url", "conn_id", "path"} or own.get("type") == "sqlite"
+        )
+        merged[name] = sections[name] if is_elsewhere else _merge(defaults[name], sections[name])
+    return merged
+
+
+def with_source_defaults(sections: dict[str, Any]) -> dict[str, Any]:
+    """A source takes only the defaults that apply to its type."""
+    defaults, sources = sections.get("defaults"), sections.get("sources")
+    if not (isinstance(defaults, dict) and isinstance(sources, dict)):
+        return sections
+
+    def completed(own: Any) -> Any:
+        kind = own.get("type", defaults.get("type")) if isinstance(own, dict) else None
+        return _merge({key: value for key, value in defaults.items() if applies_to(key, kind)}, own)
+
+    # The DAGs that belong to no source need `airflow`.
+    left = {key: value for key, value in defaults.items() if key == "airflow"}
+    return sections | {"sources": {name: completed(own) for name, own in sources.items()}, "defaults": left}
+
+
+def _merge(default: Any, own: Any) -> Any:
+    """Key by key. An empty `{}` takes nothing from the default."""
+    if not (isinstance(default, dict) and isinstance(own, dict) and own):
+        return own
+    return default | {key: _merge(default.get(key), value) for key, value in own.items()}

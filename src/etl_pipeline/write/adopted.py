@@ -1,0 +1,66 @@
+"""The columns of an adopted table: its own types decide, and a declared one must agree with them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from etl_pipeline.config import Source
+from etl_pipeline.ledger.schemas import Schema
+from etl_pipeline.model.batches import Column, TableColumn
+from etl_pipeline.model.errors import BatchError
+from etl_pipeline.model.names import fold
+
+
+def table_columns(source: Source, schema: Schema) -> list[Column]:
+    """Those that a file may feed, with their own types. Empty unless the table was adopted."""
+    versions = source.cursor, source.order_by
+    return [
+        Column(name=name, type=(name in versions and each.looks_like) or each.type, header=name, adopted=each)
+        for name, each in (schema.adopted or {}).items()
+        if not name.startswith("_")
+    ]
+
+
+def fit_columns(source: Source, schema: Schema, columns: Iterable[Column]) -> tuple[Column, ...]:
+    """The columns as the table has them today. Raises `BatchError` for one that it cannot hold."""
+    if schema.adopted is None:
+        return tuple(columns)
+    if source.masks:
+        raise BatchError(f"The adopted rows of {source.table} have no masks. For a mask, use another table.")
+    own = {each.name: each for each in table_columns(source, schema)}
+    by_fold = {fold(name): name for name in own}
+    pinned = {each.name: each for each in schema.columns}
+    fitted = []
+    for column in columns:
+        name = column.name
+        if name not in own and (other := by_fold.get(fold(name))) and name in source.named_columns:
+            raise BatchError(
+                f'A setting names {name}, which {source.table} spells "{other}". Rename it there.'
+            )
+        if not (name in own and (adopted := own[name].adopted)):
+            fitted.append(column)
+            continue
+        kind = own[name].type
+        if (settings := source.columns.get(name)) and settings.type:
+            kind = settings.type
+            if kind.kind not in (adopted.type.kind, *adopted.also_holds):
+                raise BatchError(
+                    f"columns.{name} is declared as {kind}, and {source.table} has it as {adopted.sql_type}. "
+                    f"Declare it as {adopted.type}, or alter the column."
+                )
+        elif (
+            name in pinned
+            and _is_unaltered(pinned[name], adopted)
+            and name not in (source.cursor, source.order_by)
+        ):
+            kind = pinned[name].type  # Of a column that we added, SQLite's type says less than this.
+        if not kind.is_time:
+            adopted = adopted.model_copy(update={"time_spelling": None})
+        fitted.append(column.model_copy(update={"type": kind, "adopted": adopted}))
+    return tuple(fitted)
+
+
+def _is_unaltered(pinned: Column, now: TableColumn) -> bool:
+    if pinned.adopted:
+        return pinned.adopted.sql_type == now.sql_type
+    return pinned.type.kind != now.type.kind and pinned.type.kind in now.also_holds
