@@ -84,6 +84,12 @@ class Deployment:
 
         return wait_for(look)
 
+    def ended_tasks(self, dag_id, run_id):
+        """Waits for the run to end. Gives its tasks by id."""
+        run = f"dags/{dag_id}/dagRuns/{run_id}"
+        wait_for(lambda: self.get(run)["state"] in ("success", "failed"), pause=1)
+        return {each["task_id"]: each for each in self.get(f"{run}/taskInstances")["task_instances"]}
+
 
 @contextmanager
 def deployment(root, empty_database):

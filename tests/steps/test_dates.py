@@ -32,8 +32,8 @@ def test_a_halted_day_stays_owed_and_a_trigger_with_ignore_gates_loads_it(daily)
     deliver(daily, 2, 9)
     assert "ignore_gates" in run(daily, 3, "backfill").error
     assert "2024-01-03.csv" in run(daily, 9).error
-    assert run(daily, 5, "manual", has_chosen_date=True, ignore_gates=True).status == "skipped"
-    assert run(daily, 10, "manual", ignore_gates=True).error is None
+    assert run(daily, 5, "manual", ignore_gates=True).status == "skipped"
+    assert run(daily, 10, "manual", is_for_now=True, ignore_gates=True).error is None
     assert (sorted(daily.values("day")), run(daily, 10).status) == ([3, 9], "skipped")
 
 
@@ -54,9 +54,9 @@ def test_a_day_whose_file_never_came_is_owed(daily):
 
 def test_with_no_schedule_a_trigger_loads_the_waiting_days_or_the_chosen_one(daily):
     deliver(daily, 1, 2, 3)
-    run(daily, 2, "manual", days=0, has_timetable=False, has_chosen_date=True)
+    run(daily, 2, "manual", days=0, has_timetable=False)
     assert daily.values("day") == [2]
-    run(daily, 9, "manual", days=0, has_timetable=False)
+    run(daily, 9, "manual", days=0, has_timetable=False, is_for_now=True)
     assert daily.values("day") == [1, 2, 3]
 
 

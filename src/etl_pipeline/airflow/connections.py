@@ -67,10 +67,10 @@ class AirflowConnections:
 
     def ssh(self, conn_id: str, host: str | None) -> paramiko.SSHClient:
         with _resolving(conn_id, "apache-airflow-providers-sftp"):
-            from airflow.providers.ssh.hooks.ssh import SSHHook
+            from etl_pipeline.airflow.ssh import CheckingHook
 
             try:
-                hook = SSHHook(conn_id, conn_retry_attempts=1)
+                hook = CheckingHook(conn_id, conn_retry_attempts=1)
             except ValueError as error:
                 raise ConfigError(f'The connection "{conn_id}" cannot be used: {error}') from None
         if host and host.lower() != hook.remote_host.lower():
@@ -78,7 +78,6 @@ class AirflowConnections:
                 f'path names the host {host}, and the connection "{conn_id}" has {hook.remote_host}. '
                 "Write sftp:///folder/file to leave the host to the connection."
             )
-        hook.no_host_key_check = hook.allow_host_key_change = False
         hook.conn_timeout = hook.conn_timeout or 30
         client: paramiko.SSHClient = hook.get_conn()
         return client

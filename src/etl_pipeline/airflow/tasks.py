@@ -143,7 +143,7 @@ class SourceTasks:
             update={
                 "path": (context["params"].get(self.path_param) or "").strip() or None,
                 "trigger": "scheduled" if dag_run.run_type.value == "asset_triggered" else options.trigger,
-                "has_chosen_date": options.trigger == "manual" and bool(is_earlier),
+                "is_for_now": options.trigger == "manual" and not is_earlier,
                 "has_timetable": context["dag"].timetable.can_be_scheduled,
             }
         )

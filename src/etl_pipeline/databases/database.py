@@ -75,9 +75,9 @@ class Database(ABC):
     adds_key_later: ClassVar[bool]
     decimals_are_floats: ClassVar[bool]
 
-    #: The schema that the pipeline file names, if it does.
+    #: The schema of the tables, unless it goes without saying.
     schema: str | None = None
-    #: The one that it names for the ledger and our other tables.
+    #: That of the ledger and our other tables, if it is another.
     ledger_schema: str | None = None
     #: Whether all that is done will be rolled back, so that it must take no lock that stops a reader.
     is_dry_run = False

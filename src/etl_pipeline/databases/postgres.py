@@ -87,12 +87,14 @@ class Postgres(Database):
                 self._connection.prepare_threshold = None  # Tables change shape between equal statements.
                 self._connection.adapters.register_loader("jsonb", TextLoader)
                 postgres_client.refuse_shared_session(self._connection, connect)
-            of_tables = (target.db_schema or "").lower() or self._current_schema() or "public"
-            self._schemas = Schemas(
-                self, pipeline.name, of_tables, (target.ledger_schema or "").lower() or of_tables
-            )
-            self.ledger_schema = self._schemas.of_ledger if self._schemas.of_ledger != of_tables else None
-            self.schema = target.db_schema or (self.ledger_schema and of_tables)
+            of_tables = (target.db_schema or "").lower()
+            of_ledger = (target.ledger_schema or "").lower()
+            # The usual search_path starts with the role's name, which may be that of a ledger's schema.
+            first, usual = self._default_schemas(of_ledger)
+            of_tables = of_tables or usual or first or "public"
+            self._schemas = Schemas(self, pipeline.name, of_tables, of_ledger or of_tables)
+            self.ledger_schema = of_ledger if of_ledger not in ("", of_tables) else None
+            self.schema = of_tables if target.db_schema or self.ledger_schema or of_tables != first else None
             self._configure_session(f"{limits.LOCK_SECONDS}s")
             self._schemas.check()
         except BaseException:
@@ -266,7 +268,9 @@ class Postgres(Database):
     @sql
     def _swap_search_path(self, schemas: Sequence[str]) -> str: ...
     @sql
-    def _current_schema(self) -> str | None: ...
+    def _default_schemas(self, of_ledger: str) -> tuple[str | None, str | None]:
+        """The first on the search path, and the first there that is not kept for a ledger."""
+
     @sql
     def _is_temporary(self, table: str) -> bool: ...
     @sql

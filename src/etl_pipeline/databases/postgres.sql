@@ -11,7 +11,7 @@ select set_config(name, value, false) from (values
     ('standard_conforming_strings', 'on'), ('idle_in_transaction_session_timeout', '0'), ('jit', 'off'),
     ('tcp_keepalives_idle', '60'), ('tcp_keepalives_interval', '10'), ('tcp_keepalives_count', '6'),
     ('lock_timeout', coalesce(nullif(current_setting('lock_timeout'), '0'), {{ bind(lock_timeout) }}))
-    {% if db.schema %}, ('search_path', {{ bind([db.schema | lower, db.ledger_schema] | select | names) }}){% endif %}
+    {% if db.schema %}, ('search_path', {{ bind([db.schema, db.ledger_schema] | select | names) }}){% endif %}
 ) settings (name, value)
 {% endmacro %}
 
@@ -36,7 +36,12 @@ where set_config('search_path', {{ bind(schemas | names) }}, true) is not null
 
 {% macro lock_table(table) %}lock table {{ table | name }} in access exclusive mode{% endmacro %}
 
-{% macro current_schema() %}select current_schema(){% endmacro %}
+{% macro default_schemas(of_ledger) %}
+select current_schema(), (
+    select name from unnest(current_schemas(false)) with ordinality path (name, place)
+    where name <> {{ bind(of_ledger) }} and to_regclass(quote_ident(name) || '._pipeline_schemas') is null order by place limit 1
+)
+{% endmacro %}
 
 {% macro schema_of(table) %}coalesce(cast({{ bind(db.schema_of(table)) }} as name), current_schema()){% endmacro %}
 

@@ -27,5 +27,6 @@ select relname from {{ relations }} where relkind = 'r' and nspname = {{ bind(sc
 {% macro move(schema, tables) %}
 begin; create schema if not exists {{ this.of_ledger | name }};
 {% for table in tables %}alter table {{ schema | name }}.{{ table | name }} set schema {{ this.of_ledger | name }}; {% endfor %}
+{% if this.of_ledger == this.of_tables %}drop table {{ this.of_ledger | name }}._pipeline_schemas;{% endif %}
 commit;
 {% endmacro %}

@@ -22,7 +22,7 @@ select exists (
 -- Stored values that do not fit may be rounded or lost.
 begin;
 {%- if db.schema %}
-set local search_path to {{ [db.schema | lower, db.ledger_schema] | select | names }};
+set local search_path to {{ [db.schema, db.ledger_schema] | select | names }};
 {%- endif %}
 {%- for statement in statements %}
 {{ statement }};

@@ -217,8 +217,9 @@ class RunOptions(Value):
     #: Airflow's data interval, or --from and --to.
     interval_start: datetime | None = None
     interval_end: datetime | None = None
-    #: Whether somebody picked an earlier logical date for it, and whether its DAG has times to run at.
-    has_chosen_date: bool = False
+    #: Whether it was triggered for the present moment, and not for a date that somebody chose.
+    is_for_now: bool = False
+    #: Whether its DAG has times to run at.
     has_timetable: bool = True
     #: Read just enough to learn the columns.
     is_trial: bool = False

@@ -55,7 +55,7 @@ def own_dates(source: Source, options: RunOptions) -> list[datetime]:
 
 def dates_to_read(own: list[datetime], options: RunOptions, backlog: Backlog) -> Dates:
     """A backfill, or a run for a date that somebody chose, reads its own dates alone."""
-    if options.is_backfill or options.has_chosen_date:
+    if not (options.trigger == "scheduled" or options.is_for_now):
         return Dates(own[0], own[-1])
     since = (backlog.since or own[0]) if options.has_timetable else _BEGINNING
     return Dates(min(own[0], since), own[-1], backlog.failed)
