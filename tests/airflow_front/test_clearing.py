@@ -60,7 +60,8 @@ def test_clearing_backfilling_again_and_mending(local, empty_airflow_database):
         airflow.ended_runs(BROKEN, 1)
         broken.write_text("sources: {a: {type: csv, path: x, kye: id}}")
 
-        assert is_green(run_id := backfill())
+        run_id = backfill()
+        assert is_green(run_id)
         for step in reversed(STEPS):
             airflow.call(
                 "POST",

@@ -78,11 +78,15 @@ def test_a_group_loads_an_adopted_table_in_a_pool_and_can_be_cleared(new_project
         airflow.call("POST", "dags/nightly/dagRuns/one/clear", dry_run=False)
         states = {name: each["state"] for name, each in airflow.ended_tasks("nightly", "one").items()}
         assert airflow.get("dags/nightly/dagRuns/one")["state"] == "success", states
-        assert (states["feed.load"], states["later"]) == ("skipped", "success")
+        assert states["later"] == "success"
         links = airflow.get("dags/nightly/dagRuns/one/taskInstances/feed.load/links")["extra_links"]
         assert "Too long" in _page(airflow, links["Quality report"])
         assert "Too long" in _page(airflow, "/etl-pipeline/dags/nightly/rejects")
         assert "/dags/nightly/groups/feed" in _page(airflow, "/etl-pipeline/")
+
+        airflow.call("POST", "dags/nightly/dagRuns", dag_run_id="idle", logical_date=None)
+        tasks = airflow.ended_tasks("nightly", "idle")
+        assert (tasks["feed.load"]["state"], tasks["later"]["state"]) == ("skipped", "success")
 
         project.put("2.csv", "other\nx\n")
         airflow.call("POST", "dags/nightly/dagRuns", dag_run_id="two", logical_date=None)

@@ -22,7 +22,13 @@ def shop(local):
 
 
 def build(project, **arguments):
-    return build_dags(project.file.parent, **arguments)
+    """As the DAG processor does: one DAG that cannot be serialized would disable them all."""
+    from airflow.serialization.serialized_objects import DagSerialization
+
+    dags = build_dags(project.file.parent, **arguments)
+    for dag in dags.values():
+        DagSerialization.from_dict(DagSerialization.to_dict(dag))
+    return dags
 
 
 def test_settings_reach_every_task_and_the_dag(shop):

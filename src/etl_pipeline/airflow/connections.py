@@ -70,7 +70,7 @@ class AirflowConnections:
             from etl_pipeline.airflow.ssh import CheckingHook
 
             try:
-                hook = CheckingHook(conn_id, conn_retry_attempts=1)
+                hook = CheckingHook(conn_id)
             except ValueError as error:
                 raise ConfigError(f'The connection "{conn_id}" cannot be used: {error}') from None
         if host and host.lower() != hook.remote_host.lower():
@@ -78,6 +78,7 @@ class AirflowConnections:
                 f'path names the host {host}, and the connection "{conn_id}" has {hook.remote_host}. '
                 "Write sftp:///folder/file to leave the host to the connection."
             )
+        hook.conn_retry_attempts = 1  # Airflow retries the task. An older provider tries three times anyway.
         hook.conn_timeout = hook.conn_timeout or 30
         client: paramiko.SSHClient = hook.get_conn()
         return client

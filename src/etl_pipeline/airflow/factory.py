@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from airflow.sdk import DAG, EventsTimetable, get_parsing_context, task, timezone
+from airflow.sdk import DAG, get_parsing_context, task, timezone
 from airflow.sdk.exceptions import AirflowFailException
 
 from etl_pipeline.airflow.arguments import DEFAULT_START_DATE, TAG
@@ -59,6 +59,8 @@ def _dag(pipeline: Pipeline, dag_id: str, name: str, default_args: Mapping[str, 
 
 
 def _placeholder(folder: Path, file: Path, message: str) -> DAG:
+    from airflow.timetables.events import EventsTimetable  # The SDK's cannot be serialized in 3.3.2.
+
     saved_at, file = datetime.fromtimestamp(file.lstat().st_ctime, UTC), file.relative_to(folder)
     dag = DAG(
         dag_id=_CONFIG_ERROR_PREFIX + re.sub(r"[^\w.-]+", "-", str(file))[:200],

@@ -20,7 +20,7 @@ from etl_pipeline.config import Pipeline, Source
 def source_group(pipeline: Pipeline, source: Source, group_id: str) -> TaskGroup:
     with TaskGroup(group_id, tooltip=f"Loads {source.name} into {source.table}.") as group:
         assert group.group_id
-        planned, *later = add_source_tasks(group.dag, pipeline, source, group.group_id)
+        planned, *later = add_source_tasks(group.dag, pipeline, source, group)
         # The tasks after a group follow its last one. With nothing new only `plan` succeeds, and the skips
         # of the others must not pass on. If `plan` itself is skipped, as by a branch, they do.
         done = EmptyOperator(task_id="done", trigger_rule="none_failed_min_one_success")
@@ -31,8 +31,11 @@ def source_group(pipeline: Pipeline, source: Source, group_id: str) -> TaskGroup
     return group
 
 
-def add_source_tasks(dag: DAG, pipeline: Pipeline, source: Source, group_id: str = "") -> list[Any]:
+def add_source_tasks(
+    dag: DAG, pipeline: Pipeline, source: Source, group: TaskGroup | None = None
+) -> list[Any]:
     """Call it inside the DAG's block, or the group's. Returns `plan`, `load`, `publish` and `report`."""
+    group_id = str(group.group_id) if group else ""
     steps = SourceTasks(pipeline, source, group_id)
     params = flags("full_refresh", "force", "dry_run", "ignore_gates")
     if source.reads_files:
@@ -42,7 +45,7 @@ def add_source_tasks(dag: DAG, pipeline: Pipeline, source: Source, group_id: str
         )
     dag.params.update({name: param for name, param in params.items() if name not in dag.params})
 
-    inherited = dag.default_args | (dag.task_group_dict[group_id].default_args if group_id else {})
+    inherited = dag.default_args | (group.default_args if group else {})
     arguments = task_arguments(pipeline, source, inherited)
     step = partial(task, **arguments)
     shards = step()(steps.plan)()
