@@ -147,7 +147,11 @@ def test_a_recovery_resolves_the_incident_in_pagerduty(local, hook, monkeypatch)
     monkeypatch.setitem(pagerduty.PAGERDUTY_API_LOOKUP, "us", hook.server.url)
     local.with_sections(alerts={"critical": "pagerduty://integration@key"}).refusal("", "1.csv")
     local.load(rows(1), "1.csv")
-    opened, closed = (json.loads(each.body) for each in hook.server.requests)
+    events = [json.loads(each.body) for each in hook.server.requests]
+    if "action" not in pagerduty.NotifyPagerDuty.template_args:  # As under Airflow's constraints.
+        assert [each["event_action"] for each in events] == ["trigger"]
+        return
+    opened, closed = events
     assert (opened["event_action"], closed["event_action"]) == ("trigger", "resolve")
     assert (opened["dedup_key"], opened["payload"]["severity"]) == (closed["dedup_key"], "critical")
 

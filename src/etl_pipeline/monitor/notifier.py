@@ -124,7 +124,11 @@ class Notifier:
         body = "\n".join(filter(None, [(condition.problem or "Recovered.")[:_MAX_MESSAGE_CHARS], self.link]))
         title = f"{self.subject}: {condition.name.replace('_', ' ')}"
         with silence_loggers("apprise", "urllib3"):
-            if not channel(url).notify(body=body, title=title, notify_type=kind, body_format="text"):
+            found = channel(url)
+            # An Apprise that cannot resolve an incident would open a second one for the recovery.
+            if kind == "success" and _scheme(url) == "pagerduty" and "action" not in found[0].template_args:
+                return
+            if not found.notify(body=body, title=title, notify_type=kind, body_format="text"):
                 raise PipelineError(f"the {_scheme(url)} address did not take it.")
 
 

@@ -25,6 +25,7 @@ from etl_pipeline.quality.rules import Rule, Scope
 _ABOUT_TEXT = r"_regex|_lengths_|_strftime_|_dateutil_|_json_"
 _SUMS = r"_sum_to_|_mean_|_median_"
 _BOUNDS_ARE_VALUES = r"column_(values|min|max)_to_be_between"
+_STRINGS = pd.StringDtype("pyarrow", na_value=float("nan"))  # "str" means this only from pandas 3 on.
 _CONDITION_ARGUMENTS = ("row_condition", "condition_parser")
 
 
@@ -57,7 +58,7 @@ class View:
             return (values.cast(pl.Float64) * 10**self.scale).round().to_numpy()
 
         if values.dtype == pl.String:
-            strings = pd.Series(pd.array(values.to_arrow(), dtype="str"), copy=False)
+            strings = pd.Series(pd.array(values.to_arrow(), dtype=_STRINGS), copy=False)
             return strings.astype(object) if self.form == "objects" else strings
         if values.dtype.is_temporal():
             return pd.DatetimeIndex(values.cast(pl.Datetime("us")).to_numpy(), tz="UTC").array

@@ -2,12 +2,15 @@
 
 {% macro is_future(order, alias) %}{{ alias }}.{{ order.own | name }} > {{ time(order.horizon) }}{% endmacro %}
 
+{# An adopted row has no time of delivery. #}
+{% macro came_before(a, b) %}({{ a }}._extracted_at < {{ b }}._extracted_at or {{ a }}._extracted_at is null){% endmacro %}
+
 {# With `loses_ties`, `a` is older unless its own version or its date is newer. #}
 {% macro is_older(order, a, b, loses_ties=false) %}
 case
     {% if order.horizon %}
-    when {{ is_future(order, a) }} and {{ a }}._extracted_at < {{ b }}._extracted_at then 1 = 1
-    when {{ is_future(order, b) }} and {{ b }}._extracted_at < {{ a }}._extracted_at then 1 = 0
+    when {{ is_future(order, a) }} and {{ came_before(a, b) }} then 1 = 1
+    when {{ is_future(order, b) }} and {{ came_before(b, a) }} then 1 = 0
     {% endif %}
     {% for column, is_reversed in order.terms.items() %}
     {% set x, y = a ~ "." ~ column | name, b ~ "." ~ column | name %}
