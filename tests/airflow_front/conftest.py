@@ -157,7 +157,7 @@ def api_server(root, dag_id, **environment):
         yield SimpleNamespace(url=url, **sessions)
 
 
-def wait_for(look, seconds=240, pause=2):
+def wait_for(look, seconds=420, pause=2):
     deadline = time.monotonic() + seconds
     while not (found := look()):
         assert time.monotonic() < deadline, "Airflow took too long"

@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
-from tests.laws.cases import Case, Put, Run
+from tests.laws.cases import Case, Put, Run, in_order
 from tests.laws.generate import Sequence, any_settings
-from tests.laws.reading import read_state
+from tests.laws.reading import read_tables
+from tests.laws.spelling import read_row
 
 
 def make_case(random):
@@ -16,6 +17,10 @@ def make_case(random):
         if (rows := sequence.any_rows(name)) not in sequence.files.values():
             sequence.add(Put(name, rows))
     return Case(sequence.settings, tuple(sequence.steps), {"adopted_after": random.randrange(2)})
+
+
+def live_rows(product):
+    return in_order(read_row(product.settings, each) for each in read_tables(product)["t"])
 
 
 def disown(project, kind):
@@ -37,7 +42,7 @@ def trace(start, case, adopted_after):
             seen.append(
                 (
                     outcome.status == "failed",
-                    read_state(product).table,
+                    live_rows(product),
                     [outcome.counts.get(each, 0) for each in ("inserted", "updated")],
                 )
             )
