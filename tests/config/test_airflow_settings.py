@@ -91,6 +91,7 @@ def test_a_callback_is_imported_only_when_it_is_called_and_by_check(shop, monkey
         ("airflow: {executor: Nowhere}", 'airflow.executor: "Nowhere" is not among'),
         ("airflow: {on_failure_callback: page}", "as in team.alerts:page"),
         ("airflow: {access_control: {Ops: [can_fly]}}", "can_read"),
+        ("airflow: {catchup: true}", "needs start_date"),
         ("schedule: {assets: []}", "schedule.assets"),
         ("schedule_timezone: Berlin", "not a time zone"),
     ],

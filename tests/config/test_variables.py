@@ -75,7 +75,13 @@ def test_a_secret_is_read_late_and_is_in_no_dag(local, monkeypatch):
 
 
 def test_a_source_takes_the_defaults_that_apply_to_it_and_may_override_them(local):
-    defaults = {"type": "csv", "delimiter": ";", "retry_delay": "5m", "airflow": {"pool": "a", "queue": "b"}}
+    defaults = {
+        "type": "csv",
+        "conn_id": "landing",
+        "delimiter": ";",
+        "retry_delay": "5m",
+        "airflow": {"pool": "a", "queue": "b"},
+    }
     others = {"files": {"path": "x.csv", "airflow": {"pool": "c"}}, "rows": UPSTREAM | {"retry_delay": "1m"}}
     sources = load_pipeline(local.with_sections(others, defaults=defaults).file).sources
     assert (sources["files"].delimiter, sources["files"].airflow.of_tasks) == (

@@ -72,3 +72,14 @@ def test_pipelines_with_schemas_of_their_own_can_share_a_ledger(feed):
     aim(feed, schema="stock", ledger_schema="etl").with_sections(pipeline={"name": "stock"})
     assert feed.configure(table="items").run().counts.inserted == 1
     assert (tables(feed, "sales"), tables(feed, "stock")) == ({"t"}, {"items"})
+
+
+def test_another_stage_cannot_use_a_ledger_that_is_beside_its_tables(feed):
+    feed.load("id,gone\n1,\n")
+    assert "tables in public" in refusal(aim(feed, schema="dev", ledger_schema="public"))
+
+
+def test_a_namesake_in_another_schema_is_not_adopted_as_if_renamed(feed):
+    aim(feed, schema="sales", ledger_schema="etl").load("id,gone\n1,\n")
+    aim(feed, schema="stock", ledger_schema="etl").with_sections(pipeline={"name": "stock"})
+    assert "in another schema" in feed.cli("adopt").stdout

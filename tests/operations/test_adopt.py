@@ -318,3 +318,83 @@ def test_what_adopt_prints(shop):
     assert "other: skipped stg_other\n  There is no such table." in done.stdout
     assert json.loads(shop.cli("status", "--json").stdout)[0]["health"] == "new"
     assert shop.cli("check").exit_code == 0
+
+
+def test_an_undone_refresh_gives_the_users_own_columns_back(project):
+    project.sql(
+        f"create table t (number {'serial' if project.url else 'integer'} primary key, id int, name text, note text)"
+    )
+    project.sql("insert into t (id, name, note) values (1, 'a', 'mine'), (2, 'b', 'too')")
+    adopt(project.configure(key="id"))
+    project.load("id,name\n2,y\n1,x\n")
+    before = table(project, "*")
+    assert "has in note" in project.run(full_refresh=True).error
+    project.undo(project.run(force=True))
+    assert table(project, "*") == before
+
+
+def test_a_timezone_for_times_that_have_none_is_refused(shop):
+    shop.configure(columns={"updated_at": {"type": "timestamp", "timezone": "Europe/Berlin"}})
+    assert "leave timezone out" in adopt(shop, exit_code=1)["error"]
+
+
+def test_triggers_find_their_tables_and_may_not_change_the_version(new_project):
+    project = new_project("postgresql")
+    project.target["schema"] = "raw"
+    project.sql("""
+        create schema raw; create table audit (id int);
+        create table raw.t (id int primary key deferrable, at timestamptz);
+        create function note() returns trigger language plpgsql as 'begin insert into audit values (new.id); return new; end';
+        create function touch() returns trigger language plpgsql as 'begin new.at = now(); return new; end';
+        create trigger note after insert or update on raw.t for each row execute function note()
+    """)
+    adopt(project.configure(key="id", order_by="at"))
+    project.load("id,at\n1,2024-01-01\n")
+    project.undo(project.load("id,at\n1,2024-01-02\n"))
+    assert project.sql("select count(*) from audit") == [(3,)]
+    project.sql("create trigger touch before update on raw.t for each row execute function touch()")
+    assert "has changed at" in project.refusal("id,at\n1,2024-01-03\n")
+
+
+def test_white_space_that_the_old_job_kept_doubles_no_row(project):
+    project.sql("create table t (at integer, name text)")
+    project.sql("insert into t values (1, 'a '), (1, '')")
+    adopt(project.configure(incremental="at", cleaning={"trim": True}))
+    assert counts(project.load("at,name\n1,a \n1,\n")) == {"read": 2, "unchanged": 2}
+
+
+def test_sqlites_numeric_rounds_nothing(local):
+    local.sql("create table t (id numeric primary key)")
+    adopt(local.configure(key="id"))
+    assert counts(local.load("id\n1.5\n7\n12345678901234567\n")) == {
+        "read": 3,
+        "inserted": 2,
+        "quarantined": 1,
+    }
+
+
+@pytest.mark.parametrize(
+    ("statement", "words"),
+    [
+        ("create view t as select 1 as id", "is a view"),
+        ("create table t (id int, at date) partition by range (at)", "is partitioned"),
+    ],
+)
+def test_a_dry_run_refuses_what_cannot_be_adopted(new_project, statement, words):
+    (project := new_project("postgresql").configure(key="id")).sql(statement)
+    assert words in adopt(project, "--dry-run", exit_code=1)["error"]
+
+
+def test_the_advice_about_a_generated_column_works(new_project):
+    project = new_project("postgresql").configure(key="id")
+    project.sql("create table t (id int primary key, twice int generated always as (id * 2) stored)")
+    adopt(project)
+    assert "new_columns: ignore" in project.refusal("id,twice\n1,2\n")
+    assert project.configure(new_columns="ignore").run().counts.inserted == 1
+
+
+def test_a_table_is_not_taken_from_a_file_that_cannot_be_read(local):
+    local.load("id\n1\n")
+    local.file.write_text("sources: [")
+    local.file = local.file.with_name("other.yaml")
+    assert "test.yaml may still load t" in adopt(local.configure(), exit_code=1)["error"]

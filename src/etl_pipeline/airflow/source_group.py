@@ -51,6 +51,7 @@ def add_source_tasks(
     shards = step()(steps.plan)()
     if source.wait_for:
         WaitForFile(steps=steps, task_id="wait", **arguments) >> shards
+    step = partial(step, trigger_rule="all_success")  # Whatever rule the DAG has for its own tasks.
     extracted = step()(steps.extract).expand(shard=shards)
     validated = step()(steps.validate).expand(shard=extracted)
     loaded = step(multiple_outputs=False)(steps.load)()

@@ -62,7 +62,7 @@ class AirflowSettings(TaskArguments):
 
     access_control: dict[str, _Access] | None = None
     tags: _Tags = ()
-    owner_links: dict[str, str] | None = None
+    owner_links: dict[str, Annotated[str, StringConstraints(pattern=r"^(\w+://[^/]|mailto:.)")]] | None = None
     dag_display_name: str | None = None
     catchup: bool | None = None
     end_date: date | None = None

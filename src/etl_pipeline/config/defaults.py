@@ -28,13 +28,20 @@ def with_source_defaults(sections: dict[str, Any]) -> dict[str, Any]:
     if not (isinstance(defaults, dict) and isinstance(sources, dict)):
         return sections
 
-    def completed(own: Any) -> Any:
+    def complete(own: Any) -> Any:
         kind = own.get("type", defaults.get("type")) if isinstance(own, dict) else None
-        return _merge({key: value for key, value in defaults.items() if applies_to(key, kind)}, own)
+        completed = _merge({key: value for key, value in defaults.items() if applies_to(key, kind)}, own)
+        if isinstance(own, dict) and "conn_id" not in own and _needs_no_connection(completed):
+            completed.pop("conn_id", None)
+        return completed
 
     # The DAGs that belong to no source need `airflow`.
     left = {key: value for key, value in defaults.items() if key == "airflow"}
-    return sections | {"sources": {name: completed(own) for name, own in sources.items()}, "defaults": left}
+    return sections | {"sources": {name: complete(own) for name, own in sources.items()}, "defaults": left}
+
+
+def _needs_no_connection(source: dict[str, Any]) -> bool:
+    return "://" not in str(source.get("path", "://")) or (source.get("type") == "sql" and "url" in source)
 
 
 def _merge(default: Any, own: Any) -> Any:

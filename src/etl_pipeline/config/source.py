@@ -265,6 +265,8 @@ class Source(Validated, Origin):
         """Raises `SettingError` unless the settings agree. Call it once the source has its key."""
         if self.mode in ("upsert", "insert", "history") and not self.key:
             raise SettingError(f"{self.mode} needs a key. Add key: [column].", "mode")
+        if self.airflow.catchup and not self.start_date:
+            raise SettingError("needs start_date, the first day to catch up on.", "airflow", "catchup")
         if not (self.header or self.declared_headers):
             raise SettingError("false needs columns, with every column in the file's order.", "header")
         if self.is_lake_only and not self.lake:

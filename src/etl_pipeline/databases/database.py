@@ -226,6 +226,14 @@ class Database(ABC):
     def is_ready_for_ledger(self) -> bool:
         return True
 
+    def has_tables_elsewhere(self, pipeline: str) -> bool:
+        """Whether that pipeline shares the ledger, but not the schema of the tables."""
+        return False
+
+    def fits_partitions(self, table: str, key: Sequence[str]) -> bool:
+        """Whether the table's partitions allow a unique index on the key."""
+        return True
+
     def creating_ledger(self) -> AbstractContextManager[None]:
         """Creates what must exist before a table can. Inside, a new table is one of the ledger's."""
         return nullcontext()
@@ -271,6 +279,8 @@ class Database(ABC):
     def convert(self, table: str, columns: Sequence[TableColumn]) -> None:
         """Give a temporary table's values the form that these columns of an adopted table have."""
 
+    @abstractmethod
+    def is_view(self, table: str) -> bool: ...
     @abstractmethod
     def has_unique_index(self, table: str, columns: Sequence[str]) -> bool: ...
 

@@ -164,6 +164,9 @@ class Postgres(Database):
     def is_ready_for_ledger(self) -> bool:
         return self._schemas.are_ready()
 
+    def has_tables_elsewhere(self, pipeline: str) -> bool:
+        return self._schemas.is_elsewhere(pipeline)
+
     @contextmanager
     def creating_ledger(self) -> Iterator[None]:
         if self.schema:
@@ -243,6 +246,10 @@ class Postgres(Database):
 
     @sql
     def has_table(self, table: str) -> bool: ...
+    @sql
+    def is_view(self, table: str) -> bool: ...
+    @sql
+    def fits_partitions(self, table: str, key: Sequence[str]) -> bool: ...
     @sql
     def has_unique_index(self, table: str, columns: Sequence[str]) -> bool: ...
     @sql

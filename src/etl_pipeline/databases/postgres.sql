@@ -97,6 +97,15 @@ using {{ "trim_scale" if column.cast_to == "numeric" }}(cast({{ column.name | na
 {% endfor %}
 {% endmacro %}
 
+{% macro is_view(table) %}select relkind in ('v', 'm') from pg_class where oid = {{ oid(table) }}{% endmacro %}
+
+{% macro fits_partitions(table, key) %}
+select not exists (
+    select 1 from pg_partitioned_table, unnest(partattrs) as part (number) left join pg_attribute on attrelid = {{ oid(table) }} and attnum = number
+    where partrelid = {{ oid(table) }} and not coalesce(attname = any({{ bind(key | list) }}), false)
+)
+{% endmacro %}
+
 {% macro has_unique_index(table, columns) %}
 select exists (
     select 1 from pg_index where indrelid = {{ oid(table) }} and indisunique and indimmediate and indisvalid and indpred is null

@@ -29,6 +29,12 @@ class Schemas:
         """Raises `ConfigError` if the tables' ledger is somewhere else, or this one is for other tables."""
         if self.of_ledger != self.of_tables and self._has_ledger(self.of_tables):
             raise self._left_behind(self.of_tables)
+        if (
+            self.of_ledger != self.of_tables
+            and self._has_ledger(self.of_ledger)
+            and self._has_tables_beside()
+        ):
+            raise self._for_other_tables(self.of_ledger)
         for ledger in self._separate_ledgers():
             served = dict(self._served(ledger))
             if ledger != self.of_ledger and self.of_tables in served.values():
@@ -37,11 +43,13 @@ class Schemas:
                 ledger == self.of_ledger
                 and (other := served.get(self.pipeline, self.of_tables)) != self.of_tables
             ):
-                raise ConfigError(
-                    f"The ledger in {ledger} is for this pipeline's tables in {other}, and not those in "
-                    f"{self.of_tables}. Give each of them its own target.ledger_schema. If the schema was "
-                    f"renamed, update its name in {ledger}._pipeline_schemas."
-                )
+                raise self._for_other_tables(other)
+
+    def is_elsewhere(self, pipeline: str) -> bool:
+        """Whether another pipeline of this ledger has its tables in another schema."""
+        if not self.database.has_table("_pipeline_schemas"):
+            return False
+        return dict(self._served(self.of_ledger)).get(pipeline, self.of_ledger) != self.of_tables
 
     def create(self) -> None:
         """Call it inside a transaction, and with the lock of the ledger."""
@@ -58,6 +66,14 @@ class Schemas:
             self._served(self.of_ledger)
         )
         return is_noted and self._exists(self.of_tables)
+
+    def _for_other_tables(self, schema: str) -> ConfigError:
+        return ConfigError(
+            f"The ledger in {self.of_ledger} is for this pipeline's tables in {schema}, and not those in "
+            f"{self.of_tables}. Give each of them its own target.ledger_schema."
+            + f" If the schema was renamed, update {self.of_ledger}._pipeline_schemas."
+            * (schema != self.of_ledger)
+        )
 
     def _left_behind(self, found: str) -> ConfigError:
         setting = (
@@ -77,6 +93,8 @@ class Schemas:
     def _add(self, schema: str) -> None: ...
     @sql
     def _has_ledger(self, schema: str) -> bool: ...
+    @sql
+    def _has_tables_beside(self) -> bool: ...
     @sql
     def _separate_ledgers(self) -> list[str]: ...
     @sql

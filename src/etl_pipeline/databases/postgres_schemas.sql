@@ -8,6 +8,13 @@
 select exists (select 1 from {{ relations }} where relname = 'pipeline_format' and nspname = {{ bind(schema) }})
 {% endmacro %}
 
+{% macro has_tables_beside() %}
+select exists (
+    select 1 from {{ this.of_ledger | name }}.schema_versions v, {{ relations }}
+    where v.pipeline = {{ bind(this.pipeline) }} and relname = v.table_name and nspname = {{ bind(this.of_ledger) }}
+)
+{% endmacro %}
+
 {% macro separate_ledgers() %}
 select nspname from {{ relations }}
 where relname = '_pipeline_schemas' and has_schema_privilege(n.oid, 'usage') and has_table_privilege(c.oid, 'select')

@@ -21,7 +21,7 @@ _KNOWN: dict[str, dict[str, Any]] = {
     "float8": {"type": "float", "also_holds": _NUMBERS},
     "bool": {"type": "boolean"},
     "date": {"type": "date", "also_holds": ("timestamp",)},
-    "timestamp": {"type": "timestamp", "also_holds": ("date",)},
+    "timestamp": {"type": "timestamp", "also_holds": ("date",), "lacks_zone": True},
     "timestamptz": {"type": "timestamp", "also_holds": ("date",)},
     "json": {"type": "json"},
     "jsonb": {"type": "json"},

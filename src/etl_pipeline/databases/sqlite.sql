@@ -6,6 +6,8 @@ select exists (select 1 from sqlite_master where name = {{ bind(table) }} collat
 
 {% macro find_columns(table) %}select name, lower(type) from pragma_table_info({{ bind(table) }}) order by cid{% endmacro %}
 
+{% macro is_view(table) %}select type = 'view' from sqlite_master where name = {{ bind(table) }} collate nocase{% endmacro %}
+
 {% macro describe(table) %}select name, lower(type), "notnull" from pragma_table_info({{ bind(table) }}) order by cid{% endmacro %}
 
 {% macro sample(table, column) %}

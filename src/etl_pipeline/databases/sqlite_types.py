@@ -13,7 +13,8 @@ _TIMES = ("date", "timestamp", "json")
 _KNOWN: dict[str, dict[str, Any]] = {
     "int": {"type": "integer", "also_holds": ("decimal", "minor_units", "boolean")},
     "char|clob|text": {"type": "text", "also_holds": _TIMES},
-    "real|floa|doub|num|dec": {"type": "float", "also_holds": ("integer", "decimal", "minor_units")},
+    "num|dec": {"type": f"decimal({MAX_PRECISION},18)", "also_holds": ("integer", "float", "minor_units")},
+    "real|floa|doub": {"type": "float", "also_holds": ("integer", "decimal", "minor_units")},
     "bool": {"type": "boolean"},
     "datetime|timestamp": {"type": "timestamp"},
     "date": {"type": "date"},
@@ -38,6 +39,7 @@ def table_column(name: str, sql_type: str, is_required: bool, sample: object) ->
         found |= {
             "looks_like": "timestamp",
             "time_spelling": time.groups(),
+            "lacks_zone": not time[2],
             "second_decimals": 0 if time[2] == "Z" else None,
         }
     return TableColumn.model_validate(found)

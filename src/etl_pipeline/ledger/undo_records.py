@@ -17,6 +17,8 @@ class UndoRecord(Value):
     schema_version: int
     #: False for a batch that leaves the mark alone.
     has_the_mark: bool
+    #: Whether it deleted every row first, so that a row with an earlier key is not the earlier row.
+    emptied_table: bool = False
     mark: Mark | None
     #: The records of the files whose place it took.
     files: list[KnownFile]

@@ -31,6 +31,8 @@ class TableColumn(Value):
     looks_like: TypeField | None = None
     #: How such times are written: what stands between the date and the time, and after the time.
     time_spelling: tuple[str, str] | None = None
+    #: Whether its times have no zone, so that nothing says in which one they are.
+    lacks_zone: bool = False
     #: The SQL type to which our staged values must be cast before they meet its own.
     cast_to: str | None = None
 

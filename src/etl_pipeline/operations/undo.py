@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -50,7 +51,7 @@ def undo(environment: Environment, run_id: str, by: str, sources: Sequence[str] 
             own = [each for each in batches if each.run_id == job.run_id]
             if reason := _obstacle(job, ledger, own, [each for each in batches if each.run_id != job.run_id]):
                 raise PipelineError(f"The run {job.run_id} cannot be undone: {reason}")
-            restored, removed = _put_rows_back(ledger, own[0].table_name, job.run_id)
+            restored, removed = _put_rows_back(ledger, own[0])
             reopened = rejects.restore(job.run_id, by)
             dropped = rejects.delete(rejects.ids(Selection(run_id=job.run_id)))
             _put_mark_back(ledger, own[0])
@@ -116,12 +117,16 @@ def _obstacle(
     return None
 
 
-def _put_rows_back(ledger: Ledger, table: str, run_id: str) -> tuple[int, int]:
+def _put_rows_back(ledger: Ledger, first: CommittedBatch) -> tuple[int, int]:
     """Returns the table's rows that were put back, and those that were removed."""
+    table, run_id = first.table_name, first.run_id
     schema, (own, *beside) = ledger.schemas.latest(table).pinned, UndoLog.all_of(ledger.database, table)
     for log in beside:
         log.restore(run_id, (), (), ())
-    counts = own.restore(run_id, schema.primary_key, schema.types, schema.restorable)
+    # New rows under the old keys lack what the user's own columns held, so they make way for the old rows.
+    key = () if schema.adopted and first.undo and first.undo.emptied_table else schema.primary_key
+    with ledger.database.users_search_path() if schema.adopted else nullcontext():
+        counts = own.restore(run_id, key, schema.types, schema.restorable)
     ledger.schemas.note_rows(table, ledger.database.has_rows(table))
     return counts
 

@@ -54,6 +54,12 @@ def fit_columns(source: Source, schema: Schema, columns: Iterable[Column]) -> tu
             and name not in (source.cursor, source.order_by)
         ):
             kind = pinned[name].type  # Of a column that we added, SQLite's type says less than this.
+        if settings and settings.timezone not in (None, "UTC") and adopted.lacks_zone:
+            raise BatchError(
+                f"columns.{name} has a timezone, and the times in {source.table}.{name} have no zone. "
+                "If they are local times, leave timezone out, and they load as written. Otherwise give "
+                "them their zone."
+            )
         if not kind.is_time:
             adopted = adopted.model_copy(update={"time_spelling": None})
         fitted.append(column.model_copy(update={"type": kind, "adopted": adopted}))

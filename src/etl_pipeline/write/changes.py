@@ -8,6 +8,7 @@ from typing import Literal
 
 from etl_pipeline.databases.database import Database
 from etl_pipeline.databases.statements import Sql, sql
+from etl_pipeline.model.errors import BatchError
 from etl_pipeline.model.results import Counts
 from etl_pipeline.model.rows import EXTRACTED_AT, FILE
 from etl_pipeline.write.plan import WritePlan
@@ -57,14 +58,22 @@ class Writer:
 
     def apply(self, write: Write) -> int:
         """Returns how many rows the database says that it wrote."""
-        if write.action == "insert":
-            return self._insert(write)
-        self.database.allow_changes(write.table)
-        if self.plan.is_undoable:
-            UndoLog(self.database, write.table).keep(
-                self._touched(write), self.plan.run_id, self.plan.schema.after.restorable
+        if write.action != "insert":
+            self.database.allow_changes(write.table)
+        if write.action != "insert" and self.plan.is_undoable:
+            log = UndoLog(self.database, write.table)
+            log.keep(self._touched(write), self.plan.run_id, self.plan.schema.after.restorable)
+        statement = {"insert": self._insert, "update": self._update, "delete": self._delete}[write.action]
+        if not self.plan.schema.is_adopted:
+            return statement(write)
+        with self.database.users_search_path():  # For the table's triggers.
+            written = statement(write)
+        if write.is_counted and self.plan.key and self.plan.order.own and self._has_other_versions(write):
+            raise BatchError(
+                f"a trigger on {write.table} has changed {self.plan.order.own}, so later versions "
+                "would look old. Disable that trigger, or load the source's version into another column."
             )
-        return self._update(write) if write.action == "update" else self._delete(write)
+        return written
 
     def withdraw(self) -> int:
         """Delete the rows that the batch replaces, before its own are classified. Returns how many."""
@@ -86,6 +95,8 @@ class Writer:
 
     @sql
     def touches_rows(self, write: Write) -> bool: ...
+    @sql
+    def _has_other_versions(self, write: Write) -> bool: ...
     @sql
     def _touched(self, write: Write) -> Sql: ...
     @sql

@@ -8,6 +8,13 @@
 
 {% macro touches_rows(write) %}select exists (select 1 from {{ write.table | name }} t where {{ touched(write) }}){% endmacro %}
 
+{% macro has_other_versions(write) %}
+{% set version = this.plan.order.own | name %}
+select exists (
+    select 1 from ({{ sql(write.rows) }}) s join {{ write.table | name }} t on {{ same(this.plan.key, "t", "s") }} where t.{{ version }} <> s.{{ version }}
+)
+{% endmacro %}
+
 {% macro insert(write) %}
 {% set columns = write.columns | reject("eq", "_pipeline_run_id") | list %}
 insert into {{ write.table | name }} ({{ columns | names }}, _pipeline_run_id) {{ db.overriding }}

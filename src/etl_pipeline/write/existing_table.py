@@ -31,6 +31,8 @@ class ExistingTable:
     def check(self) -> None:
         """Raises `BatchError` unless the source can load into the table as it is."""
         source = self.source
+        if self.database.is_view(self.name):
+            raise BatchError(f"{self.name} is a view. Set table to the table that it reads.")
         if strategy_for(source).keeps_versions or IS_CURRENT in self._stored or source.is_lake_only:
             raise BatchError(
                 "A table of versions, or of a lake's keys, cannot be adopted. Use another table."
@@ -77,6 +79,8 @@ class ExistingTable:
 
     def _check_key(self) -> None:
         key = ", ".join(self.source.key)
+        if not self.database.fits_partitions(self.name, self.source.key):
+            raise BatchError(f"The key ({key}) must include the columns by which {self.name} is partitioned.")
         if keyless := self._count_keyless():
             raise BatchError(
                 f"{keyless:,} rows of {self.name} have a null in the key ({key}). Mend them, or the key."

@@ -38,6 +38,8 @@ class WritePlan:
     keeps_purged_rows: bool
     #: Nor those that the table had when it was adopted.
     keeps_adopted_rows: bool
+    #: Nor lose the values in that table's other columns.
+    keeps_own_columns: bool
     #: The stored rejects of which its rows are another attempt.
     retries: Replay | None
 

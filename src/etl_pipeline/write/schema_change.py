@@ -123,6 +123,10 @@ class SchemaChange:
         """Alter the table, and record the new version."""
         stored = {*self._before.types, *self._in_table}
         added = {name: kind for name, kind in self.after.types.items() if name not in stored}
+        for name in added.keys() & self._database.columns(self._table).keys() if self.is_adopted else ():
+            raise BatchError(
+                f"{self._table}.{name} is generated, and cannot be loaded. Set new_columns: ignore."
+            )
         if not self.is_new_table:
             self._database.add_columns(self._table, self._database.sql_types(added))
             if self._applied:

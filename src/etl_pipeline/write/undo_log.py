@@ -56,12 +56,13 @@ class UndoLog:
         if not (columns := list(self._columns(ours))):
             return 0, 0
         present = self._columns(restorable)
-        kept = [name for name in self.database.columns(self.name) if name in present]
+        logged = self.database.columns(self.name) if self.database.has_table(self.name) else ()
+        kept = [name for name in logged if name in present]
         self.database.allow_changes(self.table)
         # A row with a key is updated back, so that whatever points to it stays.
-        restored = self._put_back(run_id, columns, kept, key) if kept and key else 0
+        updated = self._update_back(run_id, columns, kept, key) if kept and key else 0
         removed = self._delete_written(run_id)
-        return self._put_back(run_id, columns, kept, key) if kept and not key else restored, removed
+        return updated + (self._insert_back(run_id, kept, key) if kept else 0), removed
 
     def later_changers(self, run_id: str) -> set[str]:
         """The runs that changed rows which this one wrote."""
@@ -83,7 +84,9 @@ class UndoLog:
     @sql
     def _copy(self, condition: Sql, run_id: str, columns: Sequence[str]) -> None: ...
     @sql
-    def _put_back(
+    def _insert_back(self, run_id: str, kept: Sequence[str], key: Sequence[str]) -> int: ...
+    @sql
+    def _update_back(
         self, run_id: str, columns: Sequence[str], kept: Sequence[str], key: Sequence[str]
     ) -> int: ...
     @sql

@@ -1,3 +1,4 @@
+{% from "databases/database.sql" import same with context %}
 {% set table, log = this.table | name, this.name | name %}
 
 {# A row that the run wrote itself, in an earlier batch, is not what it found. #}
@@ -6,12 +7,16 @@ insert into {{ log }} (_changed_by, {{ columns | names }}) select {{ bind(run_id
 where {{ sql(condition) }} and coalesce(_pipeline_run_id, '') <> {{ bind(run_id) }}
 {% endmacro %}
 
-{% macro put_back(run_id, columns, kept, key) %}
-insert into {{ table }} ({{ kept | names }}) {{ db.overriding }} select {{ kept | names }} from {{ log }} where _changed_by = {{ bind(run_id) }}
-{% for column in columns if key and column not in key %}
-{{ "on conflict (" ~ key | names ~ ") do update set" if loop.first else "," }}
-{{ column | name }} = {{ "excluded." ~ column | name if column in kept else "null" }}
+{% macro update_back(run_id, columns, kept, key) %}
+update {{ table }} as t set {% for column in columns if column not in key %}
+{{ column | name }} = {{ "k." ~ column | name if column in kept else "null" }}{{ "," if not loop.last }}
 {% endfor %}
+from {{ log }} k where k._changed_by = {{ bind(run_id) }} and {{ same(key, "t", "k") }}
+{% endmacro %}
+
+{% macro insert_back(run_id, kept, key) %}
+insert into {{ table }} ({{ kept | names }}) {{ db.overriding }} select {{ kept | names }} from {{ log }} k where _changed_by = {{ bind(run_id) }}
+{% if key %}and not exists (select 1 from {{ table }} t where {{ same(key, "t", "k") }}){% endif %}
 {% endmacro %}
 
 {% macro delete_written(run_id) %}delete from {{ table }} where _pipeline_run_id = {{ bind(run_id) }}{% endmacro %}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from pathlib import Path
 
 from etl_pipeline.config import Pipeline, load_pipeline
@@ -21,6 +20,10 @@ def recover(environment: Environment, ledger: Ledger, table: str, *, dry_run: bo
     database, owner = ledger.database, ledger.schemas.find(table)
     assert owner
     former = f'"{owner.source}" of the pipeline "{owner.pipeline}"'
+    if database.has_tables_elsewhere(owner.pipeline):
+        raise BatchError(
+            f"The ledger has {table} of {former}, in another schema. Use another name or ledger_schema."
+        )
     if (owner.source == TRANSFORMS) != (ledger.source == TRANSFORMS):
         raise BatchError(
             f"The table {table} belongs to {former}, which is of another kind. Use another table."
@@ -55,12 +58,16 @@ def recover_transforms(environment: Environment, *, dry_run: bool) -> str | None
 def _file_that_loads(pipeline: Pipeline, owner: SchemaVersion, table: str) -> Path | None:
     dags = pipeline.root / "dags"
     for file in (dags.rglob if pipeline.file.is_relative_to(dags) else pipeline.file.parent.glob)("*.y*ml"):
-        with suppress(ConfigError):
+        try:
             other = load_pipeline(file)
-            owners = {each.table: each.name for each in other.sources.values()}
-            owners |= {each.name: TRANSFORMS for each in other.transforms}
-            if (other.name, owners.get(table)) == (owner.pipeline, owner.source):
-                return file
+        except ConfigError as error:
+            if file.stem == owner.pipeline or owner.pipeline.encode() in file.read_bytes():
+                raise BatchError(f"{file.name} may still load {table}, and cannot be read: {error}") from None
+            continue
+        owners = {each.table: each.name for each in other.sources.values()}
+        owners |= {each.name: TRANSFORMS for each in other.transforms}
+        if (other.name, owners.get(table)) == (owner.pipeline, owner.source):
+            return file
     return None
 
 

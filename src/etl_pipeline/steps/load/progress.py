@@ -41,6 +41,7 @@ def undo_record(ledger: Ledger, plan: WritePlan, counts: Counts, runs_met: set[s
     return UndoRecord(
         schema_version=plan.schema.version,
         has_the_mark=plan.moves_mark,
+        emptied_table=plan.replaces_table,
         mark=mark,
         files=_displaced_files(ledger, plan) if plan.is_delivery else [],
         relies_on=relies_on,

@@ -22,7 +22,8 @@
 {% endfor %}){% else %}s._row_hash = t._row_hash{% endif %}
 {% endmacro %}
 
-{# For each adopted row, `t`, that meets the condition and equals a staged row: that row's hash. #}
+{# For each adopted row, `t`, that meets the condition and equals a staged row: that row's hash. The earlier loader
+   may have kept white space or empty texts that we do not. #}
 {% macro adopted_hashes(condition) %}
 {% set columns = plan.schema.after.columns | map(attribute="name") | list %}
 select _row_hash from (
@@ -30,7 +31,7 @@ select _row_hash from (
     from (
         {% for rows, where in {stage(): "1 = 1", table(): "t._row_hash is null and " ~ condition}.items() %}
         {{ "union all" if loop.last }} select {{ loop.index0 }} as _is_stored, _row_hash
-        {% for column in columns %}, {{ comparable(column, "t") }} as c{{ loop.index }}{% endfor %} from {{ rows }} t where {{ where }}
+        {% for column in columns %}, {{ ("nullif(trim({}), '')" if plan.types[column].kind == "text" else "{}").format(comparable(column, "t")) }} as c{{ loop.index }}{% endfor %} from {{ rows }} t where {{ where }}
         {% endfor %}
     ) both_kinds
 ) paired where _is_stored = 1 and _row_hash is not null
