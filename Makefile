@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install run up test soak lint bench lock
+.PHONY: install run up test quick soak lint bench lock
 
 install: $(INSTALLED)
 
@@ -21,7 +21,10 @@ up: $(INSTALLED)
 	$(BIN)/python scripts/local_airflow.py up
 
 test: $(INSTALLED)
-	$(BIN)/pytest -n 2 --dist loadgroup
+	$(BIN)/pytest -n 3 --dist loadgroup  # One more than two cores, since many tests wait for a server.
+
+quick: $(INSTALLED)
+	$(BIN)/pytest -n 2 -m quick
 
 # The laws, on cases that CI does not try. To try the same ones again, give the SEED that it prints.
 SEQUENCES ?= 1000

@@ -36,6 +36,12 @@ os.environ |= {
 atexit.register(shutil.rmtree, os.environ["AIRFLOW_HOME"], ignore_errors=True)
 
 _numbers = itertools.count()
+_QUICK = ("cli", "config", "conform", "databases", "formats", "monitor", "quality")
+
+
+def pytest_itemcollected(item):
+    if item.path.parent.name in _QUICK and "airflow" not in item.keywords:
+        item.add_marker("quick")
 
 
 def need(thing, reason):

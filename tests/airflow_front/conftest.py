@@ -75,6 +75,14 @@ class Deployment:
         wait_for(lambda: dag_id in [dag["dag_id"] for dag in self.get("dags")["dags"]])
         self.call("PATCH", f"dags/{dag_id}", is_paused=False)
 
+    def backfill(self, dag_id, **settings):
+        """Created while the DAG is paused: on SQLite, a scheduler that meets half-made runs may die."""
+        wait_for(lambda: dag_id in [dag["dag_id"] for dag in self.get("dags")["dags"]])
+        self.call("PATCH", f"dags/{dag_id}", is_paused=True)
+        made = self.call("POST", "backfills", dag_id=dag_id, **settings)
+        self.unpause(dag_id)
+        return made["id"]
+
     def ended_runs(self, dag_id, count):
         """Waits for that many runs to end. Gives them."""
 

@@ -40,8 +40,8 @@ def test_clearing_backfilling_again_and_mending(local, empty_airflow_database):
 
         def backfill():
             day = {"from_date": "2024-01-01T00:00:00Z", "to_date": "2024-01-01T12:00:00Z"}
-            made = airflow.call("POST", "backfills", dag_id="feed", reprocess_behavior="completed", **day)
-            wait_for(lambda: airflow.get(f"backfills/{made['id']}")["completed_at"])
+            made = airflow.backfill("feed", reprocess_behavior="completed", **day)
+            wait_for(lambda: airflow.get(f"backfills/{made}")["completed_at"])
             [run] = airflow.get("dags/feed/dagRuns?run_type=backfill")["dag_runs"]
             return run["dag_run_id"]
 

@@ -1,4 +1,4 @@
-"""A team's own DAG and table, under a real scheduler. CI also runs this under Airflow's constraints."""
+"""A team's own DAG and table, under a real scheduler."""
 
 import json
 import os
@@ -11,7 +11,7 @@ import requests
 
 from tests.airflow_front.conftest import deployment, wait_for
 
-pytestmark = pytest.mark.airflow
+pytestmark = [pytest.mark.airflow, pytest.mark.constraints]
 
 THEIRS = """
 from pathlib import Path

@@ -40,9 +40,8 @@ def test_a_backfill_overlaps_a_scheduled_run_and_a_late_file_triggers_its_transf
         (project.root / "late").mkdir()
         (project.root / "late" / f"{yesterday}.csv").write_text("id\n1\n")
 
-        airflow.unpause("retail")
         days = {"from_date": "2010-12-01T00:00:00Z", "to_date": "2010-12-06T00:00:00Z"}
-        airflow.call("POST", "backfills", dag_id="retail", max_active_runs=2, **days)
+        airflow.backfill("retail", max_active_runs=2, **days)
         runs = airflow.ended_runs("retail", 7)
         assert [run["state"] for run in airflow.ended_runs("late", 1)] == ["success"]
         [built] = airflow.ended_runs("etl-late-sqlite-transforms", 1)

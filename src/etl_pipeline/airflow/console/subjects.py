@@ -64,5 +64,7 @@ def _labels(dag_ids: set[str]) -> list[tuple[str, GroupLabel]]:
             dag = SerializedDagModel.get_dag(dag_id, session=session)
             for task in dag.tasks if dag else ():
                 with suppress(ValidationError):
-                    found.append((dag_id, GroupLabel.model_validate_json(task.doc_json or "")))
+                    found.append(
+                        (dag_id, GroupLabel.model_validate_json(getattr(task, "doc_json", None) or ""))
+                    )
     return found
