@@ -31,7 +31,7 @@ def source_outlets(pipeline: Pipeline, source: Source) -> list[Asset | AssetAlia
     has_children = any(
         pipeline.parent(reference).table == source.table
         for other in pipeline.sources.values()
-        if other.name != source.name
+        if other.columns and other is not source
         for reference in other.references.values()
     )
     own = asset_of(pipeline, source.table)

@@ -37,14 +37,6 @@ def add_source_tasks(
     """Call it inside the DAG's block, or the group's. Returns `plan`, `load`, `publish` and `report`."""
     group_id = str(group.group_id) if group else ""
     steps = SourceTasks(pipeline, source, group_id)
-    params = flags("full_refresh", "force", "dry_run", "ignore_gates")
-    if source.reads_files:
-        title = f"One path for {group_id}" if group_id else "One path"
-        params[steps.path_param] = Param(
-            None, type=["null", "string"], title=title, description="Load only this file."
-        )
-    dag.params.update({name: param for name, param in params.items() if name not in dag.params})
-
     inherited = dag.default_args | (group.default_args if group else {})
     arguments = task_arguments(pipeline, source, inherited)
     step = partial(task, **arguments)
@@ -63,5 +55,15 @@ def add_source_tasks(
     validated >> loaded >> published >> reported
     for each in (loaded, reported):
         link_to_pages(each, has_rules=source.has_rules)
+
+    # After the tasks, each of which would make several deep copies of them.
+    params = flags("full_refresh", "force", "dry_run", "ignore_gates")
+    if source.reads_files:
+        title = f"One path for {group_id}" if group_id else "One path"
+        params[steps.path_param] = Param(
+            None, type=["null", "string"], title=title, description="Load only this file."
+        )
+    dag.params.update({name: param for name, param in params.items() if name not in dag.params})
+
     last: list[Any] = [shards, loaded, published, reported]
     return [each.operator for each in last]
