@@ -50,3 +50,29 @@ def test_the_watch_reports_a_stall_and_a_run_that_cannot_be_planned_reports_itse
     stall, failure = (json.loads(request.body)["message"] for request in hook.requests)
     assert "No run has succeeded" in stall
     assert "could not be planned" in failure
+
+
+BRANCHING = """
+from pathlib import Path
+
+from airflow.sdk import DAG, task
+
+from etl_pipeline.airflow import source_task_group
+
+with DAG("theirs", params={"go": False}):
+    go = task.short_circuit(lambda params: params["go"], task_id="go", ignore_downstream_trigger_rules=False)()
+    go >> source_task_group(Path(__file__).parent / "pipelines" / "test.yaml", "feed") >> task(lambda: None, task_id="later")()
+"""
+
+
+def test_a_group_that_is_skipped_raises_no_alert_and_one_that_fails_links_to_its_pages(local, airflow_for):
+    with http_server() as server:
+        server.answer = lambda _: ""
+        local.with_sections(alerts={"critical": server.url.replace("http", "json")}).put("1.csv", "")
+        (local.root / "dags" / "theirs.py").write_text(BRANCHING)
+        airflow = airflow_for(local)
+        airflow.environment["AIRFLOW__API__BASE_URL"] = server.url
+        state, tasks = airflow.test("theirs")
+        assert (state, tasks["later"], server.requests) == ("success", "skipped", [])
+        assert airflow.test("theirs", go=True)[0] == "failed"
+        assert "/etl-pipeline/dags/theirs/groups/feed/runs/" in json.loads(server.requests[0].body)["message"]

@@ -15,7 +15,7 @@ from etl_pipeline.airflow.assets import asset_of, children_alias
 from etl_pipeline.airflow.connections import AirflowConnections
 from etl_pipeline.airflow.failures import retried_if_transient, stopping_on_sigterm
 from etl_pipeline.airflow.lineage import describe_to_openlineage
-from etl_pipeline.airflow.links import console_url, planner_beside
+from etl_pipeline.airflow.links import console_url, pages_path, planner_beside
 from etl_pipeline.config import Pipeline, Source
 from etl_pipeline.config.transforms import TRANSFORMS
 from etl_pipeline.model.batches import RunOptions
@@ -128,7 +128,8 @@ class SourceTasks:
 
     @property
     def job(self) -> Job:
-        return Job(environment_of(self.pipeline), self.source)
+        pages = pages_path(get_current_context()["ti"].dag_id, self.group_id) if self.group_id else None
+        return Job(replace(environment_of(self.pipeline), group_pages=pages), self.source)
 
     @property
     def path_param(self) -> str:

@@ -108,7 +108,7 @@ class RunHistory(SourceRecords):
 
     @sql
     def has_changed_since_build(self, builder: str) -> bool:
-        """Whether a run or an undo has changed the table since `builder` last began a run that succeeded."""
+        """Whether a run or an undo has changed the table since `builder` last began a run that went well."""
 
     @sql
     def first_scheduled_interval(self) -> Interval | None: ...

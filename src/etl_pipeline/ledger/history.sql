@@ -87,7 +87,7 @@ select exists (select 1 from {{ committed() }} and end_time > built.at and rows_
     or exists (select 1 from pipeline_runs where {{ of_source() }} and undone_at > built.at)
 from (
     select coalesce(max(start_time), '1970-01-01') as at from pipeline_runs
-    where pipeline = {{ bind(this.pipeline) }} and source = {{ bind(builder) }} and status = 'SUCCEEDED'
+    where pipeline = {{ bind(this.pipeline) }} and source = {{ bind(builder) }} and status in ('SUCCEEDED', 'SKIPPED')
 ) built
 {% endmacro %}
 

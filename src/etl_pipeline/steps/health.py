@@ -123,7 +123,7 @@ def _fill_in(
         "stale": (stale := staleness(source, status.newest_data)) and f"{stale[0].upper()}{stale[1:]}.",
         "behind": bool(pipeline.transforms)
         and past.has_changed_since_build(TRANSFORMS)
-        and f"The transforms lack its latest rows. Unpause {pipeline.transforms_dag_id}, and trigger it.",
+        and f"The transforms lack its latest rows. Is {pipeline.transforms_dag_id} paused? Trigger it.",
         "rejects": status.open_rejects > 0 and f"The commonest cause is {causes[0].cause}.",
     }
     status.health = next((health for health in problems if problems[health]), "ok")

@@ -33,6 +33,8 @@ class Environment:
     lock_seconds: float | None = None
     #: The console's address, where it is known, for the links in alerts.
     console: str | None = None
+    #: Below that, the pages of a source that runs in a DAG of the user's.
+    group_pages: str | None = None
 
     def connect(self, *, create: bool = False) -> AbstractContextManager[Database]:
         if self.dry_run_database:

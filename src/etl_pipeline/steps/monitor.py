@@ -94,7 +94,7 @@ def alert(
         if environment.console and (
             dag_id := next((key for key, own in pipeline.dag_ids.items() if own == name), None)
         ):
-            link = f"{environment.console}/dags/{dag_id}" if name else f"{environment.console}/"
+            link = environment.console + ((environment.group_pages or f"/dags/{dag_id}") if name else "/")
             link += f"/runs/{run.run_id}/report" if run and run.report else ""
         subject = f"{pipeline.name} / {name}" if name else pipeline.name
         notifier = Notifier(pipeline.alerts, store, archive.folder("alerts"), subject, link)

@@ -104,6 +104,8 @@ def load_locked(job: Job, plan: Plan, rows_of: RowsOf, ledger: Ledger, result: R
         committed = ledger.runs.committed_batches(plan.run_id)
         for batch in plan.batches:
             result.batches.append(committed.get(batch.id) or _load_batch(job, plan, batch, rows_of, ledger))
+            if batch is not plan.batches[-1]:
+                _share_mark(job, ledger, result)
     except BaseException as error:
         result.fault = str(error) if isinstance(error, PipelineError) else f"The run was stopped: {error!r}."
         raise
@@ -114,10 +116,14 @@ def load_locked(job: Job, plan: Plan, rows_of: RowsOf, ledger: Ledger, result: R
             for delivery in plan.repeats:
                 ledger.files.note(delivery, FileStatus.REPEAT)
             ledger.runs.end(plan, config_hash, result)
-            if not result.dry_run:
-                result.watermark = ledger.marks.value(job.source.cursor)
-        if result.watermark and not result.dry_run:
-            result.warnings += copy_to_variable(job.source, result.watermark, job.connections)
+        _share_mark(job, ledger, result)
+
+
+def _share_mark(job: Job, ledger: Ledger, result: RunResult) -> None:
+    if not result.dry_run:
+        result.watermark = ledger.marks.value(job.source.cursor)
+    if result.watermark and not result.dry_run:
+        result.warnings += copy_to_variable(job.source, result.watermark, job.connections)
 
 
 def _apply_retention(job: Job, ledger: Ledger) -> None:
