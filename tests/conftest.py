@@ -36,7 +36,7 @@ os.environ |= {
 atexit.register(shutil.rmtree, os.environ["AIRFLOW_HOME"], ignore_errors=True)
 
 _numbers = itertools.count()
-_QUICK = ("cli", "config", "conform", "databases", "formats", "monitor", "quality")
+_QUICK = ("config", "conform", "formats", "monitor", "quality")
 
 
 def pytest_itemcollected(item):

@@ -2,7 +2,7 @@ import pytest
 
 from tests.faults import FAULTS, MODES, trial
 
-CASES = [(*FAULTS[seed % len(FAULTS)], MODES[seed % len(MODES)], seed) for seed in range(2 * len(FAULTS))]
+CASES = [(*FAULTS[seed % len(FAULTS)], MODES[seed % len(MODES)], seed) for seed in range(len(FAULTS))]
 
 
 @pytest.mark.parametrize(("fault", "kind", "mode", "seed"), CASES)

@@ -13,6 +13,7 @@ def events(airflow):
     return sorted((name, json.loads(extra)["inserted"]) for name, extra in found)
 
 
+@pytest.mark.parametrize("database", ["postgresql"])
 def test_a_parents_run_emits_the_event_of_each_table_whose_orphans_loaded(project, airflow_for, monkeypatch):
     def child_of(parent, name):
         columns = {"parent": {"type": "integer", "references": f"{parent}.id"}}

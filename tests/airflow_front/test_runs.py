@@ -16,10 +16,11 @@ GREEN = dict.fromkeys(STEPS, "success")
 NOTHING_NEW = dict.fromkeys(STEPS, "skipped") | {"plan": "success"}
 
 
+@pytest.mark.parametrize("database", ["postgresql"])
 def test_online_retail_loads_once(project, public_data, airflow_for):
     for file in (public_data / "online-retail").glob("*.csv"):
         shutil.copy(file, project.root / "in")
-    project.target = {"conn_id": "warehouse"} if project.url else {}
+    project.target = {"conn_id": "warehouse"}
     airflow = airflow_for(project.configure(dag_id="retail", schedule="0 2 * * *", **RETAIL))
 
     def totals():

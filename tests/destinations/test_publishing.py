@@ -65,12 +65,12 @@ def total(folder, query, pattern="processed/**/*.parquet"):
     return (read(folder, query, pattern) or [(0,)])[0]
 
 
-def test_online_retail_reaches_the_lake_once_wherever_publishing_is_killed(
+def test_online_retail_reaches_the_lake_once_when_publishing_is_killed(
     new_project, public_data, bucket, tmp_path
 ):
     for file in (public_data / "online-retail").glob("*.csv"):
         bucket.put(f"retail/{file.name}", file.read_bytes())
-    for point in count(1):
+    for point in count(1, 3):  # The next test tries every point, on less data.
         lake = {"path": f"{bucket.url}/lake-{point}", "partition_by": "invoice_date"}
         project = new_project().configure(
             path=f"{bucket.url}/retail/*.csv", conn_id="landing", lake=lake, **RETAIL

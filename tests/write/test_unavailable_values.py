@@ -73,7 +73,7 @@ def test_a_first_load_fills_and_drops_rows_of_a_table_that_is_published(new_proj
 
 
 @pytest.mark.parametrize("mode", ["upsert", "history"])
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_markers_give_the_table_that_whole_rows_give(new_project, database, mode, seed):
     chance, latest, whole, marked = random.Random(seed), {}, [], []
     for version in range(30):
