@@ -154,7 +154,10 @@ def summary(answer, lines):
 
 
 def from_gx(rule):
-    frame = pd.read_csv(io.StringIO(TABLE), parse_dates=["at", "until"], keep_default_na=False, na_values="")
+    with pd.option_context("future.infer_string", True):  # As pandas 3 reads text.
+        frame = pd.read_csv(
+            io.StringIO(TABLE), parse_dates=["at", "until"], keep_default_na=False, na_values=""
+        )
     frame.index += 2  # The index is the line in the file.
     arguments = dict(rule)
     name = arguments.pop("type")

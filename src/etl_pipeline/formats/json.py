@@ -112,7 +112,7 @@ class JsonReader:
             text = read_lines(file, limits.CHUNK_BYTES // 2).removeprefix("\ufeff")
             while text:
                 lines = text.replace("\r\n", "\n").replace("\r", "\n")
-                yield pl.Series([lines]).str.split("\n", inclusive=True).explode()
+                yield pl.Series([lines]).str.split("\n", inclusive=True).explode(empty_as_null=False)
                 text = read_lines(file, limits.CHUNK_BYTES // 2)
 
     def _document(self) -> Iterator[pl.Series]:

@@ -41,7 +41,9 @@ def members(objects: pl.DataFrame) -> pl.DataFrame:
     Other columns are carried along.
     """
     found = (
-        objects.with_columns(pl.col("value").str.extract_all(_MEMBER)).explode("value").drop_nulls("value")
+        objects.with_columns(pl.col("value").str.extract_all(_MEMBER))
+        .explode("value", empty_as_null=False)
+        .drop_nulls("value")
     )
     key = found["value"].str.extract(f"^{_STRING}", 0)
     value = found["value"].str.slice(key.str.len_chars()).str.strip_chars_start(" \t\r\n:")
@@ -60,7 +62,7 @@ def elements(array: pl.Series) -> pl.Series | None:
     """The text of each element of one array, or None if it is not one."""
     if not array.str.contains(rf"^\[{_SPACE}(?:{_VALUE}{_SPACE}(?:,{_SPACE}{_VALUE}{_SPACE})*)?\]$").item():
         return None
-    return array.str.strip_prefix("[").str.extract_all(_VALUE).explode().drop_nulls()
+    return array.str.strip_prefix("[").str.extract_all(_VALUE).explode(empty_as_null=False).drop_nulls()
 
 
 def members_by_key(document: pl.Series) -> list[tuple[str, pl.Series]] | None:

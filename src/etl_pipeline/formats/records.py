@@ -80,7 +80,7 @@ def _split(text: str, grammar: Grammar, *, last: bool) -> tuple[pl.DataFrame, st
     unfinished = [rf"{grammar.open_record}\z"] if grammar.open_record and not last else []
     closed = blocks.head(-1).str.extract_all(f"{grammar.record}|{_ANY_LINE}")
     final = blocks.tail(1).str.extract_all("|".join([grammar.record, *unfinished, _ANY_LINE]))
-    raw = pl.concat([closed, final]).explode()
+    raw = pl.concat([closed, final]).explode(empty_as_null=False)
     unfinished_text = ""
     if unfinished and raw.tail(1).str.contains(f"^{unfinished[0]}").item():
         raw, unfinished_text = raw.head(-1), raw[-1]
@@ -102,7 +102,10 @@ def _split_runaway_quotes(text: str, grammar: Grammar) -> pl.Series:
     block = pl.Series(RAW, [text])
     if not grammar.quote or text.count(grammar.quote) <= limits.MAX_COLUMNS:
         return block
-    lines, ends_open = block.str.extract_all(_ANY_LINE).explode(), rf"^{grammar.open_record}\z"
+    lines, ends_open = (
+        block.str.extract_all(_ANY_LINE).explode(empty_as_null=False),
+        rf"^{grammar.open_record}\z",
+    )
     if (opens := lines.str.contains(ends_open)).sum() <= limits.MAX_COLUMNS:
         return block
     stays_open = (grammar.quote + lines).str.contains(ends_open)

@@ -211,6 +211,10 @@ class LakeFiles:
 def _sorted_lines(found: list[tuple[str, bool, str]]) -> _Lines:
     joined = pl.DataFrame(found, {FILE: pl.String, "is_final": pl.Boolean, LINE: pl.String}, orient="row")
     return {
-        (str(file), bool(is_final)): part[LINE].str.split(",").explode().cast(pl.Int64).sort()
+        (str(file), bool(is_final)): part[LINE]
+        .str.split(",")
+        .explode(empty_as_null=False)
+        .cast(pl.Int64)
+        .sort()
         for (file, is_final), part in joined.group_by(FILE, "is_final")
     }
