@@ -93,4 +93,5 @@ def test_cloudwatch_gets_the_default_namespace_in_the_connections_region(local, 
     local.with_sections(metrics={"cloudwatch": {"conn_id": "metrics"}}).load("n\n1\n")
     keys = {"aws_access_key_id": "dummy", "aws_secret_access_key": "dummy"}
     with closing(boto3.client("cloudwatch", **keys, **extra)) as client:
-        assert {each["Namespace"] for each in client.list_metrics()["Metrics"]} == {"ETL/Pipeline"}
+        found = {each["Namespace"] for each in client.list_metrics()["Metrics"]}
+    assert found - {"AWS/S3"} == {"ETL/Pipeline"}  # moto measures the buckets of other tests.
