@@ -2,6 +2,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import sqlite3
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from types import SimpleNamespace
 
 import pytest
 import requests
+from playwright.sync_api import sync_playwright
 
 from tests.project import ROOT
 from tests.servers import PASSWORD, free_port, serving
@@ -52,9 +54,9 @@ class Airflow:
 
 
 class Deployment:
-    """The Airflow that `make up` starts, through its REST API."""
+    """A running Airflow, through its REST API."""
 
-    def __init__(self, url, password):
+    def __init__(self, url, password=PASSWORD):
         self.url, self.password = url, password
         token = requests.post(f"{url}/auth/token", json={"username": "admin", "password": password}).json()
         self.headers = {"Authorization": f"Bearer {token['access_token']}"}
@@ -132,19 +134,22 @@ with get_application_builder() as builder:
     manager = builder.sm
     manager.sync_roles()
     role = manager.add_role("OneDag")
-    for action, resource in [("can_read", "DAG:{dag_id}"), ("can_read", "Website")]:
-        manager.add_permission_to_role(role, manager.create_permission(action, resource))
+    for resource in ("DAG:{dag_id}", "Website"):
+        manager.add_permission_to_role(role, manager.create_permission("can_read", resource))
     for name, role in dict(admin="Admin", viewer="Viewer", narrow="OneDag").items():
         manager.add_user(name, name, name, name + "@example.com", manager.find_role(role), "{password}")
 """
 
 
 @contextmanager
-def api_server(root, dag_id, **environment):
-    """Airflow's API server alone, under FAB. Gives its URL, and sessions for an admin, a viewer, and
-    `narrow`, who may read only this DAG."""
+def api_server(root, dag_id, *services, **environment):
+    """Airflow's API server under FAB, and the commands in `services`. Gives its URL, and sessions for an
+    admin, a viewer, and `narrow`, who may read only this DAG."""
     port = free_port()
+    url = f"http://127.0.0.1:{port}"
     environment |= settings(root / "airflow") | install(root)
+    if services:
+        environment["AIRFLOW__API__BASE_URL"] = url
     environment["AIRFLOW__CORE__AUTH_MANAGER"] = (
         "airflow.providers.fab.auth_manager.fab_auth_manager.FabAuthManager"
     )
@@ -157,12 +162,28 @@ def api_server(root, dag_id, **environment):
         assert done.returncode == 0, done.stdout + done.stderr
     command = [sys.executable, "-m", "airflow", "api-server", "--host", "127.0.0.1", "--port", str(port)]
     with serving(port, *command, env=environment), ExitStack() as held:
-        url, sessions = f"http://127.0.0.1:{port}", {}
+        for service in services:
+            log = held.enter_context((root / f"{service[0]}.log").open("w"))
+            options = {"env": environment, "stdout": log, "stderr": log, "start_new_session": True}
+            process = held.enter_context(subprocess.Popen([*command[:3], *service], **options))
+            held.callback(os.killpg, process.pid, signal.SIGKILL)
+        sessions = {}
         for name in ("admin", "viewer", "narrow"):
             token = requests.post(f"{url}/auth/token", json={"username": name, "password": PASSWORD}).json()
             sessions[name] = held.enter_context(requests.Session())
             sessions[name].cookies["_token"] = token["access_token"]
         yield SimpleNamespace(url=url, **sessions)
+
+
+@contextmanager
+def browser_of(chromium):
+    quiet = ("background-networking", "component-update", "sync", "quic")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=chromium, args=[f"--disable-{each}" for each in quiet]
+        )
+        yield browser
+        browser.close()
 
 
 def wait_for(look, seconds=420, pause=2):

@@ -49,10 +49,10 @@ def console(tmp_path_factory, postgres, s3):
 
 
 def crawl(session, start):
-    """Every page that links lead to."""
+    """Every page of the console that links lead to."""
     pages, waiting = {}, [start]
     while waiting:
-        if (url := waiting.pop()) not in pages:
+        if (url := waiting.pop().partition("#")[0]) not in pages and "/etl-pipeline/" in url:
             pages[url] = page = session.get(url)
             assert page.status_code == 200, url
             waiting += [
@@ -116,7 +116,7 @@ def test_a_change_needs_the_right_to_run_the_dag_and_a_token(console):
         re.sub(r".*/(\w+).*", r"\1", url): (url, token) for url, token in found.items() if "/other/" in url
     }
     assert set(kinds) == {"fix", "dismiss", "replay", "undo"}
-    assert forms(console.viewer.get(f"{console.root}/dags/other/rejects")) == {}
+    assert forms(console.viewer.get(f"{console.root}/dags/other/rejects/confirm/dismiss")) == {}
     before = console.project.sql("select * from pipeline_rejects order by id")
     for url, token in kinds.values():
         assert requests.post(url, {"csrf": token}).status_code == 401
@@ -132,11 +132,11 @@ def test_a_change_needs_the_right_to_run_the_dag_and_a_token(console):
         ]
         return console.admin.post(url, {"csrf": token} | fields).text
 
-    assert "Dismissed 11 rejects" in submit("/rejects?text=x1", "/dismiss", note="noise")
-    assert "Replayed 49: 49 quarantined" in submit("/rejects?cause=BAD_TYPE+in+n", "/replay")
+    assert "Dismissed 11 rejects" in submit("/rejects/confirm/dismiss?text=x1", "/dismiss", note="noise")
+    assert "Replayed 49: 49 quarantined" in submit("/rejects/confirm/replay?cause=BAD_TYPE+in+n", "/replay")
     [(run_id,)] = console.project.sql(
         "select run_id from pipeline_runs where source = 'other' and rows_inserted = 1"
     )
-    assert "Rows: 1 removed" in submit("", f"{run_id}/undo")
+    assert "Rows: 1 removed" in submit(f"/runs/{run_id}/undo", "/undo")
     events = console.admin.get(f"{console.url}/api/v2/assets/events").json()["asset_events"]
     assert [event["extra"] for event in events] == [{"undone_run_id": run_id}]

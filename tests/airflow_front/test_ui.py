@@ -5,15 +5,14 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from tests.airflow_front.conftest import deployment, wait_for
+from tests.airflow_front.conftest import browser_of, deployment, wait_for
 from tests.project import ROOT
 
 pytestmark = pytest.mark.airflow
 
 DAG_ID = "etl-transactions-sqlite-daily"
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
 
 @pytest.fixture
@@ -28,12 +27,10 @@ def ui(tmp_path, empty_airflow_database):
 
 @pytest.fixture
 def page(chromium):
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
+    with browser_of(chromium) as browser:
         page = browser.new_page(viewport={"width": 1400, "height": 900})
         page.set_default_timeout(90_000)
         yield page
-        browser.close()
 
 
 def test_a_dag_triggered_in_the_ui_goes_green_and_its_reject_is_mended_there(page, ui, tmp_path):

@@ -57,9 +57,14 @@ class Product:
                         )
                     )
                     changes = {found: {name: values[name] for name in step.changes}}
-                    return self._outcome(quarantine.fix(self.project.job(), changes, "laws"))
+                    return self._outcome(
+                        quarantine.fix(self.project.job(), changes, "laws", on_conflict="newer")
+                    )
             case cases.Replay():
                 if self._pick(0, "status = 'quarantined'"):
+                    # Dismissing and reopening them all must change nothing, so the model knows of neither.
+                    closed_at = quarantine.dismiss(self.project.job(), Selection(), "laws", None).closed_at
+                    quarantine.reopen(self.project.job(), Selection(closed_at=closed_at), "laws")
                     return self._outcome(quarantine.replay_rejects(self.project.job(), Selection(), "laws"))
             case cases.Dismiss():
                 if found := self._pick(step.nth, "status = 'quarantined'"):

@@ -191,3 +191,21 @@ def test_a_run_that_airflow_times_out_is_reported_by_its_dag(local, hook):
     assert hook.take() == []
     on_failure({"reason": "timed_out"})
     assert hook.take() == ["critical: failed"]
+
+
+def test_a_path_that_never_matches_is_incomplete_until_a_file_comes(local, hook):
+    local.with_sections(alerts=hook.urls).run()
+    assert hook.take() == ["warning: incomplete"]
+    assert "No file has ever been ready" in hook.last[0]["message"]
+    local.load(rows(1))
+    assert hook.take() == ["warning: incomplete recovered"]
+
+
+def test_transforms_that_stay_behind_are_sent_by_the_watch(local, hook):
+    local.load(rows(1))
+    local.with_sections(alerts=hook.urls, transforms=[{"name": "m", "sql": "select n from t"}])
+    watch(local.job().environment)
+    assert hook.take() == []
+    age(local, hours=2)
+    watch(local.job().environment)
+    assert [each.partition(": ")[2] for each in hook.take()] == ["behind"]

@@ -55,20 +55,29 @@ def test_a_collector_gets_them_with_lag_and_open_rejects(local):
         collector.answer = lambda _: ""
         settings = {"endpoint": collector.url, "headers": {"Authorization": "token"}}
         local.with_sections(metrics={"opentelemetry": settings}).load(ROWS, **SOURCE)
-        local.replay()
+        local.fix(1, "n=y", exit_code=1)
         assert watch(local.job().environment) == []
     assert {(each.path, each.headers["Authorization"]) for each in collector.requests} == {
         ("/v1/metrics", "token")
     }
     run, replay, watched = map(gauges, collector.requests)
-    assert len(run) == 10
+    assert len(run) == 12
     assert (run["input_rows"], run["quarantine_rate"], run["open_rejects"], replay["avg_attempt_count"]) == (
         4,
         25,
         1,
         2,
     )
-    assert set(watched) == {"lag_seconds", "open_rejects"}
+    assert set(watched) == {"healthy", "lag_seconds", "missing_dates", "open_rejects"}
+
+
+def test_a_halted_batch_is_counted_and_its_source_is_not_healthy(local):
+    with http_server() as collector:
+        collector.answer = lambda _: ""
+        local.with_sections(metrics={"opentelemetry": {"endpoint": collector.url}})
+        local.refusal("n\n1\nx\ny\n", columns={"n": "integer"}, gates={"max_reject_rate": "10%"})
+    [sent] = map(gauges, collector.requests)
+    assert (sent["unloaded_rows"], sent["unloaded_bad_rows"], sent["healthy"]) == (3, 2, 0)
 
 
 def test_a_failure_to_send_is_a_warning_that_holds_no_secret(local, s3, add_connection, caplog):

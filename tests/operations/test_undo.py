@@ -114,3 +114,10 @@ def test_a_reject_that_a_later_copy_points_to_stays(project):
         project.load(f"id,n\n1,x\n{n},1\n", key=["id"], columns={"n": "integer"}) for n in (2, 3)
     )
     assert second.run_id in refusal(project, first)
+
+
+def test_a_refusal_names_the_whole_chain_and_success_says_what_follows(project):
+    first, second, third = (project.load(f"id,n\n{at},{at}\n{at + 1},{at}\n", key="id") for at in (1, 2, 3))
+    assert f"in this order: {third.run_id}, {second.run_id}" in project.cli("undo", first.run_id).stderr
+    project.undo(third), project.undo(second)
+    assert "will not read its files again" in project.cli("undo", first.run_id).stdout

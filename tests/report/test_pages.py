@@ -81,7 +81,7 @@ def test_the_report_has_loss_nulls_duplicates_mismatches_orphans_steps_and_trend
     assert local.cli("run", "-r", local.root / "report.html").exit_code == 0
     text = words((local.root / "report.html").read_text())
     for expected in [
-        "feed in/*.csv csv 4 5 1 80.0% WARNING",
+        "feed in/*.csv csv 4 5 1 0 0 80.0% WARNING",
         "Extract PASS 5 rows Validate WARNING 3 rejected, 1 columns often empty Gates PASS",
         "mail text 2 40.0% Over the threshold of 30%",
         "Every column 1 0 2.csv, line 3: 1, 1, 1, a",
@@ -104,3 +104,29 @@ def test_pages_can_live_on_s3(local, bucket, monkeypatch):
     index = bucket.client.get_object(Bucket=bucket.name, Key="quality/data_docs/index.html")
     assert (index["ContentType"], b"in/3.csv" in index["Body"].read()) == ("text/html", True)
     assert pages(local) == {}
+
+
+def test_a_halted_batch_counts_in_the_trend_and_its_commonest_values_are_of_all_rows(local):
+    local.configure(expect=[IN_SET], gates={"max_reject_rate": "50%"})
+    local.load("v\n" + "ok\n" * 95 + "bad\n" * 5)
+    local.load("v\n" + "ok\n" * 99 + "bad\n")
+    result = local.try_load("v\n" + "ok\n" * 20 + "XXX\n" * 30 + "YYY\n" * 150)
+    text = words(result.report.read_text())
+    assert "Rejected latest 90.0%" in text
+    assert "90.0% 180 of 200 YYY 150 XXX 30" in text
+
+
+def test_a_warning_rule_has_its_rate_in_each_run(local):
+    local.configure(expect=[IN_SET | {"severity": "warning"}])
+    *_, last = (local.load("v\n" + "ok\n" * (10 - bad) + "no\n" * bad) for bad in (0, 2, 9))
+    assert "From the oldest run: 0.0%, 20.0%, 90.0%" in last.report.read_text()
+
+
+def test_the_null_threshold_decides_a_columns_badge(local):
+    for threshold, is_over in ((60, False), (40, True)):
+        local.with_sections(quality={"null_threshold": threshold})
+        page = local.load(f"id,v\n{threshold},\n2,a\n").report.read_text()
+        assert ("Over the threshold" in page, bool(re.search("badge (FAIL|WARNING)", page))) == (
+            is_over,
+            is_over,
+        )

@@ -161,3 +161,19 @@ def test_a_table_whose_strings_were_masked_with_their_quotes_keeps_its_keys(proj
         [],
         [(token("a@b.c"), 2)],
     )
+
+
+def test_a_mask_that_is_added_later_reaches_old_rejects_undo_data_and_pages(project, monkeypatch):
+    monkeypatch.setenv("ETL_PIPELINE_SECRET", SECRET)
+    project.load("id,email,n\n1,zorro1@example.com,1\n", key="id", columns={"n": "integer"}, expect=RULES[:1])
+    project.load("id,email,n\n1,zorro2@example.com,2\n2,zorro3,3\n3,zorro4@example.com,x\n4,zorro5,5,extra\n")
+    project.fix(1, "email=zorro6", exit_code=1)
+    project.json("rejects", "dismiss", 2)
+    (project.root / "in" / "2.csv").unlink()
+    project.configure(columns={"n": "integer", "email": {"mask": "hash"}})
+    assert project.run(full_refresh=True, force=True).status == "succeeded"
+    catalog = "tablename from pg_tables where schemaname = 'public'"
+    tables = project.sql(f"select {catalog if project.url else 'tbl_name from sqlite_master'}")
+    assert [name for (name,) in tables if "zorro" in str(project.sql(f'select * from "{name}"'))] == []
+    assert [file for file in project.root.rglob("*.html") if "zorro" in file.read_text()] == []
+    assert len(project.rejects()) == 3

@@ -46,7 +46,8 @@ def test_three_failures_condemn_and_only_a_person_tries_again(project):
     project.load("id,n\n1,1\n2,x\n", columns=N, key=["id"])
     assert project.fix(1, "n=y", exit_code=1)["quarantined"] == 1
     assert project.messages()[0].startswith('"y"')
-    assert project.replay()["condemned"] == 1
+    assert [project.replay()["quarantined"] for _ in range(3)] == [1, 1, 1]  # Nothing has changed.
+    assert project.fix(1, "n=z", exit_code=1)["condemned"] == 1
     assert (project.codes(), project.rejects()[0]["attempts"]) == ([(3, "BAD_TYPE", "MAX_ATTEMPTS")], 3)
     assert project.json("rejects", "replay")["sources"] == {}
     assert project.fix(1, "n=2")["inserted"] == 1
@@ -55,7 +56,7 @@ def test_three_failures_condemn_and_only_a_person_tries_again(project):
 @pytest.mark.parametrize(("later", "kept"), [("1,9,2\n", 9), ("1,9,1\n", 9), ("1,9,0\n", 7)])
 def test_a_replay_never_overwrites_a_newer_row(project, later, kept):
     project.load(f"id,n,v\n2,1,1\nx,7,1\n{later}", columns={"id": "integer"}, key=["id"], order_by="v")
-    project.fix(1, "id=1")
+    project.fix(1, "id=1", "--on-conflict", "newer")
     assert project.sql("select n from t where id = 1") == [(kept,)]
     assert project.states() == ["resolved"]
 
@@ -75,7 +76,7 @@ def test_a_replay_reads_values_as_their_file_spelled_them(project):
 
 def test_a_failure_across_rows_is_replayed_with_its_group(project):
     project.load("id,n\na,1\nb,1\nc,2\n", expect=[UNIQUE])
-    project.replay(1)
+    project.fix(1, "id=A", exit_code=1)
     assert [(each["status"], each["attempts"]) for each in project.rejects()] == [
         ("quarantined", 2),
         ("quarantined", 1),

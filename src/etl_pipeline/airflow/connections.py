@@ -21,7 +21,7 @@ class AirflowConnections:
 
     variable = staticmethod(metadata.variable)
     set_variable = staticmethod(metadata.set_variable)
-    paused_dags = staticmethod(metadata.paused_dags)
+    dag_states = staticmethod(metadata.dag_states)
 
     def __init__(self) -> None:
         self._s3_clients: dict[str | None, Any] = {}  # Cached, because a boto3 client is slow to create.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from pathlib import Path
@@ -13,15 +12,18 @@ from airflow.sdk.exceptions import AirflowFailException
 
 from etl_pipeline.airflow.arguments import DEFAULT_START_DATE, TAG
 from etl_pipeline.airflow.docs import describe_error
-from etl_pipeline.airflow.folder import read_folder, remember_owners
+from etl_pipeline.airflow.folder import (
+    PLACEHOLDER_PREFIX,
+    describe_failure,
+    placeholder_id,
+    read_folder,
+    remember_owners,
+)
 from etl_pipeline.airflow.metadata import dag_tags
 from etl_pipeline.airflow.source_dag import source_dag
 from etl_pipeline.airflow.transforms_dag import transforms_dag
 from etl_pipeline.airflow.watch_dag import watch_dag
 from etl_pipeline.config import Pipeline
-from etl_pipeline.model.errors import ConfigError
-
-_CONFIG_ERROR_PREFIX = "etl-config-error-"
 
 
 def dags_in(folder: Path, default_args: Mapping[str, Any]) -> dict[str, DAG]:
@@ -30,7 +32,7 @@ def dags_in(folder: Path, default_args: Mapping[str, Any]) -> dict[str, DAG]:
     if not wanted:
         remember_owners(folder, found)
     # Build every DAG: the error behind a placeholder may only appear while its file's DAGs are built.
-    if wanted and wanted.startswith(_CONFIG_ERROR_PREFIX):
+    if wanted and wanted.startswith(PLACEHOLDER_PREFIX):
         wanted = None
     dags: dict[str, DAG] = {}
     for file, pipeline in found.items():
@@ -43,8 +45,7 @@ def dags_in(folder: Path, default_args: Mapping[str, Any]) -> dict[str, DAG]:
                 if wanted in (None, each[0])
             ]
         except Exception as error:  # An exception here would disable every DAG of the folder.
-            message = str(error) if isinstance(error, ConfigError) else f"{file}: {error!r}"
-            built = [_placeholder(folder, file, message)]
+            built = [_placeholder(folder, file, describe_failure(file, error))]
         dags |= {dag.dag_id: dag for dag in built}
     return dags
 
@@ -61,10 +62,10 @@ def _dag(pipeline: Pipeline, dag_id: str, name: str, default_args: Mapping[str, 
 def _placeholder(folder: Path, file: Path, message: str) -> DAG:
     from airflow.timetables.events import EventsTimetable  # The SDK's cannot be serialized in 3.3.2.
 
-    saved_at, file = datetime.fromtimestamp(file.lstat().st_ctime, UTC), file.relative_to(folder)
+    saved_at = datetime.fromtimestamp(file.lstat().st_ctime, UTC)
     dag = DAG(
-        dag_id=_CONFIG_ERROR_PREFIX + re.sub(r"[^\w.-]+", "-", str(file))[:200],
-        description=f"{file} cannot be read, so its sources are not loading.",
+        dag_id=placeholder_id(folder, file),
+        description=f"{file.relative_to(folder)} cannot be read, so its sources are not loading.",
         doc_md=describe_error(message),
         tags={TAG, "config-error"},
         # It runs each time that the file is saved, and fails, which puts it on the dashboard in red.

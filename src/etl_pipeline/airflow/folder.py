@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Callable, Collection
 from contextlib import suppress
@@ -16,6 +17,7 @@ from etl_pipeline.config.pipeline import project_root, var_folder
 from etl_pipeline.model.errors import ConfigError, PipelineError
 from etl_pipeline.storage.disk import DiskStore
 
+PLACEHOLDER_PREFIX = "etl-config-error-"
 _OWNERS = "dag_owners.json"
 
 Found = dict[Path, Pipeline | Exception]
@@ -45,7 +47,7 @@ def read_folder(folder: Path, tags_of: TagsOf | None = None) -> Found:
             claims[dag_id].append(pipeline)
 
     files = {each.file: file for file, each in found.items() if isinstance(each, Pipeline)}
-    remembered = _owners(folder)
+    remembered = last_owners(folder)
     for dag_id, rivals in claims.items():
         owner = remembered.get(dag_id)
         if not (owner and isinstance(found.get(owner), Exception)):  # A broken file keeps its ids.
@@ -70,7 +72,7 @@ def read_folder(folder: Path, tags_of: TagsOf | None = None) -> Found:
 
 def remember_owners(folder: Path, found: Found) -> None:
     """For the DAG processor, which may not ask Airflow. Where it cannot write, the older file wins."""
-    before = _owners(folder)
+    before = last_owners(folder)
     owners = {dag_id: file for dag_id, file in before.items() if isinstance(found.get(file), Exception)}
     owners |= {
         dag_id: file for file, each in found.items() if isinstance(each, Pipeline) for dag_id in each.dag_ids
@@ -81,7 +83,17 @@ def remember_owners(folder: Path, found: Found) -> None:
             _store(folder).put(f"{folder.name}.{_OWNERS}", json.dumps(names).encode())
 
 
-def _owners(folder: Path) -> dict[str, Path]:
+def placeholder_id(folder: Path, file: Path) -> str:
+    """The id of the DAG that stands for a file while that is broken."""
+    return PLACEHOLDER_PREFIX + re.sub(r"[^\w.-]+", "-", str(file.relative_to(folder)))[:200]
+
+
+def describe_failure(file: Path, error: Exception) -> str:
+    return str(error) if isinstance(error, ConfigError) else f"{file}: {error!r}"
+
+
+def last_owners(folder: Path) -> dict[str, Path]:
+    """By DAG id, the file that gave it when the DAGs were last parsed, or before it broke."""
     try:
         names = json.loads(_store(folder).get(f"{folder.name}.{_OWNERS}") or "{}")
     except (PipelineError, ValueError):

@@ -1,4 +1,4 @@
-"""The buttons on a task's page, which lead into the console."""
+"""Addresses in Airflow's UI and in the console, and the buttons on a task's page that lead to the latter."""
 
 from __future__ import annotations
 
@@ -30,6 +30,18 @@ def planner_beside(task_id: str) -> str:
 def pages_path(dag_id: str, group_id: str = "") -> str:
     """Below the console's root."""
     return f"/dags/{quote(dag_id)}" + f"/groups/{quote(group_id, safe='')}" * bool(group_id)
+
+
+def dag_path(dag_id: str, dag_run_id: str | None = None) -> str:
+    """Below the root of Airflow's UI."""
+    return f"/dags/{quote(dag_id)}" + (f"/runs/{quote(dag_run_id, safe='')}" if dag_run_id else "")
+
+
+def page_links(dag_id: str, group_id: str, dag_run_id: str | None = None) -> dict[str, str]:
+    """For a run's stored pages. Without a host in `api.base_url`, they work only in Airflow."""
+    console = console_url() or console_path()
+    of_run = {"DAG run": console.removesuffix(PREFIX) + dag_path(dag_id, dag_run_id)} if dag_run_id else {}
+    return {"Console": console + pages_path(dag_id, group_id), **of_run}
 
 
 class _RunLink(BaseOperatorLink):

@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from etl_pipeline.model.connections import DagState
 from etl_pipeline.model.errors import ConfigError
 
 
@@ -59,13 +60,27 @@ def set_variable(name: str, value: str | None) -> None:
         store.set(name, value, session=session) if value else store.delete(name, session=session)
 
 
-def paused_dags(dag_ids: Collection[str]) -> set[str]:
-    """Empty where Airflow's database is out of reach."""
+def dag_states(dag_ids: Collection[str]) -> dict[str, DagState]:
+    """Empty where Airflow's database is out of reach. A DAG that is no longer defined is left out."""
     with suppress(ConfigError), _database() as session:
-        from airflow.models import DagModel
+        from airflow.models import DagModel, DagRun
+        from sqlalchemy import func, select, tuple_
 
-        return set(DagModel.get_paused_dag_ids(list(dag_ids), session=session))
-    return set()
+        is_failed = (DagRun.dag_id.in_(dag_ids), DagRun.state == "failed")
+        latest = select(DagRun.dag_id, func.max(DagRun.end_date)).where(*is_failed).group_by(DagRun.dag_id)
+        runs = select(DagRun.dag_id, DagRun.run_id, DagRun.end_date, DagRun.conf).where(
+            *is_failed, tuple_(DagRun.dag_id, DagRun.end_date).in_(latest)
+        )
+        failed = {
+            dag_id: (run_id, ended_at)
+            for dag_id, run_id, ended_at, conf in session.execute(runs)
+            if not (conf or {}).get("dry_run")
+        }
+        dags = select(DagModel.dag_id, DagModel.is_paused).where(
+            DagModel.dag_id.in_(dag_ids), ~DagModel.is_stale
+        )
+        return {dag_id: DagState(paused, *failed.get(dag_id, ())) for dag_id, paused in session.execute(dags)}
+    return {}
 
 
 def dag_tags(dag_id: str) -> set[str]:

@@ -15,13 +15,13 @@ from etl_pipeline.airflow.assets import asset_of, children_alias
 from etl_pipeline.airflow.connections import AirflowConnections
 from etl_pipeline.airflow.failures import retried_if_transient, stopping_on_sigterm
 from etl_pipeline.airflow.lineage import describe_to_openlineage
-from etl_pipeline.airflow.links import console_url, pages_path, planner_beside
+from etl_pipeline.airflow.links import console_url, page_links, pages_path, planner_beside
 from etl_pipeline.config import Pipeline, Source
 from etl_pipeline.config.transforms import TRANSFORMS
 from etl_pipeline.model.batches import RunOptions
 from etl_pipeline.model.errors import TransientError
 from etl_pipeline.model.results import Counts, RunResult
-from etl_pipeline.report.summary import summarise
+from etl_pipeline.report.summary import with_levels
 from etl_pipeline.steps.job import Environment, Job
 
 if TYPE_CHECKING:
@@ -129,7 +129,8 @@ class SourceTasks:
     @property
     def job(self) -> Job:
         pages = pages_path(get_current_context()["ti"].dag_id, self.group_id) if self.group_id else None
-        return Job(replace(environment_of(self.pipeline), group_pages=pages), self.source)
+        environment = replace(environment_of(self.pipeline), group_pages=pages, links=_links(self.group_id))
+        return Job(environment, self.source)
 
     @property
     def path_param(self) -> str:
@@ -143,7 +144,7 @@ class SourceTasks:
         return options.model_copy(
             update={
                 "path": (context["params"].get(self.path_param) or "").strip() or None,
-                "trigger": "scheduled" if dag_run.run_type.value == "asset_triggered" else options.trigger,
+                "trigger": "scheduled" if options.trigger == "asset_triggered" else options.trigger,
                 "is_for_now": options.trigger == "manual" and not is_earlier,
                 "has_timetable": context["dag"].timetable.can_be_scheduled,
             }
@@ -183,7 +184,7 @@ class TransformTasks:
         from etl_pipeline.steps.monitor import monitor
         from etl_pipeline.steps.report import report
 
-        environment, context = environment_of(self.pipeline), get_current_context()
+        environment, context = replace(environment_of(self.pipeline), links=_links()), get_current_context()
         result = report(environment, build(environment, run_options(context)))
         is_retried = result.is_transient and context["ti"].try_number <= context["ti"].max_tries
         if not is_retried:
@@ -210,11 +211,16 @@ def run_options(context: Context) -> RunOptions:
     # Only true itself counts: in a user's DAG, a param of the same name may hold the text "false".
     flags = {name: params.get(name) is True for name in ("full_refresh", "force", "ignore_gates", "dry_run")}
     return RunOptions(
-        trigger=run_type if run_type in ("scheduled", "backfill") else "manual",
+        trigger=run_type if run_type in ("scheduled", "backfill", "asset_triggered") else "manual",
         dag_run_id=dag_run.run_id,
         interval_start=dag_run.data_interval_start,
         interval_end=dag_run.data_interval_end,
     ).model_copy(update=flags)
+
+
+def _links(group_id: str = "") -> dict[str, str]:
+    ti = get_current_context()["ti"]
+    return page_links(ti.dag_id, group_id, ti.run_id)
 
 
 def _loaded_orphans(result: RunResult) -> dict[str, list[RunResult]]:
@@ -247,5 +253,5 @@ def _log_and_raise_on_error(result: RunResult) -> None:
 
 
 def _log(result: RunResult) -> None:
-    for line in summarise(result):
-        log.info("%s", line)
+    for level, line in with_levels(result):
+        log.log(level, "%s", line)

@@ -7,8 +7,9 @@ import json
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 import click
 from rich.console import Console
@@ -18,7 +19,7 @@ from etl_pipeline.cli.printing import print_rejects, print_rejects_as_json, prin
 from etl_pipeline.config import Pipeline
 from etl_pipeline.model.batches import RunOptions
 from etl_pipeline.model.errors import ConfigError, PipelineError, listed
-from etl_pipeline.model.rejects import STATES, Code, Selection
+from etl_pipeline.model.rejects import STATES, Code, OnConflict, Selection, State
 from etl_pipeline.model.results import PipelineResult, RunResult
 from etl_pipeline.steps.job import Job
 
@@ -27,6 +28,11 @@ if TYPE_CHECKING:
 
 _ID = click.IntRange(1, 2**63 - 1)
 _ids_argument = click.argument("ids", metavar="[ID]...", nargs=-1, type=_ID)
+_on_conflict_option = click.option(
+    "--on-conflict",
+    type=click.Choice(get_args(OnConflict)),
+    help="For a fix that has another row's key: keep that row and dismiss the reject, or let the newer win.",
+)
 
 
 def _selecting(command: Callable[..., None]) -> Callable[..., None]:
@@ -35,12 +41,16 @@ def _selecting(command: Callable[..., None]) -> Callable[..., None]:
     @click.option("--source", metavar="NAME", help="Only this source's.")
     @click.option("--reason", "code", type=click.Choice(Code, case_sensitive=False), help="Only this code's.")
     @click.option("--column", metavar="NAME", help="Only those with a reason in this column.")
+    @click.option("--rule", metavar="TEXT", help="Only those that break a rule whose title has this text.")
+    @click.option(
+        "--file", "file_glob", metavar="GLOB", help="Only those of the files with this name or path."
+    )
     @click.option("--run", "run_id", metavar="RUN_ID", help="Only those that this run quarantined.")
     @functools.wraps(command)
     def with_selection(pipeline: Pipeline, source: str | None, **options: Any) -> None:
-        given = {
-            name: options.pop(name, None) or None for name in ("ids", "status", "code", "column", "run_id")
-        }
+        names = ("ids", "status", "code", "column", "rule", "run_id", "closed_at")
+        given = {name: options.pop(name, None) or None for name in names}
+        given["file"] = options.pop("file_glob") or None
         selection = Selection(source=source and pipeline.source(source).name, **given)
         command(pipeline=pipeline, selection=selection, **options)
 
@@ -70,24 +80,35 @@ def list_(pipeline: Pipeline, out: Console, selection: Selection, as_json: bool)
 @rejects.command()
 @on_a_pipeline
 @click.argument("reject_id", metavar="ID", type=_ID)
-@click.argument("pairs", metavar="COLUMN=VALUE...", nargs=-1, required=True)
+@click.argument("pairs", metavar="[COLUMN=VALUE]...", nargs=-1)
+@click.option("--raw", metavar="TEXT", help="The whole corrected record, for a malformed one.")
+@_on_conflict_option
 @json_option
-def fix(pipeline: Pipeline, out: Console, reject_id: int, pairs: tuple[str, ...], as_json: bool) -> None:
+def fix(
+    pipeline: Pipeline,
+    out: Console,
+    reject_id: int,
+    pairs: tuple[str, ...],
+    raw: str | None,
+    on_conflict: OnConflict | None,
+    as_json: bool,
+) -> None:
     """Edit one reject, and replay it. Exits with 1 if it fails again."""
     from etl_pipeline.operations import quarantine
 
+    if bool(pairs) == bool(raw):
+        raise click.UsageError("Give either COLUMN=VALUE or --raw.")
     if not all("=" in pair for pair in pairs):
         raise click.BadParameter("write COLUMN=VALUE, or COLUMN= for no value.")
-    changes = dict(pair.split("=", 1) for pair in pairs)
+    changes = raw or dict(pair.split("=", 1) for pair in pairs)
     [(job, selection)] = _by_source(pipeline, Selection(ids=(reject_id,)))
-    result = _finish(
-        pipeline, {job.source.name: quarantine.fix(job, {reject_id: changes}, whoever())}, out, as_json
-    )
+    run = quarantine.fix(job, {reject_id: changes}, whoever(), on_conflict=on_conflict)
+    result = _finish(pipeline, {job.source.name: run}, out, as_json)
     with _searching(pipeline) as search:
         [reject] = search.each(selection)
     if not as_json:
         out.out(f"#{reject.id} is {reject.status}.")
-    sys.exit(1 if result.status == "failed" or reject.status != "resolved" else 0)
+    sys.exit(1 if result.status == "failed" or reject.status not in ("resolved", "dismissed") else 0)
 
 
 @rejects.command()
@@ -115,14 +136,44 @@ def dismiss(pipeline: Pipeline, out: Console, selection: Selection, note: str | 
     """Close open rejects, and load nothing."""
     from etl_pipeline.operations import quarantine
 
-    if selection == Selection():
-        raise click.UsageError("Say which: by their ids, or with --source, --reason, --column or --run.")
-    count = sum(quarantine.dismiss(job, own, whoever(), note) for job, own in _by_source(pipeline, selection))
-    out.out(
-        json.dumps({"dismissed": count})
-        if as_json
-        else f"Dismissed {count:,} open reject{'s' * (count != 1)}."
-    )
+    _require_filter(selection)
+    done = {
+        job.source.name: quarantine.dismiss(job, own, whoever(), note)
+        for job, own in _by_source(pipeline, selection)
+    }
+    count = sum(each.rejects for each in done.values())
+    if as_json:
+        out.out(json.dumps({"dismissed": count}))
+        return
+    out.out(f"Dismissed {count:,} open reject{'s' * (count != 1)}.")
+    for name, each in done.items():
+        if each.closed_at:
+            flags = f"--source {name} --dismissed-at {each.closed_at.isoformat()}"
+            out.out(f"To take that back, use rejects reopen with: {flags}")
+
+
+@rejects.command()
+@on_a_pipeline
+@_ids_argument
+@click.option(
+    "--dismissed-at",
+    "closed_at",
+    metavar="TIME",
+    type=click.DateTime(["%Y-%m-%dT%H:%M:%S.%f%z", "%Y-%m-%dT%H:%M:%S%z"]),
+    help="Only those of one dismiss, which prints its time.",
+)
+@_selecting
+@json_option
+def reopen(pipeline: Pipeline, out: Console, selection: Selection, as_json: bool) -> None:
+    """Take a dismissal back."""
+    from etl_pipeline.operations import quarantine
+
+    _require_filter(selection)
+    done = [
+        quarantine.reopen(job, own, whoever()) for job, own in _by_source(pipeline, selection, "dismissed")
+    ]
+    total = sum(done, quarantine.Reopened(0, 0))
+    out.out(json.dumps(asdict(total)) if as_json else total.summary())
 
 
 @rejects.command()
@@ -132,7 +183,8 @@ def dismiss(pipeline: Pipeline, out: Console, selection: Selection, note: str | 
 def export(pipeline: Pipeline, out: Console, file: Path, selection: Selection) -> None:
     """Write a source's open rejects to an .xlsx or a .csv file, to be edited."""
     from etl_pipeline.ledger import Ledger
-    from etl_pipeline.operations import quarantine, sheet
+    from etl_pipeline.operations import sheet
+    from etl_pipeline.operations.quarantine.edits import editable_columns
 
     found = _by_source(pipeline, selection)
     if len(found) > 1:
@@ -143,9 +195,7 @@ def export(pipeline: Pipeline, out: Console, file: Path, selection: Selection) -
         out.out("There are no open rejects, so nothing was written.")
     for job, own in found:
         with _searching(pipeline) as search:
-            columns = quarantine.editable_columns(
-                job, Ledger(search.database, pipeline.name, job.source.name)
-            )
+            columns = editable_columns(job, Ledger(search.database, pipeline.name, job.source.name))
             try:
                 count = sheet.write(file, columns, search.each(own.narrowed(status="quarantined")))
             except OSError as error:
@@ -157,15 +207,18 @@ def export(pipeline: Pipeline, out: Console, file: Path, selection: Selection) -
 @on_a_pipeline
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.option("--encoding", default="utf-8", help="That of a .csv file, if it was not saved as UTF-8.")
+@_on_conflict_option
 @json_option
-def import_(pipeline: Pipeline, out: Console, file: Path, encoding: str, as_json: bool) -> None:
+def import_(
+    pipeline: Pipeline, out: Console, file: Path, encoding: str, on_conflict: OnConflict | None, as_json: bool
+) -> None:
     """Fix and replay the rejects whose values were edited in an exported file."""
     from etl_pipeline.operations import quarantine, sheet
 
     rows, runs = sheet.read(file, encoding), {}
     for job, own in _by_source(pipeline, Selection(ids=tuple(rows))):
         with _searching(pipeline) as search:
-            found = [(each, sheet.edits(each, rows[each.id])) for each in search.each(own)]
+            found = [(each, sheet.edits(job.source, each, rows[each.id])) for each in search.each(own)]
         changes = {
             each.id: edits
             for each, edits in found
@@ -175,7 +228,10 @@ def import_(pipeline: Pipeline, out: Console, file: Path, encoding: str, as_json
             why = "they have been closed or edited since the export"
             click.echo(f"Warning: left alone, since {why}: {listed(left)}. Export again.", err=True)
         if changes:
-            runs[job.source.name] = quarantine.fix(job, changes, whoever())
+            seen = {each.id: each.revision for each, _ in found}
+            runs[job.source.name] = quarantine.fix(
+                job, changes, whoever(), revisions=seen, on_conflict=on_conflict
+            )
     sys.exit(1 if _finish(pipeline, runs, out, as_json).status == "failed" else 0)
 
 
@@ -187,8 +243,15 @@ def _searching(pipeline: Pipeline) -> Iterator[RejectSearch]:
         yield RejectSearch(database, pipeline.name)
 
 
-def _by_source(pipeline: Pipeline, selection: Selection) -> list[tuple[Job, Selection]]:
-    """Each source that has open rejects in the selection, or any of its ids, with its part of it."""
+def _require_filter(selection: Selection) -> None:
+    if selection == Selection():
+        raise click.UsageError("Say which: by their ids, or with a filter such as --source or --reason.")
+
+
+def _by_source(
+    pipeline: Pipeline, selection: Selection, status: State = "quarantined"
+) -> list[tuple[Job, Selection]]:
+    """Each source with rejects of this status in the selection, or any of its ids, with its part of it."""
     with _searching(pipeline) as search:
         if selection.ids is None:
             parts = [
@@ -196,7 +259,7 @@ def _by_source(pipeline: Pipeline, selection: Selection) -> list[tuple[Job, Sele
                 for name in pipeline.sources
                 if selection.source in (None, name)
             ]
-            parts = [part for part in parts if search.page(part.narrowed(status="quarantined"), 1)]
+            parts = [part for part in parts if search.page(part.narrowed(status=status), 1)]
         else:
             owners = {each.id: each.source for each in search.each(selection)}
             if unknown := [str(each) for each in selection.ids if each not in owners]:

@@ -11,6 +11,7 @@ from rich.console import Console
 from etl_pipeline.cli.options import environment_of, json_option, on_a_pipeline
 from etl_pipeline.config import Pipeline
 from etl_pipeline.config.fields import spell_duration
+from etl_pipeline.config.transforms import TRANSFORMS
 from etl_pipeline.report.summary import printable
 
 _COLOURS = {"ok": "green", "new": "blue", "rejects": "yellow"}
@@ -22,32 +23,31 @@ _COLOURS = {"ok": "green", "new": "blue", "rejects": "yellow"}
 @json_option
 def status(pipeline: Pipeline, out: Console, source: str | None, as_json: bool) -> None:
     """Show each source's health, last run, lag, mark and open rejects."""
-    from etl_pipeline.steps.health import (  # Imported late, so that --help does not load Polars.
-        recent_runs,
-        registry,
-    )
+    from etl_pipeline.steps.health import registry  # Imported late, so that --help does not load Polars.
 
     environment = environment_of(pipeline)
-    found = registry(
-        environment, [pipeline.source(name) for name in ([source] if source else pipeline.sources)]
-    )
+    built = [TRANSFORMS] if pipeline.transforms and not as_json else []
+    found = registry(environment, [pipeline.source(source).name] if source else [*pipeline.sources, *built])
     if as_json:
         out.out(json.dumps([each.model_dump(mode="json") for each in found], indent=2))
         return
     for each in found:
         out.print(f"{each.source}: {each.health}", style=f"bold {_COLOURS.get(each.health, 'red')}")
         facts = {
-            "Problem": each.problem,
             "Loads": f"{each.reads} into {each.table}, as {each.dag_id}",
             "Lag": each.lag_seconds is not None and spell_duration(timedelta(seconds=each.lag_seconds)),
             "Mark": each.watermark,
-            "Open rejects": f"{each.open_rejects:,}",
+            "Open rejects": each.source != TRANSFORMS and f"{each.open_rejects:,}",
         }
-        lines = [f"{name}: {fact}" for name, fact in facts.items() if fact]
+        lines = [f"Problem: {problem.message}" for problem in each.problems]
+        lines += [f"{name}: {fact}" for name, fact in facts.items() if fact]
         runs = [each.last_run] if each.last_run else []
-        for run in recent_runs(environment, source) if source and runs else runs:
+        if source and runs:
+            with environment.viewing(each.source) as ledger:
+                runs = ledger.history.runs() if ledger else []
+        for run in runs:
             lines.append(
                 f"Run {run.run_id}: {run.started_at:%Y-%m-%d %H:%M:%S} UTC, {run.run_type}, "
-                f"{run.status.lower()}, {run.counts.read:,} read"
+                f"{run.status.lower()}, {run.counts.read + run.tally.failed_read:,} read"
             )
         out.file.writelines(f"  {printable(line)}\n" for line in lines)

@@ -64,6 +64,8 @@ class Database(ABC):
     joined: ClassVar[str]
     digest: ClassVar[str]
     float_text: ClassVar[str]
+    #: Tests that a text holds another, in any letter case.
+    has_text: ClassVar[str]
     #: The cheapest index for a column whose values grow as rows are added.
     range_index: ClassVar[str]
     placeholder: ClassVar[str]

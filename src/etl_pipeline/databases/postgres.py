@@ -63,6 +63,7 @@ class Postgres(Database):
     look_up = "cross join lateral (select * from {0} {1} where {2} offset 0) {1}"
     joined = "string_agg"
     digest = "encode(sha256(convert_to({}, 'UTF8')), 'hex')"
+    has_text = "strpos(lower({}), lower({})) > 0"
     float_text = "cast({} as text)"
     range_index = "using brin ({}) with (autosummarize = on)"
     placeholder = "${number}"

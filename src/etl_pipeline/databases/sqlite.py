@@ -46,6 +46,7 @@ class Sqlite(Database):
     placeholder = "?{number}"
     joined = "group_concat"
     digest = "sha256({})"
+    has_text = "instr(casefold({}), casefold({})) > 0"  # Its own lower() knows only ASCII.
     float_text = "nullif(quote({}), 'NULL')"  # A cast would keep 15 digits.
     range_index = "({})"
     instant = "julianday({})"
@@ -66,6 +67,7 @@ class Sqlite(Database):
         except (OSError, sqlite3.Error) as error:
             raise ConfigError(f"Cannot open the SQLite file {file}: {error}.") from None
         self._connection.create_function("sha256", 1, lambda text: hashlib.sha256(text.encode()).hexdigest())
+        self._connection.create_function("casefold", 1, str.casefold, deterministic=True)
 
     def encode(self, rows: pl.DataFrame, types: Mapping[str, ColumnType]) -> Encoded:
         stored = rows.with_columns(

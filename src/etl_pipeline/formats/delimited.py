@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from io import StringIO
 from itertools import takewhile
 from pathlib import Path
 
@@ -147,6 +148,19 @@ class DelimitedReader:
                 f"{self.name}: {best[0]!r} and {best[1]!r} could each be the delimiter. Set delimiter."
             )
         return best[0] if best else ","
+
+
+def split_record(text: str, header: Header, source: Source) -> tuple[str | None, ...]:
+    """The fields of one record that a person typed. Raises `BatchError` if it is malformed."""
+    assert header.delimiter
+    grammar, typed = Grammar(header.delimiter, source.quote), StringIO(text.strip("\r\n") + "\n", newline="")
+    records = pl.concat(read_records(typed, "the record", grammar, limits.CHUNK_BYTES))
+    rows = _split_fields(records.with_columns(pl.lit(None, pl.String).alias(PASSED_OVER)), grammar, header)
+    if rows.height > 1:
+        raise BatchError("the text holds several records. Put a value that has a line break in quotes.")
+    if fault := rows[MALFORMED].item():
+        raise BatchError(f"the record {fault}.")
+    return rows.select(map(str, range(len(header.names)))).row(0)
 
 
 def _row_width(header: Row, names: tuple[str, ...], below: list[Row]) -> int:

@@ -37,7 +37,9 @@ class JsonReader:
         for records in self._records():
             last = records
             keys = (
-                self._split(records)[1].group_by("key", maintain_order=True).agg(pl.col("value").count() > 0)
+                _split(records, self.source)[1]
+                .group_by("key", maintain_order=True)
+                .agg(pl.col("value").count() > 0)
             )
             has_value |= {key: filled or has_value.get(key, False) for key, filled in keys.rows()}
             if len(has_value) > limits.MAX_COLUMNS:
@@ -63,7 +65,7 @@ class JsonReader:
         most_rows = _MAX_CHUNK_CELLS // max(len(header.names), 1)
         for block in self._records():
             for start in range(0, max(block.height, 1), most_rows):
-                records, values = self._split(block.slice(start, most_rows), header.quoted)
+                records, values = _split(block.slice(start, most_rows), self.source, header.quoted)
                 by_key = values.partition_by("key", as_dict=True)
                 columns = {}
                 for position, key in enumerate(header.names):
@@ -125,38 +127,43 @@ class JsonReader:
         for start in range(0, max(len(records), 1), step):
             yield records.slice(start, step)
 
-    def _split(
-        self, records: pl.DataFrame, quoted: Collection[str] = ()
-    ) -> tuple[pl.DataFrame, pl.DataFrame]:
-        """The records with their faults, and a `row`, `key` and `value` for each value of the valid ones."""
-        is_blank = records[RAW] == ""
-        faults = json_text.fault_of(records[RAW]).set(is_blank, None)
-        valid = records.select(value=RAW).with_row_index("row").filter(faults.is_null() & ~is_blank)
-        top = json_text.members(valid).with_row_index("order")
 
-        # A column that is declared as json keeps its objects whole, and the quotes around its strings.
-        as_json = {*self.source.json_headers, *quoted}
+def split_object(text: str, header: Header, source: Source) -> dict[str, str | None]:
+    """The values of one record that a person typed, by key. Raises `BatchError` if it is malformed."""
+    records, values = _split(pl.DataFrame({RAW: [text.strip()]}), source, header.quoted)
+    if fault := records[MALFORMED].item() or (records[PASSED_OVER].item() and "is empty"):
+        raise BatchError(f"the record {fault}.")
+    return dict(values.select("key", "value").rows())
 
-        def is_in(keys: pl.Series, folded: set[str]) -> pl.Series:
-            return keys.is_in([key for key in keys.unique() if fold(key) in folded] if folded else [])
 
-        opens = top["value"].str.starts_with("{") & ~is_in(top["key"], self.source.unflattened_headers)
-        inner = json_text.members(top.filter(opens).rename({"key": "outer"}))
-        inner = inner.with_columns(key=pl.col("outer") + "." + pl.col("key")).select(top.columns)
-        values = pl.concat([top.filter(~opens), inner]).sort("order", maintain_order=True)
+def _split(
+    records: pl.DataFrame, source: Source, quoted: Collection[str] = ()
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The records with their faults, and a `row`, `key` and `value` for each value of the valid ones."""
+    is_blank = records[RAW] == ""
+    faults = json_text.fault_of(records[RAW]).set(is_blank, None)
+    valid = records.select(value=RAW).with_row_index("row").filter(faults.is_null() & ~is_blank)
+    top = json_text.members(valid).with_row_index("order")
 
-        written = values["value"].set(values["value"] == "null", None)
-        if commas := [key for key in values["key"].unique() if self.source.has_decimal_comma(key)]:
-            written = written.str.replace(r"^(-?[0-9]+)\.", "$1,").zip_with(
-                values["key"].is_in(commas), written
-            )
-        values = values.with_columns(
-            value=written.zip_with(is_in(values["key"], as_json), json_text.unquote(written))
-        )
-        repeats = (
-            values.filter(pl.struct("row", "key").is_duplicated()).unique("row", keep="first").sort("row")
-        )
-        has_repeat = pl.int_range(records.height, dtype=pl.UInt32, eager=True).is_in(repeats["row"].implode())
-        faults = patch(faults, has_repeat, 'has the key "' + repeats["key"] + '" twice')
-        marks = [faults.alias(MALFORMED), pl.when(is_blank).then(pl.lit("blank")).alias(PASSED_OVER)]
-        return records.with_columns(marks), values
+    # A column that is declared as json keeps its objects whole, and the quotes around its strings.
+    as_json = {*source.json_headers, *quoted}
+
+    def is_in(keys: pl.Series, folded: set[str]) -> pl.Series:
+        return keys.is_in([key for key in keys.unique() if fold(key) in folded] if folded else [])
+
+    opens = top["value"].str.starts_with("{") & ~is_in(top["key"], source.unflattened_headers)
+    inner = json_text.members(top.filter(opens).rename({"key": "outer"}))
+    inner = inner.with_columns(key=pl.col("outer") + "." + pl.col("key")).select(top.columns)
+    values = pl.concat([top.filter(~opens), inner]).sort("order", maintain_order=True)
+
+    written = values["value"].set(values["value"] == "null", None)
+    if commas := [key for key in values["key"].unique() if source.has_decimal_comma(key)]:
+        written = written.str.replace(r"^(-?[0-9]+)\.", "$1,").zip_with(values["key"].is_in(commas), written)
+    values = values.with_columns(
+        value=written.zip_with(is_in(values["key"], as_json), json_text.unquote(written))
+    )
+    repeats = values.filter(pl.struct("row", "key").is_duplicated()).unique("row", keep="first").sort("row")
+    has_repeat = pl.int_range(records.height, dtype=pl.UInt32, eager=True).is_in(repeats["row"].implode())
+    faults = patch(faults, has_repeat, 'has the key "' + repeats["key"] + '" twice')
+    marks = [faults.alias(MALFORMED), pl.when(is_blank).then(pl.lit("blank")).alias(PASSED_OVER)]
+    return records.with_columns(marks), values

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from etl_pipeline.databases.database import Database
+from etl_pipeline.ledger.actions import ActionLog
+from etl_pipeline.ledger.dates import DateLog
 from etl_pipeline.ledger.files import FileStore
 from etl_pipeline.ledger.history import RunHistory
 from etl_pipeline.ledger.lake_files import LakeCatalog
@@ -22,8 +24,10 @@ class Ledger:
         self.runs = RunLog(*owner)
         self.history = RunHistory(*owner)
         self.files = FileStore(*owner)
+        self.dates = DateLog(*owner)
         self.marks = MarkStore(*owner)
         self.rejects = RejectStore(*owner)
         self.schemas = SchemaStore(*owner)
         self.lake = LakeCatalog(*owner)
         self.undo = UndoRecords(*owner)
+        self.actions = ActionLog(*owner)

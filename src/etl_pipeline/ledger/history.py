@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections import Counter
 from collections.abc import Collection
 from datetime import datetime
@@ -10,12 +11,20 @@ from typing import Any, Literal
 from etl_pipeline.databases.statements import sql
 from etl_pipeline.ledger.records import SourceRecords
 from etl_pipeline.model.batches import Batch, Value
-from etl_pipeline.model.results import Counts, PastRun
+from etl_pipeline.model.results import Counts, PastRun, Tally
 
 _RECENT = 30
 
-#: "loads" leaves out replays, and "up to date" keeps the runs after which the source had nothing waiting.
-RunFilter = Literal["any", "loads", "loads with rows", "up to date"]
+#: All but "any" leave out replays. "that read" also keeps those whose batches failed after reading rows.
+RunFilter = Literal["any", "that loaded", "that read"]
+
+
+def past_run(row: dict[str, Any]) -> PastRun:
+    """From a row of `pipeline_runs`, in any format."""
+    times = {"started_at": row["start_time"], "ended_at": row["end_time"]}
+    counts = Counts(**{name: row[f"rows_{name}"] for name in Counts.model_fields})
+    tally = Tally.model_validate(row | {"rules": json.loads(row.get("rules") or "{}")})
+    return PastRun(**row, **times, counts=counts, tally=tally)
 
 
 class Interval(Value):
@@ -58,10 +67,7 @@ class RunHistory(SourceRecords):
         only: RunFilter = "any",
     ) -> list[PastRun]:
         """The newest first. `prefix` is the start of an id."""
-        return [
-            PastRun(**row, counts=Counts(**{name: row[f"rows_{name}"] for name in Counts.model_fields}))
-            for row in self._find_runs(limit, before, prefix, only)
-        ]
+        return list(map(past_run, self._find_runs(limit, before, prefix, only)))
 
     def errors_since(self, since: datetime, run_id: str, batch_id: str) -> dict[str, int]:
         """The rows quarantined for each code and column to which this batch, stored by now, adds."""
@@ -107,19 +113,17 @@ class RunHistory(SourceRecords):
         """Those of the files that failed, and have not loaded since."""
 
     @sql
-    def has_changed_since_build(self, builder: str) -> bool:
-        """Whether a run or an undo has changed the table since `builder` last began a run that went well."""
+    def dates_of_runs(self, run_ids: Collection[str]) -> list[tuple[str, datetime, datetime]]:
+        """The first and the last date that each of these runs read, or looked for in vain."""
 
+    @sql
+    def last_scheduled_interval(self) -> Interval | None: ...
     @sql
     def first_scheduled_interval(self) -> Interval | None: ...
     @sql
     def latest_config_hash(self) -> str | None: ...
     @sql
     def has_decimal_commas(self) -> bool: ...
-    @sql
-    def first_run(self) -> datetime: ...
-    @sql
-    def rejected_since(self, moment: datetime) -> int: ...
     @sql
     def volumes(self, *, is_whole: bool, limit: int = _RECENT) -> list[int]: ...
     @sql

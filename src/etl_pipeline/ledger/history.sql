@@ -4,12 +4,11 @@
 {% macro committed() %}pipeline_batches b where {{ of_source() }} and status = 'SUCCEEDED'{% endmacro %}
 
 {% macro find_runs(limit, before, prefix, only) %}
-select *, start_time as started_at, end_time as ended_at from pipeline_runs where {{ of_source() }}
+select * from pipeline_runs where {{ of_source() }}
 {% if before %}and start_time < {{ bind(before) }}{% endif %}
 {% if prefix %}and substr(run_id, 1, {{ prefix | length }}) = {{ bind(prefix) }}{% endif %}
 {% if only != "any" %}and run_type <> 'replay'{% endif %}
-{% if only == "loads with rows" %}and rows_read > 0{% endif %}
-{% if only == "up to date" %}and run_type <> 'backfill' and status in ('SUCCEEDED', 'SKIPPED', 'UNDONE'){% endif %}
+{% if only == "that loaded" %}and rows_read > 0{% elif only == "that read" %}and rows_read + failed_read > 0{% endif %}
 order by start_time desc limit {{ limit | int }}
 {% endmacro %}
 
@@ -40,16 +39,21 @@ select exists (
 )
 {% endmacro %}
 
-{% macro awaits_a_person() %}
-select undone_at is not null and not exists (
-    select 1 from pipeline_runs where {{ of_source() }} and start_time > u.undone_at
-      and status in ('SUCCEEDED', 'SKIPPED') and run_type in ('manual', 'backfill')
-) from ({{ latest_undo() }} and run_type <> 'replay') u
+{# `own` picks a source's records. #}
+{% macro is_held(own) %}
+exists (
+    select 1 from (
+        select max(undone_at) as at from pipeline_runs where {{ own }} and undone_at is not null and run_type <> 'replay'
+    ) undone where undone.at is not null and not exists (
+        select 1 from pipeline_runs where {{ own }} and start_time > undone.at
+          and status in ('SUCCEEDED', 'SKIPPED') and run_type in ('manual', 'backfill')
+    )
+)
 {% endmacro %}
 
-{% macro latest_undo() %}
-select max(undone_at) as undone_at from pipeline_runs where {{ of_source() }} and undone_at is not null
-{% endmacro %}
+{% macro awaits_a_person() %}select {{ is_held(of_source()) }}{% endmacro %}
+
+{% macro latest_undo() %}select max(undone_at) from pipeline_runs where {{ of_source() }} and undone_at is not null{% endmacro %}
 
 {% macro tries(run_id) %}
 select run_id from pipeline_runs where {{ of_source() }}
@@ -70,6 +74,17 @@ select interval_start, interval_end, dag_run_id from pipeline_runs r where {{ of
 
 {% macro first_scheduled_interval() %}{{ intervals() }} and run_type = 'scheduled' order by interval_start limit 1{% endmacro %}
 
+{% macro last_scheduled_interval() %}{{ intervals() }} and run_type = 'scheduled' order by start_time desc limit 1{% endmacro %}
+
+{% macro dates_of_runs(run_ids) %}
+select run_id, min(source_date), max(source_date) from (
+    select run_id, source_date from pipeline_batches where run_id {{ is_in(run_ids) }} and source_date is not null
+    {% if db.has_table("_pipeline_dates") %}
+    union all select run_id, source_date from _pipeline_dates where {{ of_source() }} and run_id {{ is_in(run_ids) }}
+    {% endif %}
+) dates group by run_id
+{% endmacro %}
+
 {% macro failed_intervals() %}
 {{ intervals() }} and status in ('FAILED', 'RUNNING') and not exists (
     select 1 from pipeline_runs l where {{ of_source() }} and start_time > r.start_time and status = 'SUCCEEDED'
@@ -82,28 +97,13 @@ select source_date from pipeline_batches f where {{ of_source() }} and status = 
   and not exists (select 1 from {{ committed() }} and b.end_time > f.start_time and b.file = f.file)
 {% endmacro %}
 
-{% macro has_changed_since_build(builder) %}
-select exists (select 1 from {{ committed() }} and end_time > built.at and rows_inserted + rows_updated + rows_deleted + rows_removed > 0)
-    or exists (select 1 from pipeline_runs where {{ of_source() }} and undone_at > built.at)
-from (
-    select coalesce(max(start_time), '1970-01-01') as at from pipeline_runs
-    where pipeline = {{ bind(this.pipeline) }} and source = {{ bind(builder) }} and status in ('SUCCEEDED', 'SKIPPED')
-) built
-{% endmacro %}
-
-{% macro latest_config_hash() %}select config_hash from ({{ find_runs(1, none, "", "loads with rows") }}) latest{% endmacro %}
-
-{% macro first_run() %}select min(start_time) from pipeline_runs where {{ of_source() }}{% endmacro %}
+{% macro latest_config_hash() %}select config_hash from ({{ find_runs(1, none, "", "that loaded") }}) latest{% endmacro %}
 
 {% macro has_decimal_commas() %}
 select exists (select 1 from {{ committed() }} and deliveries like '%"decimal_mark":","%')
 {% endmacro %}
 
 {% macro newest_data() %}select max(newest_data) from {{ committed() }}{% endmacro %}
-
-{% macro rejected_since(moment) %}
-select coalesce(sum(rows_quarantined + rows_condemned), 0) from {{ committed() }} and replays is null and end_time > {{ bind(moment) }}
-{% endmacro %}
 
 {% macro volumes(is_whole, limit) %}
 select rows_read from {{ committed() }} and replays is null and replaces_table = {{ bind(is_whole) }}

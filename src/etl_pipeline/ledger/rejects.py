@@ -50,17 +50,25 @@ class RejectStore(SourceRecords):
         if chosen := self.database.count("_chosen"):
             self.database.analyze("_chosen", ["id"])
             self._count_chosen(sign=-1)
+            self._group_chosen(sign=-1)
             if self.undoable_run:
                 self._keep_chosen()
         yield chosen
         if chosen:
             self._count_chosen(sign=1)
+            self._group_chosen(sign=1)
+            self._drop_empty_groups()
         self.database.drop("_chosen")
 
     def close(self, ids: Sql, status: State, entry: str, *, drops_edits: bool = False) -> int:
         """A resolved reject that is still marked as edited is a fix, and applies whenever its row is read."""
         with self.changing(ids) as chosen:
             return chosen and self._close_chosen(status, entry, drops_edits)
+
+    def reopen(self, ids: Sql, entry: str) -> int:
+        """Of these dismissed ones, those whose file or table no later delivery has replaced."""
+        with self.changing(self._not_replaced(ids)) as chosen:
+            return chosen and self._reopen_chosen(entry)
 
     def delete(self, ids: Sql) -> int:
         with self.changing(ids) as chosen:
@@ -98,6 +106,8 @@ class RejectStore(SourceRecords):
     @sql
     def forget_undo(self, run_id: str) -> None: ...
     @sql
+    def last_closed(self) -> datetime | None: ...
+    @sql
     def _where(self, condition: Sql) -> Sql: ...
     @sql
     def _edited_ids(self) -> Sql: ...
@@ -105,6 +115,14 @@ class RejectStore(SourceRecords):
     def _ids_changed_by(self, run_id: str) -> Sql: ...
     @sql
     def _count_chosen(self, sign: int) -> None: ...
+    @sql
+    def _group_chosen(self, sign: int) -> None: ...
+    @sql
+    def _drop_empty_groups(self) -> None: ...
+    @sql
+    def _not_replaced(self, ids: Sql) -> Sql: ...
+    @sql
+    def _reopen_chosen(self, entry: str) -> int: ...
     @sql
     def _keep_chosen(self) -> None: ...
     @sql

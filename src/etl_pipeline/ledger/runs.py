@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
@@ -29,7 +30,9 @@ class RunLog(SourceRecords):
     def end(self, plan: Plan, config_hash: str, result: RunResult) -> None:
         counts = _count_columns(result.counts, result.passed_over, result.removed)
         ending = {"status": result.status.upper(), "end_time": result.ended_at, "error": result.error}
-        self._put_run(plan, config_hash, **ending, **counts)
+        tally = result.tally.model_dump(exclude_defaults=True)
+        seen = {name: tally.get(name, 0) for name in ("failed_read", "failed_bad")}
+        self._put_run(plan, config_hash, **ending, **counts, **seen, rules=json.dumps(tally.get("rules", {})))
         self._fail_running("pipeline_batches", result.error)
 
     def record_batch(

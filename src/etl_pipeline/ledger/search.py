@@ -11,7 +11,7 @@ from typing import Any
 from etl_pipeline.databases.database import Database
 from etl_pipeline.databases.statements import Sql, sql
 from etl_pipeline.ledger.migrations import Migrations
-from etl_pipeline.model.rejects import Cause, Selection, StoredReject
+from etl_pipeline.model.rejects import Cause, RejectGroup, Selection, StoredReject, file_name
 
 _PAGE = 10_000
 _JSON = ("reasons", "fields", "history")
@@ -28,6 +28,17 @@ class RejectSearch:
         return [
             each for each in found if selection.status in (None, each.status) and selection.admits(each.cause)
         ]
+
+    def groups(self, selection: Selection) -> list[RejectGroup]:
+        """Counts, of which `selection.among` picks those that it selects. The rest are for other filters."""
+        if not (stored := Migrations(self.database).stored_format()):
+            return []
+        wider = selection.narrowed(**dict.fromkeys(["status", "cause", "code", "column", "rule", "file"]))
+        is_counted = stored > 1 and wider == Selection(source=wider.source, run_id=wider.run_id)
+        return self._groups(self.selected(wider), is_counted, has_rules=stored > 1)
+
+    def count(self, selection: Selection) -> int:
+        return sum(each.rejects for each in selection.among(self.groups(selection)))
 
     def page(
         self, selection: Selection, size: int, *, past: int | None = None, newest_first: bool = False
@@ -57,13 +68,28 @@ class RejectSearch:
 
     def selected(self, selection: Selection) -> Sql:
         """The selection, as a condition on `pipeline_rejects r`."""
-        is_by_reason = selection.code or selection.column
-        return self._condition(
-            selection, {each.cause for each in self.causes(selection)} if is_by_reason else None
-        )
+        allowed: dict[str, set[str]] = {}
+        named = set[str]()
+        if selection.code or selection.column:
+            allowed["cause"] = {each.cause for each in self.causes(selection)}
+        if selection.rule or selection.file or selection.text:
+            groups = self.groups(Selection(source=selection.source, run_id=selection.run_id))
+            fitting, text = selection.among(groups), (selection.text or "").casefold()
+            if selection.rule:
+                allowed["cause"] = {each.cause for each in fitting}
+            if selection.rule and fitting:
+                allowed["rules"] = {each.stored_rules for each in fitting}
+            if selection.file:
+                allowed["file"] = {each.file for each in fitting}
+            named = {each.file for each in fitting if text and text in file_name(each.file).casefold()}
+        return self._condition(selection, allowed, named)
 
     @sql
-    def _condition(self, wanted: Selection, causes: set[str] | None) -> Sql: ...
+    def _condition(self, wanted: Selection, allowed: dict[str, set[str]], named: set[str]) -> Sql:
+        """`allowed` has the values that columns may have, and `named` the files whose name has the text."""
+
+    @sql
+    def _groups(self, condition: Sql, is_counted: bool, *, has_rules: bool) -> list[RejectGroup]: ...
     @sql
     def _find(self, condition: Sql, limit: int, past: int | None, newest_first: bool) -> list[Any]: ...
     @sql

@@ -1,8 +1,8 @@
 {% from "databases/database.sql" import is_in with context %}
 
-{% macro condition(wanted, causes) %}
+{% macro condition(wanted, allowed, named) %}
 r.pipeline = {{ bind(this.pipeline) }}
-{% for column in ["source", "status", "cause", "batch_id"] if wanted[column] is not none %}
+{% for column in ["source", "status", "cause", "batch_id", "closed_at"] if wanted[column] is not none %}
 and r.{{ column }} = {{ bind(wanted[column]) }}
 {% endfor %}
 {% if wanted.run_id and wanted.run_id | length < 36 %}
@@ -11,9 +11,9 @@ and r.run_id in (select run_id from pipeline_runs where substr(run_id, 1, {{ wan
 {% endif %}
 {% if wanted.ids is not none %}and r.id in ({{ wanted.ids | map("int") | join(", ") or "null" }}){% endif %}
 {% if wanted.up_to %}and r.id <= {{ bind(wanted.up_to) }}{% endif %}
-{% if causes is not none %}and r.cause {{ is_in(causes) }}{% endif %}
+{% for column, values in allowed.items() %}and r.{{ column }} {{ is_in(values) }} {% endfor %}
 {% if wanted.text %}
-and (replace(r.raw, {{ bind(wanted.text) }}, '') <> r.raw or replace(r.file, {{ bind(wanted.text) }}, '') <> r.file)
+and ({{ db.has_text.format("r.raw", bind(wanted.text)) }} or r.file {{ is_in(named) }})
 {% endif %}
 {% endmacro %}
 
@@ -21,6 +21,12 @@ and (replace(r.raw, {{ bind(wanted.text) }}, '') <> r.raw or replace(r.file, {{ 
 select * from pipeline_rejects r where {{ sql(condition) }}
 {% if past %}and r.id {{ "<" if newest_first else ">" }} {{ bind(past) }}{% endif %}
 order by r.id {{ "desc" if newest_first }} limit {{ limit | int }}
+{% endmacro %}
+
+{% macro groups(condition, is_counted, has_rules) %}
+select source, status, cause, file, {{ "coalesce(rules, '[]')" if has_rules else "'[]'" }} as stored_rules,
+       {{ "sum(rejects)" if is_counted else "count(*)" }} as rejects
+from {{ "_pipeline_reject_groups" if is_counted else "pipeline_rejects" }} r where {{ sql(condition) }} group by 1, 2, 3, 4, 5
 {% endmacro %}
 
 {% macro counts(source) %}

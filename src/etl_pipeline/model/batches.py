@@ -124,9 +124,11 @@ class Replay(Value):
 
     batch_id: str
     run_id: str
-    #: Those for which this is an attempt, and those that only come along.
+    #: Those that somebody asked for, and those that only come along.
     asked: tuple[int, ...] = ()
     unasked: tuple[int, ...] = ()
+    #: Those of the first that have been edited since they were last tried.
+    edited: tuple[int, ...] = ()
 
 
 class Fix(Value):
@@ -211,7 +213,7 @@ class RunOptions(Value):
     ignore_gates: bool = False
     #: Read only this one of the source's files.
     path: str | None = None
-    trigger: Literal["manual", "scheduled", "backfill", "replay"] = "manual"
+    trigger: Literal["manual", "scheduled", "backfill", "replay", "asset_triggered"] = "manual"
     #: Who asked for a replay.
     by: str | None = None
     #: Airflow's id for the run.
@@ -241,6 +243,9 @@ class Plan(Value):
     renames: tuple[Rename, ...] = ()
     #: The source's path, where the date in it makes equal content a delivery of its own.
     dated_path: str | None = None
+    #: The dates for which a file should have come, and those whose files had all loaded before.
+    due_dates: tuple[datetime, ...] = ()
+    skipped_dates: tuple[datetime, ...] = ()
     #: How many listed files are not in `batches`.
     skipped_files: int = 0
     warnings: tuple[str, ...] = ()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
@@ -23,6 +24,14 @@ class Login:
     password: str | None = field(default=None, repr=False)
     database: str | None = None
     options: dict[str, Any] = field(default_factory=dict, repr=False)
+
+
+@dataclass(frozen=True)
+class DagState:
+    is_paused: bool = False
+    #: The id of its latest run that failed, dry runs aside, and when that ended.
+    failed_run: str | None = None
+    failed_at: datetime | None = None
 
 
 class Connections(Protocol):
@@ -48,8 +57,8 @@ class Connections(Protocol):
 
     def set_variable(self, name: str, value: str | None) -> None: ...
 
-    def paused_dags(self, dag_ids: Collection[str]) -> set[str]:
-        """Those that are known to be paused."""
+    def dag_states(self, dag_ids: Collection[str]) -> dict[str, DagState]:
+        """Of those that Airflow is known to have."""
 
 
 def as_boolean(option: object) -> bool | None:

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import json
 import re
+from collections.abc import Sequence
 from datetime import datetime
 from enum import StrEnum
+from fnmatch import fnmatchcase
+from functools import cached_property
 from typing import Literal, get_args
 
 from pydantic import BaseModel, ConfigDict
@@ -13,6 +17,9 @@ from etl_pipeline.model.names import fold
 
 State = Literal["quarantined", "resolved", "dismissed", "condemned"]
 STATES: tuple[State, ...] = get_args(State)
+
+#: For a fix that has another row's key: keep that row and dismiss the reject, or let the newer win.
+OnConflict = Literal["keep", "newer"]
 
 
 class Code(StrEnum):
@@ -36,7 +43,7 @@ class Event(BaseModel):
     """An entry in a reject's history."""
 
     at: datetime
-    action: Literal["load", "edit", "replay", "dismiss", "undo"]
+    action: Literal["load", "edit", "replay", "dismiss", "reopen", "mask", "undo"]
     run_id: str | None = None
     by: str | None = None
     note: str | None = None
@@ -77,7 +84,11 @@ class StoredReject(Reject):
     @property
     def revision(self) -> int:
         """Grows whenever its values may have changed."""
-        return sum(each.action in ("edit", "undo") for each in self.history)
+        return sum(each.action in ("edit", "mask", "undo") for each in self.history)
+
+    @property
+    def has_untried_edit(self) -> bool:
+        return next(each.action for each in reversed(self.history) if each.action != "mask") == "edit"
 
     @property
     def cells(self) -> dict[str, str]:
@@ -89,6 +100,10 @@ def showable(text: str) -> str:
     text = text.replace("\r\n", "\n")
     is_lossy = len(text) > 32_000 or re.search(r"[\0-\x08\x0b-\x1f]|_x[0-9A-Fa-f]{4}_", text)
     return "[cannot be shown]" if is_lossy else text
+
+
+def file_name(path: str) -> str:
+    return path.rpartition("/")[2]
 
 
 class Cause(BaseModel):
@@ -106,6 +121,19 @@ class Cause(BaseModel):
         return self.status == "quarantined" or (self.status == "condemned" and "MAX_ATTEMPTS" in self.cause)
 
 
+class RejectGroup(Cause):
+    """Those of them that come from one file, and break the same rules."""
+
+    file: str
+    stored_rules: str
+
+    @cached_property
+    def rules(self) -> list[str]:
+        """Their titles, such as "amount: expect_column_values_to_not_be_null"."""
+        titles: list[str] = json.loads(self.stored_rules)
+        return titles
+
+
 class Selection(BaseModel):
     """Rejects that meet all of the conditions that are given."""
 
@@ -119,18 +147,44 @@ class Selection(BaseModel):
     cause: str | None = None
     code: str | None = None
     column: str | None = None
+    #: A rule's title, or a part of it.
+    rule: str | None = None
+    #: A file's path or name, or a glob for them.
+    file: str | None = None
+    #: When they were closed, which is the same moment for all that one action dismissed.
+    closed_at: datetime | None = None
     #: Or the start of one.
     run_id: str | None = None
     batch_id: str | None = None
-    #: Text in the record, or in the name of its file.
+    #: Text in the record, or in the name of its file, in any letter case.
     text: str | None = None
 
     def narrowed(self, **conditions: object) -> Selection:
         return self.model_copy(update=conditions)
 
+    def among(self, groups: Sequence[RejectGroup]) -> list[RejectGroup]:
+        """The groups that fit its status, reasons, rule and file."""
+        titles = {title for each in groups for title in each.rules}
+        part = (self.rule or "").casefold()
+        rules = {self.rule} & titles or {title for title in titles if part in title.casefold()}
+        files = set(filter(self._admits_file, {each.file for each in groups}))
+        causes = set(filter(self.admits, {each.cause for each in groups}))
+        return [
+            each
+            for each in groups
+            if self.status in (None, each.status) and each.cause in causes and each.file in files
+            if not self.rule or rules.intersection(each.rules)
+        ]
+
+    def _admits_file(self, file: str) -> bool:
+        names = (file, file_name(file))
+        return self.file in (None, *names) or any(
+            fnmatchcase(name.casefold(), str(self.file).casefold()) for name in names
+        )
+
     def admits(self, cause: str) -> bool:
         reasons = (part.partition(" in ") for part in cause.split("; "))
-        return any(
+        return self.cause in (None, cause) and any(
             self.code in (None, code)
             and (not self.column or fold(self.column) in map(fold, named.split(", ")))
             for code, _, named in reasons

@@ -58,6 +58,32 @@ class ReasonTally(BaseModel):
     examples: list[Example] = []
 
 
+class RuleTally(BaseModel):
+    """How many rows a rule checked and found failing, or for a rule about the batch, how many batches."""
+
+    checked: int = 0
+    failing: int = 0
+    is_of_batches: bool = False
+
+    @property
+    def rate(self) -> float:
+        return self.failing / (self.checked or 1)
+
+    def __add__(self, other: RuleTally) -> RuleTally:
+        sums = {"checked": self.checked + other.checked, "failing": self.failing + other.failing}
+        return other.model_copy(update=sums)
+
+
+class Tally(BaseModel):
+    """What a run saw, whether or not it loaded. `Counts` has only what was committed."""
+
+    #: The rows that its halted and failed batches read, and the bad ones among them.
+    failed_read: int = 0
+    failed_bad: int = 0
+    #: By the rule's title.
+    rules: dict[str, RuleTally] = {}
+
+
 class RuleResult(BaseModel):
     """One expectation's result over a whole batch, in the form that Great Expectations renders."""
 
@@ -67,6 +93,17 @@ class RuleResult(BaseModel):
     success: bool
     result: dict[str, Any] = {}
     error: str | None = None
+    #: Of a rule about rows: how many rows failed with each of the commonest values.
+    commonest: dict[str, int] = {}
+    #: False if there were too many different values to keep, so that each of those counts may be too low.
+    is_exact: bool = True
+
+    @property
+    def tally(self) -> RuleTally:
+        if "unexpected_percent" not in self.result or "element_count" not in self.result:
+            return RuleTally(checked=1, failing=int(not self.success), is_of_batches=True)
+        checked = self.result["element_count"] - (self.result.get("missing_count") or 0)
+        return RuleTally(checked=checked, failing=self.result["unexpected_count"])
 
 
 class Duplicates(BaseModel):
@@ -81,6 +118,8 @@ class Findings(BaseModel):
     """What validation saw in a batch. It fills up as the chunks go by."""
 
     read: int = 0
+    #: The rows that have a reason.
+    bad: int = 0
     #: Copies of a key that were dropped before the rules across rows ran.
     superseded: int = 0
     behind_mark: int = 0
@@ -145,6 +184,7 @@ class PastRun(BaseModel):
     started_by: str | None
     undone_by: str | None
     counts: Counts
+    tally: Tally = Tally()
 
 
 class RunResult(BaseModel):
@@ -160,6 +200,8 @@ class RunResult(BaseModel):
     ended_at: datetime
     dry_run: bool = False
     is_replay: bool = False
+    #: Whether it built the transforms, so that each batch is a table.
+    is_build: bool = False
     batches: list[BatchResult] = []
     #: Files left alone because their content had loaded.
     skipped_files: int = 0
@@ -191,6 +233,20 @@ class RunResult(BaseModel):
     def counts(self) -> Counts:
         """The sum over the batches that committed."""
         return sum((batch.counts for batch in self.batches), Counts())
+
+    @property
+    def tally(self) -> Tally:
+        failed = [batch.findings for batch in self.batches if batch.status == "failed"]
+        rules: dict[str, RuleTally] = {}
+        for batch in self.batches:
+            # Two rules of a batch may have one title, and must not count its rows twice.
+            for title, rule in {self.title_of(batch, each): each for each in batch.findings.rules}.items():
+                rules[title] = rules.get(title, RuleTally()) + rule.tally
+        read, bad = sum(each.read for each in failed), sum(each.bad for each in failed)
+        return Tally(failed_read=read, failed_bad=bad, rules=rules)
+
+    def title_of(self, batch: BatchResult, rule: RuleResult) -> str:
+        return f"{batch.file}.{rule.description}" if self.is_build else rule.description
 
     @property
     def changed_the_table(self) -> bool:

@@ -14,6 +14,7 @@ from etl_pipeline.config import Source
 from etl_pipeline.model.errors import BatchError, ConfigError
 from etl_pipeline.model.rejects import StoredReject
 from etl_pipeline.model.rows import LINE, MALFORMED, PASSED_OVER
+from etl_pipeline.operations.quarantine.edits import Changes, editable_text
 from etl_pipeline.report.summary import printable
 from etl_pipeline.sources import open_reader
 
@@ -76,7 +77,7 @@ def read(file: Path, encoding: str) -> dict[int, Row]:
     return found
 
 
-def edits(reject: StoredReject, row: Row) -> Row:
+def edits(source: Source, reject: StoredReject, row: Row) -> Changes:
     """The cells that differ from what was written. So a masked one that was left alone keeps its value."""
     if row["_line"] != str(reject.line):
         raise ConfigError(f"Reject {reject.id} is of line {reject.line}. Is the sheet from another database?")
@@ -87,7 +88,16 @@ def edits(reject: StoredReject, row: Row) -> Row:
         return values[name] not in (written, written if name in reject.bad_columns else written.strip())
 
     changed = {name: values[name] for name in values if is_edited(name)}
-    return values if changed and reject.fields is None else changed
+    if changed or reject.fields is not None:
+        return values if reject.fields is None else changed
+    written = _about(reject)[_ABOUT.index("_raw")]
+    if row.get("_raw", written).strip() == written.strip():
+        return {}
+    if written != editable_text(source, reject):
+        raise ConfigError(
+            f"_raw does not show all of reject {reject.id} as it is. Fill in its columns instead."
+        )
+    return row["_raw"]
 
 
 def is_current(reject: StoredReject, row: Row) -> bool:

@@ -7,6 +7,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from etl_pipeline.config import Source
 from etl_pipeline.config.fields import spell_duration
 from etl_pipeline.config.transforms import TRANSFORMS
 from etl_pipeline.ledger import Ledger
@@ -14,6 +15,7 @@ from etl_pipeline.ledger.migrations import Migrations
 from etl_pipeline.ledger.undo_records import CommittedBatch
 from etl_pipeline.model.errors import ConfigError, PipelineError, listed
 from etl_pipeline.model.rejects import Selection
+from etl_pipeline.model.results import PastRun
 from etl_pipeline.steps.job import Environment, Job
 from etl_pipeline.steps.marks import copy_to_variable, later
 from etl_pipeline.steps.publish import publish
@@ -31,6 +33,8 @@ class Undone:
     rejects_restored: int
     watermark: str | None
     warnings: list[str]
+    #: Whether, and when, the source reads those rows again.
+    afterwards: str
 
     def summary(self) -> list[str]:
         return [
@@ -38,6 +42,7 @@ class Undone:
             f"Rows: {self.rows_removed:,} removed, {self.rows_restored:,} put back",
             f"Rejects: {self.rejects_removed:,} removed, {self.rejects_restored:,} put back",
             *([f"Mark: {self.watermark}"] if self.watermark else []),
+            self.afterwards,
             *(f"Warning: {warning}" for warning in self.warnings),
         ]
 
@@ -47,10 +52,7 @@ def undo(environment: Environment, run_id: str, by: str, sources: Sequence[str] 
     job = _find(environment, run_id, sources or [*environment.pipeline.sources, TRANSFORMS])
     with environment.locked(job.source.name) as ledger:
         with ledger.database.transaction():
-            batches, rejects = ledger.undo.batches_since(job.run_id), ledger.rejects
-            own = [each for each in batches if each.run_id == job.run_id]
-            if reason := _obstacle(job, ledger, own, [each for each in batches if each.run_id != job.run_id]):
-                raise PipelineError(f"The run {job.run_id} cannot be undone: {reason}")
+            (run, own), rejects = _undoable(job, ledger), ledger.rejects
             restored, removed = _put_rows_back(ledger, own[0])
             reopened = rejects.restore(job.run_id, by)
             dropped = rejects.delete(rejects.ids(Selection(run_id=job.run_id)))
@@ -63,7 +65,26 @@ def undo(environment: Environment, run_id: str, by: str, sources: Sequence[str] 
         publish(job)
     except PipelineError as error:
         warnings.append(f"The lake is behind the ledger, until the next run publishes it: {error}")
-    return Undone(job.run_id, job.source.name, removed, restored, dropped, reopened, mark, warnings)
+    afterwards = _what_follows(job.source, run)
+    return Undone(
+        job.run_id, job.source.name, removed, restored, dropped, reopened, mark, warnings, afterwards
+    )
+
+
+def preview_undo(environment: Environment, run_id: str, source: str) -> tuple[PastRun, str]:
+    """The run, and what follows from undoing it. Raises as `undo` would, and changes nothing."""
+    job = _find(environment, run_id, [source])
+    with environment.connect() as database:
+        run, _ = _undoable(job, Ledger(database, job.pipeline.name, source))
+    return run, _what_follows(job.source, run)
+
+
+def _undoable(job: Job, ledger: Ledger) -> tuple[PastRun, list[CommittedBatch]]:
+    [run], batches = ledger.history.runs(1, prefix=job.run_id), ledger.undo.batches_since(job.run_id)
+    own = [each for each in batches if each.run_id == job.run_id]
+    if reason := _obstacle(job, ledger, run, own, [each for each in batches if each.run_id != job.run_id]):
+        raise PipelineError(f"The run {job.run_id} cannot be undone: {reason}")
+    return run, own
 
 
 def _find(environment: Environment, prefix: str, names: Sequence[str]) -> Job:
@@ -86,9 +107,8 @@ def _find(environment: Environment, prefix: str, names: Sequence[str]) -> Job:
 
 
 def _obstacle(
-    job: Job, ledger: Ledger, own: list[CommittedBatch], others: list[CommittedBatch]
+    job: Job, ledger: Ledger, run: PastRun, own: list[CommittedBatch], others: list[CommittedBatch]
 ) -> str | None:
-    [run] = ledger.history.runs(1, prefix=job.run_id)
     if not own:
         return "it has been undone already." if run.status == "UNDONE" else "it loaded nothing."
     table, kept = own[0].table_name, job.pipeline.retention.undo
@@ -100,21 +120,44 @@ def _obstacle(
         )
     if not ledger.database.has_table(table) or ledger.schemas.was_migrated(table, own[0].undo.schema_version):
         return f"{table} has been dropped or migrated since."
-    changers = ledger.rejects.later_changers(job.run_id)
-    changers = changers.union(
-        *(log.later_changers(job.run_id) for log in UndoLog.all_of(ledger.database, table))
-    )
-    in_the_way = [
-        batch.run_id
-        for batch in reversed(others)
-        if batch.run_id in changers
-        or (batch.replaces_table or (own[0].replaces_table and not batch.replays))
-        or (batch.undo is None or job.run_id in batch.undo.relies_on)
-    ]
-    if in_the_way:
-        runs = listed(list(dict.fromkeys(in_the_way)), 5)
-        return f"a later run touched the same rows. Undo first, in this order: {runs}."
+    if in_the_way := _runs_in_the_way(ledger, own, others):
+        return f"a later run touched the same rows. Undo first, in this order: {listed(in_the_way, 100)}."
     return None
+
+
+def _runs_in_the_way(ledger: Ledger, own: list[CommittedBatch], others: list[CommittedBatch]) -> list[str]:
+    """The later runs that rely on this one, or on one that does. The newest first."""
+    logs = UndoLog.all_of(ledger.database, own[0].table_name)
+    chain, changers, has_replaced = list[str](), set[str](), False
+
+    def join(batch: CommittedBatch) -> None:
+        nonlocal has_replaced
+        chain.append(batch.run_id)
+        has_replaced |= batch.replaces_table
+        changers.update(ledger.rejects.later_changers(batch.run_id))
+        changers.update(*(log.later_changers(batch.run_id) for log in logs))
+
+    join(own[0])
+    for batch in others:
+        is_replacement = batch.replaces_table or (has_replaced and not batch.replays)
+        relies = batch.undo is None or not batch.undo.relies_on.isdisjoint(chain)
+        if batch.run_id not in chain and (batch.run_id in changers or is_replacement or relies):
+            join(batch)
+    return chain[:0:-1]
+
+
+def _what_follows(source: Source, run: PastRun) -> str:
+    if run.run_type == "replay":
+        return "Its rejects are as they were before the replay."
+    if not source.reads_files:
+        return (
+            "Scheduled runs will skip this source until somebody runs it by hand, which reads the rows again."
+        )
+    unless = "unless they change" if source.is_snapshot else "under any name"
+    return (
+        f"Later runs will not read its files again, {unless}. To load one, use run --path FILE "
+        "(in Airflow, the path param)."
+    )
 
 
 def _put_rows_back(ledger: Ledger, first: CommittedBatch) -> tuple[int, int]:
@@ -140,6 +183,7 @@ def _record_undo(ledger: Ledger, batches: Sequence[CommittedBatch], by: str) -> 
     run_id = batches[0].run_id
     ledger.undo.record_undo(run_id)
     ledger.runs.record_undo(run_id, by)
+    ledger.dates.record_undo(run_id)
     ledger.lake.settle_displaced(run_id, "published")
     ledger.lake.withdraw(run_id)
     forget_undo_data(ledger, run_id, batches[0].table_name)

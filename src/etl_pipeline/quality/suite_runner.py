@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -18,6 +17,7 @@ from etl_pipeline.model.rejects import Code
 from etl_pipeline.model.results import RuleResult
 from etl_pipeline.model.rows import Fault, quoted, storable
 from etl_pipeline.quality import conditions, engine, views
+from etl_pipeline.quality.frequent import FrequentValues
 from etl_pipeline.quality.rules import Rule, Scope
 
 _SAMPLES = 20
@@ -33,6 +33,7 @@ class _RunningResult:
     missing: int = 0
     failing: int = 0
     samples: list[str | None] = field(default_factory=list)
+    values: FrequentValues = field(default_factory=FrequentValues)
     #: For a rule about the whole batch: the success flag and details from Great Expectations.
     outcome: tuple[bool, dict[str, Any]] | None = None
     error: str | None = None
@@ -102,6 +103,8 @@ class SuiteRunner:
                 success=success and not running.error,
                 result=details,
                 error=running.error,
+                commonest={value or "": rows for value, rows in running.values.commonest(_MAX_LIST_ITEMS)},
+                is_exact=running.values.is_exact,
             )
             for rule, running in self._running.items()
             if running.outcome or running.error or rule.scope is not Scope.BATCH
@@ -142,11 +145,12 @@ class SuiteRunner:
             running.rows += result.result["element_count"]
             running.missing += result.result.get("missing_count") or 0
             running.failing += len(positions)
-            shown = failing.head(_SAMPLES - len(running.samples)).select(
-                pl.concat_str(checked, separator=", ")
-            )
-            if not self._reads_masked_column(rule):
-                running.samples += storable(shown.to_series().str.head(200)).to_list()
+            if len(positions) and not self._reads_masked_column(rule):
+                shown = storable(
+                    failing.select(pl.concat_str(checked, separator=", ")).to_series().str.head(200)
+                )
+                running.samples += shown.head(_SAMPLES - len(running.samples)).to_list()
+                running.values.add(shown)
             if rule.is_critical and len(positions):
                 words = [pl.lit(quoted(failing[name], is_masked=name in self._masked)) for name in checked]
                 values = pl.concat_str(words, separator=", ")
@@ -213,7 +217,7 @@ def _combined_result(running: _RunningResult, mostly: float) -> tuple[bool, dict
         "unexpected_percent": 100 * running.failing / checked if checked else 0,
         "partial_unexpected_list": running.samples,
         "partial_unexpected_counts": [
-            {"value": value, "count": count} for value, count in Counter(running.samples).most_common()
+            {"value": value, "count": count} for value, count in running.values.commonest(_SAMPLES)
         ],
     }
 

@@ -11,6 +11,11 @@ from etl_pipeline.model.results import RunResult
 from etl_pipeline.storage import Store
 
 Kind = Literal["reports", "data_docs", "alerts"]
+_PAGES: tuple[Kind, ...] = ("reports", "data_docs")
+
+
+def entry_name(run: RunResult) -> str:
+    return f"{run.started_at:%Y%m%dT%H%M%S.%f}-{run.run_id[:8]}"
 
 
 @dataclass(frozen=True)
@@ -37,12 +42,19 @@ class Archive:
 
     def make_room(self, kind: Kind, run: RunResult) -> str:
         """Remove the oldest runs, and return the name of this one's entry."""
-        entry = f"{run.started_at:%Y%m%dT%H%M%S.%f}-{run.run_id[:8]}" + ".html" * (kind == "reports")
-        for old in [other for other in self.entries(kind) if other != entry][limits.KEPT_RUNS - 1 :]:
-            self.store.remove(f"{self.folder(kind)}/{old}")
-        return f"{self.folder(kind)}/{entry}"
+        own, names = self.entry(kind, run), (f"{self.folder(kind)}/{each}" for each in self.entries(kind))
+        for old in [name for name in names if name != own][limits.KEPT_RUNS - 1 :]:
+            self.store.remove(old)
+        return own
+
+    def entry(self, kind: Kind, run: RunResult) -> str:
+        return f"{self.folder(kind)}/{entry_name(run)}" + ".html" * (kind == "reports")
+
+    def remove_pages(self) -> None:
+        for kind in _PAGES:
+            self.store.remove(self.folder(kind))
 
     def has_page(self, name: str) -> bool:
         """Whether this is the name of one of the source's own pages."""
-        folders = "|".join(re.escape(self.folder(kind)) for kind in ("reports", "data_docs"))
+        folders = "|".join(re.escape(self.folder(kind)) for kind in _PAGES)
         return bool(re.fullmatch(rf"({folders})(/\w[\w.-]{{0,99}}){{1,2}}\.html", name))

@@ -7,8 +7,10 @@ cell values unescaped and fetch 17 assets from other hosts.
 from __future__ import annotations
 
 import json
+from collections.abc import Mapping
 from string import Template
 from typing import Any
+from urllib.parse import quote
 
 from great_expectations import __version__ as gx_version
 from great_expectations.core import (
@@ -29,21 +31,24 @@ _SUMMARY, _RUNS = "summary.json", "runs.json"
 _BADGES = {"\u2705": ("PASS", "met"), "\u274c": ("FAIL", "not met"), "\u2757": ("FAIL", "error")}
 
 
-def write(archive: Archive, run: RunResult) -> str:
+def write(archive: Archive, run: RunResult, links: Mapping[str, str]) -> str:
     """Returns the name of the source's index."""
     store, folder = archive.store, archive.make_room("data_docs", run)
-    pages = []
+    pages, links = [], {"Quality report": f"../../../../{quote(archive.entry('reports', run))}", **links}
     for batch in (batch for batch in run.batches if batch.findings.rules):
         rules = batch.findings.rules
         page = {"file": batch.file, "page": f"{batch.id}.html", "status": batch.status, "rules": len(rules)}
         pages.append(page | {"failed": sum(not rule.success for rule in rules)})
-        content = render("validation.html", run=run, batch=batch, document=_compose(run, batch), fill=_fill)
+        content = render(
+            "validation.html", run=run, batch=batch, document=_compose(run, batch), fill=_fill, links=links
+        )
         store.put(f"{folder}/{batch.id}.html", content)
     started = f"{run.started_at:%Y-%m-%d %H:%M:%S} UTC"
     summary = {"pipeline": run.pipeline, "source": run.source, "started": started, "dry_run": run.dry_run}
     store.put(f"{folder}/{_SUMMARY}", json.dumps(own := summary | {"pages": pages}).encode())
     store.put(
-        f"{folder}/index.html", render("validations.html", runs=[own | {"folder": "."}], home="../index.html")
+        f"{folder}/index.html",
+        render("validations.html", runs=[own | {"folder": "."}], home="../index.html", links=links),
     )
     _index_source(archive)
     _index_all(store)

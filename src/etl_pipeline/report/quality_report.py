@@ -4,27 +4,47 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from urllib.parse import quote
 
 from etl_pipeline.config import Pipeline
 from etl_pipeline.model.results import Duplicates, ReasonTally, RunResult
+from etl_pipeline.report.archive import entry_name
 from etl_pipeline.report.pages import render
 from etl_pipeline.report.suggestions import suggest
 
 _EXAMPLES = 5
 
 
-def compose(pipeline: Pipeline, runs: Sequence[RunResult], location: Path | str) -> bytes:
+def compose(
+    pipeline: Pipeline,
+    runs: Sequence[RunResult],
+    location: Path | str,
+    links: Mapping[str, str] | None = None,
+) -> bytes:
     """`location` is where the page will be, which its links to Data Docs start from."""
     sections = [_Section(pipeline, run, location) for run in runs]
     seconds = (max(run.ended_at for run in runs) - min(run.started_at for run in runs)).total_seconds()
     health = _worst(section.health for section in sections)
     return render(
-        "report.html", pipeline=pipeline, sections=sections, health=health, seconds=seconds, suggest=suggest
+        "report.html",
+        pipeline=pipeline,
+        sections=sections,
+        health=health,
+        seconds=seconds,
+        suggest=suggest,
+        links=links,
     )
+
+
+@dataclass
+class _RuleValues:
+    severity: str
+    commonest: Counter[str] = field(default_factory=Counter)
+    is_exact: bool = True
 
 
 class _Section:
@@ -36,14 +56,15 @@ class _Section:
         self._findings = findings = [batch.findings for batch in run.batches]
         self.rows_seen = sum(each.read for each in findings)
         #: The rows that were inserted, updated or already there, and the delete events that applied.
-        self.rows_loaded = (
+        self.rows_accepted = (
             run.counts.inserted + run.counts.updated + run.counts.unchanged + run.counts.deleted
         )
         self.types = {name: kind for each in findings for name, kind in each.types.items()}
         self.passed_over = sum((Counter(each.passed_over) for each in findings), Counter[str]())
         self.cleaned = sum((Counter(each.cleaned) for each in findings), Counter[str]())
         is_same_store = run.data_docs and type(run.data_docs) is type(page)
-        self.data_docs = is_same_store and quote(os.path.relpath(str(run.data_docs), Path(page).parent))
+        own_docs = Path(str(run.data_docs)).parent / entry_name(run) / "index.html"
+        self.data_docs = is_same_store and quote(os.path.relpath(own_docs, Path(page).parent))
 
     @property
     def health(self) -> str:
@@ -58,6 +79,21 @@ class _Section:
             total.rows += tally.rows
             total.examples = [*total.examples, *tally.examples][:_EXAMPLES]
         return sorted(totals.values(), key=lambda tally: -tally.rows)
+
+    @cached_property
+    def rules(self) -> dict[str, _RuleValues]:
+        """By the rule's title."""
+        found: dict[str, _RuleValues] = {}
+        for batch in self.run.batches:
+            for title, rule in {
+                self.run.title_of(batch, each): each for each in batch.findings.rules
+            }.items():
+                own = found.setdefault(title, _RuleValues(rule.expectation.get("severity") or "critical"))
+                # A value that another batch has too may be among those that this one does not list.
+                is_cut = len(self.run.batches) > 1 and sum(rule.commonest.values()) < rule.tally.failing
+                own.commonest.update(rule.commonest)
+                own.is_exact &= rule.is_exact and not is_cut
+        return found
 
     @cached_property
     def duplicates(self) -> list[Duplicates]:
@@ -94,10 +130,13 @@ class _Section:
         flagged = sum(is_over for *_, is_over in self.nulls)
         issues = {
             "rejected": run.counts.rejected,
+            "bad in batches that did not load": run.tally.failed_bad,
             "expectations not met": len(unmet),
             "columns often empty": flagged,
         }
         found = ", ".join(f"{count:,} {what}" for what, count in issues.items() if count)
+        outcomes = run.counts.model_dump(include={"inserted", "updated", "deleted"})
+        written = ", ".join(f"{count:,} {outcome}" for outcome, count in outcomes.items() if count)
         steps = [
             ("Extract" if self.source else "Query", _state(unread, None), f"{self.rows_seen:,} rows"),
             (
@@ -106,7 +145,7 @@ class _Section:
                 found or ("Some rows are bad" if self.reasons else ""),
             ),
             ("Gates", _state(halted, ignored), ", ".join(dict.fromkeys([*halted, *ignored]))),
-            ("Load and verify", _state(run.error, run.all_warnings), f"{self.rows_loaded:,} rows"),
+            ("Load and verify", _state(run.error, run.all_warnings), written or "No row was written"),
         ]
         return [step for step in steps if self.source or step[0] != "Gates"]
 

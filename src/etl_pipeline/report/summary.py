@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from collections import Counter
 from pathlib import Path
 
-from etl_pipeline.config.transforms import TRANSFORMS
 from etl_pipeline.model.errors import listed
 from etl_pipeline.model.results import RunResult
 
@@ -15,8 +15,13 @@ _MAX_LINES = 5
 
 def summarise(run: RunResult) -> list[str]:
     """A headline, then details."""
+    return [line for _, line in with_levels(run)]
+
+
+def with_levels(run: RunResult) -> list[tuple[int, str]]:
+    """The same lines, each with the level at which to log it."""
     loaded = sum(batch.status == "succeeded" for batch in run.batches)
-    is_build = run.source == TRANSFORMS
+    is_build = run.is_build
     state: str = "nothing new" if run.status == "skipped" and not is_build else run.status
     state = (
         {"succeeded": "replayed", "nothing new": "nothing to replay"}.get(state, state)
@@ -51,13 +56,19 @@ def summarise(run: RunResult) -> list[str]:
     if cleaned:
         lines.append(f"Cleaned: {listed([f'{change} ({count:,})' for change, count in cleaned.items()], 5)}")
     lines += _reasons(run)
-    lines += _capped([f"Warning: {warning}" for warning in run.all_warnings] + _unmet_warning_rules(run))
-    lines += _capped([f"Error: {error}" for error in (run.error or "").splitlines()])
-    lines += [f"Target: {run.target}"] if run.target else []
-    lines += [f"Run: {run.run_id}"] if loaded and not (is_build or run.dry_run) else []
+    warnings = _capped([f"Warning: {warning}" for warning in run.all_warnings] + _unmet_warning_rules(run))
+    errors = _capped([f"Error: {error}" for error in (run.error or "").splitlines()])
+    places = [f"Target: {run.target}"] if run.target else []
+    places += [f"Run: {run.run_id}"] if loaded and not (is_build or run.dry_run) else []
     pages = {"Report": run.report, "Data Docs": run.data_docs}
-    lines += [f"{title}: {_short(page)}" for title, page in pages.items() if page]
-    return [printable(line) for line in lines]
+    places += [f"{title}: {_short(page)}" for title, page in pages.items() if page]
+    parts = [
+        (logging.INFO, lines),
+        (logging.WARNING, warnings),
+        (logging.ERROR, errors),
+        (logging.INFO, places),
+    ]
+    return [(level, printable(line)) for level, part in parts for line in part]
 
 
 def printable(text: str) -> str:

@@ -20,7 +20,7 @@ from etl_pipeline.steps.build import build
 from etl_pipeline.steps.closing import close_run
 from etl_pipeline.steps.extract import extract
 from etl_pipeline.steps.job import Environment, Job
-from etl_pipeline.steps.load import load
+from etl_pipeline.steps.load import load, recording_failure
 from etl_pipeline.steps.monitor import monitor
 from etl_pipeline.steps.overlap import ahead
 from etl_pipeline.steps.plan import plan
@@ -65,7 +65,9 @@ def build_all(environment: Environment, options: RunOptions) -> RunResult | None
 
 def run_source(job: Job, options: RunOptions, progress: Progress | None = None) -> RunResult:
     with temporary(job):
-        return close_run(job, _load(job, plan(job, options), progress))
+        with recording_failure(job, options):
+            planned = plan(job, options)
+        return close_run(job, _load(job, planned, progress))
 
 
 def _load(job: Job, run: Plan, progress: Progress | None) -> RunResult:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -35,6 +35,8 @@ class Environment:
     console: str | None = None
     #: Below that, the pages of a source that runs in a DAG of the user's.
     group_pages: str | None = None
+    #: Where a run's pages link to, by each link's text: its DAG run and the console.
+    links: Mapping[str, str] = field(default_factory=dict)
 
     def connect(self, *, create: bool = False) -> AbstractContextManager[Database]:
         if self.dry_run_database:
@@ -64,6 +66,17 @@ class Environment:
             ):
                 Migrations(database).apply()
                 yield ledger
+
+    @contextmanager
+    def viewing(self, source: str) -> Iterator[Ledger | None]:
+        """A source's ledger, if there is one yet, in whatever format it has. Nothing is changed."""
+        from etl_pipeline.ledger import Ledger
+        from etl_pipeline.ledger.migrations import Migrations
+
+        with self.connect() as database:
+            yield (
+                Ledger(database, self.pipeline.name, source) if Migrations(database).stored_format() else None
+            )
 
     @contextmanager
     def reading(self, source: str, *, dry_run: bool) -> Iterator[Ledger | None]:

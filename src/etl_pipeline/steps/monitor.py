@@ -10,15 +10,18 @@ from etl_pipeline.config import Pipeline, Source
 from etl_pipeline.config.fields import spell_duration
 from etl_pipeline.config.transforms import TRANSFORMS
 from etl_pipeline.model.errors import PipelineError
+from etl_pipeline.model.health import SourceStatus
 from etl_pipeline.model.metrics import Metric, run_metrics
 from etl_pipeline.model.results import RunResult
 from etl_pipeline.monitor import cloudwatch, conditions, otlp
 from etl_pipeline.monitor.conditions import Condition
 from etl_pipeline.monitor.notifier import Notifier
 from etl_pipeline.report.archive import Archive
-from etl_pipeline.steps.freshness import staleness
-from etl_pipeline.steps.health import SourceStatus, is_late, registry
+from etl_pipeline.steps.health import registry
+from etl_pipeline.steps.health.problems import is_late
 from etl_pipeline.steps.job import Environment
+
+_TIME_TO_BUILD = timedelta(hours=1)
 
 
 def monitor(environment: Environment, result: RunResult) -> RunResult:
@@ -30,17 +33,21 @@ def monitor(environment: Environment, result: RunResult) -> RunResult:
     adoptions = [monitor(environment, each) for each in result.adoptions]
     found = [] if result.is_replay else list(conditions.run_conditions(result))
     if source:
-        [status] = registry(environment, [source])
+        [status] = registry(environment, [source.name])
         attempts = sum(batch.attempts for batch in result.batches)
         metrics = run_metrics(result.counts, attempts, result.seconds) if result.status != "skipped" else []
+        if (tally := result.tally).failed_read:
+            metrics += [
+                Metric("unloaded_rows", tally.failed_read),
+                Metric("unloaded_bad_rows", tally.failed_bad),
+            ]
         with _as_warning("CloudWatch", warnings):
             if settings.cloudwatch and metrics:
                 cloudwatch.send(settings.cloudwatch, environment.connections, _labels(status), metrics)
         _send_gauges(pipeline, [status], warnings, metrics)
         if pipeline.alerts and not result.is_replay:
             found += conditions.load_conditions(result, pipeline.alerts)
-            # A failed run has its own alert, so it may clear the lag and stale alerts but does not raise
-            # them.
+            # A failed run has its own alert, so it may clear those about health but does not raise them.
             health = _health_conditions(pipeline, source, status)
             found += [
                 each
@@ -54,19 +61,14 @@ def monitor(environment: Environment, result: RunResult) -> RunResult:
 def watch(environment: Environment) -> list[str]:
     """Check every source, since one that has stalled cannot report itself. Returns the send errors."""
     pipeline, warnings = environment.pipeline, list[str]()
-    statuses = registry(environment, list(pipeline.sources.values()))
+    statuses = registry(environment, [*pipeline.sources, *[TRANSFORMS] * bool(pipeline.transforms)])
     _send_gauges(pipeline, statuses, warnings)
     outage = next((status.problem for status in statuses if status.health == "unknown"), None)
     alert(environment, "", [Condition("unreachable", outage)], warnings)
     for status in statuses:
-        alert(
-            environment,
-            status.source,
-            _health_conditions(pipeline, pipeline.source(status.source), status),
-            warnings,
-        )
-    if pipeline.transforms:
-        alert(environment, TRANSFORMS, [], warnings)
+        source = pipeline.sources.get(status.source)
+        found = _health_conditions(pipeline, source, status) if source else _build_conditions(status)
+        alert(environment, status.source, found, warnings)
     return warnings
 
 
@@ -102,25 +104,36 @@ def alert(
 
 
 def _health_conditions(pipeline: Pipeline, source: Source, status: SourceStatus) -> Iterator[Condition]:
-    if not pipeline.alerts or status.health in ("new", "unknown"):
+    if not pipeline.alerts or status.lag_seconds is None:
         return
-    lag = timedelta(seconds=status.lag_seconds or 0)
+    incomplete = status.find("held", "empty", "missing")
+    yield Condition("incomplete", incomplete.message if incomplete else None)
+    lag = timedelta(seconds=status.lag_seconds)
     is_behind = is_late(source, datetime.now(UTC) - lag, pipeline.alerts.max_lag)
     yield Condition("lag", f"No run has succeeded for {spell_duration(lag)}." if is_behind else None)
-    stale = status.newest_data and staleness(source, status.newest_data)
-    yield Condition("stale", f"The source is stale: {stale}." if stale else None)
+    stale = status.find("stale") if status.newest_data else None
+    yield Condition("stale", f"The source is stale. {stale.message}" if stale else None)
     is_over = status.daily_rejects > pipeline.alerts.max_daily_rejects
     yield Condition(
         "daily_rejects", f"{status.daily_rejects:,} rows were rejected in 24 hours." if is_over else None
     )
 
 
+def _build_conditions(status: SourceStatus) -> Iterator[Condition]:
+    if status.health != "unknown":
+        behind = status.find("behind")
+        is_overdue = behind and behind.since and datetime.now(UTC) - behind.since > _TIME_TO_BUILD
+        yield Condition("behind", behind.message if behind and is_overdue else None)
+
+
 def _send_gauges(
     pipeline: Pipeline, statuses: Sequence[SourceStatus], warnings: list[str], also: Sequence[Metric] = ()
 ) -> None:
     def gauges(status: SourceStatus) -> Iterator[Metric]:
-        if status.health != "unknown":
+        yield Metric("healthy", int(status.is_healthy))
+        if status.health != "unknown" and status.source != TRANSFORMS:
             yield Metric("open_rejects", status.open_rejects)
+            yield Metric("missing_dates", len(status.missing_dates))
         if status.lag_seconds is not None:
             yield Metric("lag_seconds", status.lag_seconds, "Seconds")
 

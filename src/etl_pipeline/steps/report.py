@@ -24,9 +24,12 @@ def report(environment: Environment, result: RunResult) -> RunResult:
         if any(batch.findings.rules for batch in result.batches):
             from etl_pipeline.report import data_docs  # Imports Great Expectations.
 
-            result.data_docs = store.locate(data_docs.write(archive, result))
+            result.data_docs = store.locate(data_docs.write(archive, result, environment.links))
         name = archive.make_room("reports", result)
-        store.put(name, quality_report.compose(environment.pipeline, [result], store.locate(name)))
+        store.put(
+            name,
+            quality_report.compose(environment.pipeline, [result], store.locate(name), environment.links),
+        )
         result.report = store.locate(name)
         log.info("[REPORT] %s", result.report)
     except PipelineError as error:

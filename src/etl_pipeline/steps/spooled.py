@@ -61,8 +61,8 @@ class SpooledRun:
     @classmethod
     def start(cls, job: Job, options: RunOptions) -> SpooledRun:
         run = cls(job, job.area)
-        work_area.sweep(run._store)
-        with run._own_folder():
+        with load.recording_failure(job, options), run._own_folder():
+            work_area.sweep(run._store)
             run.plan = plan.plan(run._job, options)
             if run.plan.batches and job.source.reads_files:
                 load.announce(job, run.plan)

@@ -22,6 +22,8 @@ from etl_pipeline.write.stage import Stage
 from etl_pipeline.write.strategies import strategy_for
 
 STAGED_REJECTS = "_staged_rejects"
+#: The title of the rule that a reason is about. It is stored in a column of its own, to count and filter by.
+_RULE = r',"rule":"(?:[^"\\]|\\.)*"'
 _FEW_ROWS = 10_000  # Up to so many, a look-up for each takes too little time to be worth sparing.
 
 
@@ -52,8 +54,10 @@ class Quarantine:
         self._types = {name: types[name] for name in [*plan.key, *plan.order.terms] if name != plan.order.own}
         self._types |= {name: types[name] for name in plan.key} | {FILE: TEXT, ROW_HASH: TEXT}
         self._types |= dict.fromkeys([RAW, FIELDS, REASONS, SEALED], TEXT)
-        self._copied = [name for name in self._types if name != SEALED or plan.source.masks]
-        self._types |= {"_cause": TEXT, "_missing_parent": TEXT, "_condemned": BOOLEAN, "_is_known": BOOLEAN}
+        self._copied = [name for name in self._types if name not in (REASONS, SEALED)]
+        self._copied += [SEALED] * bool(plan.source.masks)
+        self._types |= dict.fromkeys(["_cause", "_rules", "_missing_parent"], TEXT)
+        self._types |= dict.fromkeys(["_condemned", "_is_known"], BOOLEAN)
         self._types["_version"] = types[self.version] if self.version else TEXT
         definition = TableDefinition(self.database.sql_types(self._types))
         self.database.create(STAGED_REJECTS, definition, temporary=True)
@@ -69,6 +73,14 @@ class Quarantine:
         cause = kinds.list.unique(maintain_order=True).list.join("; ").str.replace_all(',"column":"', " in ")
         cause = cause.str.replace_all('"code":|,"column":null|"', "")
         marks = {"_cause": cause, "_condemned": mentions("code", Code.DUPLICATE_KEY)}
+        titles = (
+            pl.col(REASONS)
+            .str.extract_all(_RULE)
+            .list.join("")
+            .str.replace_all(',"rule":', ",", literal=True)
+        )
+        marks["_rules"] = pl.when(titles != "").then("[" + titles.str.slice(1) + "]")
+        marks[REASONS] = pl.col(REASONS).str.replace_all(_RULE, "")
         if self.version:
             # A version that is itself at fault says nothing about which copy is newer.
             marks["_version"] = pl.when(~mentions("column", self.version)).then(self.version)
@@ -123,6 +135,7 @@ class Quarantine:
         )
         if counts.rejected:
             self._count_stored()
+            self._group_stored()
         return StoredRejects(counts, counts.rejected, runs_met=runs)
 
     def _count_awaited(self) -> int:
@@ -171,6 +184,8 @@ class Quarantine:
     @sql
     def _count_stored(self) -> None: ...
     @sql
+    def _group_stored(self) -> None: ...
+    @sql
     def _replaced_ids(self) -> Sql: ...
     @sql
     def _awaited(self) -> Sql: ...
@@ -194,7 +209,10 @@ class RetryQuarantine(Quarantine):
         assert retries
         asked = [True] * len(retries.asked) + [False] * len(retries.unasked)
         ids = pl.DataFrame({"id": [*retries.asked, *retries.unasked], "is_asked": asked})
-        self.database.create_from("_retried", ids, {"id": LINEAGE[LINE], "is_asked": BOOLEAN})
+        ids = ids.with_columns(has_edit=pl.col("id").is_in(retries.edited))
+        self.database.create_from(
+            "_retried", ids, dict.fromkeys(ids.columns, BOOLEAN) | {"id": LINEAGE[LINE]}
+        )
         self.database.analyze(STAGED_REJECTS, [FILE, LINE])
         self.database.create_as("_attempts", self._attempts())
         passed = self.rejects.close(self._passed_ids(), "resolved", self._event("replay", "it passed"))

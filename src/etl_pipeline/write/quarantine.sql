@@ -1,7 +1,7 @@
 {# `s` is a staged row, and `r` a stored reject. #}
 {% from "databases/database.sql" import is_in, time with context %}
 {% from "ledger/records.sql" import is_own, of_source with context %}
-{% from "ledger/rejects.sql" import add_to_counts, appended with context %}
+{% from "ledger/rejects.sql" import add_to_counts, add_to_groups, appended with context %}
 {% from "write/order.sql" import is_older with context %}
 {% from "write/strategies/base.sql" import known with context %}
 {% set plan, json = this.plan, db.types["json"] %}
@@ -60,12 +60,12 @@ select distinct {{ originals("min(r.run_id)", "('quarantined')") }} from _staged
 {% macro insert(status, entry) %}
 insert into pipeline_rejects (
     pipeline, source, run_id, batch_id, file, line, raw, fields, sealed, row_hash, row_key, key_digest, row_version,
-    source_date, delivered_at, status, attempts, reasons, cause, missing_parent, history, created_at, closed_at
+    source_date, delivered_at, status, attempts, reasons, cause, rules, missing_parent, history, created_at, closed_at
 )
 select {{ bind(this.pipeline) }}, {{ bind(this.source) }}, {{ bind(plan.run_id) }}, {{ bind(plan.batch.id) }}, _source_file,
        _source_line, _raw, _fields, _sealed, _row_hash, {{ row_key("_row_hash") }}, {{ key_digest() }}, cast(_version as text),
        {{ "_source_date" if plan.order.is_dated else "null" }}, _extracted_at, {{ bind(status) }}, 1, cast(_reasons as {{ json }}),
-       _cause, _missing_parent, cast({{ bind("[" ~ entry ~ "]") }} as {{ json }}), {{ time(this.rejects.now) }},
+       _cause, _rules, _missing_parent, cast({{ bind("[" ~ entry ~ "]") }} as {{ json }}), {{ time(this.rejects.now) }},
        {{ time(none if status == "quarantined" else this.rejects.now) }}
 from _staged_rejects s where _is_known is null and {{ "not" if status == "quarantined" }} _condemned
 order by _extracted_at, _source_line
@@ -77,6 +77,16 @@ select {{ bind(this.pipeline) }}, {{ bind(this.source) }}, case when _condemned 
 from _staged_rejects where _is_known is null group by 3, 4
 {% endset %}
 {{ add_to_counts(query) }}
+{% endmacro %}
+
+{% macro group_stored() %}
+{% set rejects %}
+select {% for name in ["pipeline", "source"] %}cast({{ bind(this[name]) }} as text) as {{ name }}, {% endfor %}
+       cast({{ bind(plan.run_id) }} as text) as run_id, case when _condemned then 'condemned' else 'quarantined' end as status,
+       _cause as cause, _rules as rules, _source_file as file
+from _staged_rejects where _is_known is null
+{% endset %}
+{{ add_to_groups(rejects, 1) }}
 {% endmacro %}
 
 {# Open, or out of attempts. #}
@@ -123,9 +133,12 @@ select id, status, file, line, raw, fields, cause, cast(reasons as text), row_ha
 from pipeline_rejects where id in ({{ sql(ids) }}) order by id
 {% endmacro %}
 
-{# In a replay, a staged reject is a stored one that has failed again. One that passed has no `_cause`. #}
+{# In a replay, a staged reject is a stored one that has failed again. One that passed has no `_cause`.
+   It costs an attempt only if somebody asked for it, and its values or its reasons have changed. #}
 {% macro attempts() %}
-select r.id as _id, _retried.is_asked as _is_asked, s._cause <> r.cause as _has_new_cause, s.*
+{% set has_new_cause = "(s._cause <> r.cause or coalesce(s._rules <> r.rules, 1 = 0))" %}
+select r.id as _id, _retried.is_asked as _is_asked, {{ has_new_cause }} as _has_new_cause,
+       _retried.has_edit or (_retried.is_asked and r.status = 'quarantined' and {{ has_new_cause }}) as _is_attempt, s.*
 from _retried cross join pipeline_rejects r left join _staged_rejects s on s._source_line = r.line and s._source_file = r.file
 where r.id = _retried.id
 {% endmacro %}
@@ -138,10 +151,10 @@ select _id as id from _attempts where _cause is not null and (_is_asked {{ "or _
 
 {% macro fail_again(entry) %}
 update pipeline_rejects as r
-set attempts = r.attempts + case when _is_asked then 1 else 0 end,
+set attempts = r.attempts + case when _is_attempt then 1 else 0 end,
     status = case when s._condemned then 'condemned' else 'quarantined' end,
     closed_at = case when s._condemned then {{ time(this.rejects.now) }} end,
-    reasons = cast(s._reasons as {{ json }}), cause = s._cause, missing_parent = s._missing_parent,
+    reasons = cast(s._reasons as {{ json }}), cause = s._cause, rules = s._rules, missing_parent = s._missing_parent,
     {% if plan.key %}row_key = {{ row_key("r.row_hash") }}, key_digest = {{ key_digest() }},{% endif %}
     {% if this.version %}row_version = cast(s._version as text),{% endif %} history = {{ appended("r.history", bind(entry)) }}
 from _attempts s where r.id = s._id and _cause is not null and (_is_asked or _has_new_cause)

@@ -83,8 +83,9 @@ class SchemaChange:
 
     @property
     def newly_masked(self) -> list[str]:
-        clear = {column.name for column in self._before.columns if not column.mask}
-        return [column.name for column in self.after.columns if column.mask and column.name in clear]
+        """The masked columns that earlier runs may have read in clear."""
+        masked = {column.name for column in self._before.columns if column.mask}
+        return [column.name for column in self.after.columns if column.mask and column.name not in masked]
 
     @property
     def added(self) -> list[str]:

@@ -17,6 +17,7 @@ class Stored:
     status: str = "quarantined"
     attempts: int = 1
     is_edited: bool = False
+    has_untried_edit: bool = False
     #: The key under which a good row finds it.
     key: int | None = None
     #: Set while its fix is in force, and greater for a newer fix.
@@ -97,12 +98,17 @@ class Quarantine:
 
     def settle(self, reject, codes, is_asked):
         """Record how a replay went, and return the count that a failure goes to."""
+        was_edited, reject.has_untried_edit = (
+            reject.has_untried_edit,
+            reject.has_untried_edit and not is_asked,
+        )
         if not codes:
             reject.status = "resolved"
             if reject.is_edited:
                 reject.fix_number = 1 + max(each.fix_number for each in self.rejects)
             return None
-        reject.attempts += is_asked
+        has_changed = was_edited or (reject.status == "quarantined" and sorted(codes) != sorted(reject.codes))
+        reject.attempts += is_asked and has_changed
         reject.codes, reject.key, reject.status = codes, reject.copy.key, "quarantined"
         if "DUPLICATE_KEY" in codes:
             reject.status = "condemned"

@@ -140,6 +140,7 @@ class Model:
         before = deepcopy((self.target, self.origin))
         for each in rejects if changes else ():
             each.copy, each.is_edited = replace(each.copy, row=each.copy.row._replace(**changes)), True
+            each.has_untried_edit = True
         return self._outcome("succeeded", self._replay(rejects, before, is_asked=True))
 
     def _replay(self, rejects, before, is_asked):

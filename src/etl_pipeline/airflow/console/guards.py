@@ -10,6 +10,8 @@ from airflow.configuration import conf
 from fastapi import Depends, HTTPException, Request
 from itsdangerous import BadData, URLSafeTimedSerializer
 
+from etl_pipeline.model import limits
+
 _TOKEN_MAX_AGE_SECONDS = 24 * 3_600
 
 may_run = requires_access_dag("POST", DagAccessEntity.RUN)
@@ -28,7 +30,7 @@ def verified(purpose: str, token: str) -> Any:
 
 
 async def checked_form(request: Request, user: GetUserDep) -> dict[str, str]:
-    async with request.form(max_files=0, max_fields=2_000) as form:
+    async with request.form(max_files=0, max_fields=2 * limits.MAX_COLUMNS + 10) as form:
         fields = {name: str(value).replace("\r\n", "\n") for name, value in form.items()}
     if verified("csrf", fields.get("csrf", "")) != str(user.get_id()):
         raise HTTPException(403, "The form is out of date, or is not one of ours. Load its page again.")

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import cache, cached_property
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, NamedTuple
+from uuid import uuid4
 
 import jinja2
 from airflow.api_fastapi.auth.managers.models.base_user import BaseUser
@@ -15,11 +16,13 @@ from fastapi.responses import HTMLResponse
 
 from etl_pipeline.airflow.connections import AirflowConnections
 from etl_pipeline.airflow.console.guards import may_run, sign, verified
-from etl_pipeline.airflow.console.subjects import Subject, subjects_of
-from etl_pipeline.airflow.links import console_url
+from etl_pipeline.airflow.console.subjects import BrokenFile, Subject, subjects_of
+from etl_pipeline.airflow.links import PREFIX, console_url, dag_path, page_links
 from etl_pipeline.config import Pipeline
-from etl_pipeline.model.errors import PipelineError
+from etl_pipeline.model.errors import ConfigError, PipelineError
+from etl_pipeline.model.rejects import file_name
 from etl_pipeline.report.pages import templates
+from etl_pipeline.steps.health.problems import spell_date
 from etl_pipeline.steps.job import Environment, Job
 
 _LOCK_WAIT_SECONDS = 10
@@ -41,6 +44,15 @@ class SeveralSourcesError(Exception):
     """The request names a DAG, the error's one argument, and none of its task groups."""
 
 
+class Notice(NamedTuple):
+    """How a change went."""
+
+    tone: Literal["PASS", "WARNING", "FAIL"]
+    lines: list[str]
+    #: Below the source's pages, the page on which it can be taken back.
+    way_back: str = ""
+
+
 @dataclass(frozen=True)
 class RequestContext:
     """A request for one of a DAG's pages."""
@@ -51,7 +63,8 @@ class RequestContext:
 
     @cached_property
     def environment(self) -> Environment:
-        return environment_for(self.subject.pipeline)
+        links = page_links(self.subject.dag_id, self.subject.group_id)
+        return replace(environment_for(self.subject.pipeline), links=links)
 
     @property
     def name(self) -> str:
@@ -67,15 +80,18 @@ class RequestContext:
     def url(self) -> str:
         return root(self.request) + self.subject.path
 
-    def page(self, template: str, **values: Any) -> HTMLResponse:
+    def page(self, template: str, notice: Notice | None = None, **values: Any) -> HTMLResponse:
         try:
             may_run(self.request, self.user)
         except HTTPException:
             csrf = None  # Templates show no forms without a token.
         else:
             csrf = sign("csrf", str(self.user.get_id()))
-        notice = verified("notice", self.request.query_params.get("notice", ""))
-        return page(self.request, template, context=self, csrf=csrf, notice=notice, **values)
+        if not notice and (sent := verified("notice", self.request.query_params.get("notice", ""))):
+            notice = Notice(*sent)
+        return page(
+            self.request, template, context=self, csrf=csrf, action_id=uuid4(), notice=notice, **values
+        )
 
 
 def environment_for(pipeline: Pipeline) -> Environment:
@@ -86,14 +102,24 @@ def root(request: Request) -> str:
     return str(request.scope["root_path"])
 
 
+def airflow_root(request: Request) -> str:
+    return root(request).removesuffix(PREFIX)
+
+
 def page(request: Request, template: str, status: int = 200, **values: Any) -> HTMLResponse:
-    return HTMLResponse(
-        _templates().get_template(template).render(values, root=root(request)), status, HEADERS
-    )
+    def dag_url(dag_id: str, dag_run_id: str | None = None) -> str:
+        return airflow_root(request) + dag_path(dag_id, dag_run_id)
+
+    content = _templates().get_template(template).render(values, root=root(request), dag_url=dag_url)
+    return HTMLResponse(content, status, HEADERS)
 
 
 def _request_context(request: Request, user: GetUserDep, dag_id: str) -> RequestContext:
-    found = list(subjects_of(request.app.state.folder, [dag_id]))
+    found = []
+    for each in subjects_of(request.app.state.folder, dag_id.__eq__):
+        if isinstance(each, BrokenFile):
+            raise ConfigError(f"Its pipeline file cannot be read, so nothing is loading.\n{each.problem}")
+        found.append(each)
     if group_id := request.path_params.get("group_id"):
         found = [each for each in found if each.group_id == group_id]
     if len(found) > 1:
@@ -114,4 +140,5 @@ def _templates() -> jinja2.Environment:
         loader=jinja2.ChoiceLoader([jinja2.PackageLoader(__package__), shared.loader])
     )
     environment.globals["timedelta"] = timedelta
+    environment.filters = shared.filters | {"date": spell_date, "file_name": file_name}
     return environment

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from sqlalchemy import select
 
 from etl_pipeline.airflow.arguments import TAG
-from etl_pipeline.airflow.folder import read_file, read_folder
+from etl_pipeline.airflow.folder import describe_failure, last_owners, placeholder_id, read_file, read_folder
 from etl_pipeline.airflow.group_label import GroupLabel
 from etl_pipeline.airflow.links import pages_path
 from etl_pipeline.airflow.metadata import dag_tags
@@ -38,29 +38,46 @@ class Subject:
         return pages_path(self.dag_id, self.group_id)
 
 
-def subjects_of(folder: Path, dag_ids: Collection[str]) -> Iterator[Subject]:
-    pipelines = [each for each in read_folder(folder, dag_tags).values() if isinstance(each, Pipeline)]
+@dataclass(frozen=True)
+class BrokenFile:
+    """A pipeline file that cannot be read, so that its sources are not known."""
+
+    file: Path
+    problem: str
+    #: One of the DAGs that it gave, or else the one that stands for it.
+    dag_id: str
+
+
+def subjects_of(folder: Path, may_read: Callable[[str], bool]) -> Iterator[Subject | BrokenFile]:
+    """Of the DAGs whose ids pass that test."""
+    found = read_folder(folder, dag_tags)
+    pipelines = [each for each in found.values() if isinstance(each, Pipeline)]
     built = {dag_id: (each, name) for each in pipelines for dag_id, name in each.dag_ids.items()}
-    yield from (
-        Subject(dag_id, "", *found) for dag_id, found in built.items() if dag_id in dag_ids and found[1]
-    )
-    for dag_id, label in _labels(set(dag_ids) - built.keys()):
-        with suppress(ConfigError):
-            # The DAG may have been parsed on a machine where the folder has another path.
-            same = (
-                each for each in pipelines if (each.name, each.file.name) == (label.pipeline, label.file.name)
-            )
+    yield from (Subject(dag_id, "", *own) for dag_id, own in built.items() if own[1] and may_read(dag_id))
+    for file, error in found.items():
+        if isinstance(error, Exception):
+            gave = [dag_id for dag_id, owner in last_owners(folder).items() if owner == file]
+            if dag_id := next(filter(may_read, [placeholder_id(folder, file), *gave]), None):
+                yield BrokenFile(file, describe_failure(file, error), dag_id)
+    for dag_id, label in _labels(lambda dag_id: dag_id not in built and may_read(dag_id)):
+        # The DAG may have been parsed on a machine where the folder has another path.
+        same = (
+            each for each in pipelines if (each.name, each.file.name) == (label.pipeline, label.file.name)
+        )
+        try:
             pipeline = (
                 read_file(label.file) if label.file.is_file() else next(same, None) or read_file(label.file)
             )
             yield Subject(dag_id, label.group, pipeline, pipeline.source(label.source).name)
+        except ConfigError as error:
+            yield BrokenFile(label.file, str(error), dag_id)
 
 
-def _labels(dag_ids: set[str]) -> list[tuple[str, GroupLabel]]:
+def _labels(is_wanted: Callable[[str], bool]) -> list[tuple[str, GroupLabel]]:
     found = []
     with create_session() as session:
-        tagged = session.scalars(select(DagTag.dag_id).where(DagTag.name == TAG)) if dag_ids else ()
-        for dag_id in sorted(dag_ids.intersection(tagged)):
+        tagged = session.scalars(select(DagTag.dag_id).where(DagTag.name == TAG)).all()
+        for dag_id in sorted(filter(is_wanted, tagged)):
             dag = SerializedDagModel.get_dag(dag_id, session=session)
             for task in dag.tasks if dag else ():
                 with suppress(ValidationError):

@@ -31,7 +31,7 @@ def build(environment: Environment, options: RunOptions) -> RunResult:
     tables = listed([transform.name for transform in pipeline.transforms])
     run = {"run_id": plan.run_id, "started_at": now, "ended_at": now, "dry_run": options.dry_run}
     result = RunResult.model_validate(
-        run | {"pipeline": pipeline.name, "source": TRANSFORMS, "table": tables}
+        run | {"pipeline": pipeline.name, "source": TRANSFORMS, "table": tables, "is_build": True}
     )
     config_hash = pipeline.config_hash(None)
     try:
@@ -40,6 +40,7 @@ def build(environment: Environment, options: RunOptions) -> RunResult:
             with ledger.database.transaction():
                 ledger.runs.start(plan, config_hash)
             try:
+                result.earlier = ledger.history.runs(before=now, only="that read")
                 _build_all(environment, plan, ledger, result)
             except (BatchError, ConfigError, TransientError) as error:
                 _fail(result, error)

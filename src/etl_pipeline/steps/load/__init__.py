@@ -4,22 +4,24 @@ from __future__ import annotations
 
 import logging
 from collections import deque
-from collections.abc import Callable, Generator
-from contextlib import closing, suppress
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 
 import polars as pl
 
 from etl_pipeline.ledger import Ledger
 from etl_pipeline.ledger.files import FileStatus
-from etl_pipeline.model.batches import Batch, Plan
+from etl_pipeline.model.batches import Batch, Plan, RunOptions
 from etl_pipeline.model.errors import BatchError, ConfigError, GateError, PipelineError, TransientError
 from etl_pipeline.model.rejects import State
 from etl_pipeline.model.results import BatchResult, Findings, RunResult
 from etl_pipeline.steps.freshness import staleness
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.load.commit import commit_batch
+from etl_pipeline.steps.load.progress import record_dates
 from etl_pipeline.steps.marks import copy_to_variable
+from etl_pipeline.steps.plan.dates import Backlog, due_dates
 from etl_pipeline.steps.plan.pinning import repin
 from etl_pipeline.steps.validate import with_parents
 from etl_pipeline.write.consistency import refuse_older_ledger
@@ -42,6 +44,27 @@ def load(job: Job, plan: Plan, rows_of: RowsOf) -> RunResult:
         result.fault, result.is_transient = result.fault or str(error), isinstance(error, TransientError)
     result.ended_at = datetime.now(UTC)
     return result
+
+
+@contextmanager
+def recording_failure(job: Job, options: RunOptions) -> Iterator[None]:
+    """Record a run that raises before it has a plan, if the ledger can be reached."""
+    started_at = datetime.now(UTC)
+    try:
+        yield
+    except Exception as error:
+        cause = str(error) if isinstance(error, PipelineError) else f"Unexpected {type(error).__name__}."
+        plan = Plan(run_id=job.run_id, started_at=started_at, options=options, error=cause)
+        plan = plan.model_copy(update={"due_dates": due_dates(job.source, options, Backlog())})
+        with (
+            suppress(PipelineError),
+            job.environment.locked(job.source.name, dry_run=options.dry_run) as ledger,
+            ledger.database.transaction(),
+        ):
+            ledger.runs.start(plan, "")
+            ledger.runs.end(plan, "", result := new_result(job, plan))
+            record_dates(ledger, plan, result)
+        raise
 
 
 def announce(job: Job, plan: Plan) -> None:
@@ -93,7 +116,7 @@ def load_locked(job: Job, plan: Plan, rows_of: RowsOf, ledger: Ledger, result: R
         if ledger.database.has_table(table := job.source.table) and ledger.database.has_rows(table):
             ledger.schemas.note_rows(table, True)
     try:
-        result.earlier = past.runs(before=plan.started_at, only="loads with rows")
+        result.earlier = past.runs(before=plan.started_at, only="that read")
         refuse_older_ledger(ledger, job.source, plan)
         plan = _with_freshness(job, plan, rows_of, ledger, result)
         is_idle_by_hand = plan.skipped_files and not plan.batches and plan.options.trigger == "manual"
@@ -116,6 +139,7 @@ def load_locked(job: Job, plan: Plan, rows_of: RowsOf, ledger: Ledger, result: R
             for delivery in plan.repeats:
                 ledger.files.note(delivery, FileStatus.REPEAT)
             ledger.runs.end(plan, config_hash, result)
+            record_dates(ledger, plan, result)
         _share_mark(job, ledger, result)
 
 

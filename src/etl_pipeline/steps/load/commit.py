@@ -19,6 +19,7 @@ from etl_pipeline.model.rows import FILE, LINE, REASONS
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.load import gates, notices
 from etl_pipeline.steps.load.lake_files import LakeFiles
+from etl_pipeline.steps.load.late_masks import mask_earlier_values
 from etl_pipeline.steps.load.progress import record_progress, undo_record
 from etl_pipeline.steps.overlap import ahead
 from etl_pipeline.steps.pending_migrations import announce_held
@@ -51,11 +52,13 @@ def commit_batch(
 
     if plan.schema.is_blocked:
         raise BatchError(" ".join(pending_migrations()))
-    if plan.schema.rewrites:
+    if plan.schema.rewrites or plan.schema.newly_masked:
         # Drop the undo rows: they have the old column types, and may hold values that are now masked.
         expire_undo_data(ledger, datetime.now(UTC))
         for log in UndoLog.all_of(database, plan.table):
             log.drop()
+    if source.masks and (plan.schema.newly_masked or run.options.full_refresh):
+        mask_earlier_values(job, run, plan.schema.newly_masked, ledger)
 
     strategy = strategy_for(source)(database, plan)
     quarantine, writer = quarantine_for(ledger, plan), Writer(database, plan)

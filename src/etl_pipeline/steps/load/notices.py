@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 from collections.abc import Iterator
 
-from etl_pipeline.model.errors import GateError, listed
+from etl_pipeline.model.errors import GateError
 from etl_pipeline.model.results import BatchResult, Counts
 from etl_pipeline.write.plan import WritePlan
 
@@ -37,11 +37,6 @@ def cautions(
         yield (
             f"The full refresh reads the source anew, which takes back the fixes to {fixes_taken_back:,} "
             "of the rows. Fix those that are quarantined again."
-        )
-    if plan.schema.newly_masked:
-        yield (
-            f"Earlier rejects and reports may still show {listed(plan.schema.newly_masked)} in clear. "
-            "Delete the old pages, and let retention.rejects drop the rejects."
         )
     if plan.deletes_absent and len(plan.batch.deliveries) > 1 and counts.superseded:
         yield (

@@ -1,14 +1,17 @@
-"""The part of `load` that moves a source's files and mark on, and notes what they were before."""
+"""The part of `load` that moves a source's files, dates and mark on, and notes what they were before."""
 
 from __future__ import annotations
 
 from datetime import UTC, datetime
+from itertools import zip_longest
 
 from etl_pipeline.ledger import Ledger
+from etl_pipeline.ledger.dates import DateStatus
 from etl_pipeline.ledger.files import FileStatus, KnownFile
 from etl_pipeline.ledger.marks import Mark
 from etl_pipeline.ledger.undo_records import UndoRecord
-from etl_pipeline.model.results import Counts
+from etl_pipeline.model.batches import Plan
+from etl_pipeline.model.results import Counts, RunResult
 from etl_pipeline.steps.marks import later
 from etl_pipeline.write.plan import WritePlan
 
@@ -29,6 +32,23 @@ def record_progress(ledger: Ledger, plan: WritePlan, greatest_cursor: str | None
             ledger.marks.set(
                 Mark(cursor_column=source.cursor, mark=mark, run_id=plan.run_id, updated_at=datetime.now(UTC))
             )
+
+
+def record_dates(ledger: Ledger, run: Plan, result: RunResult) -> None:
+    """Note what became of each date of a dated path. One that has a failed file is not complete."""
+    if result.is_replay or (run.options.full_refresh and result.error):
+        return
+    states: dict[datetime, DateStatus] = dict.fromkeys(run.skipped_dates, "loaded")
+    for batch, ended in zip_longest(run.batches, result.batches):
+        has_failed = not ended or ended.status == "failed"
+        state: DateStatus = "halted" if ended and ended.gate else "failed" if has_failed else "loaded"
+        for date in (each.dated for each in batch.deliveries if each.dated):
+            if states.get(date, "loaded") == "loaded":
+                states[date] = state
+    for date, state in states.items():
+        ledger.dates.record(date, state, run.run_id)
+    for date in (each for each in run.due_dates if each not in states):
+        ledger.dates.record_absent(date, run.run_id)
 
 
 def undo_record(ledger: Ledger, plan: WritePlan, counts: Counts, runs_met: set[str]) -> UndoRecord:

@@ -14,6 +14,7 @@ from etl_pipeline.model.batches import Batch, Delivery, Plan, RunOptions
 from etl_pipeline.model.errors import BatchError, TransientError, listed
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.plan.batching import choose_batches
+from etl_pipeline.steps.plan.dates import due_dates, own_dates
 from etl_pipeline.steps.plan.deliveries import find_deliveries
 from etl_pipeline.steps.plan.pinning import ColumnPinner
 from etl_pipeline.steps.plan.stored import Stored, read_ledger
@@ -28,7 +29,9 @@ def plan(job: Job, options: RunOptions) -> Plan:
     run = Plan(run_id=job.run_id, started_at=datetime.now(UTC), options=options)
     try:
         stored = read_ledger(job, dry_run=options.dry_run)
-        run = run.model_copy(update={"mark": stored.mark})
+        run = run.model_copy(
+            update={"mark": stored.mark, "due_dates": due_dates(job.source, options, stored.backlog)}
+        )
         return _plan(job, run, stored)
     except (BatchError, TransientError) as error:
         return run.model_copy(update={"error": str(error), "is_transient": isinstance(error, TransientError)})
@@ -83,6 +86,11 @@ def _plan(job: Job, run: Plan, stored: Stored) -> Plan:
     if source.dated and not is_whole:
         warnings += [f"{each.file} was skipped, since another file had the same content." for each in repeats]
 
+    own, seen = own_dates(source, options), {each.dated for each in found.deliveries if each.dated}
+    if options.dag_run_id and seen.intersection(own):  # A file for any date of its interval will do.
+        run = run.model_copy(update={"due_dates": tuple(each for each in run.due_dates if each not in own)})
+    had_loaded = {each.dated for each in found.deliveries if each.dated and not history.was_undone(each)}
+
     pinner = ColumnPinner(job, stored.schema, is_refresh=options.full_refresh)
     return run.model_copy(
         update={
@@ -90,6 +98,7 @@ def _plan(job: Job, run: Plan, stored: Stored) -> Plan:
             "repeats": tuple(repeats),
             "renames": tuple(found.renames),
             "dated_path": history.dated_path,
+            "skipped_dates": tuple(had_loaded & {*run.due_dates, *stored.owed_dates}),
             "skipped_files": len(skipped),
             "warnings": tuple(warnings),
             "error": found.error,

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
+
+from croniter import croniter
 
 from etl_pipeline.config import Source
 from etl_pipeline.ledger.history import Interval, RunHistory
@@ -21,12 +23,16 @@ class Backlog:
     since: datetime | None = None
     #: The dates of the runs and the files that failed, and have not loaded since.
     failed: set[datetime] = field(default_factory=set)
+    #: The last date that the schedule ran for.
+    until: datetime | None = None
 
     @classmethod
     def of(cls, source: Source, history: RunHistory) -> Backlog:
-        first = history.first_scheduled_interval()
+        first, last = history.first_scheduled_interval(), history.last_scheduled_interval()
         of_runs = {date for each in history.failed_intervals() for date in _dates_of(source, each)}
-        return cls(_dates_of(source, first)[0] if first else None, of_runs | history.failed_dates())
+        since = _dates_of(source, first)[0] if first else None
+        until = _dates_of(source, last)[-1] if last else None
+        return cls(since, of_runs | history.failed_dates(), until)
 
 
 @dataclass(frozen=True)
@@ -59,6 +65,30 @@ def dates_to_read(own: list[datetime], options: RunOptions, backlog: Backlog) ->
         return Dates(own[0], own[-1])
     since = (backlog.since or own[0]) if options.has_timetable else _BEGINNING
     return Dates(min(own[0], since), own[-1], backlog.failed)
+
+
+def due_dates(source: Source, options: RunOptions, backlog: Backlog) -> tuple[datetime, ...]:
+    """The dates that are owed if this run finds no file for them.
+
+    A DAG run expects one for its interval, and for each that the schedule has passed over since it last ran.
+    """
+    dated, own = source.dated, own_dates(source, options)
+    if not (dated and own) or options.is_for_now:
+        return ()
+    if not options.dag_run_id:
+        return tuple(
+            each for each in own if not isinstance(source.schedule, str) or _is_run_day(source, each)
+        )
+    has_gap = options.trigger == "scheduled" and backlog.until and backlog.until < own[0]
+    passed_over = dated.dates(backlog.until, own[0])[1:] if backlog.until and has_gap else []
+    return (*(each for each in passed_over if _is_run_day(source, each)), own[0])
+
+
+def _is_run_day(source: Source, date: datetime) -> bool:
+    if not (source.dated and isinstance(source.schedule, str)):
+        return False
+    tick: datetime = croniter(source.schedule, date - timedelta(seconds=1)).get_next(datetime)
+    return tick < source.dated.after(date)
 
 
 def _dates_of(source: Source, interval: Interval) -> list[datetime]:

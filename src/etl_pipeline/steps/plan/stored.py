@@ -25,6 +25,7 @@ class Stored:
     was_emptied: bool = False
     mark: str | None = None
     backlog: Backlog = field(default_factory=Backlog)
+    owed_dates: set[datetime] = field(default_factory=set)
     #: Where every date's snapshot loads: those that have.
     snapshots: list[Snapshot] = field(default_factory=list)
     #: The date and the fingerprint of each snapshot that was undone.
@@ -49,6 +50,7 @@ def read_ledger(job: Job, *, dry_run: bool) -> Stored:
             was_emptied=version.has_table and ledger.schemas.was_emptied(source.table),
             mark=ledger.marks.value(source.cursor),
             backlog=Backlog.of(source, history) if source.dated else Backlog(),
+            owed_dates=ledger.dates.owed() if source.dated else set(),
             snapshots=SightingLog(ledger.database, source.table).snapshots() if has_log else [],
             undone=history.undone_snapshots() if source.is_snapshot and source.reads_files else set(),
             is_held=not source.reads_files and history.awaits_a_person(),

@@ -11,20 +11,23 @@ from uuid import uuid4
 import polars as pl
 
 from etl_pipeline.config.secret import Secret
+from etl_pipeline.conform.masks import mask
 from etl_pipeline.ledger import Ledger
 from etl_pipeline.ledger.schemas import Schema
 from etl_pipeline.model.batches import Batch, Column, Delivery, Plan, Replay, RunOptions, Window
 from etl_pipeline.model.errors import BatchError
 from etl_pipeline.model.rejects import Selection, StoredReject
 from etl_pipeline.model.results import Findings, RunResult
-from etl_pipeline.model.rows import LINE, MALFORMED, PASSED_OVER, RAW
+from etl_pipeline.model.rows import FILE, LINE, MALFORMED, PASSED_OVER, RAW, REJECT_ID
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.load import load_locked, new_result
 from etl_pipeline.steps.plan.pinning import declared_columns
 from etl_pipeline.steps.replay.groups import companions
 from etl_pipeline.steps.spool import Spool
 from etl_pipeline.steps.validate import suite_runner_for, validate
+from etl_pipeline.steps.validate.each_row import RowChecker, TextOf
 from etl_pipeline.steps.validate.evidence import clear_fields
+from etl_pipeline.steps.validate.fixes import Fixes
 from etl_pipeline.steps.validate.neighbours import find_neighbours
 from etl_pipeline.steps.work_area import temporary
 from etl_pipeline.write.adopted import fit_columns
@@ -49,6 +52,18 @@ def replay(job: Job, ledger: Ledger, selection: Selection, by: str | None) -> Ru
     return result
 
 
+def typed_rows(job: Job, ledger: Ledger, rejects: Sequence[StoredReject]) -> Iterator[pl.DataFrame]:
+    """These rejects as the table would have them, each with its `REJECT_ID`. Nothing is stored."""
+    with temporary(job):
+        gathered = _Gathered(job, ledger)
+        gathered.add(rejects, is_asked=False)
+        ids = {(each.batch_id, each.file, each.line): each.id for each in rejects}
+        for batch, rows in gathered.typed():
+            assert batch.replay
+            found = [ids[batch.replay.batch_id, file, line] for file, line in rows.select(FILE, LINE).rows()]
+            yield rows.with_columns(pl.Series(REJECT_ID, found, pl.Int64))
+
+
 def columns_of(job: Job, ledger: Ledger) -> tuple[Column, ...]:
     """Those that a replay has: the table's, as the pipeline file now declares them."""
     latest = ledger.schemas.latest(job.source.table)
@@ -66,6 +81,7 @@ class _Group:
     run_id: str
     asked: list[int] = field(default_factory=list)
     unasked: list[int] = field(default_factory=list)
+    edited: list[int] = field(default_factory=list)
     spools: dict[str, Spool] = field(default_factory=dict)
     #: By file, the columns in which a reject has a value.
     filled: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
@@ -89,6 +105,7 @@ class _Gathered:
                 continue
             group = self.groups.setdefault(reject.batch_id, _Group(reject.run_id))
             (group.asked if is_asked else group.unasked).append(reject.id)
+            group.edited += [reject.id] * (is_asked and reject.has_untried_edit)
             group.filled[reject.file].update(name for name in fields if fields[name] is not None)
             rows[reject.batch_id, reject.file].append([reject.line, reject.raw, *map(fields.get, self._fed)])
         schema = {LINE: pl.Int64(), **dict.fromkeys([RAW, *map(str, range(len(self._fed)))], pl.String())}
@@ -108,18 +125,27 @@ class _Gathered:
 
     def rows_of(self, batch: Batch, findings: Findings) -> Generator[pl.DataFrame]:
         assert batch.replay
-        spools = self.groups[batch.replay.batch_id].spools
-
-        def text_of(delivery: Delivery) -> Iterator[pl.DataFrame]:
-            return spools[delivery.file].read()
-
+        text_of = self._text_of(batch.replay.batch_id)
         # Fetched here, since the chunks are asked for on another thread.
         beside = find_neighbours(self._job, batch, self._ledger, suite_runner_for(self._job, batch))
         return (chunk for chunk in validate(self._job, batch, text_of, findings, beside))
 
+    def typed(self) -> Iterator[tuple[Batch, pl.DataFrame]]:
+        """The rows as the table would have them, with no rule run. A value that does not fit is null."""
+        source = self._job.source
+        for batch_id in self.groups:
+            batch = self._batch(batch_id, self._ledger.runs.deliveries(batch_id))
+            checker = RowChecker(self._job, batch, None, Findings())
+            for delivery in batch.deliveries:
+                for rows in checker.check_file(delivery, self._text_of(batch_id), Fixes(source, ())):
+                    yield batch, mask(rows, source.masks, self._secret) if self._secret else rows
+
+    def _text_of(self, batch_id: str) -> TextOf:
+        return lambda delivery: self.groups[batch_id].spools[delivery.file].read()
+
     def warnings(self) -> Iterator[str]:
         if self._unsplit:
-            yield f"{self._unsplit:,} malformed rows were not replayed. Fix each, with all its values."
+            yield f"{self._unsplit:,} malformed rows were not replayed. Fix each one first."
 
     def _batch(self, batch_id: str, originals: Sequence[Delivery]) -> Batch:
         group = self.groups[batch_id]
@@ -129,7 +155,7 @@ class _Gathered:
             feeds = tuple(name if name in present else None for name in self._fed)
             return delivery.model_copy(update={"feeds": feeds, "window": Window()})
 
-        ids = {"asked": tuple(group.asked), "unasked": tuple(group.unasked)}
+        ids = {"asked": tuple(group.asked), "unasked": tuple(group.unasked), "edited": tuple(group.edited)}
         return Batch(
             id=str(uuid4()),
             deliveries=tuple(as_spooled(each) for each in originals if each.file in group.spools),

@@ -21,13 +21,18 @@ def mark_faults(rows: pl.DataFrame, faults: Iterable[Fault], findings: Findings)
             _tally(fault, rows, findings)
         listed = pl.concat(map(_as_json, faults)).group_by("position").agg(pl.col("json").str.join(","))
         earlier = (reasons.gather(listed["position"]).str.strip_suffix("]") + ",").fill_null("[")
+        findings.bad += reasons.gather(listed["position"]).null_count()
         reasons = reasons.clone().scatter(listed["position"], earlier + listed["json"] + "]")
     return rows.with_columns(reasons.alias(REASONS))
 
 
 def _as_json(fault: Fault) -> pl.DataFrame:
+    rule = [pl.lit(f"{fault.column}: {fault.rule}").alias("rule")] if fault.rule else []
     reason = pl.struct(
-        code=pl.lit(fault.code.value), column=pl.lit(fault.column, pl.String), message="message"
+        pl.lit(fault.code.value).alias("code"),
+        pl.lit(fault.column, pl.String).alias("column"),
+        "message",
+        *rule,
     )
     listed = pl.DataFrame({"position": fault.positions, "message": fault.messages})
     return listed.select("position", json=reason.struct.json_encode())

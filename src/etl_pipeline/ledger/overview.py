@@ -1,0 +1,75 @@
+"""All that health needs of any number of sources, in a few statements. It only reads, in any format."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from pydantic import BaseModel
+
+from etl_pipeline.config.transforms import TRANSFORMS
+from etl_pipeline.databases.database import Database
+from etl_pipeline.databases.statements import sql
+from etl_pipeline.ledger.dates import DateStatus
+from etl_pipeline.ledger.history import past_run
+from etl_pipeline.ledger.migrations import Migrations
+from etl_pipeline.model.results import PastRun
+
+#: A pipeline's name, and a source's.
+Owner = tuple[str, str]
+
+_AT_ONCE = 5_000  # A statement takes a limited number of parameters.
+
+
+class SourceFacts(BaseModel):
+    #: Replays aside: the latest run, and the latest that has ended.
+    last_run: PastRun | None = None
+    last_ended: PastRun | None = None
+    #: When a run last left nothing waiting, or with none, when the first began.
+    up_to_date_at: datetime | None = None
+    has_loaded: bool = False
+    has_undone_load: bool = False
+    has_seen_files: bool = False
+    is_held: bool = False
+    newest_data: datetime | None = None
+    cursor_column: str | None = None
+    mark: str | None = None
+    open_rejects: int = 0
+    commonest_cause: str | None = None
+    daily_rejects: int = 0
+    owed_dates: dict[datetime, DateStatus] = {}
+    last_loaded_date: datetime | None = None
+    #: The first load, and the first undo, that changed its table after the last good build began.
+    unbuilt_load: datetime | None = None
+    unbuilt_undo: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Overview:
+    database: Database
+
+    def of(self, owners: Sequence[Owner]) -> dict[Owner, SourceFacts]:
+        found = {owner: SourceFacts() for owner in owners}
+        stored, yesterday = Migrations(self.database).stored_format(), datetime.now(UTC) - timedelta(days=1)
+        for start in range(0, len(owners) if stored else 0, _AT_ONCE):
+            part = owners[start : start + _AT_ONCE]
+            rows = self._facts(part, TRANSFORMS, yesterday, has_dates=stored > 1)
+            ids = {row[name] for row in rows for name in ("last_run", "last_ended")} - {None}
+            runs = {row["run_id"]: past_run(row) for row in self._runs(ids)}
+            for row in rows:
+                latest = {name: runs.get(row[name]) for name in ("last_run", "last_ended")}
+                found[row["pipeline"], row["source"]] = SourceFacts.model_validate(row | latest)
+            for pipeline, source, date, status in self._owed(part) if stored > 1 else ():
+                found[pipeline, source].owed_dates[date] = status
+        return found
+
+    @sql
+    def _facts(
+        self, owners: Sequence[Owner], builder: str, since: datetime, *, has_dates: bool
+    ) -> list[dict[str, Any]]: ...
+    @sql
+    def _runs(self, ids: Collection[str]) -> list[dict[str, Any]]: ...
+    @sql
+    def _owed(self, owners: Sequence[Owner]) -> list[tuple[str, str, datetime, DateStatus]]: ...

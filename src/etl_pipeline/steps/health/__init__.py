@@ -1,0 +1,94 @@
+"""Health: whether each source's data is complete and current, for `status`, Sources, metrics and alerts."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from datetime import UTC, datetime
+
+from etl_pipeline.config import Pipeline
+from etl_pipeline.config.transforms import TRANSFORMS
+from etl_pipeline.ledger.overview import Overview, Owner, SourceFacts
+from etl_pipeline.model.connections import DagState
+from etl_pipeline.model.errors import PipelineError, listed
+from etl_pipeline.model.health import Problem, SourceStatus
+from etl_pipeline.steps.health import problems
+from etl_pipeline.steps.job import Environment
+
+#: What a target's ledger says, or why it could not be asked.
+Facts = Mapping[Owner, SourceFacts] | str
+
+
+def registry(
+    environment: Environment, names: Sequence[str], *, in_dag: str | None = None
+) -> list[SourceStatus]:
+    """Of these sources, or TRANSFORMS. If the target cannot be reached, their health is unknown."""
+    pipeline = environment.pipeline
+    facts = read_facts(environment, owners_for((pipeline, name) for name in names))
+    dags = environment.connections.dag_states([*pipeline.dag_ids, *filter(None, [in_dag])])
+    return [assess(pipeline, name, facts, dags, in_dag=in_dag) for name in names]
+
+
+def owners_for(subjects: Iterable[tuple[Pipeline, str]]) -> frozenset[Owner]:
+    """Whose facts `assess` needs. A source and its pipeline's transforms need each other's."""
+    return frozenset(
+        (pipeline.name, each)
+        for pipeline, name in subjects
+        for each in [
+            *(pipeline.sources if name == TRANSFORMS else [name]),
+            *[TRANSFORMS] * bool(pipeline.transforms),
+        ]
+    )
+
+
+def read_facts(environment: Environment, owners: Collection[Owner]) -> Facts:
+    """They may be of any pipelines that have the environment's target."""
+    try:
+        with environment.connect() as database:
+            return Overview(database).of(list(owners))
+    except PipelineError as error:
+        return str(error)
+
+
+def assess(
+    pipeline: Pipeline, name: str, facts: Facts, dags: Mapping[str, DagState], *, in_dag: str | None = None
+) -> SourceStatus:
+    """`in_dag` is the DAG of the user's that loads the source, whose other tasks may fail too."""
+    status, source = _described(pipeline, name), pipeline.sources.get(name)
+    status.dag_id = in_dag or status.dag_id
+    dag = dags.get(status.dag_id, DagState())
+    is_paused = dag.is_paused and (in_dag or status.schedule)
+    found = [Problem(health="paused", message=f"Its DAG, {status.dag_id}, is paused.")] * bool(is_paused)
+    if isinstance(facts, str):
+        return status.with_problems([Problem(health="unknown", message=facts), *found])
+
+    own = facts[pipeline.name, name]
+    found += problems.of_last_run(own, DagState() if in_dag else dag)
+    status.last_run, status.health = own.last_run, "ok" if own.last_ended else "new"
+    if source is None:
+        inputs = [facts[pipeline.name, each] for each in pipeline.sources]
+        return status.with_problems([*found, *problems.of_unbuilt_rows(pipeline, inputs)])
+    status.newest_data, status.missing_dates = own.newest_data, list(problems.owed_dates(source, own))
+    status.watermark = own.mark if source.cursor == own.cursor_column else None
+    status.open_rejects, status.daily_rejects = own.open_rejects, own.daily_rejects
+    if own.up_to_date_at:
+        status.lag_seconds = int((datetime.now(UTC) - own.up_to_date_at).total_seconds())
+        found += problems.of_data(source, own)
+    if pipeline.transforms:
+        build = facts[pipeline.name, TRANSFORMS], dags.get(pipeline.transforms_dag_id, DagState())
+        found += problems.of_transforms(pipeline, own, *build)
+    return status.with_problems(found)
+
+
+def _described(pipeline: Pipeline, name: str) -> SourceStatus:
+    target = pipeline.target.conn_id or pipeline.target.type
+    about = {"pipeline": pipeline.name, "source": name, "owner": pipeline.about.owner, "target": target}
+    if source := pipeline.sources.get(name):
+        about |= {"dag_id": pipeline.dag_id(source), "type": source.type, "reads": source.label}
+        about |= {"table": source.table, **({"schedule": str(source.schedule)} if source.schedule else {})}
+    else:
+        about |= {"dag_id": pipeline.transforms_dag_id, "type": TRANSFORMS, "schedule": "after each load"}
+        about |= {
+            "reads": listed(list(pipeline.sources)),
+            "table": listed([each.name for each in pipeline.transforms]),
+        }
+    return SourceStatus.model_validate(about)
