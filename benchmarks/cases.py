@@ -13,6 +13,8 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from benchmarks.rig import Measure, Rig
 from benchmarks.workload import Feed, Totals
 from etl_pipeline import load_pipeline, run_pipeline
@@ -187,26 +189,36 @@ def history(rig: Rig, _: int, __: ExitStack) -> Round:
 
 
 def console(rig: Rig, _: int, held: ExitStack) -> Round:
-    """The rejects page, from Airflow's API server, with a million rejects."""
+    """From Airflow's API server: the rejects page with a million rejects, and Sources with 200 sources."""
     files = _files(rig)
     rig.empty()
     rig.configure(files / "1.csv", dag_id="benchmark")
     rig.ours(Feed(2_000_000, bad_percent=50).write(files / "1.csv"))
+    (files / "small.csv").write_text("n\n1\n")
+    target = yaml.safe_load(rig.pipeline.read_text())["target"]
+    for number in range(199):
+        source = {"type": "csv", "path": str(files / "small.csv"), "schedule": "@daily"}
+        file = rig.pipeline.with_name(f"small_{number}.yaml")
+        file.write_text(yaml.safe_dump({"target": target, "sources": {file.stem: source}}))
+        held.callback(file.unlink)
+        run_pipeline(load_pipeline(file))
     rig.settle()
     shutil.rmtree(rig.folder / "airflow", ignore_errors=True)
     server = held.enter_context(api_server(rig.folder, "benchmark"))
 
-    def page(query: str) -> Measure:
-        answer = server.admin.get(f"{server.url}/etl-pipeline/dags/benchmark/rejects?{query}")
-        if "T0" not in answer.text:
-            sys.exit(f"The page lists no reject: {answer.text}")
+    def page(address: str, shown: str, least: int) -> Measure:
+        answer = server.admin.get(f"{server.url}/etl-pipeline/{address}")
+        if answer.text.count(shown) < least:
+            sys.exit(f"{address} lists too little: {answer.text}")
         return Measure(answer.elapsed.total_seconds())
 
     def measure() -> Iterator[tuple[str, Measure]]:
-        yield "rejects page", page("")
-        yield "rejects page, by reason", page("cause=BAD_TYPE in amount")
+        queries = {"": "", ", by reason": "cause=BAD_TYPE in amount", ", by file": "file=1.csv"}
+        for name, query in queries.items():
+            yield f"rejects page{name}", page(f"dags/benchmark/rejects?{query}", "T0", 1)
+        yield "Sources", page("", "succeeded", 200)
 
-    page("")
+    server.admin.get(f"{server.url}/etl-pipeline/sources.json")  # The first answer reads the files.
     return measure
 
 
