@@ -1,6 +1,7 @@
 """A change does what the person who made it saw."""
 
 import csv
+import json
 import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -30,10 +31,8 @@ def test_a_fix_onto_a_loaded_key_needs_a_choice(project, choice, n, state):
     refused = project.cli("rejects", "fix", 1, "id=007")
     assert refused.exit_code == 2
     assert "That row: id='7', n='1'" in refused.stderr and "The fix: id='007', n='2'" in refused.stderr
-    assert (project.rows(), project.sql("select fields ->> 'id' from pipeline_rejects")) == (
-        [(7, 1)],
-        [("x",)],
-    )
+    [(stored,)] = project.sql("select fields from pipeline_rejects")
+    assert (project.rows(), json.loads(stored)["id"]) == ([(7, 1)], "x")
     project.fix(1, "id=007", "--on-conflict", choice)
     assert (project.rows(), project.states()) == ([(7, n)], [state])
 
