@@ -87,7 +87,8 @@ def test_clearing_backfilling_again_and_mending(local, empty_airflow_database):
         )
 
         airflow.call("PATCH", "dags/feed", is_paused=True)
-        assert health() == {"feed": "paused", "waiting": "behind", "follower": "behind"}
+        behind = dict.fromkeys(["waiting", "follower"], "behind")
+        assert health() == {"broken.yaml": "broken", "feed": "paused", **behind}
         airflow.unpause("etl-others-sqlite-transforms")
         airflow.call("POST", "dags/etl-others-sqlite-transforms/dagRuns", logical_date=None)
         wait_for(lambda: health()["waiting"] == "ok")
