@@ -63,7 +63,7 @@ def test_a_calendar_shows_the_days_that_a_backfill_did_not_load(ran, visit):
 
 def test_a_failed_transform_has_a_row_its_real_trigger_and_an_error_in_its_log(site, ran, visit):
     page = visit("/?text=modelled")
-    expect(row_of(page, "transforms").locator(".problem")).to_contain_text(["failed"])
+    expect(row_of(page, "transforms").locator(".problem .badge")).to_have_text(["failed"])
     expect(row_of(page, "modelled")).to_contain_text("The transforms failed")
     follow(row_of(page, "transforms"), "transforms")
     expect(page.get_by_text("asset triggered")).to_be_visible()

@@ -62,10 +62,12 @@ def assess(
         return status.with_problems([Problem(health="unknown", message=facts), *found])
 
     own = facts[pipeline.name, name]
-    found += problems.of_last_run(own, DagState() if in_dag else dag)
+    failures = list(problems.of_last_run(own, DagState() if in_dag else dag))
+    found += failures
     status.last_run, status.health = own.last_run, "ok" if own.last_ended else "new"
     if source is None:
-        inputs = [facts[pipeline.name, each] for each in pipeline.sources]
+        # After a failed build, triggering it again would not help.
+        inputs = [] if failures else [facts[pipeline.name, each] for each in pipeline.sources]
         return status.with_problems([*found, *problems.of_unbuilt_rows(pipeline, inputs)])
     status.newest_data, status.missing_dates = own.newest_data, list(problems.owed_dates(source, own))
     status.watermark = own.mark if source.cursor == own.cursor_column else None
