@@ -19,7 +19,7 @@ def test_a_halted_run_counts_and_its_commonest_values_are_of_all_its_rows(site, 
     expect(page.get_by_role("row").filter(has_text="failed")).to_contain_text("200 read")
     follow(page, "Report")
     expect(page.get_by_text("Rejected latest 90.0%")).to_be_visible()
-    expect(page.locator(".rules td:last-child div")).to_have_text(["YYY 150", "XXX 30"])
+    expect(page.locator(".rules td:last-child div")).to_have_text(["YYY × 150", "XXX × 30"])
 
 
 def test_a_warning_is_named_with_its_rate_in_each_run(site, visit):

@@ -113,7 +113,7 @@ def test_a_halted_batch_counts_in_the_trend_and_its_commonest_values_are_of_all_
     result = local.try_load("v\n" + "ok\n" * 20 + "XXX\n" * 30 + "YYY\n" * 150)
     text = words(result.report.read_text())
     assert "Rejected latest 90.0%" in text
-    assert "90.0% 180 of 200 YYY 150 XXX 30" in text
+    assert "90.0% 180 of 200 YYY × 150 XXX × 30" in text
 
 
 def test_a_warning_rule_has_its_rate_in_each_run(local):
