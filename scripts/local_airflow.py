@@ -44,6 +44,8 @@ def environment() -> dict[str, str]:
         "AIRFLOW__CORE__PARALLELISM": "4",
         "AIRFLOW__CORE__AUTH_MANAGER": "airflow.api_fastapi.auth.managers.simple.simple_auth_manager"
         ".SimpleAuthManager",
+        # The scheduler dies if it cannot get SQLite's lock, and by default it waits only 5 s for that.
+        "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": f"sqlite:///{HOME.absolute() / 'airflow.db'}?timeout=60",
         "AIRFLOW__API__HOST": "127.0.0.1",
         "AIRFLOW__API__PORT": PORT,
         "AIRFLOW__API__BASE_URL": URL,
