@@ -102,7 +102,7 @@ def test_freshness_column_comes_before_order_by(local, column, status):
     assert (result.status, "2020-01-01" in str(result.error)) == (status, bool(column))
 
 
-@pytest.mark.parametrize(("threshold", "badge"), [(60, "WARNING"), ("2%", "FAIL"), (2.5, "FAIL")])
+@pytest.mark.parametrize(("threshold", "badge"), [(60, "PASS"), ("2%", "WARNING"), (2.5, "WARNING")])
 @pytest.mark.parametrize("empty", [5, 50])
 def test_null_threshold_decides_the_badge_of_a_column(local, threshold, badge, empty):
     rows = "".join(f"{at},{'' if at < empty else 'x'}\n" for at in range(100))

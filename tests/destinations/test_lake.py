@@ -96,7 +96,7 @@ def test_rejects_and_replays_are_published_with_their_attempts(project):
         {"BAD_TYPE in n": 1},
         {"DUPLICATE_KEY in id": 1},
     )
-    project.replay()
+    project.fix(project.rejects()[0]["id"], "n=y", exit_code=1)
     project.fix(project.rejects()[0]["id"], "n=3")
     asked = "select raw, attempt_count, len(row_hash), len(source_file_id), len(retry_history) > 9 from rows order by 2"
     assert read(lake, asked, "quarantine/feed/ingest_date=*/run_id=*/*") == [
