@@ -66,9 +66,10 @@ def assess(
     found += failures
     status.last_run, status.health = own.last_run, "ok" if own.last_ended else "new"
     if source is None:
-        # After a failed build, triggering it again would not help.
-        inputs = [] if failures else [facts[pipeline.name, each] for each in pipeline.sources]
-        return status.with_problems([*found, *problems.of_unbuilt_rows(pipeline, inputs)])
+        if not failures:  # The advice for unbuilt rows is to trigger the build, which won't mend a failure.
+            inputs = [facts[pipeline.name, each] for each in pipeline.sources]
+            found += problems.of_unbuilt_rows(pipeline, inputs)
+        return status.with_problems(found)
     status.newest_data, status.missing_dates = own.newest_data, list(problems.owed_dates(source, own))
     status.watermark = own.mark if source.cursor == own.cursor_column else None
     status.open_rejects, status.daily_rejects = own.open_rejects, own.daily_rejects
