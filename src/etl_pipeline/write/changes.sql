@@ -1,8 +1,10 @@
 {# Each row that is written names the run, which is how an undo finds it. #}
 {% from "databases/database.sql" import same, time with context %}
 
+{# Sorted, since PostgreSQL would look the rows up in the order of their hashes, which takes twice as long. #}
 {% macro touched(write) %}
-{% if write.rows %}({{ write.match | names("t") }}) in (select {{ write.match | names("s") }} from ({{ sql(write.rows) }}) s)
+{% set match = write.match | names("s") %}
+{% if write.rows %}({{ write.match | names("t") }}) in (select distinct {{ match }} from ({{ sql(write.rows) }}) s order by {{ match }})
 {% else %}1 = 1{% endif %}
 {% endmacro %}
 
