@@ -6,6 +6,7 @@ from decimal import Decimal
 
 import pytest
 
+from tests.gx_project import MOST, assert_same_failing_rows, make_project
 from tests.project import RETAIL
 from tests.servers import PASSWORD, free_port
 
@@ -66,6 +67,15 @@ def test_the_trigger_params_reach_the_run(local, airflow_for):
     local.put("3.csv", "id\n3\n")
     assert airflow.test("feed", path="3.csv") == ("success", GREEN)
     assert local.values("id") == [1, 3]
+
+
+@pytest.mark.parametrize("database", ["postgresql"])
+def test_a_teams_own_suite_fails_the_rows_that_great_expectations_fails(project, airflow_for):
+    theirs = make_project(project)
+    airflow = airflow_for(project.configure(dag_id="feed", suite_parameters={"most": 1, "first": 900}))
+    assert airflow.test("feed", suite_parameters={"most": MOST}, first=3) == ("success", GREEN)
+    assert_same_failing_rows(project, theirs)
+    assert list(project.root.glob("gx/uncommitted/validations/shop/orders/*/*/*.json"))
 
 
 def test_a_database_that_is_down_is_tried_again(local, airflow_for):

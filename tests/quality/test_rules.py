@@ -70,7 +70,7 @@ def test_a_value_that_failed_its_type_is_not_judged_again(local):
         (rule("not_be_null", column="nope"), '"nope", which does not exist'),
         (rule("not_be_null", row_condition="nope > 1"), "nope"),
         (rule("be_between", min_value=1), "could not run"),
-        (rule("match_like_pattern", like_pattern="a%"), "only on SQL"),
+        ({"type": "expect_table_row_count_to_equal_other_table", "other_table_name": "u"}, "a data source"),
     ],
 )
 @pytest.mark.parametrize("in_suite", [True, False])

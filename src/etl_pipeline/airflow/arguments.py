@@ -16,8 +16,9 @@ from etl_pipeline.config.code import import_code
 
 TAG = "etl-pipeline"
 DEFAULT_START_DATE = datetime(2000, 1, 1, tzinfo=UTC)
+SUITE_PARAMETERS = "suite_parameters"
 
-_FLAGS = {
+FLAGS = {
     "full_refresh": ("Full refresh", "Rebuild the table from all that the source holds, with any new types."),
     "force": ("Force", "Let a run remove rows that the source no longer has: purged, gone or adopted ones."),
     "dry_run": ("Dry run", "Give the real counts and a report, and store nothing."),
@@ -40,8 +41,16 @@ class _Callback:
 
 def flags(*names: str) -> dict[str, Param]:
     return {
-        name: Param(False, type="boolean", title=_FLAGS[name][0], description=_FLAGS[name][1])
-        for name in names
+        name: Param(False, type="boolean", title=FLAGS[name][0], description=FLAGS[name][1]) for name in names
+    }
+
+
+def suite_parameters() -> dict[str, Param]:
+    description = 'Values for the rules\' $PARAMETERs in this run, such as {"most": 100}.'
+    return {
+        SUITE_PARAMETERS: Param(
+            None, type=["null", "object"], title="Suite parameters", description=description
+        )
     }
 
 

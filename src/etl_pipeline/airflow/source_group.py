@@ -8,7 +8,7 @@ from typing import Any
 from airflow.providers.standard.operators.empty import EmptyOperator
 from airflow.sdk import DAG, Param, TaskGroup, task
 
-from etl_pipeline.airflow.arguments import TAG, flags, task_arguments
+from etl_pipeline.airflow.arguments import TAG, flags, suite_parameters, task_arguments
 from etl_pipeline.airflow.assets import source_outlets
 from etl_pipeline.airflow.group_label import GroupLabel
 from etl_pipeline.airflow.links import link_to_pages
@@ -58,6 +58,7 @@ def add_source_tasks(
 
     # After the tasks, each of which would make several deep copies of them.
     params = flags("full_refresh", "force", "dry_run", "ignore_gates")
+    params |= suite_parameters() if source.has_rules else {}
     if source.reads_files:
         title = f"One path for {group_id}" if group_id else "One path"
         params[steps.path_param] = Param(

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from airflow.sdk import Context, get_current_context
 from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 
+from etl_pipeline.airflow.arguments import FLAGS, SUITE_PARAMETERS
 from etl_pipeline.airflow.assets import asset_of, children_alias
 from etl_pipeline.airflow.connections import AirflowConnections
 from etl_pipeline.airflow.failures import retried_if_transient, stopping_on_sigterm
@@ -129,7 +130,7 @@ class SourceTasks:
     @property
     def job(self) -> Job:
         pages = pages_path(get_current_context()["ti"].dag_id, self.group_id) if self.group_id else None
-        environment = replace(environment_of(self.pipeline), group_pages=pages, links=_links(self.group_id))
+        environment = replace(_run_environment(self.pipeline, self.group_id), group_pages=pages)
         return Job(environment, self.source)
 
     @property
@@ -184,7 +185,7 @@ class TransformTasks:
         from etl_pipeline.steps.monitor import monitor
         from etl_pipeline.steps.report import report
 
-        environment, context = replace(environment_of(self.pipeline), links=_links()), get_current_context()
+        environment, context = _run_environment(self.pipeline), get_current_context()
         result = report(environment, build(environment, run_options(context)))
         is_retried = result.is_transient and context["ti"].try_number <= context["ti"].max_tries
         if not is_retried:
@@ -205,11 +206,20 @@ def environment_of(pipeline: Pipeline) -> Environment:
     return Environment(pipeline, AirflowConnections(), console=console_url())
 
 
+def _run_environment(pipeline: Pipeline, group_id: str = "") -> Environment:
+    """For a task. Each of the DAG's params is a suite parameter, unless it is empty or one of ours."""
+    params = dict(get_current_context()["params"])
+    ours = {*FLAGS, "path", f"{group_id}_path"}
+    given = {name: value for name, value in params.items() if name not in ours and value is not None}
+    given |= given.pop(SUITE_PARAMETERS, {})
+    return replace(environment_of(pipeline.with_run_parameters(given)), links=_links(group_id))
+
+
 def run_options(context: Context) -> RunOptions:
     dag_run, params = context["dag_run"], context["params"]
     run_type = dag_run.run_type.value
     # Only true itself counts: in a user's DAG, a param of the same name may hold the text "false".
-    flags = {name: params.get(name) is True for name in ("full_refresh", "force", "ignore_gates", "dry_run")}
+    flags = {name: params.get(name) is True for name in FLAGS}
     return RunOptions(
         trigger=run_type if run_type in ("scheduled", "backfill", "asset_triggered") else "manual",
         dag_run_id=dag_run.run_id,
@@ -218,7 +228,7 @@ def run_options(context: Context) -> RunOptions:
     ).model_copy(update=flags)
 
 
-def _links(group_id: str = "") -> dict[str, str]:
+def _links(group_id: str) -> dict[str, str]:
     ti = get_current_context()["ti"]
     return page_links(ti.dag_id, group_id, ti.run_id)
 

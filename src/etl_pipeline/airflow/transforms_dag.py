@@ -8,7 +8,7 @@ from typing import Any
 from airflow.sdk import DAG, AssetAny, task
 
 from etl_pipeline.airflow import tasks
-from etl_pipeline.airflow.arguments import dag_arguments, flags, task_arguments
+from etl_pipeline.airflow.arguments import dag_arguments, flags, suite_parameters, task_arguments
 from etl_pipeline.airflow.assets import asset_of
 from etl_pipeline.airflow.docs import describe_transforms
 from etl_pipeline.airflow.links import link_to_pages
@@ -17,6 +17,7 @@ from etl_pipeline.config import Pipeline
 
 def transforms_dag(pipeline: Pipeline, default_args: Mapping[str, Any]) -> DAG:
     sources, steps = pipeline.sources.values(), tasks.TransformTasks(pipeline)
+    has_rules = any(each.has_rules for each in pipeline.transforms)
     arguments = dag_arguments(
         pipeline,
         pipeline.defaults.airflow,
@@ -24,12 +25,12 @@ def transforms_dag(pipeline: Pipeline, default_args: Mapping[str, Any]) -> DAG:
         doc_md=describe_transforms(pipeline),
         schedule=AssetAny(*(asset_of(pipeline, source.table) for source in sources)),
         dagrun_timeout=max(source.run_timeout for source in sources),
-        params=flags("full_refresh", "dry_run"),
+        params=flags("full_refresh", "dry_run") | (suite_parameters() if has_rules else {}),
         on_failure_callback=steps.on_failure if pipeline.alerts else None,
         default_args={**default_args, **task_arguments(pipeline, None, default_args)},
     )
     with DAG(pipeline.transforms_dag_id, **arguments) as dag:
         outlets = [asset_of(pipeline, transform.name) for transform in pipeline.transforms]
         built = task(outlets=outlets, multiple_outputs=False)(steps.build)()
-        link_to_pages(built, has_rules=any(each.has_rules for each in pipeline.transforms))
+        link_to_pages(built, has_rules=has_rules)
     return dag

@@ -8,7 +8,7 @@ from functools import partial
 import click
 from rich.console import Console
 
-from etl_pipeline.cli.options import environment_of, on_a_pipeline
+from etl_pipeline.cli.options import environment_of, on_a_pipeline, suite_parameter_option
 from etl_pipeline.config import Pipeline
 from etl_pipeline.config.transforms import TRANSFORMS
 from etl_pipeline.model.errors import PipelineError
@@ -19,6 +19,7 @@ from etl_pipeline.steps.job import Job
 @click.command()
 @on_a_pipeline
 @click.option("--offline", is_flag=True, help="Check the file and its suites only: no database, no data.")
+@suite_parameter_option
 def check(pipeline: Pipeline, out: Console, offline: bool) -> None:
     """Check a pipeline file, its suites and its connection. Nothing is changed."""
     from etl_pipeline.operations import check as step  # Imported late, so that --help does not load Polars.

@@ -16,9 +16,31 @@ from rich.console import Console
 
 from etl_pipeline.airflow.connections import AirflowConnections
 from etl_pipeline.config import Pipeline, load_pipeline
+from etl_pipeline.config.fields import with_floats
+from etl_pipeline.config.yaml_file import YamlFile
+from etl_pipeline.model.errors import ConfigError
 from etl_pipeline.steps.job import Environment
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value, and nothing else.")
+
+
+def _suite_parameters(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, Any]:
+    try:
+        pairs = (each.split("=", 1) for each in given)
+        return {name: with_floats(YamlFile.parse(value, Path(name)).data) for name, value in pairs}
+    except (ValueError, ConfigError):
+        raise click.BadParameter("write NAME=VALUE, such as most=100 or 'currencies=[EUR, NOK]'.") from None
+
+
+#: `on_a_pipeline` gives its values to the pipeline.
+suite_parameter_option = click.option(
+    "--suite-parameter",
+    "suite_parameters",
+    multiple=True,
+    metavar="NAME=VALUE",
+    callback=_suite_parameters,
+    help="A value for the rules' $PARAMETER of that name. Can be repeated.",
+)
 
 
 def environment_of(pipeline: Pipeline) -> Environment:
@@ -47,6 +69,7 @@ def on_a_pipeline(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def with_pipeline(config: Path, output: Path | None, target: str | None, **options: Any) -> None:
         pipeline = load_pipeline(config).with_target(kind=target, sqlite_file=output)
+        pipeline = pipeline.with_run_parameters(options.pop("suite_parameters", {}))
         out = Console(file=sys.stdout, markup=False, highlight=False, emoji=False, soft_wrap=True)
         with redirect_stdout(sys.stderr):
             command(pipeline=pipeline, out=out, **options)

@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
 
 from etl_pipeline.api import run_options, run_sources
-from etl_pipeline.cli.options import json_option, on_a_pipeline
+from etl_pipeline.cli.options import json_option, on_a_pipeline, suite_parameter_option
 from etl_pipeline.cli.printing import print_runs
 from etl_pipeline.config import Pipeline
 from etl_pipeline.model.batches import RunOptions
@@ -49,6 +49,7 @@ def parse_time(text: str) -> datetime:
 @click.option("--full-refresh", is_flag=True, help="Rebuild each table from all that its source holds.")
 @click.option("--force", is_flag=True, help="A full refresh with no question, even if files are gone.")
 @click.option("--ignore-gates", is_flag=True, help="Load a batch that a gate would halt.")
+@suite_parameter_option
 @click.option("--verbose", is_flag=True, help="Log each step's rows and SQL.")
 @json_option
 def run(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
 from pathlib import Path
@@ -15,7 +15,9 @@ from pydantic import Field, PrivateAttr
 
 from etl_pipeline.config.airflow_settings import AirflowSettings
 from etl_pipeline.config.cleaning import Cleaning, Deduplication
+from etl_pipeline.config.code import ModuleName
 from etl_pipeline.config.fields import Names, Settings
+from etl_pipeline.config.gx_project import FOLDER_NAMES, GxProject
 from etl_pipeline.config.monitoring import Alerts, Metrics
 from etl_pipeline.config.quality import Quality
 from etl_pipeline.config.schedule import frequency
@@ -23,7 +25,7 @@ from etl_pipeline.config.source import Source
 from etl_pipeline.config.storage import Retention, Storage
 from etl_pipeline.config.target import Target
 from etl_pipeline.config.transforms import TRANSFORMS, Load, LoadTable, Transform
-from etl_pipeline.config.validated import Validated
+from etl_pipeline.config.validated import SQL_EXPECTATIONS, Validated
 from etl_pipeline.config.variables import expand
 from etl_pipeline.model.errors import ConfigError, did_you_mean
 from etl_pipeline.model.names import snake_case
@@ -61,6 +63,8 @@ class Pipeline(Settings):
     """The pipeline's name and owner."""
     target: Target = Target()
     """The database that holds the tables and the ledger. Omitted: SQLite in var/."""
+    plugins: tuple[ModuleName, ...] = ()
+    """Modules with custom expectations, which are imported before the suites are read."""
     defaults: Defaults = Defaults()
     """Settings for every source of this file."""
     sources: dict[str, Source] = Field(min_length=1)
@@ -86,6 +90,7 @@ class Pipeline(Settings):
 
     _file: Path = PrivateAttr()
     _locate: Callable[[str, tuple[str, ...]], str] = PrivateAttr()
+    _run_parameters: Mapping[str, Any] = PrivateAttr({})
 
     def model_post_init(self, context: Any) -> None:
         self._file, self._locate = context["file"], context["locate"]
@@ -117,17 +122,41 @@ class Pipeline(Settings):
         """For a fault that shows only later. The message gets the setting's file and line."""
         return ConfigError(self._locate(message, setting))
 
+    @property
+    def run_parameters(self) -> Mapping[str, Any]:
+        """The suite parameters that this run was given."""
+        return self._run_parameters
+
+    def gx_project(self, suite: str | None) -> GxProject:
+        """The one that has this suite, or else the first that there is."""
+        folders = [folder / name for name in FOLDER_NAMES for folder in self._shipped_folders]
+        for project in map(GxProject.at, folders) if suite else ():
+            if suite and project.suite_file(suite).is_file():
+                return project
+        return GxProject.at(next(filter(Path.is_dir, folders), folders[0]))
+
     def suite_file(self, suite: str) -> Path:
-        return self._shipped(f"great_expectations/expectations/{suite.removesuffix('.json')}.json")
+        return self.gx_project(suite).suite_file(suite)
+
+    def may_have_sql_rules(self, settings: Validated) -> bool:
+        """Found out without importing Great Expectations, so any custom expectation counts as one."""
+        if not settings.has_rules:
+            return False
+        types = [each["type"] for each in settings.expect]
+        types += [self.suite_file(settings.suite).read_text("latin-1")] if settings.suite else []
+        has_plugins = self.plugins or self.gx_project(settings.suite).plugin_modules()
+        return bool(has_plugins or re.search(SQL_EXPECTATIONS, " ".join(types)))
 
     def sql_file(self, transform: Transform) -> Path:
         name = str(transform.file).removeprefix("include/sql/").removesuffix(".sql")
-        return self._shipped(f"include/sql/{name}.sql")
+        places = [folder / f"include/sql/{name}.sql" for folder in self._shipped_folders]
+        return next(filter(Path.is_file, places), places[0])
 
-    def _shipped(self, name: str) -> Path:
-        """In the project root, else in dags/, which is all that some deployments ship, under any name."""
-        places = (folder / name for folder in (self.root, self.root / "dags", self.file.parent.parent))
-        return next((each for each in places if each.is_file()), self.root / name)
+    @property
+    def _shipped_folders(self) -> list[Path]:
+        """The project root, and dags/, which is all that some deployments ship, under any name."""
+        root = self.root
+        return [root, root / "dags", self.file.parent.parent]
 
     def sql(self, transform: Transform) -> str:
         if transform.sql:
@@ -194,11 +223,20 @@ class Pipeline(Settings):
         parts += [self.sql(each).encode() for each in self.transforms if not source]
         return hashlib.sha256(b"".join(parts)).hexdigest()
 
+    def validated(self, name: str) -> Sequence[Validated]:
+        """The settings with the rules of what has this name in the ledger: a source, or the transforms."""
+        return [self.sources[name]] if name in self.sources else self.transforms
+
     def source(self, name: str) -> Source:
         if name not in self.sources:
             advice = did_you_mean(name, self.sources) or f" Its sources are: {', '.join(self.sources)}."
             raise ConfigError(f'{self.file.name} has no source "{name}".{advice}')
         return self.sources[name]
+
+    def with_run_parameters(self, parameters: Mapping[str, Any]) -> Self:
+        copy = self.model_copy()
+        copy._run_parameters = dict(parameters)
+        return copy
 
     def with_target(self, *, kind: str | None = None, sqlite_file: Path | None = None) -> Self:
         """This pipeline, pointed at another kind of database or at a SQLite file."""

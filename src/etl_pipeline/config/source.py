@@ -49,6 +49,8 @@ class Source(Validated, Origin):
     """What to do with a column that first appears in a later file."""
     cleaning: Cleaning | None = None
     """For this source, in place of the pipeline's."""
+    within_mostly: Literal["quarantine", "load"] = "quarantine"
+    """What becomes of the rows that break a rule, while enough others meet its `mostly`."""
     gates: Gates = Gates()
     """The limits past which a batch is halted."""
 

@@ -10,7 +10,8 @@ from sqlglot import TokenType, exp
 from sqlglot.errors import SqlglotError
 from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
 
-_DIALECTS = {"sqlite": "sqlite", "postgresql": "postgres"}
+#: sqlglot's name for each `target.type`.
+DIALECTS = {"sqlite": "sqlite", "postgresql": "postgres"}
 #: The tokens that a nested query can follow. The bracket that closes a CTE is one.
 _BEFORE_A_QUERY = {"(", ")", "union", "intersect", "except", "all", "distinct"}
 _COMMENT_OR_STRING = r"--[^\n]*|/\*.*?\*/|'[^']*'"
@@ -31,7 +32,7 @@ class TableReference:
 
 def table_references(sql: str, target_type: str) -> set[TableReference]:
     """CTEs, aliases and functions are left out. Never raises: only the database can say that SQL is wrong."""
-    dialect = _DIALECTS[target_type]
+    dialect = DIALECTS[target_type]
     try:
         statements = sqlglot.parse(_expand_table_commands(sql, dialect), read=dialect)
     except (SqlglotError, RecursionError):

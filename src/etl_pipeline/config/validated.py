@@ -4,16 +4,21 @@ from __future__ import annotations
 
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from etl_pipeline.config.fields import SettingError, Settings, with_floats
+
+#: The types of the expectations that run as SQL in the target.
+SQL_EXPECTATIONS = r"_like_pattern|unexpected_rows_expectation"
 
 
 class Validated(Settings):
     suite: str | None = None
-    """The name of a suite in great_expectations/expectations/."""
+    """The name of a suite in the great_expectations/ or gx/ folder."""
     expect: tuple[Annotated[dict[str, Any], AfterValidator(with_floats)], ...] = ()
     """Inline expectations, with Great Expectations' own names and arguments."""
+    suite_parameters: Annotated[dict[str, Any], AfterValidator(with_floats)] = Field(default_factory=dict)
+    """Values for the rules' $PARAMETERs. They win over the suite's own."""
 
     @property
     def has_rules(self) -> bool:

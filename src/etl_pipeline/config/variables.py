@@ -57,6 +57,7 @@ def expand_settings(given: Any, *path: str | int) -> Any:
     except ConfigError as error:
         raise SettingError(f"{error} Set it, or give a default: ${{NAME:-default}}.", *path) from None
     # A model converts text for its own fields, but an expectation's arguments have none.
-    if "expect" in inner and re.fullmatch(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?", value):
+    has_no_model = "expect" in inner or "suite_parameters" in inner
+    if has_no_model and re.fullmatch(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?", value):
         return Decimal(value) if "." in value else int(value)
     return value

@@ -125,10 +125,16 @@ class Database(ABC):
                 self._cursor(command, ())
 
     @contextmanager
-    def transaction(self, *, keep: bool = True, repeatable_read: bool = False) -> Iterator[None]:
-        """Commits at the end, unless something is raised or `keep` is false. Transactions nest."""
+    def transaction(
+        self, *, keep: bool = True, repeatable_read: bool = False, writes: bool = True
+    ) -> Iterator[None]:
+        """Commits at the end, unless something is raised or `keep` is false. Transactions nest.
+
+        Without `writes` it changes only temporary tables, and so keeps no writer waiting.
+        """
         savepoint = f"level_{self._depth}" if self._depth else None
-        self.command(f"savepoint {savepoint}" if savepoint else self._begin(repeatable_read=repeatable_read))
+        begin = self._begin(repeatable_read=repeatable_read, writes=writes)
+        self.command(f"savepoint {savepoint}" if savepoint else begin)
         self._depth += 1
         undo = [f"rollback to {savepoint}", f"release {savepoint}"] if savepoint else ["rollback"]
         try:
@@ -317,7 +323,7 @@ class Database(ABC):
     @abstractmethod
     def close(self) -> None: ...
     @abstractmethod
-    def _begin(self, *, repeatable_read: bool) -> str: ...
+    def _begin(self, *, repeatable_read: bool, writes: bool) -> str: ...
     @abstractmethod
     def _cursor(self, statement: str, parameters: Sequence[Any]) -> Any: ...
     @abstractmethod

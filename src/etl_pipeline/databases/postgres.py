@@ -231,7 +231,7 @@ class Postgres(Database):
             )
         return is_new
 
-    def _begin(self, *, repeatable_read: bool) -> str:
+    def _begin(self, *, repeatable_read: bool, writes: bool) -> str:
         return f"begin isolation level {'repeatable read' if repeatable_read else 'read committed'}"
 
     def _cursor(self, statement: str, parameters: Sequence[Any]) -> psycopg.RawCursor[Any]:

@@ -149,8 +149,8 @@ class Sqlite(Database):
     def close(self) -> None:
         self._connection.close()
 
-    def _begin(self, *, repeatable_read: bool) -> str:
-        return "begin immediate"
+    def _begin(self, *, repeatable_read: bool, writes: bool) -> str:
+        return "begin immediate" if writes else "begin"
 
     def _cursor(self, statement: str, parameters: Sequence[Any]) -> sqlite3.Cursor:
         stored = [

@@ -23,6 +23,8 @@ Columns = list[dict[str, Any]]
 
 _OWNED_TABLES = [
     "schema_versions",
+    "_pipeline_reject_groups",
+    "_pipeline_dates",
     *(
         f"pipeline_{each}"
         for each in ("runs", "batches", "files", "watermarks", "rejects", "reject_counts", "lake_files")

@@ -17,6 +17,9 @@ LEDGER_TABLES = (
     r"pipeline_(runs|batches|files|watermarks|rejects|reject_counts|lake_files|format)|schema_versions"
 )
 
+#: What a SQL rule reads: the view that `{batch}` stands for, and the table behind it, with each row's number.
+BATCH_VIEW, BATCH_TABLE, POSITION = "_batch", "_batch_rows", "_position"
+
 _WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 
 

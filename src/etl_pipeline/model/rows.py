@@ -63,6 +63,12 @@ class Fault:
     messages: pl.Series
     #: The rule that was broken, where the code and the column do not say.
     rule: str = ""
+    #: Whether it counts only if the batch turns out to miss the rule's `mostly`.
+    is_provisional: bool = False
+
+    @property
+    def title(self) -> str:
+        return rule_title(self.column, self.rule)
 
     @classmethod
     def where(cls, marked: pl.Series, code: Code, column: str | None, message: str) -> Fault:
@@ -74,6 +80,11 @@ class Fault:
         """For those of its rows that `counts`, which covers the whole chunk, is true for."""
         kept = counts.gather(self.positions)
         return replace(self, positions=self.positions.filter(kept), messages=self.messages.filter(kept))
+
+
+def rule_title(columns: str | None, description: str) -> str:
+    """How a reject names a rule that it broke."""
+    return f"{columns}: {description}" if columns else description
 
 
 def dtype(column_type: ColumnType) -> pl.DataType:

@@ -3,21 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import polars as pl
 
 from etl_pipeline.config.code import import_code
 from etl_pipeline.config.lineage import inputs
+from etl_pipeline.config.table_references import table_references
 from etl_pipeline.conform.conformer import formulas
 from etl_pipeline.ledger import Ledger
 from etl_pipeline.model.batches import Column, RunOptions
-from etl_pipeline.model.errors import BatchError, ConfigError, PipelineError
+from etl_pipeline.model.errors import BatchError, ConfigError, PipelineError, listed
+from etl_pipeline.model.rows import LINE, dtype
 from etl_pipeline.monitor.notifier import channel
 from etl_pipeline.steps.job import Environment, Job
 from etl_pipeline.steps.pending_migrations import announce_held
 from etl_pipeline.steps.plan import plan
 from etl_pipeline.steps.plan.pinning import declared_columns
 from etl_pipeline.steps.plan.stored import read_ledger
+from etl_pipeline.steps.validate import runner_of
+from etl_pipeline.steps.validate.all_rows import AT, find_faults
 from etl_pipeline.steps.work_area import temporary
 from etl_pipeline.write.strategies import schema_change
+
+if TYPE_CHECKING:
+    from etl_pipeline.quality.rules import Rule
 
 
 def check(job: Job, *, offline: bool) -> list[str]:
@@ -28,7 +38,7 @@ def check(job: Job, *, offline: bool) -> list[str]:
     """
     rules = []
     if job.source.has_rules:
-        from etl_pipeline.quality.rules import read_rules  # Imports Great Expectations.
+        from etl_pipeline.quality.suites import read_rules  # Imports Great Expectations.
 
         rules = read_rules(job.pipeline, job.source)
     for names in job.source.airflow.callbacks.values():
@@ -52,6 +62,7 @@ def check(job: Job, *, offline: bool) -> list[str]:
             formulas(job.source, columns)
             for rule in rules:
                 rule.bind(columns)
+            held += _try_sql(job, [rule for rule in rules if rule.is_sql], columns)
     except BatchError as error:
         raise ConfigError(f"{job.pipeline.file.name}: {job.source.setting}: {error}") from None
     found = [*held, coming.error, *coming.warnings]
@@ -65,7 +76,7 @@ def check_transforms(environment: Environment) -> list[str]:
     inputs(environment.pipeline)
     for transform in environment.pipeline.transforms:
         if transform.has_rules:
-            from etl_pipeline.quality.rules import read_rules
+            from etl_pipeline.quality.suites import read_rules
 
             read_rules(environment.pipeline, transform)
     return []
@@ -77,6 +88,33 @@ def check_alerts(environment: Environment) -> list[str]:
     for url in (*environment.pipeline.alerts.critical, *environment.pipeline.alerts.warning):
         channel(url)
     return []
+
+
+def _try_sql(job: Job, rules: Sequence[Rule], columns: Sequence[Column]) -> list[str]:
+    """Run each rule on a batch with no rows. Returns warnings, and raises `BatchError` for wrong SQL."""
+    if not rules:
+        return []
+    pipeline, warnings = job.pipeline, []
+    ours = {each.table for each in pipeline.sources.values()} | {each.name for each in pipeline.transforms}
+    schema = {each.name: dtype(each.type) for each in columns} | {AT: pl.UInt32(), LINE: pl.Int64()}
+    with job.environment.connect() as database:
+        for rule in rules:
+            # As a warning, since a rule about the batch may well fail on an empty one.
+            runner = runner_of(job, [rule.with_severity("warning")], columns)
+            queries = runner.queries.values()
+            read = {
+                each.name for query in queries for each in table_references(query.text, pipeline.target.type)
+            }
+            if waiting := sorted(name for name in read & ours if not database.has_table(name)):
+                warnings.append(f"{rule.title} was not tried, since {listed(waiting)} has not loaded yet.")
+                continue
+            find_faults(runner, [pl.DataFrame(schema=schema)], database, is_whole_batch=True)
+            if rule.is_critical and not all(query.traced for query in queries):
+                warnings.append(
+                    f"{rule.title} does not select rows of {{batch}}, so it is a rule about the batch: "
+                    "if it returns anything, nothing loads."
+                )
+    return warnings
 
 
 def _held_changes(job: Job, columns: Sequence[Column]) -> list[str]:

@@ -102,7 +102,7 @@ _prepared_cache: dict[str, _PreparedExpectation] = {}
 def _prepare(rule: Rule, kwargs: dict[str, Any], engine: Any) -> _PreparedExpectation:
     if rule.scope is Scope.BATCH:  # Not cached: the metrics of a batch rule may depend on the frame.
         return _PreparedExpectation(rule, kwargs, engine)
-    if (key := repr((rule.type, kwargs))) not in _prepared_cache:
+    if (key := repr((id(rule.kind), kwargs))) not in _prepared_cache:
         _prepared_cache[key] = _PreparedExpectation(rule, kwargs, engine)
     return _prepared_cache[key]
 

@@ -69,14 +69,14 @@ class View:
 
 def views(rule: Rule, bound: Mapping[str, Column]) -> dict[str, View]:
     """A view of each column that a rule judges, under the name that the rule has for it."""
-    shown = {name: View(bound[name].name) for name in rule.column_names}
+    shown = {name: View(bound[name].name) for name in rule.column_names or bound}
     for name in rule.column_names:
         column = bound[name]
-        if re.search(_SUMS, rule.type):
+        if re.search(_SUMS, rule.built_in):
             shown[name] = View(column.name, scale=sum_scale(rule, bound))
         elif column.type.kind in ("text", "json"):
             shown[name] = View(column.name, "objects" if rule.is_about_type else "values")
-        elif re.search(_ABOUT_TEXT, rule.type):
+        elif re.search(_ABOUT_TEXT, rule.built_in):
             # An integer is matched in its canonical form, so 17850.0 is "17850". Other types have no single
             # text form, so they are matched as the file wrote them.
             shown[name] = View(
@@ -88,6 +88,8 @@ def views(rule: Rule, bound: Mapping[str, Column]) -> dict[str, View]:
 def arguments(rule: Rule, bound: Mapping[str, Column]) -> dict[str, Any]:
     """The rule's arguments but its condition, with bounds and sets in the representation of its column."""
     kwargs = {key: value for key, value in rule.kwargs.items() if key not in _CONDITION_ARGUMENTS}
+    if not rule.built_in:
+        return kwargs
     if rule.is_about_columns:
         for key in kwargs.keys() & {"column", "column_list", "column_set"}:
             named = [bound[name].name if name in bound else name for name in rule.column_names]
@@ -98,7 +100,7 @@ def arguments(rule: Rule, bound: Mapping[str, Column]) -> dict[str, Any]:
     bounds = [key for key in ("min_value", "max_value", "sum_total") if kwargs.get(key) is not None]
     if scale := sum_scale(rule, bound):
         kwargs |= {key: float(Decimal(str(kwargs[key])).scaleb(scale)) for key in bounds}
-    elif re.search(_BOUNDS_ARE_VALUES, rule.type) and types[0].kind != "text":
+    elif re.search(_BOUNDS_ARE_VALUES, rule.built_in) and types[0].kind != "text":
         kwargs |= {key: as_column_type(kwargs[key], types[0]) for key in bounds}
     if kwargs.get("value_set"):
         kwargs["value_set"] = [as_column_type(value, types[0]) for value in kwargs["value_set"]]
@@ -110,14 +112,17 @@ def arguments(rule: Rule, bound: Mapping[str, Column]) -> dict[str, Any]:
 
 
 def sum_scale(rule: Rule, bound: Mapping[str, Column]) -> int:
-    if not re.search(_SUMS, rule.type) or any(bound[name].type.kind == "float" for name in rule.column_names):
+    if not re.search(_SUMS, rule.built_in) or any(
+        bound[name].type.kind == "float" for name in rule.column_names
+    ):
         return 0
     return max(bound[name].type.scale for name in rule.column_names)
 
 
 def needs_exact_numbers(rule: Rule) -> bool:
     """Statistics are worked in floats; comparisons of single values must be exact."""
-    return rule.scope is not Scope.BATCH and not re.search(r"_z_scores_|_outliers", rule.type)
+    is_statistic = rule.scope is Scope.BATCH or re.search(r"_z_scores_|_outliers", rule.built_in)
+    return bool(rule.built_in) and not is_statistic
 
 
 def _numbers(values: pl.Series, *, exact: bool) -> Any:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 from uuid import uuid4
@@ -14,7 +15,9 @@ from etl_pipeline import databases
 from etl_pipeline.config import Pipeline, Source
 from etl_pipeline.config.variables import expand
 from etl_pipeline.model.connections import Connections
+from etl_pipeline.report.archive import Archive
 from etl_pipeline.storage import Store, open_store
+from etl_pipeline.storage.disk import DiskStore
 
 if TYPE_CHECKING:
     from etl_pipeline.databases.database import Database
@@ -47,6 +50,14 @@ class Environment:
         """Where people find what runs leave: reports, Data Docs and migrations."""
         storage = self.pipeline.storage
         return self.store(storage.reports or str(self.pipeline.var), storage.conn_id)
+
+    def archive(self, source: str) -> Archive:
+        """The pages of a source, or of the transforms, and their validation results."""
+        pipeline = self.pipeline
+        suite = next((each.suite for each in pipeline.validated(source) if each.suite), None)
+        # With no disk in common, results in one worker's project could be neither pruned nor erased.
+        folder = None if pipeline.storage.work else pipeline.gx_project(suite).results
+        return Archive(self.pages(), pipeline.name, source, DiskStore(folder) if folder else None)
 
     def store(self, folder: str, conn_id: str | None) -> Store:
         return open_store(expand(folder), self.pipeline.root, conn_id, self.connections)
@@ -113,6 +124,11 @@ class Job:
     @property
     def connections(self) -> Connections:
         return self.environment.connections
+
+    @cached_property
+    def validates_in_target(self) -> bool:
+        """Whether validation needs other tables, and so has to end inside `load`."""
+        return bool(self.source.references) or self.pipeline.may_have_sql_rules(self.source)
 
     @property
     def work(self) -> Path:

@@ -16,7 +16,6 @@ from etl_pipeline.model.results import RunResult
 from etl_pipeline.monitor import cloudwatch, conditions, otlp
 from etl_pipeline.monitor.conditions import Condition
 from etl_pipeline.monitor.notifier import Notifier
-from etl_pipeline.report.archive import Archive
 from etl_pipeline.steps.health import registry
 from etl_pipeline.steps.health.problems import is_late
 from etl_pipeline.steps.job import Environment
@@ -87,8 +86,8 @@ def alert(
     if not pipeline.alerts:
         return
     with _as_warning("alerts", warnings):
-        store = environment.pages()
-        archive = Archive(store, pipeline.name, name or "-")
+        archive = environment.archive(name or "-")
+        store = archive.store
         page = run and run.report
         with suppress(PipelineError):
             page = page or next(map(store.locate, archive.by_run("reports").values()), None)

@@ -19,12 +19,10 @@ def report(environment: Environment, result: RunResult) -> RunResult:
     if result.status == "skipped":
         return result
     try:
-        store = environment.pages()
-        archive = Archive(store, result.pipeline, result.source)
+        archive = environment.archive(result.source)
+        store = archive.store
         if any(batch.findings.rules for batch in result.batches):
-            from etl_pipeline.report import data_docs  # Imports Great Expectations.
-
-            result.data_docs = store.locate(data_docs.write(archive, result, environment.links))
+            result.data_docs = store.locate(_write_data_docs(environment, archive, result))
         name = archive.make_room("reports", result)
         store.put(
             name,
@@ -35,3 +33,17 @@ def report(environment: Environment, result: RunResult) -> RunResult:
     except PipelineError as error:
         result.warnings = [*result.warnings, f"The report could not be written: {error}"]
     return result
+
+
+def _write_data_docs(environment: Environment, archive: Archive, result: RunResult) -> str:
+    from etl_pipeline.quality.suites import import_plugins  # These import Great Expectations.
+    from etl_pipeline.report import data_docs
+
+    pipeline, suites = environment.pipeline, {}
+    tables = {each.name: each for each in pipeline.transforms}
+    for batch in result.batches:
+        settings = tables[batch.file] if result.is_build else pipeline.source(result.source)
+        suites[batch.id] = settings.suite
+    for each in (each for each in pipeline.validated(result.source) if each.has_rules):
+        import_plugins(pipeline, each)  # A custom expectation renders itself.
+    return data_docs.write(archive, result, suites, environment.links)

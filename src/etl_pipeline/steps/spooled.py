@@ -17,7 +17,7 @@ from uuid import uuid4
 import polars as pl
 from pydantic import BaseModel
 
-from etl_pipeline.model.batches import Batch, Delivery, Fix, Plan, RunOptions
+from etl_pipeline.model.batches import Batch, Delivery, Plan, RunOptions
 from etl_pipeline.model.errors import BatchError, ConfigError, PipelineError
 from etl_pipeline.model.results import Findings, RunResult
 from etl_pipeline.model.rows import RAW, REASONS
@@ -45,8 +45,8 @@ class _Outcome(BaseModel):
     chunks: int = 0
     findings: Findings = Findings()
     error: str | None = None
-    #: The ids of the fixes that were in force.
-    fixes: list[int] = []
+    #: What else the chunks depend on. Once that has changed, they do not count.
+    basis: str = ""
 
 
 class SpooledRun:
@@ -95,7 +95,7 @@ class SpooledRun:
                     self._job.source.name, dry_run=self.plan.options.dry_run
                 ) as ledger:
                     fixed = with_fixes(ledger, self._job.source, self.plan, batch) if ledger else batch
-                self._fill(f"data/rows/{batch.id}", partial(self._validate, fixed), fixed.fixes)
+                self._fill(f"data/rows/{batch.id}", partial(self._validate, fixed), self._basis(fixed))
 
     def load(self) -> RunResult:
         with self._own_folder():
@@ -162,7 +162,7 @@ class SpooledRun:
 
     def _validate(self, batch: Batch, findings: Findings) -> Iterator[pl.DataFrame]:
         chunks = validate(self._job, batch, self._text_of, findings)
-        if self._job.source.references or strategy_for(self._job.source).rejects_repeats:
+        if self._job.validates_in_target or strategy_for(self._job.source).rejects_repeats:
             # `load` may yet reject a good row, and needs its text for that.
             return chunks
         return (chunk.with_columns(pl.when(pl.col(REASONS).is_not_null()).then(RAW)) for chunk in chunks)
@@ -171,14 +171,19 @@ class SpooledRun:
         is_as_planned = (
             batch.model_copy(update={"fixes": ()}) in self.plan.batches
         )  # Or else `load` has given it other types.
-        spooled = self._spooled(f"data/rows/{batch.id}", findings, batch.fixes) if is_as_planned else None
+        spooled = (
+            self._spooled(f"data/rows/{batch.id}", findings, self._basis(batch)) if is_as_planned else None
+        )
         yield from spooled or self._validate(batch, findings)
 
+    def _basis(self, batch: Batch) -> str:
+        return repr(([fix.id for fix in batch.fixes], self._job.validates_in_target))
+
     def _fill(
-        self, name: str, make_chunks: Callable[[Findings], Iterator[pl.DataFrame]], fixes: Sequence[Fix] = ()
+        self, name: str, make_chunks: Callable[[Findings], Iterator[pl.DataFrame]], basis: str = ""
     ) -> None:
         """A bad batch is not this task's failure: its error is kept, for `load` to record."""
-        outcome = _Outcome(folder=f"{self.area}/{name}/{uuid4().hex}", fixes=[fix.id for fix in fixes])
+        outcome = _Outcome(folder=f"{self.area}/{name}/{uuid4().hex}", basis=basis)
         spool = Spool(self._store, outcome.folder, self._job.source)
         try:
             with disk():
@@ -189,9 +194,7 @@ class SpooledRun:
         outcome.chunks = spool.chunks
         self._write(name, outcome)
 
-    def _spooled(
-        self, name: str, findings: Findings, fixes: Sequence[Fix] = ()
-    ) -> Iterator[pl.DataFrame] | None:
+    def _spooled(self, name: str, findings: Findings, basis: str = "") -> Iterator[pl.DataFrame] | None:
         def chunks(outcome: _Outcome) -> Iterator[pl.DataFrame]:
             vars(findings).update(vars(outcome.findings))
             if outcome.error:
@@ -199,7 +202,7 @@ class SpooledRun:
             yield from Spool(self._store, outcome.folder, self._job.source, outcome.chunks).read()
 
         outcome = self._read(name, _Outcome)
-        return chunks(outcome) if outcome and outcome.fixes == [fix.id for fix in fixes] else None
+        return chunks(outcome) if outcome and outcome.basis == basis else None
 
     def _read(self, name: str, kind: type[_Kept]) -> _Kept | None:
         content = self._store.get(f"{self.area}/{name}.json")

@@ -20,7 +20,6 @@ from etl_pipeline.model import limits
 from etl_pipeline.model.errors import PipelineError
 from etl_pipeline.model.results import PastRun
 from etl_pipeline.operations.undo import preview_undo
-from etl_pipeline.report.archive import Archive
 from etl_pipeline.steps.health import registry
 from etl_pipeline.steps.health.calendar import months_up_to
 
@@ -34,7 +33,7 @@ def quality(
     context: RequestContextDep, before: datetime | None = None, month: date | None = None
 ) -> Response:
     environment, source = context.environment, context.environment.pipeline.sources.get(context.name)
-    archive = Archive(environment.pages(), environment.pipeline.name, context.name)
+    archive = environment.archive(context.name)
     shown: dict[str, object] = {kind: archive.by_run(kind) for kind in ("reports", "data_docs")}
     with environment.viewing(context.name) as ledger:
         runs = ledger.history.runs(before=before) if ledger else []
@@ -57,7 +56,7 @@ def ask_to_undo(context: RequestContextDep, run_id: str) -> Response:
 
 @router.get("/runs/{run_id}/{kind}")
 def page_of_run(context: RequestContextDep, run_id: str, kind: Literal["report", "data-docs"]) -> Response:
-    archive = Archive(context.environment.pages(), context.environment.pipeline.name, context.name)
+    archive = context.environment.archive(context.name)
     pages = archive.by_run("reports" if kind == "report" else "data_docs")
     if name := pages.get(run_id[:8]):
         return RedirectResponse(f"{context.url}/pages/{quote(name)}")
@@ -93,10 +92,8 @@ def stored_page(context: RequestContextDep, name: str) -> Response:
     # The stored index lists every source, including those that this user may not see.
     if name == "data_docs/index.html":
         return RedirectResponse(f"{root(context.request)}/")
-    store = context.environment.pages()
-    content = Archive(store, context.environment.pipeline.name, context.name).has_page(name) and store.get(
-        name
-    )
+    archive = context.environment.archive(context.name)
+    content = archive.has_page(name) and archive.store.get(name)
     if not content:
         raise NotHereError(f"There is no such page. {_GONE}")
     return HTMLResponse(content, headers=HEADERS)

@@ -10,8 +10,9 @@ from etl_pipeline.conform.values import read_stored
 from etl_pipeline.model.batches import Column
 from etl_pipeline.model.errors import BatchError
 from etl_pipeline.model.results import Findings
-from etl_pipeline.quality.rules import read_rules
 from etl_pipeline.quality.suite_runner import SuiteRunner
+from etl_pipeline.quality.suites import read_rules
+from etl_pipeline.write.batch_table import BatchTable
 from etl_pipeline.write.transform_result import TransformResult
 
 
@@ -25,14 +26,24 @@ def judge_table(pipeline: Pipeline, transform: Transform, built: TransformResult
 
     columns = [Column(name=name, type=type_of(name)) for name in built.types]
     rules = read_rules(pipeline, transform)
-    runner = SuiteRunner(rules, columns, list(built.types))
+    runner = SuiteRunner(rules, columns, list(built.types), pipeline.target.type)
     named = {column.name for rule in rules for column in rule.bind(columns).values()}
-    whole, held = {"_", *(runner.across_columns or ()), *(runner.batch_columns or ())}, []
+    whole = {
+        "_",
+        *(runner.all_rows_columns or ()),
+        *(runner.across_columns or ()),
+        *(runner.batch_columns or ()),
+    }
+    held = []
     try:
         for text in built.text(list(named)):
             rows = read_stored(text, columns)
             runner.judge_each_row(rows, text, None)
             held.append(rows.select(whole))
+        if runner.all_rows_columns is not None:
+            with BatchTable.temporary(built.database, columns, copy_of=built.table) as table:
+                table.complete()
+                runner.judge_all_rows(pl.concat(held), table)
         runner.judge_across_rows(pl.concat(held))
         runner.judge_batch(pl.concat(held))
     finally:

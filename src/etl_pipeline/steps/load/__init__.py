@@ -23,7 +23,7 @@ from etl_pipeline.steps.load.progress import record_dates
 from etl_pipeline.steps.marks import copy_to_variable
 from etl_pipeline.steps.plan.dates import Backlog, due_dates
 from etl_pipeline.steps.plan.pinning import repin
-from etl_pipeline.steps.validate import with_parents
+from etl_pipeline.steps.validate import finish_in_target
 from etl_pipeline.write.consistency import refuse_older_ledger
 from etl_pipeline.write.planner import is_overtaken, with_fixes
 from etl_pipeline.write.undo_log import expire_undo_data
@@ -172,7 +172,7 @@ def _with_freshness(job: Job, plan: Plan, rows_of: RowsOf, ledger: Ledger, resul
         result.warnings.append(f"The source is stale: {finding}.")
     for batch in reversed(plan.batches[1:]):
         with suppress(BatchError), closing(rows_of(batch, findings := Findings())) as chunks:
-            deque(with_parents(job, batch, chunks, ledger, findings), maxlen=0)
+            deque(finish_in_target(job, batch, chunks, ledger, findings), maxlen=0)
             if not staleness(job.source, findings.newest):
                 return plan.model_copy(update={"newest": findings.newest})
     return plan
@@ -191,7 +191,7 @@ def _load_batch(job: Job, plan: Plan, batch: Batch, rows_of: RowsOf, ledger: Led
         batch, findings = with_fixes(ledger, job.source, plan, batch), result.findings
         with database.transaction(), closing(rows_of(batch, findings)) as chunks:
             loaded = commit_batch(
-                job, plan, batch, with_parents(job, batch, chunks, ledger, findings), ledger, findings
+                job, plan, batch, finish_in_target(job, batch, chunks, ledger, findings), ledger, findings
             )
             ledger.runs.record_batch(plan.run_id, batch, started_at, loaded)
         return loaded

@@ -66,7 +66,7 @@ def commit_batch(
     unavailable = UnavailableValues(stage)
     with closing(LakeFiles(job, run, plan, ledger)) if has_lake else nullcontext() as lake:
         try:
-            _copy_rows(chunks, unavailable, quarantine, lake)
+            _copy_rows(job, chunks, unavailable, quarantine, lake)
         except _LossError as error:
             raise BatchError(" ".join([str(error), *pending_migrations()])) from None
         _refuse_ambiguous_points(plan, findings, ledger)
@@ -121,6 +121,7 @@ def commit_batch(
 
 
 def _copy_rows(
+    job: Job,
     chunks: Iterator[pl.DataFrame],
     unavailable: UnavailableValues,
     quarantine: Quarantine,
@@ -136,8 +137,8 @@ def _copy_rows(
             bad = [] if is_good.all() else [(STAGED_REJECTS, quarantine.encode(chunk.filter(~is_good)))]
             yield [(stage.name, stage.encode(chunk, is_good)), *bad]
 
-    # Looking for parents uses the connection, which only this thread may.
-    with closing(encoded() if plan.source.references else ahead(encoded())) as parts:
+    # Validating in the target uses the connection, which only this thread may.
+    with closing(encoded() if job.validates_in_target else ahead(encoded())) as parts:
         for table, rows in chain.from_iterable(parts):
             stage.database.copy(table, rows)
     stage.complete()

@@ -16,7 +16,6 @@ from etl_pipeline.ledger.rejects import event
 from etl_pipeline.model.batches import Plan
 from etl_pipeline.model.rejects import Code
 from etl_pipeline.model.rows import REDACTED, ROW_HASH
-from etl_pipeline.report.archive import Archive
 from etl_pipeline.steps.job import Job
 
 
@@ -47,7 +46,7 @@ def mask_earlier_values(job: Job, run: Plan, fresh: Collection[str], ledger: Led
     for table in ("pipeline_runs", "pipeline_batches"):
         stored.hide_errors(table, source.masks)
     if not run.options.dry_run:
-        Archive(job.environment.pages(), job.pipeline.name, source.name).remove_pages()
+        job.environment.archive(source.name).remove_pages()
 
 
 def _hidden(reject: dict[str, Any], columns: Collection[str], secret: Secret) -> dict[str, Any]:

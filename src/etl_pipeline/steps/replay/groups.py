@@ -1,4 +1,4 @@
-"""The part of a replay that gives the rules across rows the rest of the batch that they were run on."""
+"""The part of a replay that gives rules that relate rows the rest of the batch that they were run on."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ def companions(job: Job, ledger: Ledger, batch: Batch) -> Iterator[list[StoredRe
     """The earlier batch's rejects that only such a rule keeps out. Alone, each copy would be unique."""
     assert batch.replay
     runner = suite_runner_for(job, batch)
-    if not (runner and (endings := tuple(f" fails {rule}" for rule in runner.rules_across_rows))):
+    if not (runner and (endings := tuple(f" fails {rule.description}" for rule in runner.relating_rules))):
         return
     earlier = batch.replay.model_dump(include={"run_id", "batch_id"})
     selection = Selection(

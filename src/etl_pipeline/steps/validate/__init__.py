@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import polars as pl
@@ -10,21 +10,24 @@ import polars as pl
 from etl_pipeline.config.secret import Secret
 from etl_pipeline.conform.masks import mask
 from etl_pipeline.ledger import Ledger
-from etl_pipeline.model.batches import Batch
+from etl_pipeline.model.batches import Batch, Column
 from etl_pipeline.model.errors import BatchError
 from etl_pipeline.model.results import Findings
 from etl_pipeline.steps import freshness, marks
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.overlap import ahead
+from etl_pipeline.steps.validate.all_rows import check_all_rows
 from etl_pipeline.steps.validate.duplicates import count_duplicates
 from etl_pipeline.steps.validate.each_row import RowChecker, TextOf
 from etl_pipeline.steps.validate.evidence import keep_evidence
 from etl_pipeline.steps.validate.fixes import Fixes
+from etl_pipeline.steps.validate.mostly import settle_provisional
 from etl_pipeline.steps.validate.neighbours import find_neighbours
 from etl_pipeline.steps.validate.orphans import mark_orphans, own_parents
 from etl_pipeline.steps.validate.whole_batch import check_across_rows, check_batch
 
 if TYPE_CHECKING:
+    from etl_pipeline.quality.rules import Rule
     from etl_pipeline.quality.suite_runner import SuiteRunner
 
 
@@ -34,33 +37,37 @@ def validate(
     """Every record of the batch, typed and with its lineage. A bad row has REASONS, RAW and FIELDS.
 
     `findings` is complete when the stream ends. Raises `BatchError`, perhaps only at the very end, if the
-    batch must not load. In a replay, `neighbours` are loaded rows that the rules across rows should see too.
-    With references it stops half way: `with_parents` does the rest, under the source's lock.
+    batch must not load. In a replay, `neighbours` are loaded rows that rules may need to see too.
+    With `job.validates_in_target` it stops half way, and `finish_in_target` does the rest under the lock.
     """
     findings.warnings += batch.warnings
     if batch.error:
         raise BatchError(batch.error)
-    source, runner, fixes = job.source, suite_runner_for(job, batch), Fixes(job.source, batch.fixes)
+    is_whole, runner, fixes = (
+        not job.validates_in_target,
+        suite_runner_for(job, batch),
+        Fixes(job.source, batch.fixes),
+    )
     findings.types = {column.name: str(column.type) for column in batch.columns}
     checked = (
         chunk
         for each in batch.deliveries
         for chunk in RowChecker(job, batch, runner, findings).check_file(each, text_of, fixes)
     )
-    if not source.references:  # Orphans are added to the findings, so that has to be on the same thread.
+    if is_whole:  # Or else the second half adds to the findings, which has to be on the same thread.
         checked = ahead(checked)
     try:
         chunks = count_duplicates(job, batch, checked, findings)
-        if runner and not batch.replay:
-            chunks = check_batch(chunks, runner)
-        if not source.references:
-            chunks = _finish(
-                job, batch, check_across_rows(job, batch, chunks, runner, findings, neighbours), findings
-            )
-        yield from chunks
+        if runner:
+            chunks = chunks if batch.replay else check_batch(chunks, runner)
+            chunks = settle_provisional(job, chunks, runner, findings, neighbours)
+        if runner and is_whole:
+            chunks = check_all_rows(job, batch, chunks, runner, findings, neighbours, None)
+            chunks = check_across_rows(job, batch, chunks, runner, findings, neighbours)
+        yield from _finish(job, batch, chunks, findings) if is_whole else chunks
     finally:
         checked.close()
-        findings.rules = runner.results(across_rows=False if source.references else None) if runner else []
+        findings.rules = runner.results(late=None if is_whole else False) if runner else []
     if findings.behind_mark and job.source.reads_files:
         window = batch.deliveries[0].window
         findings.warnings.append(
@@ -72,23 +79,27 @@ def validate(
         findings.warnings.append(f"{batch.label} has no rows.")
 
 
-def with_parents(
+def finish_in_target(
     job: Job, batch: Batch, chunks: Iterator[pl.DataFrame], ledger: Ledger, findings: Findings
 ) -> Iterator[pl.DataFrame]:
-    """The rest of `validate` for a source with references. An orphan beats no other copy of its key."""
-    if not job.source.references:
+    """The rest of `validate`: SQL rules and parents, so that a row which fails them beats no other copy."""
+    if not job.validates_in_target:
         yield from chunks
         return
-    runner = suite_runner_for(job, batch)
-    chunks = mark_orphans(job, batch, chunks, ledger.database, findings)
+    runner, database = suite_runner_for(job, batch), ledger.database
+    neighbours = find_neighbours(job, batch, ledger, runner)
+    if runner:
+        chunks = check_all_rows(job, batch, chunks, runner, findings, neighbours, database)
+    if job.source.references:
+        chunks = mark_orphans(job, batch, chunks, database, findings)
     if runner and runner.across_columns is not None:
-        chunks = check_across_rows(
-            job, batch, chunks, runner, findings, find_neighbours(job, batch, ledger, runner)
-        )
+        chunks = check_across_rows(job, batch, chunks, runner, findings, neighbours)
         if own_parents(job):  # Such a rule may have rejected a parent.
-            chunks = mark_orphans(job, batch, chunks, ledger.database, findings, skips_bad_rows=True)
-    yield from _finish(job, batch, chunks, findings)
-    findings.rules += runner.results(across_rows=True) if runner else []
+            chunks = mark_orphans(job, batch, chunks, database, findings, skips_bad_rows=True)
+    try:
+        yield from _finish(job, batch, chunks, findings)
+    finally:
+        findings.rules += runner.results(late=True) if runner else []
 
 
 def _finish(
@@ -107,10 +118,19 @@ def suite_runner_for(job: Job, batch: Batch) -> SuiteRunner | None:
     if not job.source.has_rules:
         return None
     # Importing Great Expectations takes seconds, which a source with no expectations is spared.
-    from etl_pipeline.quality.rules import read_rules
-    from etl_pipeline.quality.suite_runner import SuiteRunner
+    from etl_pipeline.quality.suites import read_rules
 
     first, *others = batch.deliveries
     present = [name for name in first.feeds if name and all(name in other.feeds for other in others)]
     computed = [name for name, settings in job.source.columns.items() if settings.compute]
-    return SuiteRunner(read_rules(job.pipeline, job.source), batch.columns, [*present, *computed])
+    return runner_of(job, read_rules(job.pipeline, job.source), batch.columns, [*present, *computed])
+
+
+def runner_of(
+    job: Job, rules: Sequence[Rule], columns: Sequence[Column], present: Sequence[str] = ()
+) -> SuiteRunner:
+    from etl_pipeline.quality.suite_runner import SuiteRunner
+
+    source, target = job.source, job.pipeline.target
+    loads = source.within_mostly == "load"
+    return SuiteRunner(rules, columns, present, target.type, key=source.key, loads_within_mostly=loads)

@@ -35,6 +35,7 @@ from etl_pipeline.steps import marks
 from etl_pipeline.steps.extract import records
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.validate.fixes import Fixes
+from etl_pipeline.steps.validate.mostly import with_provisional
 from etl_pipeline.steps.validate.reasons import mark_faults
 
 if TYPE_CHECKING:
@@ -131,7 +132,8 @@ class RowChecker:
             faults = typed.faults + (
                 runner.judge_each_row(typed.rows, text, typed.unjudged) if runner else []
             )
-        return mark_faults(rows, faults, findings)
+        standing = [fault for fault in faults if not fault.is_provisional]
+        return mark_faults(with_provisional(rows, faults), standing, findings)
 
     def _check_fixed(
         self, given: pl.DataFrame, original: Delivery, lineage: dict[str, pl.Expr]

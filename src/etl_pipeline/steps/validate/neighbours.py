@@ -1,4 +1,4 @@
-"""For a replay: the rows that its earlier batch loaded, which the rules across rows have to see too."""
+"""For a replay: the rows that its earlier batch loaded, which rules that relate rows have to see too."""
 
 from __future__ import annotations
 
@@ -21,13 +21,13 @@ if TYPE_CHECKING:
 def find_neighbours(
     job: Job, batch: Batch, ledger: Ledger, runner: SuiteRunner | None
 ) -> pl.DataFrame | None:
-    """On the columns that those rules name. None if one of them is masked, or is not in the table."""
+    """On the columns that those rules name, as far as the table has them with no mask."""
     source = job.source
-    if not (batch.replay and runner) or runner.across_columns is None:
+    if not (batch.replay and runner and runner.relating_rules):
         return None
-    names = {*runner.across_columns, *source.key}
-    if not names <= ledger.database.columns(source.table).keys() - source.masks.keys():
-        return None
+    names = {*source.key, *(runner.all_rows_columns or ()), *(each.name for each in runner.sql_columns)}
+    names.update(*map(runner.columns_of, runner.relating_rules))
+    names &= ledger.database.columns(source.table).keys() - source.masks.keys()
     types = {each.name: each.type for each in batch.columns if each.name in names}
     stored = StoredRows(ledger.database, source.table, types | {LINE: INTEGER})
     parts = [

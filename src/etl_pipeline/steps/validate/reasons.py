@@ -27,7 +27,7 @@ def mark_faults(rows: pl.DataFrame, faults: Iterable[Fault], findings: Findings)
 
 
 def _as_json(fault: Fault) -> pl.DataFrame:
-    rule = [pl.lit(f"{fault.column}: {fault.rule}").alias("rule")] if fault.rule else []
+    rule = [pl.lit(fault.title).alias("rule")] if fault.rule else []
     reason = pl.struct(
         pl.lit(fault.code.value).alias("code"),
         pl.lit(fault.column, pl.String).alias("column"),

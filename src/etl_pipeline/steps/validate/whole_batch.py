@@ -39,7 +39,7 @@ def check_batch(chunks: Iterator[pl.DataFrame], runner: SuiteRunner) -> Iterator
         return
     seen = []
     for chunk in chunks:
-        seen.append(_detach(chunk.filter(pl.col(FIELDS).is_not_null()).select(LINE, *runner.batch_columns)))
+        seen.append(detach(chunk.filter(pl.col(FIELDS).is_not_null()).select(LINE, *runner.batch_columns)))
         yield chunk
     runner.judge_batch(pl.concat(seen))
 
@@ -48,12 +48,12 @@ def check_across_rows(
     job: Job,
     batch: Batch,
     chunks: Iterator[pl.DataFrame],
-    runner: SuiteRunner | None,
+    runner: SuiteRunner,
     findings: Findings,
     neighbours: pl.DataFrame | None,
 ) -> Iterator[pl.DataFrame]:
     """Rules across rows see one copy of each key. Their columns wait in memory, and the rest on disk."""
-    if not runner or runner.across_columns is None:
+    if runner.across_columns is None:
         yield from chunks
         return
     source = job.source
@@ -67,7 +67,7 @@ def check_across_rows(
         for chunk in chunks:
             spool.add(chunk)
             good = chunk.with_row_index("_at", start).filter(pl.col(REASONS).is_null())
-            parts.append(_detach(good.select("_at", *needed)))
+            parts.append(detach(good.select("_at", *needed)))
             start += chunk.height
 
         verdicts, losers = _judge_together(source, order, parts, runner, findings, neighbours)
@@ -94,7 +94,7 @@ def _judge_together(
     is_copy = ~pl.col(ROW_HASH).is_first_distinct() if source.is_distinct else pl.lit(False)
     copies, (rows, others) = rows.filter(is_copy), _pick_one_of_each_key(source, order, rows.filter(~is_copy))
     rows = rows.filter(~pl.col(IS_DELETE)) if source.delete_marker else rows
-    if neighbours is not None:
+    if neighbours is not None and {*(runner.across_columns or ()), *source.key} <= set(neighbours.columns):
         beside = neighbours.join(rows, on=source.key, how="anti") if source.key else neighbours
         rows = pl.concat([rows, beside], how="diagonal").sort(EXTRACTED_AT, LINE)
     faults = [fault.only(rows["_at"].is_not_null()) for fault in runner.judge_across_rows(rows)]
@@ -125,6 +125,6 @@ def _pick_one_of_each_key(
     return ranked.filter(wins).sort("_at"), ranked.filter(~wins)
 
 
-def _detach(rows: pl.DataFrame) -> pl.DataFrame:
+def detach(rows: pl.DataFrame) -> pl.DataFrame:
     """A copy whose text no longer keeps the whole chunk's memory alive."""
     return rows.with_columns(pl.col(pl.String) + "")

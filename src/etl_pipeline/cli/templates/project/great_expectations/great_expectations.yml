@@ -1,5 +1,5 @@
-# Runs only read the suites in expectations/. This file lets Great Expectations' own API open the
-# folder, to write them: gx.get_context(mode="file", context_root_dir="great_expectations").
+# Runs read the suites in expectations/, and write their results to uncommitted/validations/. Great Expectations'
+# own API opens the folder with gx.get_context(mode="file", context_root_dir="great_expectations").
 config_version: 4.0
 analytics_enabled: false
 
@@ -29,4 +29,11 @@ stores:
       class_name: TupleFilesystemStoreBackend
       base_directory: uncommitted/validation_definitions/
 
-data_docs_sites: {}
+data_docs_sites:
+  local_site:
+    class_name: SiteBuilder
+    store_backend:
+      class_name: TupleFilesystemStoreBackend
+      base_directory: uncommitted/data_docs/local_site/
+    site_index_builder:
+      class_name: DefaultSiteIndexBuilder
