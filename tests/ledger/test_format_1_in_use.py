@@ -194,3 +194,12 @@ def test_a_change_under_a_files_new_name_replaces_its_rows(old):
     old.put("events/renamed.csv", "name,n\nx,10\nz,12\n")
     run(old, "events")
     assert events(old) == [("good", 1), ("fixed", 2), ("x", 10), ("z", 12)]
+
+
+def test_a_preview_reads_it_as_it_is_and_an_erasure_reaches_all_that_it_stored(old):
+    assert old.json("preview", "--source", "orders")["sources"]["orders"]["loaded"] == len(ORDERS)
+    assert old.sql("select max(version) from pipeline_format") == [(1,)]
+    done = old.json("erase", "--where", "id=2", "--source", "orders", "--yes")["sources"]["orders"]
+    assert (done["rows"], done["lake_rows"] > 0) == (1, True)
+    left = [each for each in ORDERS if each[0] != 2]
+    assert orders(old) == duckdb.sql(CURRENT_ROWS.format(lake=old.root / "lake")).fetchall() == left

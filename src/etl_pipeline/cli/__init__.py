@@ -9,7 +9,9 @@ import click
 from etl_pipeline.cli.add import add
 from etl_pipeline.cli.adopt import adopt
 from etl_pipeline.cli.check import check
+from etl_pipeline.cli.erase import erase
 from etl_pipeline.cli.init import init
+from etl_pipeline.cli.preview import preview
 from etl_pipeline.cli.rejects import rejects
 from etl_pipeline.cli.run import run
 from etl_pipeline.cli.status import status
@@ -34,7 +36,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[run, rejects, undo, status, check, init, add, adopt],
+    commands=[run, rejects, undo, status, check, init, add, adopt, preview, erase],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="etl-pipeline")

@@ -17,16 +17,17 @@ _VARIABLE = "ETL_PIPELINE_SECRET"
 class Secret:
     """Keys derived from the secret. Stored hashes and sealed rejects depend on them: never change how."""
 
-    def __init__(self) -> None:
+    def __init__(self, needed_by: str = "A source with a mask") -> None:
         #: The `hash` mask uses the secret itself as its key, so that users can compute the hash of a known
         #: value.
         self.text = os.environ.get(_VARIABLE, "")
         if not self.text:
             raise ConfigError(
-                f"A source with a mask needs {_VARIABLE} in the environment. Use a long random text, "
+                f"{needed_by} needs {_VARIABLE} in the environment. Use a long random text, "
                 "and keep it: with another, the same values get other hashes."
             )
         self.row_key = self._derive("row hash").hex()
+        self.erasure_key = self._derive("erasure").hex()
         #: A short fingerprint, which shows when the secret has changed without revealing it.
         self.mark = self._derive("mark").hex()[:8]
         self._cipher = Fernet(base64.urlsafe_b64encode(self._derive("encryption")))

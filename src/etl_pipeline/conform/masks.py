@@ -28,6 +28,11 @@ def mask(rows: pl.DataFrame, masks: Mapping[str, str], secret: Secret) -> pl.Dat
     return rows.with_columns(_hmac(pl.col(ROW_HASH), secret.row_key), **masked)
 
 
+def hashed(name: str, data_type: pl.DataType, secret: Secret) -> pl.Expr:
+    """A column as the `hash` mask would store it."""
+    return _masked(_as_text(name, data_type), "hash", secret).alias(name)
+
+
 def _as_text(name: str, data_type: pl.DataType) -> pl.Expr:
     return pl.col(name).cast(pl.String) if data_type.is_temporal() else canonical(name, data_type)
 
@@ -42,5 +47,5 @@ def _masked(text: pl.Expr, kind: str, secret: Secret) -> pl.Expr:
 
 
 def _hmac(text: pl.Expr, key: str) -> pl.Expr:
-    hashed: pl.Expr = polars_hash.CryptographicHashingNameSpace(text).hmac_sha256(key=key)
-    return hashed
+    hmac: pl.Expr = polars_hash.CryptographicHashingNameSpace(text).hmac_sha256(key=key)
+    return hmac

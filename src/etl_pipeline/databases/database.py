@@ -313,6 +313,14 @@ class Database(ABC):
         """Those that give a table another definition, and keep its rows, views and grants."""
 
     @abstractmethod
+    def referring_tables(self, table: str) -> list[str]:
+        """Those with a foreign key to it."""
+
+    @abstractmethod
+    def reclaim(self, tables: Sequence[str]) -> None:
+        """Let go of the space that the deleted rows of these tables had. Call it outside a transaction."""
+
+    @abstractmethod
     def address(self) -> tuple[str, str]:
         """The server, with no login, and what stands before a table's name there."""
 

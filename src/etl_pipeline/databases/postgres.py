@@ -195,6 +195,10 @@ class Postgres(Database):
         columns = {name: (kind, is_required) for name, kind, is_required in self._find_columns(table)}
         return self.script(self._alterations(table, definition, columns, self._find_constraints(table)))
 
+    def reclaim(self, tables: Sequence[str]) -> None:
+        for table in tables:
+            self._vacuum(table)
+
     def address(self) -> tuple[str, str]:
         info = self._connection.info
         return f"postgres://{info.host}:{info.port}", f"{info.dbname}.{self._schemas.of_tables}."
@@ -247,6 +251,10 @@ class Postgres(Database):
 
     @sql
     def has_table(self, table: str) -> bool: ...
+    @sql
+    def referring_tables(self, table: str) -> list[str]: ...
+    @sql
+    def _vacuum(self, table: str) -> None: ...
     @sql
     def is_view(self, table: str) -> bool: ...
     @sql

@@ -52,6 +52,13 @@ where c.relname = {{ bind(table) }} and n.nspname = {{ schema_of(table) }}
 
 {% macro has_table(table) %}select exists ({{ named(table) }}){% endmacro %}
 
+{% macro referring_tables(table) %}
+select distinct cast(cast(conrelid as regclass) as text) from pg_constraint where contype = 'f' and confrelid = {{ oid(table) }}
+{% endmacro %}
+
+{# The statistics hold sample values too. #}
+{% macro vacuum(table) %}vacuum (analyze) {{ table | name }}{% endmacro %}
+
 {% macro is_temporary(table) %}select relpersistence = 't' from pg_class where oid = {{ oid(table) }}{% endmacro %}
 
 {% macro temporary_copy(table, schema, with_rows) %}

@@ -140,6 +140,12 @@ class Sqlite(Database):
         rebuild = self.script(self._rebuild(table, definition, kept))
         return [*rebuild, *self._find_indexes_and_triggers(table, dropped)]
 
+    def reclaim(self, tables: Sequence[str]) -> None:
+        """The whole file is written anew, and its log emptied, so that no byte of those rows is left."""
+        self.command("vacuum")
+        if self._checkpoint()[0]:
+            raise TransientError(f"Another program is reading {self._file}, so its log could not be emptied.")
+
     def address(self) -> tuple[str, str]:
         return f"sqlite://{self._file}", ""
 
@@ -168,6 +174,10 @@ class Sqlite(Database):
 
     @sql
     def has_table(self, table: str) -> bool: ...
+    @sql
+    def referring_tables(self, table: str) -> list[str]: ...
+    @sql
+    def _checkpoint(self) -> tuple[int, int, int]: ...
     @sql
     def is_view(self, table: str) -> bool: ...
     @sql

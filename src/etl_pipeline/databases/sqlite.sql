@@ -1,5 +1,12 @@
 {% from "databases/database.sql" import create with context %}
 
+{% macro referring_tables(table) %}
+select distinct m.name from sqlite_master m, pragma_foreign_key_list(m.name) k
+where m.type = 'table' and k."table" = {{ bind(table) }} collate nocase
+{% endmacro %}
+
+{% macro checkpoint() %}pragma wal_checkpoint(truncate){% endmacro %}
+
 {% macro has_table(table) %}
 select exists (select 1 from sqlite_master where name = {{ bind(table) }} collate nocase and type <> 'trigger')
 {% endmacro %}

@@ -5,6 +5,7 @@ from __future__ import annotations
 from etl_pipeline.databases.database import Database
 from etl_pipeline.ledger.actions import ActionLog
 from etl_pipeline.ledger.dates import DateLog
+from etl_pipeline.ledger.erasures import ErasureLog
 from etl_pipeline.ledger.files import FileStore
 from etl_pipeline.ledger.history import RunHistory
 from etl_pipeline.ledger.lake_files import LakeCatalog
@@ -30,4 +31,5 @@ class Ledger:
         self.schemas = SchemaStore(*owner)
         self.lake = LakeCatalog(*owner)
         self.undo = UndoRecords(*owner)
+        self.erasures = ErasureLog(*owner)
         self.actions = ActionLog(*owner)

@@ -1,5 +1,5 @@
 {# Format 2 follows renamed files, keeps fixes and dismissals in force, and notices an emptied table. It also
-   counts rejects by rule and file, what failed batches read, and which dates are owed.
+   counts rejects by rule and file, what failed batches read, which dates are owed, and what was erased.
    A resolved reject is `is_edited` only if its edit loaded, and format 1 shows that in its history alone. #}
 {% from "ledger/rejects.sql" import add_to_groups with context %}
 {% set time = db.types["timestamp"] %}
@@ -46,6 +46,28 @@ alter table pipeline_runs add column failed_read bigint not null default 0;
 alter table pipeline_runs add column failed_bad bigint not null default 0;
 alter table pipeline_runs add column rules text;
 create index pipeline_runs_that_read on pipeline_runs (pipeline, source, start_time) where rows_read + failed_read > 0;
+
+create table pipeline_erasures (
+    erasure_id text primary key,
+    pipeline text not null,
+    source text not null,
+    column_name text not null,
+    erased_by text not null,
+    erased_at {{ time }} not null,
+    finished_at {{ time }},
+    secret_mark text not null,
+    rows_erased bigint not null,
+    rejects_erased bigint not null,
+    lake_rows_erased bigint not null
+);
+create table _pipeline_erased (
+    pipeline text not null,
+    source text not null,
+    column_names text not null,
+    digest text not null,
+    erasure_id text not null,
+    primary key (pipeline, source, column_names, digest, erasure_id)
+);
 
 create table _pipeline_dates (
     pipeline text not null,

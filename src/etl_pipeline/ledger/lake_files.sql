@@ -21,6 +21,8 @@ select name, metrics from pipeline_lake_files where run_id = {{ bind(run_id) }} 
 
 {% macro parked_batches() %}select batch_id from pipeline_lake_files where {{ of_source() }} and wanted = 'parked'{% endmacro %}
 
+{% macro parquet_files() %}select * from pipeline_lake_files where {{ of_source() }} and metrics is null{% endmacro %}
+
 {% macro due() %}select * from pipeline_lake_files where {{ of_source() }} and state <> wanted{% endmacro %}
 
 {% macro set_state(is_moving) %}

@@ -25,6 +25,8 @@ _OWNED_TABLES = [
     "schema_versions",
     "_pipeline_reject_groups",
     "_pipeline_dates",
+    "_pipeline_erased",
+    "pipeline_erasures",
     *(
         f"pipeline_{each}"
         for each in ("runs", "batches", "files", "watermarks", "rejects", "reject_counts", "lake_files")

@@ -145,6 +145,14 @@ class Fix(Value):
     delivery: Delivery | None = None
 
 
+class Erased(Value):
+    """Keyed digests of what these columns held in rows that have been erased."""
+
+    #: Or RAW alone for any record's text, or MALFORMED alone for a malformed record's.
+    columns: tuple[str, ...]
+    digests: frozenset[str]
+
+
 class Rename(Value):
     """A loaded file that has moved."""
 
@@ -162,8 +170,9 @@ class Batch(Value):
     #: Whether it stands for the whole table: a snapshot, or a full refresh.
     replaces_table: bool = False
     replay: Replay | None = None
-    #: Looked up just before it is validated, and never part of a stored plan.
+    #: These two are looked up just before it is validated, and never part of a stored plan.
     fixes: tuple[Fix, ...] = ()
+    erased: tuple[Erased, ...] = ()
     columns: tuple[Column, ...] = ()
     warnings: tuple[str, ...] = ()
     #: Set when planning already shows that the batch cannot load.

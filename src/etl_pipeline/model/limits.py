@@ -52,5 +52,8 @@ MAX_ATTEMPTS = 3
 LOCK_SECONDS = 60
 ALTER_LOCK_SECONDS = 0.5
 
+#: One erasure removes at most this many keys, or rows if there is no key. It holds their values in memory.
+MAX_ERASED = 100_000
+
 #: A work area that a failed run leaves behind is kept this long.
 WORK_AREA_DAYS = 7

@@ -14,7 +14,8 @@ MAX_NAME_BYTES = 63
 SYSTEM_COLUMNS = frozenset({"cmax", "cmin", "ctid", "tableoid", "xmax", "xmin"})
 
 LEDGER_TABLES = (
-    r"pipeline_(runs|batches|files|watermarks|rejects|reject_counts|lake_files|format)|schema_versions"
+    r"pipeline_(runs|batches|files|watermarks|rejects|reject_counts|lake_files|erasures|format)"
+    r"|schema_versions"
 )
 
 #: What a SQL rule reads: the view that `{batch}` stands for, and the table behind it, with each row's number.

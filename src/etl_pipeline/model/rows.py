@@ -41,6 +41,8 @@ REASONS = "_reasons"  # A reject's reasons, in a JSON array. Null on a good row.
 
 
 REDACTED = "[redacted]"
+#: The kind of `passed_over` line that an erased row is.
+ERASED = "erased"
 
 #: By type: what Debezium sends for a large value that an update left as it was.
 UNAVAILABLE = {"text": "__debezium_unavailable_value", "json": '"__debezium_unavailable_value"'}

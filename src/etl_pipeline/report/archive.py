@@ -38,6 +38,11 @@ class Archive:
         slug = re.sub(r"\W+", "-", self.pipeline).strip("-").lower() or "pipeline"
         return f"{kind}/{slug}/{self.source}"
 
+    @property
+    def preview(self) -> str:
+        """The report of the latest preview."""
+        return f"{self.folder('reports')}/preview.html"
+
     def entries(self, kind: Kind) -> list[str]:
         """Each run's report, or its folder of Data Docs. The newest first."""
         return [name for name in reversed(self.store.list(self.folder(kind))) if name[0].isdigit()]

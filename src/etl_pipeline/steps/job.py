@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
@@ -103,11 +104,6 @@ class Environment:
             yield ledger
 
 
-def new_area() -> str:
-    """A name for a work area. The date in it says when that may be swept away."""
-    return f"{datetime.now(UTC):%Y%m%d}-{uuid4()}"
-
-
 @dataclass(frozen=True)
 class Job:
     """One run of one source."""
@@ -115,7 +111,17 @@ class Job:
     environment: Environment
     source: Source
     run_id: str = field(default_factory=lambda: str(uuid4()))
-    area: str = field(default_factory=new_area)
+    #: The name of its work area. Omitted: a new one, whose date says when it may be swept away.
+    area: str = ""
+
+    def __post_init__(self) -> None:
+        if not self.area:
+            object.__setattr__(self, "area", f"{datetime.now(UTC):%Y%m%d}-{uuid4()}{self.area_suffix}")
+
+    @property
+    def area_suffix(self) -> str:
+        """What the names of all the source's work areas end in."""
+        return f"-{zlib.crc32(repr((self.pipeline.name, self.source.name)).encode()):08x}"
 
     @property
     def pipeline(self) -> Pipeline:

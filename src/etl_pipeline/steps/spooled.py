@@ -23,7 +23,7 @@ from etl_pipeline.model.results import Findings, RunResult
 from etl_pipeline.model.rows import RAW, REASONS
 from etl_pipeline.steps import load, plan, report, work_area
 from etl_pipeline.steps.extract import extract, local_path
-from etl_pipeline.steps.job import Job, new_area
+from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.monitor import monitor
 from etl_pipeline.steps.overlap import ahead
 from etl_pipeline.steps.publish import publish_run
@@ -56,7 +56,7 @@ class SpooledRun:
         self.area, self._store = area, work_area.shared(job)
         # With no disk in common, each task has a folder of its own for downloads and scratch files.
         self._shares_no_disk = bool(job.pipeline.storage.work)
-        self._job = replace(job, area=new_area() if self._shares_no_disk else area)
+        self._job = replace(job, area="" if self._shares_no_disk else area)
 
     @classmethod
     def start(cls, job: Job, options: RunOptions) -> SpooledRun:
@@ -95,6 +95,7 @@ class SpooledRun:
                     self._job.source.name, dry_run=self.plan.options.dry_run
                 ) as ledger:
                     fixed = with_fixes(ledger, self._job.source, self.plan, batch) if ledger else batch
+                    fixed = fixed.model_copy(update={"erased": ledger.erasures.in_force() if ledger else ()})
                 self._fill(f"data/rows/{batch.id}", partial(self._validate, fixed), self._basis(fixed))
 
     def load(self) -> RunResult:
@@ -169,7 +170,7 @@ class SpooledRun:
 
     def _rows_of(self, batch: Batch, findings: Findings) -> Generator[pl.DataFrame]:
         is_as_planned = (
-            batch.model_copy(update={"fixes": ()}) in self.plan.batches
+            batch.model_copy(update={"fixes": (), "erased": ()}) in self.plan.batches
         )  # Or else `load` has given it other types.
         spooled = (
             self._spooled(f"data/rows/{batch.id}", findings, self._basis(batch)) if is_as_planned else None
@@ -177,7 +178,8 @@ class SpooledRun:
         yield from spooled or self._validate(batch, findings)
 
     def _basis(self, batch: Batch) -> str:
-        return repr(([fix.id for fix in batch.fixes], self._job.validates_in_target))
+        erased = sum(len(each.digests) for each in batch.erased)
+        return repr(([fix.id for fix in batch.fixes], erased, self._job.validates_in_target))
 
     def _fill(
         self, name: str, make_chunks: Callable[[Findings], Iterator[pl.DataFrame]], basis: str = ""

@@ -15,7 +15,7 @@ from etl_pipeline.steps.job import Job
 from etl_pipeline.storage import Store
 from etl_pipeline.storage.disk import DiskStore
 
-_AREA = r"[0-9]{8}-[0-9a-f-]{36}"
+_AREA = r"[0-9]{8}-[0-9a-f-]{36}(?P<suffix>-[0-9a-f]{8})?"
 
 
 class Terminated(SystemExit):
@@ -71,6 +71,12 @@ def raising_on_sigterm() -> Iterator[None]:
         yield
     finally:
         signal.signal(signal.SIGTERM, previous)
+
+
+def areas_of(job: Job, store: Store) -> list[str]:
+    """The source's, and those whose names say nothing of their source."""
+    found = (re.fullmatch(_AREA, area) for area in store.list(""))
+    return [each[0] for each in found if each and each["suffix"] in (None, job.area_suffix)]
 
 
 def sweep(store: Store) -> None:

@@ -1,9 +1,10 @@
-"""Reading some of a table's live rows back, as text."""
+"""Reading some of a table's rows back, as text."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 import polars as pl
 
@@ -25,6 +26,10 @@ class StoredRows:
 
     @sql
     def of_delivery(self, delivery: Delivery) -> Sql: ...
+    @sql
+    def between(self, clock: str, start: datetime | None, end: datetime | None, by_delivery: bool) -> Sql:
+        """Live or not."""
+
     @sql
     def of_keys(self, keys: Sql, key: Sequence[str]) -> Sql:
         """A key with no live row has nulls in the other columns."""

@@ -1,4 +1,4 @@
-{% from "databases/database.sql" import as_text, is_live, same with context %}
+{% from "databases/database.sql" import as_text, is_live, same, time with context %}
 
 {% macro listed(key=()) %}
 {% for column, type in this.types.items() %}
@@ -9,6 +9,14 @@
 {% macro of_delivery(delivery) %}
 select {{ listed() }} from {{ this.table | name }} t
 where _source_file = {{ bind(delivery.file) }} and _extracted_at = {{ bind(delivery.delivered_at) }} and {{ is_live("t", db.columns(this.table)) }}
+{% endmacro %}
+
+{% macro between(clock, start, end, by_delivery) %}
+select {{ listed() }} from {{ this.table | name }} t where 1 = 1
+{% for test, moment in [(">=", start), ("<", end)] if moment %}
+and {{ db.instant.format("t." ~ clock | name) }} {{ test }} {{ db.instant.format(time(moment)) }}
+{% endfor %}
+{{ "order by t._extracted_at, t._source_file" if by_delivery }}
 {% endmacro %}
 
 {% macro of_keys(keys, key) %}

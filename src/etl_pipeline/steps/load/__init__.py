@@ -118,6 +118,9 @@ def load_locked(job: Job, plan: Plan, rows_of: RowsOf, ledger: Ledger, result: R
     try:
         result.earlier = past.runs(before=plan.started_at, only="that read")
         refuse_older_ledger(ledger, job.source, plan)
+        if not result.is_replay and plan.batches and (erased := ledger.erasures.in_force()):
+            batches = (batch.model_copy(update={"erased": erased}) for batch in plan.batches)
+            plan = plan.model_copy(update={"batches": tuple(batches)})
         plan = _with_freshness(job, plan, rows_of, ledger, result)
         is_idle_by_hand = plan.skipped_files and not plan.batches and plan.options.trigger == "manual"
         if is_idle_by_hand and past.latest_config_hash() not in (None, config_hash):

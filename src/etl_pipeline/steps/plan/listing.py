@@ -67,6 +67,13 @@ def list_files(job: Job, place: Place, options: RunOptions, backlog: Backlog) ->
     return listing
 
 
+def every_file(source: Source, place: Place) -> dict[Listed, datetime | None]:
+    """Of any date, and ready or not."""
+    listing = Listing()
+    _list_matching(source, place, DatedPath.parse(place.name(place.locate(source.path))), None, listing)
+    return listing.files
+
+
 def is_overdue(job: Job, options: RunOptions) -> bool:
     with open_place(job.source, job.pipeline.root, job.connections) as place:
         return list_files(job, place, options, Backlog()).is_overdue

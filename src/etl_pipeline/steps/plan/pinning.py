@@ -81,7 +81,7 @@ class ColumnPinner:
         if not delivery.size:
             raise BatchError(f"{delivery.file}: the file is empty.")
         header = reader_for(self._job, delivery).header(self._wanted.values())
-        if quoted := [each for each in self._columns.values() if _masks_quotes(self._source, each)]:
+        if quoted := [each for each in self._columns.values() if masks_quotes(self._source, each)]:
             header = header.model_copy(update={"quoted": tuple(fold(each.header or "") for each in quoted)})
             warnings.append(
                 f"The strings of {listed([each.name for each in quoted])} are masked with their JSON quotes, "
@@ -254,13 +254,13 @@ def declared_columns(source: Source, pinned: Sequence[Column]) -> list[Column]:
     for name, each in source.columns.items():
         if each.type:
             column = Column(name=name, type=each.type, header=each.header, mask=masks.get(name))
-            is_new = _masks_quotes(source, column) and stored.get(name) != column.mask
+            is_new = masks_quotes(source, column) and stored.get(name) != column.mask
             if is_new or stored.get(name) == f"{column.mask}{UNQUOTED}":
                 column = column.model_copy(update={"mask": masks[name] + UNQUOTED})
             columns.append(column)
     return columns
 
 
-def _masks_quotes(source: Source, column: Column) -> bool:
+def masks_quotes(source: Source, column: Column) -> bool:
     is_from_json = source.type in ("json", "api") and column.header is not None and column.type.kind != "json"
     return bool(is_from_json and column.mask and not column.mask.endswith(UNQUOTED))

@@ -39,6 +39,7 @@ def read_ledger(job: Job, *, dry_run: bool) -> Stored:
     with job.environment.reading(source.name, dry_run=dry_run) as ledger:
         if not ledger:
             return Stored()
+        ledger.erasures.in_force()  # A wrong secret fails the run before anything is fetched.
         version, history = ledger.schemas.latest(source.table), ledger.history
         has_log = version.has_table and loads_each_snapshot(source)
         return Stored(

@@ -13,6 +13,7 @@ from etl_pipeline.ledger import Ledger
 from etl_pipeline.model.batches import Batch, Column
 from etl_pipeline.model.errors import BatchError
 from etl_pipeline.model.results import Findings
+from etl_pipeline.model.rows import ERASED
 from etl_pipeline.steps import freshness, marks
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.overlap import ahead
@@ -75,7 +76,7 @@ def validate(
             f"{window.mark or window.start}, and were not loaded. If they are late or corrected rows, "
             "a backfill or a full refresh loads them."
         )
-    if not (findings.read or batch.deliveries[0].window.end):
+    if not (findings.read or ERASED in findings.passed_over or batch.deliveries[0].window.end):
         findings.warnings.append(f"{batch.label} has no rows.")
 
 

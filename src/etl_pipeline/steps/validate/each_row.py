@@ -11,11 +11,13 @@ import polars as pl
 from etl_pipeline.config import Source
 from etl_pipeline.conform.cleaning import clean, keys_trimmed_unasked
 from etl_pipeline.conform.conformer import Conformed, Conformer, hash_text
+from etl_pipeline.conform.erased import ErasedRows
 from etl_pipeline.databases import database_class
 from etl_pipeline.model.batches import Batch, Delivery
 from etl_pipeline.model.rejects import Code
 from etl_pipeline.model.results import Findings
 from etl_pipeline.model.rows import (
+    ERASED,
     EXTRACTED_AT,
     FIELDS,
     FILE,
@@ -59,6 +61,9 @@ class RowChecker:
         )
         lineage = _lineage(source, delivery)
         absent = [pl.lit(None, pl.String).alias(name) for name in names if name not in delivery.feeds]
+        erased = (
+            ErasedRows(self.batch.erased, self.batch.columns, delivery.feeds) if self.batch.erased else None
+        )
         first_totals, trimmed_keys = None, set[str]()
 
         for chunk in text_of(delivery):
@@ -71,11 +76,16 @@ class RowChecker:
             given = records(chunk, delivery).with_columns(absent)
             text = clean(given, source, findings.cleaned)
             typed, trimmed_keys = conformer.conform(text), trimmed_keys | keys_trimmed_unasked(given, source)
+            if erased and (is_erased := self._passed_over(erased.among_rows(typed.rows, text[RAW]))).any():
+                given, typed = given.filter(~is_erased), conformer.conform(text := text.filter(~is_erased))
             if (outside := self._outside_window(delivery, typed)) is not None:
                 given, typed = given.filter(~outside), conformer.conform(text := text.filter(~outside))
             if (is_fixed := fixes.take(given, typed.hashes)) is not None:
                 given, typed = given.filter(~is_fixed), conformer.conform(text := text.filter(~is_fixed))
-            parts = [self._check(given, text, typed, lineage), *self._malformed(chunk, fixes, lineage)]
+            parts = [
+                self._check(given, text, typed, lineage),
+                *self._malformed(chunk, fixes, erased, lineage),
+            ]
             for original, fixed in fixes.corrected(names):
                 parts.append(self._check_fixed(fixed, original, lineage))
             yield pl.concat(parts, how="diagonal", rechunk=False) if len(parts) > 1 else parts[0]
@@ -103,6 +113,12 @@ class RowChecker:
             lambda: (clean(each, source) for each in given()),
             decimals_are_floats=database_class(self.job.pipeline).decimals_are_floats,
         )
+
+    def _passed_over(self, is_erased: pl.Series) -> pl.Series:
+        if count := int(is_erased.sum()):
+            self.findings.read -= count
+            self.findings.pass_over(ERASED, count)
+        return is_erased
 
     def _outside_window(self, delivery: Delivery, typed: Conformed) -> pl.Series | None:
         """Counts the rows that are not this run's to load, and marks them if there are any."""
@@ -144,10 +160,11 @@ class RowChecker:
         return self._check(given, text, conformer.conform(text), lineage).with_columns(given[ORIGINAL_HASH])
 
     def _malformed(
-        self, chunk: pl.DataFrame, fixes: Fixes, lineage: dict[str, pl.Expr]
+        self, chunk: pl.DataFrame, fixes: Fixes, erased: ErasedRows | None, lineage: dict[str, pl.Expr]
     ) -> Iterator[pl.DataFrame]:
         if not (rows := chunk.filter(pl.col(MALFORMED).is_not_null())).height:
             return
+        rows = rows.filter(~self._passed_over(erased.among_malformed(rows[RAW]))) if erased else rows
         rows = rows.select(LINE, RAW, MALFORMED, hash_text(rows[RAW]).alias(ROW_HASH), **lineage)
         if (is_fixed := fixes.take(rows, rows[ROW_HASH])) is not None:
             rows = rows.filter(~is_fixed)

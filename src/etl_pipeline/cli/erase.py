@@ -1,0 +1,102 @@
+"""`etl-pipeline erase`."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+import click
+from rich.console import Console
+
+from etl_pipeline.cli.options import environment_of, json_option, on_a_pipeline, whoever
+from etl_pipeline.cli.printing import print_runs
+from etl_pipeline.config import Pipeline
+from etl_pipeline.model.batches import RunOptions
+from etl_pipeline.model.errors import ConfigError, PipelineError
+from etl_pipeline.model.results import PipelineResult
+from etl_pipeline.report.summary import printable
+
+if TYPE_CHECKING:
+    from etl_pipeline.operations.erase import Erasure
+
+_AGAIN = "The erasure is not finished. Once that is mended, run the same command again."
+
+
+@click.command()
+@on_a_pipeline
+@click.option("--where", required=True, multiple=True, metavar="COLUMN=VALUE", help="Which rows to erase.")
+@click.option("--source", "names", metavar="NAME", multiple=True, help="Only this source. Can be repeated.")
+@click.option("--yes", is_flag=True, help="Do not ask.")
+@json_option
+def erase(
+    pipeline: Pipeline, out: Console, where: tuple[str, ...], names: tuple[str, ...], yes: bool, as_json: bool
+) -> None:
+    """Remove the rows that hold a value from every copy, and keep them from loading again."""
+    from etl_pipeline.operations import erase as step  # Imports Polars, which --help is spared.
+    from etl_pipeline.steps.direct import build_all
+
+    spelled, _, value = where[0].partition("=")
+    if len(where) > 1 or not (spelled.strip() and value.strip()):
+        raise ConfigError("--where takes one column and its value, as in --where email=ada@example.org.")
+    environment = environment_of(pipeline)
+    chosen = step.sources_with(
+        environment, [pipeline.source(name) for name in names or pipeline.sources], spelled
+    )
+
+    # Every source is searched first, so that one which cannot be leaves the others as they are.
+    found = {job.source.name: step.look(job, column, value) for job, column in chosen}
+    if not yes:
+        _print(found, "would erase", Console(stderr=True, markup=False, highlight=False) if as_json else out)
+        if not _is_confirmed():
+            if as_json:
+                out.out(json.dumps({"status": "not erased", "sources": _as_json(found)}, indent=2))
+            raise PipelineError("Nothing was erased. To erase with no question, add --yes.")
+
+    try:
+        done = {job.source.name: step.erase(job, column, value, whoever()) for job, column in chosen}
+        built = PipelineResult(sources={}, transforms=build_all(environment, RunOptions()))
+        for job, _ in chosen if built.status != "failed" else ():
+            step.finish(job, done[job.source.name])
+    except PipelineError as error:
+        raise PipelineError(f"{error} {_AGAIN}") from None
+    if as_json:
+        summary = {"status": built.status, "sources": _as_json(done)}
+        out.out(json.dumps(summary | {"transforms": built.summary().get("transforms")}, indent=2))
+    else:
+        _print(done, "erased", out)
+        print_runs(built, out, as_json=False)
+    if built.status == "failed":
+        raise PipelineError(f"The transforms could not be rebuilt, and may still hold the rows. {_AGAIN}")
+
+
+def _is_confirmed() -> bool:
+    try:
+        return click.confirm("Erase them? It cannot be undone.", err=True)
+    except click.Abort:
+        return False
+
+
+def _as_json(erasures: Mapping[str, Erasure]) -> dict[str, object]:
+    return {name: asdict(each) for name, each in erasures.items()}
+
+
+def _print(erasures: Mapping[str, Erasure], verb: str, out: Console) -> None:
+    for name, each in erasures.items():
+        out.print(f"{name}: {verb} {each.rows:,} rows of {each.table}, by {each.column}", style="bold")
+        out.file.writelines(f"  {printable(line)}\n" for line in _details(each))
+
+
+def _details(erasure: Erasure) -> Iterator[str]:
+    yield (
+        f"Copies: {erasure.rejects:,} rejects, {erasure.kept_copies:,} rows of undo data and side tables, "
+        f"{erasure.lake_rows:,} rows in the lake"
+    )
+    for table, rows in erasure.referring.items():
+        refers = (
+            f"{table} has a foreign key to it" if rows is None else f"{rows:,} rows of {table} refer to them"
+        )
+        yield f"Not erased: {refers}"
+    yield from (f"Still in the source file {file}" for file in erasure.source_files)
+    yield from (f"Warning: {warning}" for warning in erasure.warnings)

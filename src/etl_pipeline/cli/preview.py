@@ -1,0 +1,98 @@
+"""`etl-pipeline preview`."""
+
+from __future__ import annotations
+
+import json
+import re
+import sys
+from collections.abc import Iterator
+from datetime import UTC, datetime
+
+import click
+from rich.console import Console
+
+from etl_pipeline.cli.options import environment_of, json_option, on_a_pipeline, suite_parameter_option
+from etl_pipeline.cli.run import parse_time
+from etl_pipeline.config import Pipeline
+from etl_pipeline.model.errors import BatchError, ConfigError
+from etl_pipeline.model.preview import SourcePreview
+from etl_pipeline.report.summary import printable
+from etl_pipeline.steps.job import Job
+
+
+def _limit(text: str) -> str:
+    if not re.fullmatch(r"[0-9]+|[0-9]+(\.[0-9]+)?%", text):
+        raise ValueError(f'"{text}" is not a number of rows, such as 0, or a share, such as 0.5%.')
+    return text
+
+
+@click.command()
+@on_a_pipeline
+@click.option("--source", "names", metavar="NAME", multiple=True, help="Only this source. Can be repeated.")
+@click.option("--from", "start", type=parse_time, metavar="TIME", help="Only rows from this date or time on.")
+@click.option("--to", "end", type=parse_time, metavar="TIME", help="Only rows before this one.")
+@click.option(
+    "--fail-above",
+    "limit",
+    type=_limit,
+    metavar="N|P%",
+    help="Exit with 1 if more of a source's loaded rows than this would be quarantined.",
+)
+@suite_parameter_option
+@json_option
+def preview(
+    pipeline: Pipeline,
+    out: Console,
+    names: tuple[str, ...],
+    start: datetime | None,
+    end: datetime | None,
+    limit: str | None,
+    as_json: bool,
+) -> None:
+    """Say what today's rules would do to the loaded rows and the open rejects. Nothing is changed."""
+    from etl_pipeline.operations import preview as step  # Imports Polars, which --help is spared.
+
+    start, end = (each and each.replace(tzinfo=each.tzinfo or UTC).astimezone(UTC) for each in (start, end))
+    if start and end and start >= end:
+        raise ConfigError("--to must be after --from. It is not included, so for one day give the next.")
+    results = {}
+    for source in [pipeline.source(name) for name in names or pipeline.sources]:
+        try:
+            results[source.name] = step.preview(Job(environment_of(pipeline), source), start, end)
+        except BatchError as error:
+            raise ConfigError(f"{source.name}: {error}") from None
+    over = [name for name, each in results.items() if limit and each.newly_failing > _rows(limit, each)]
+
+    if as_json:
+        sources = {name: each.model_dump(mode="json") for name, each in results.items()}
+        out.out(json.dumps({"status": "failed" if over else "succeeded", "sources": sources}, indent=2))
+    for name, each in () if as_json else results.items():
+        out.print(
+            f"{name}: {each.newly_failing:,} of {each.loaded:,} loaded rows would be quarantined, and "
+            f"{each.newly_passing:,} of {each.rejects:,} open rejects would load",
+            style=f"bold {'red' if name in over else 'yellow' if each.newly_failing else 'green'}",
+        )
+        out.file.writelines(f"  {printable(line)}\n" for line in _details(each))
+    for name in over:
+        click.echo(f"Error: {name} has more newly failing rows than --fail-above {limit} allows.", err=True)
+    sys.exit(1 if over else 0)
+
+
+def _rows(limit: str, result: SourcePreview) -> float:
+    return float(limit[:-1]) * result.loaded / 100 if limit.endswith("%") else int(limit)
+
+
+def _details(result: SourcePreview) -> Iterator[str]:
+    for rule in result.rules:
+        title = rule.rule + f" [{rule.severity}]" * (rule.severity != "critical")
+        if rule.not_judged:
+            yield f"{title}: not judged, since {rule.not_judged}"
+        elif rule.newly_failing or rule.newly_passing:
+            yield f"{title}: {rule.newly_failing:,} newly failing, {rule.newly_passing:,} newly passing"
+        for word, samples in (("would fail", rule.failing_samples), ("would pass", rule.passing_samples)):
+            for each in samples[:3]:
+                value = each.message.partition(" fails ")[0]
+                yield f"  {word}: {f'{each.file}, line {each.line}: ' if each.file else ''}{value}"
+    yield from (f"Warning: {warning}" for warning in result.warnings)
+    if result.report:
+        yield f"Report: {result.report}"

@@ -1,0 +1,223 @@
+"""Erase: the rows that hold a value go from every copy that we have made, and are kept from loading again.
+
+One transaction deletes them from the target and stores their digests. What follows it finds its work by those
+digests, so an erasure that was cut short is finished by running it again.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from uuid import uuid4
+
+from etl_pipeline.config import Source
+from etl_pipeline.conform.values import read_stored
+from etl_pipeline.ledger import Ledger
+from etl_pipeline.ledger.schemas import Schema
+from etl_pipeline.model.batches import Column
+from etl_pipeline.model.errors import ConfigError, PipelineError, did_you_mean, listed
+from etl_pipeline.model.names import fold
+from etl_pipeline.model.rejects import Selection
+from etl_pipeline.model.types import TEXT
+from etl_pipeline.operations.erase.lake import LakeCopies, LakeCopy
+from etl_pipeline.operations.erase.quotes import MESSAGES, clear_quotes
+from etl_pipeline.operations.erase.rejects import RejectFinder
+from etl_pipeline.operations.erase.source_files import search_files
+from etl_pipeline.operations.erase.subject import Subject
+from etl_pipeline.report.redaction import Redactor
+from etl_pipeline.steps.job import Environment, Job
+from etl_pipeline.steps.plan.pinning import declared_columns
+from etl_pipeline.steps.publish import publish
+from etl_pipeline.steps.work_area import temporary
+from etl_pipeline.write.erasure import TableCopies
+
+
+@dataclass
+class Erasure:
+    """What goes from one source, or has gone. It never holds the value."""
+
+    table: str
+    column: str
+    erasure_id: str | None = None
+    #: In the table, every version included.
+    rows: int = 0
+    #: In its undo data, and in the side tables that remember its keys.
+    kept_copies: int = 0
+    rejects: int = 0
+    lake_rows: int = 0
+    #: The tables that refer to those rows, each with how many of its rows do, where that is known.
+    referring: dict[str, int | None] = field(default_factory=dict)
+    source_files: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def sources_with(environment: Environment, sources: Sequence[Source], spelled: str) -> list[tuple[Job, str]]:
+    """Those that have the column, each with its name for it. Raises `ConfigError` if none has."""
+    found, known = [], []
+    for job in (Job(environment, source) for source in sources):
+        with environment.viewing(job.source.name) as ledger:
+            columns = _columns(
+                job.source, ledger.schemas.latest(job.source.table).pinned if ledger else Schema()
+            )
+        known += [each.name for each in columns]
+        exact = [each.name for each in columns if each.name == job.source.refer(spelled)]
+        alike = [each.name for each in columns if fold(spelled) in (fold(each.name), fold(each.header or ""))]
+        found += [(job, name) for name in [*exact, *alike][:1]]
+    if not found:
+        advice = did_you_mean(spelled, known) or f" The columns are: {listed(sorted(set(known)), 30)}."
+        raise ConfigError(f'No source has a column "{spelled}".{advice if known else ""}')
+    return found
+
+
+def look(job: Job, column: str, value: str) -> Erasure:
+    """What `erase` would remove. Nothing is changed."""
+    with job.environment.locked(job.source.name, dry_run=True) as ledger:
+        return _Search(job, ledger, column, value).erasure
+
+
+def erase(job: Job, column: str, value: str, by: str) -> Erasure:
+    """Then rebuild the transforms, and call `finish`."""
+    publish(job)  # Also removes the lake files of batches that never committed.
+    with temporary(job):
+        with job.environment.locked(job.source.name) as ledger:
+            with ledger.database.transaction():
+                search = _Search(job, ledger, column, value)
+                search.delete(by)
+            search.rewrite_lake()
+        erasure, subject = search.erasure, search.subject
+        if not job.source.reads_files:
+            erasure.warnings.append(f"{job.source.label} is not ours to change, and may still hold the rows.")
+            return erasure
+        try:
+            erasure.source_files, unreadable = search_files(job, search.schema, subject)
+        except PipelineError as error:
+            raise type(error)(
+                f"The rows are erased, but the source's files could not be searched: {error}"
+            ) from None
+    if unreadable:
+        erasure.warnings.append(
+            f"These files could not be read, and may hold the rows too: {listed(unreadable)}."
+        )
+    with job.environment.locked(job.source.name) as ledger, ledger.database.transaction():
+        ledger.erasures.add_digests(str(erasure.erasure_id), subject.erased)
+    return erasure
+
+
+def finish(job: Job, erasure: Erasure) -> None:
+    """Have the database let go of the deleted rows, and record that the erasure is complete."""
+    with job.environment.locked(job.source.name) as ledger:
+        database, schema = ledger.database, ledger.schemas.latest(job.source.table).pinned
+        tables = [*TableCopies(database, job.source.table, schema).tables, "pipeline_rejects"]
+        tables += ["_undo_pipeline_rejects", *(table for table, *_ in MESSAGES)]
+        database.reclaim(
+            [*tables, *(each.name for each in job.pipeline.transforms if database.has_table(each.name))]
+        )
+        ledger.erasures.set_finished(str(erasure.erasure_id), is_finished=True)
+
+
+def _columns(source: Source, schema: Schema) -> Sequence[Column]:
+    """Before the first load, those that the pipeline file names."""
+    named = [Column(name=name, type=TEXT, header=name) for name in source.named_columns]
+    return schema.columns or Schema.of([*named, *declared_columns(source, ())], ()).columns
+
+
+class _Search:
+    """Use it under the source's lock, in a transaction."""
+
+    def __init__(self, job: Job, ledger: Ledger, name: str, value: str) -> None:
+        self._job, self._ledger, source = job, ledger, job.source
+        self.schema = ledger.schemas.latest(source.table).pinned
+        columns = _columns(source, self.schema)
+        [column] = (each for each in columns if each.name == name)
+        ledger.erasures.in_force()
+        self.subject = subject = Subject(source, columns, column, value)
+        self.erasure = Erasure(source.table, name, ledger.erasures.of_digest(name, subject.digest))
+        subject.add_erased(ledger.erasures.digests_of(self.erasure.erasure_id or ""))
+        self._tables, rejects = (
+            TableCopies(ledger.database, source.table, self.schema),
+            RejectFinder(subject, ledger),
+        )
+        self._lake = LakeCopies(job, ledger, subject, rejects) if source.lake else None
+
+        self._tables.want(subject.values)
+        if subject.identity:
+            self._find_keys(rejects)
+            self._tables.want(subject.keys)
+        self._reject_ids = [
+            each
+            for page in rejects.in_ledger()
+            for each in page["id"].filter(rejects.matches(page, are_masked=False))
+        ]
+        self._lake_files: dict[LakeCopy, int] = self._lake.find() if self._lake else {}
+        self._count()
+
+    def delete(self, by: str) -> None:
+        """Pages are cleared before the commit, since afterwards the rows' other values are not known."""
+        ledger, erasure, subject, tables = self._ledger, self.erasure, self.subject, self._tables
+        with closing(tables):
+            for table in tables.tables:
+                for rows in tables.rows(table, [each.name for each in subject.columns]):
+                    subject.add_texts(rows)
+                tables.delete(table)
+            # A value that other rows have too, such as a country, does not tell who was erased.
+            own = (
+                texts.difference(tables.still_held(name, texts))
+                for name, texts in subject.texts.items()
+                if texts
+            )
+            quoted = {subject.text}.union(*own)
+        if self.schema.columns:
+            ledger.schemas.note_rows(erasure.table, ledger.database.has_rows(erasure.table))
+        ledger.rejects.delete(ledger.rejects.ids(Selection(ids=tuple(self._reject_ids))))
+        ledger.erasures.forget_undone_rejects()
+        clear_quotes(self._job, ledger, Redactor(quoted))
+
+        if erasure.erasure_id:
+            ledger.erasures.add_counts(erasure.erasure_id, rows=erasure.rows, rejects=erasure.rejects)
+            ledger.erasures.set_finished(erasure.erasure_id, is_finished=False)
+        else:
+            erasure.erasure_id = str(uuid4())
+            counts = {"rows": erasure.rows, "rejects": erasure.rejects, "lake_rows": erasure.lake_rows}
+            ledger.erasures.record(erasure.erasure_id, erasure.column, by, **counts)
+        ledger.erasures.add_digests(erasure.erasure_id, subject.erased)
+
+    def rewrite_lake(self) -> None:
+        for copy in self._lake_files:
+            assert self._lake
+            self._lake.rewrite(copy)
+
+    def _find_keys(self, rejects: RejectFinder) -> None:
+        subject = self.subject
+        for table in self._tables.tables:
+            for text in self._tables.rows(table, subject.identity):
+                subject.add_keys(read_stored(text, subject.columns))
+        for page in rejects.in_ledger():
+            rejects.add_keys(page, are_masked=False)
+        if self._lake:
+            self._lake.add_keys()
+
+    def _count(self) -> None:
+        erasure, tables, column = self.erasure, self._tables, self.subject.column
+        pipeline, database = self._job.pipeline, self._ledger.database
+        counts = {table: tables.count(table) for table in tables.tables}
+        erasure.rows, erasure.kept_copies = counts.pop(erasure.table, 0), sum(counts.values())
+        erasure.rejects, erasure.lake_rows = len(self._reject_ids), sum(self._lake_files.values())
+        if not self.subject.identity:
+            self.subject.refuse_too_many(max(erasure.rows, erasure.rejects))
+        if erasure.rows:
+            built = {each.name for each in pipeline.transforms}
+            erasure.referring = dict.fromkeys(sorted(set(database.referring_tables(erasure.table)) - built))
+        for child in pipeline.sources.values() if erasure.rows else ():
+            for name, parent in ((name, pipeline.parent(each)) for name, each in child.references.items()):
+                is_linked = parent.table == erasure.table and name in database.columns(child.table)
+                if is_linked and (rows := tables.count_children(child.table, name, parent.column)):
+                    erasure.referring[child.table] = (erasure.referring.get(child.table) or 0) + rows
+        is_plain = (
+            column.stored_type == TEXT and not column.mask and column.name in database.columns(erasure.table)
+        )
+        if is_plain and (alike := tables.count_alike(column.name, self.subject.text)):
+            erasure.warnings.append(
+                f"{alike:,} other rows of {erasure.table} have that {column.name} in another letter case, or "
+                "with spaces around it. To erase them too, give each spelling."
+            )
