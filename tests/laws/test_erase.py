@@ -29,8 +29,9 @@ def ids_kept(product):
     ]
     fields = [each for (each,) in project.sql("select fields from pipeline_rejects")]
     for rows in map(pl.read_parquet, project.root.glob("lake/**/*.parquet")):
-        found += rows["id"] if "id" in rows else []
-        fields += rows["fields"] if "fields" in rows else []
+        values = rows.to_dict(as_series=False)
+        found += values.get("id", [])
+        fields += values.get("fields", [])
     found += [json.loads(each)["id"] for each in fields if each]
     return {
         read_row(product.settings, dict.fromkeys(["n", "v", "p", "op"]) | {"id": each}).id

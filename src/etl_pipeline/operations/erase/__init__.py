@@ -30,6 +30,7 @@ from etl_pipeline.steps.job import Environment, Job
 from etl_pipeline.steps.plan.pinning import declared_columns
 from etl_pipeline.steps.publish import publish
 from etl_pipeline.steps.work_area import temporary
+from etl_pipeline.write.adopted import table_columns
 from etl_pipeline.write.erasure import TableCopies
 
 
@@ -117,9 +118,10 @@ def finish(job: Job, erasure: Erasure) -> None:
 
 
 def _columns(source: Source, schema: Schema) -> Sequence[Column]:
-    """Before the first load, those that the pipeline file names."""
+    """All those of an adopted table, fed or not. Before the first load, those that the settings name."""
     named = [Column(name=name, type=TEXT, header=name) for name in source.named_columns]
-    return schema.columns or Schema.of([*named, *declared_columns(source, ())], ()).columns
+    pinned = [*table_columns(source, schema), *schema.columns]
+    return Schema.of(pinned or [*named, *declared_columns(source, ())], ()).columns
 
 
 class _Search:
@@ -134,10 +136,9 @@ class _Search:
         self.subject = subject = Subject(source, columns, column, value)
         self.erasure = Erasure(source.table, name, ledger.erasures.of_digest(name, subject.digest))
         subject.add_erased(ledger.erasures.digests_of(self.erasure.erasure_id or ""))
-        self._tables, rejects = (
-            TableCopies(ledger.database, source.table, self.schema),
-            RejectFinder(subject, ledger),
-        )
+        stored = self.schema.with_columns(*columns) if self.schema.adopted else self.schema
+        self._tables = TableCopies(ledger.database, source.table, stored)
+        rejects = RejectFinder(subject, ledger)
         self._lake = LakeCopies(job, ledger, subject, rejects) if source.lake else None
 
         self._tables.want(subject.values)
@@ -167,7 +168,7 @@ class _Search:
                 if texts
             )
             quoted = {subject.text}.union(*own)
-        if self.schema.columns:
+        if self.schema.columns or self.schema.adopted:
             ledger.schemas.note_rows(erasure.table, ledger.database.has_rows(erasure.table))
         ledger.rejects.delete(ledger.rejects.ids(Selection(ids=tuple(self._reject_ids))))
         ledger.erasures.forget_undone_rejects()

@@ -42,7 +42,7 @@ def clear_quotes(job: Job, ledger: Ledger, redactor: Redactor) -> None:
 
 def _files(archive: Archive) -> Iterator[tuple[Store, str]]:
     store = archive.store
-    for folder in map(archive.folder, ("reports", "alerts")):
+    for folder in (archive.folder("reports"), archive.folder("alerts")):
         yield from ((store, f"{folder}/{name}") for name in store.list(folder))
     for entry in (f"{archive.folder('data_docs')}/{name}" for name in archive.entries("data_docs")):
         yield from ((store, f"{entry}/{name}") for name in store.list(entry) if name.endswith(".html"))
