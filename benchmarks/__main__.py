@@ -33,6 +33,8 @@ RATIOS = [
     ("four times", "first load"),
     ("10,000 into four times", "10,000 into an empty table"),
     *((shape, "base") for shape in _SHAPES),
+    ("preview of a fifth", "load of a fifth"),
+    ("preview of all", "load of all"),
     ("nothing new in 10,000 files", "nothing new in 1 file"),
     ("run 500", "run 1"),
     ("run 500, warm", "run 1, warm"),

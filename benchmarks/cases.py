@@ -136,6 +136,23 @@ def shapes(rig: Rig, rows: int, _: ExitStack) -> Round:
     return measure
 
 
+def preview(rig: Rig, rows: int, _: ExitStack) -> Round:
+    """A fifth of the rows and all of them, each loaded and then previewed."""
+    files = _files(rig)
+    sizes = {"a fifth": rows // 5, "all": rows}
+    totals = {name: Feed(size).write(files / f"{size}.csv") for name, size in sizes.items()}
+    command = [sys.executable, "-m", "etl_pipeline", "preview", "-c", rig.pipeline, "--fail-above", "0"]
+
+    def measure() -> Iterator[tuple[str, Measure]]:
+        for name, size in sizes.items():
+            rig.empty()
+            rig.configure(files / f"{size}.csv")
+            yield f"load of {name}", rig.ours(totals[name])
+            yield f"preview of {name}", rig.measure(command, totals[name])
+
+    return measure
+
+
 def idle(rig: Rig, _: int, __: ExitStack) -> Round:
     """A run with nothing new, among one loaded file and among 10,000."""
     files = _files(rig)
@@ -222,7 +239,7 @@ def console(rig: Rig, _: int, held: ExitStack) -> Round:
     return measure
 
 
-CASES = {case.__name__: case for case in (peers, script, scale, shapes, idle, history, console)}
+CASES = {case.__name__: case for case in (peers, script, scale, shapes, preview, idle, history, console)}
 
 
 def _files(rig: Rig) -> Path:

@@ -114,7 +114,6 @@ def test_no_byte_that_we_wrote_holds_her_afterwards_and_nothing_brings_her_back(
     assert places >= ({"dump", "statistics"} if project.url else {"var/warehouse.db"})
 
     done = erase(project)
-    if project.url: print("STATS", [r for r in project.sql("select s::text from pg_stats s where schemaname = 'public'") if any(t in r[0] for t in TRACES)])
     assert holding(project) == set()
     assert (done["rows"], done["rejects"]) == (4 if settings else 1, 2)
     assert done["source_files"] == [f"in/{n}.csv" for n in range(1, 6)]
@@ -136,7 +135,7 @@ def test_no_byte_that_we_wrote_holds_her_afterwards_and_nothing_brings_her_back(
         f"{HEADER}K-100771,new@example.org,Augusta,40,u\nK-9,{ADA},Augusta,x,u\nK-5,e@example.com,Eve,1,u\n"
         f"K-100772,{ADA.upper()},Augusta,1,u,extra\n"
     )
-    assert (counts(later), later.passed_over) == ({"read": 1, "inserted": 1}, 3)
+    assert (counts(later), later.passed_over) == ({"read": 1, "inserted": 1}, 4)
     if not settings:
         assert project.run(full_refresh=True).passed_over == 8
     assert holding(project) == set()
@@ -221,8 +220,8 @@ def test_what_cannot_be_erased_is_refused(local, monkeypatch, where, words):
 def test_a_short_value_takes_only_its_own_rows_however_a_file_spells_it(project):
     rows = "id;born;n\n7;24.12.2001;1\n17;25.12.2001;7\n7,0;26.12.2001;x\n17;x;7\n77;1\n"
     result = project.load(rows, columns={"id": "integer", "born": "date", "n": "integer"}, decimal_mark=",")
-    print("STATS", project.rejects())
-    assert [erase(project, "id=7")[name] for name in ("rows", "rejects")] == [1, 1]
+    done = erase(project, "id=7")
+    assert (done["rows"], done["rejects"]) == (1, 1)
     assert [line for line, _ in project.codes()] == [5, 6]
     assert "[erased]" not in result.report.read_text()
     assert erase(project, "born=2001-12-25")["rows"] == 1

@@ -198,6 +198,10 @@ class Postgres(Database):
     def reclaim(self, tables: Sequence[str]) -> None:
         for table in tables:
             self._vacuum(table)
+            # ANALYZE leaves an empty table's statistics as they were. Retyping a column drops them.
+            for column, kind in () if self.has_rows(table) else self._columns_with_statistics(table):
+                with suppress(BatchError), self.transaction():  # Refused for a column that a view reads.
+                    self._restate_type(table, column, kind)
 
     def address(self) -> tuple[str, str]:
         info = self._connection.info
@@ -255,6 +259,10 @@ class Postgres(Database):
     def referring_tables(self, table: str) -> list[str]: ...
     @sql
     def _vacuum(self, table: str) -> None: ...
+    @sql
+    def _columns_with_statistics(self, table: str) -> list[tuple[str, str]]: ...
+    @sql
+    def _restate_type(self, table: str, column: str, kind: str) -> None: ...
     @sql
     def is_view(self, table: str) -> bool: ...
     @sql

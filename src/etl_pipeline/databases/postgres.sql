@@ -59,6 +59,15 @@ select distinct cast(cast(conrelid as regclass) as text) from pg_constraint wher
 {# The statistics hold sample values too. #}
 {% macro vacuum(table) %}vacuum (analyze) {{ table | name }}{% endmacro %}
 
+{# Each with its type and collation, as PostgreSQL spells them. #}
+{% macro columns_with_statistics(table) %}
+select a.attname, concat_ws(' collate ', format_type(atttypid, atttypmod), cast(nullif(attcollation, 0) as regcollation))
+from pg_attribute a join pg_stats s on s.attname = a.attname
+where a.attrelid = {{ oid(table) }} and s.tablename = {{ bind(table) }} and s.schemaname = {{ schema_of(table) }}
+{% endmacro %}
+
+{% macro restate_type(table, column, kind) %}alter table {{ table | name }} alter column {{ column | name }} type {{ kind }}{% endmacro %}
+
 {% macro is_temporary(table) %}select relpersistence = 't' from pg_class where oid = {{ oid(table) }}{% endmacro %}
 
 {% macro temporary_copy(table, schema, with_rows) %}

@@ -67,5 +67,7 @@ def _rule_result(rule: RuleResult) -> Any:
     configuration = ExpectationConfiguration(**rule.expectation)
     # Its renderer takes a count of unexpected values to come with their percentage.
     has_share = "unexpected_percent" in rule.result
-    result = {name: value for name, value in rule.result.items() if has_share or name != "unexpected_count"}
+    result = {name: value for name, value in rule.result.items() if has_share or "unexpected" not in name}
+    if not has_share and result.get("observed_value") is None and "partial_unexpected_list" in rule.result:
+        result["observed_value"] = {"unexpected": rule.result["partial_unexpected_list"]}
     return ExpectationValidationResult(rule.success, configuration, result, exception_info=exception)

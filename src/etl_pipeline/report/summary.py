@@ -43,7 +43,7 @@ def with_levels(run: RunResult) -> list[tuple[int, str]]:
         f"{_count(run.skipped_files, 'file')} skipped as already loaded": run.skipped_files,
         f"{_count(run.removed, 'earlier row')} replaced or removed": run.removed,
         f"{_count(run.resolved, 'earlier reject')} resolved": run.resolved,
-        f"{_count(run.passed_over, 'line')} passed over (not records, or out of window)": run.passed_over,
+        f"{_count(run.passed_over, 'line')} passed over (no record, out of window, erased)": run.passed_over,
         f"Mark: {run.watermark}": run.watermark,
     }
     lines += [line for line, count in side_counts.items() if count]
