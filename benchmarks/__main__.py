@@ -33,6 +33,7 @@ RATIOS = [
     ("four times", "first load"),
     ("10,000 into four times", "10,000 into an empty table"),
     *((shape, "base") for shape in _SHAPES),
+    ("as fixed width", "as CSV"),
     ("preview of a fifth", "load of a fifth"),
     ("preview of all", "load of all"),
     ("nothing new in 10,000 files", "nothing new in 1 file"),

@@ -9,14 +9,14 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from datetime import UTC, datetime
-from itertools import count
+from itertools import accumulate, count
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from benchmarks.rig import Measure, Rig
-from benchmarks.workload import Feed, Totals
+from benchmarks.workload import WIDTHS, Feed, Totals
 from etl_pipeline import load_pipeline, run_pipeline
 from etl_pipeline.airflow.connections import AirflowConnections
 from etl_pipeline.model.batches import Plan, RunOptions
@@ -136,6 +136,28 @@ def shapes(rig: Rig, rows: int, _: ExitStack) -> Round:
     return measure
 
 
+def fixed_width(rig: Rig, rows: int, _: ExitStack) -> Round:
+    """The same rows as CSV and at fixed positions."""
+    files, feed = _files(rig), Feed(rows * 2 // 5)
+    totals = {name: feed.write(files / name) for name in ("rows.csv", "rows.txt")}
+    rig.configure(files / "rows.csv")
+    declared, ends = _job(rig).source.columns, accumulate(WIDTHS.values())
+    columns = {
+        name: {"type": str(declared[name].type), "at": f"{end - width + 1}-{end}"}
+        for (name, width), end in zip(WIDTHS.items(), ends, strict=True)
+    }
+
+    def measure() -> Iterator[tuple[str, Measure]]:
+        rig.empty()
+        rig.configure(files / "rows.csv")
+        yield "as CSV", rig.ours(totals["rows.csv"])
+        rig.empty()
+        rig.configure(files / "rows.txt", type="fixed_width", columns=columns)
+        yield "as fixed width", rig.ours(totals["rows.txt"])
+
+    return measure
+
+
 def preview(rig: Rig, rows: int, _: ExitStack) -> Round:
     """A fifth of the rows and all of them, each loaded and then previewed."""
     files = _files(rig)
@@ -239,7 +261,10 @@ def console(rig: Rig, _: int, held: ExitStack) -> Round:
     return measure
 
 
-CASES = {case.__name__: case for case in (peers, script, scale, shapes, preview, idle, history, console)}
+CASES = {
+    case.__name__: case
+    for case in (peers, script, scale, shapes, fixed_width, preview, idle, history, console)
+}
 
 
 def _files(rig: Rig) -> Path:

@@ -13,6 +13,16 @@ import polars as pl
 CURRENCIES = ["EUR", "USD", "GBP", "CHF", "SEK"]
 STATUSES = ["settled", "pending", "refunded"]
 NOTES = ["card payment at till 4", "web order, gift wrapped", "monthly standing order", "order by telephone"]
+#: Of the fields in a file of fixed width.
+WIDTHS = {
+    "transaction_id": 11,
+    "customer_id": 7,
+    "quantity": 2,
+    "amount": 7,
+    "currency": 3,
+    "occurred_at": 20,
+}
+WIDTHS |= {"status": 8, "note": 23}
 _SLICE = 250_000
 
 
@@ -45,6 +55,11 @@ class Feed:
             for frame in self._slices():
                 if path.suffix == ".jsonl":
                     frame.drop("^_.*$").write_ndjson(file)
+                elif path.suffix == ".txt":
+                    fields = (pl.col(name).fill_null("").str.pad_end(width) for name, width in WIDTHS.items())
+                    frame.select(pl.concat_str(fields)).write_csv(
+                        file, include_header=False, quote_style="never"
+                    )
                 else:
                     frame.drop("^_.*$").write_csv(file, include_header=not file.tell())
                 good, is_new = frame.filter(~pl.col("_is_bad")), pl.col("_n") >= self.corrects

@@ -10,9 +10,13 @@ import psycopg
 import pytest
 from hypothesis import HealthCheck, settings
 
+from etl_pipeline.airflow.connections import AirflowConnections
+from tests.pgp import keyring
 from tests.project import ROOT, Project
 from tests.servers import (
     Bucket,
+    azure_server,
+    gcs_server,
     mariadb_server,
     postgres_programs,
     postgres_server,
@@ -32,6 +36,8 @@ os.environ |= {
     "AIRFLOW_HOME": tempfile.mkdtemp(prefix="etl-airflow-"),
     "AWS_EC2_METADATA_DISABLED": "true",
     "GX_ANALYTICS_ENABLED": "false",
+    "NO_GCE_CHECK": "true",
+    "RUNTIME__DLTHUB_TELEMETRY": "false",
 }
 atexit.register(shutil.rmtree, os.environ["AIRFLOW_HOME"], ignore_errors=True)
 
@@ -83,6 +89,58 @@ def sftp():
 def s3():
     with s3_server() as connection:
         yield connection
+
+
+@pytest.fixture(scope="session")
+def writable_sftp():
+    need(program("sshd"), "OpenSSH's server is not installed")
+    with sftp_server(is_writable=True) as connection:
+        yield connection
+
+
+@pytest.fixture(scope="session")
+def gcs():
+    with gcs_server() as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def azure():
+    need(program("azurite-blob"), "Azurite is not installed: npm install --global azurite")
+    with azure_server() as connection:
+        yield connection
+
+
+@pytest.fixture(scope="session")
+def gpg():
+    need(program("gpg") and program("gpg-agent"), "GnuPG is not installed")
+    with keyring() as made:
+        yield made
+
+
+@pytest.fixture
+def new_folder(request, tmp_path, add_connection, monkeypatch):
+    """Makes an empty folder on that kind of storage. Gives its path, and its connection's id."""
+
+    def make(kind):
+        name = f"folder-{os.getpid()}-{next(_numbers)}"
+        if kind == "disk":
+            return str(tmp_path / name), None
+        if kind == "sftp":
+            add_connection(kind, request.getfixturevalue("writable_sftp"))
+            return f"sftp://{tmp_path / name}", kind
+        if kind == "gcs":
+            monkeypatch.setenv("STORAGE_EMULATOR_HOST", request.getfixturevalue("gcs"))
+            extra = {"is_anonymous": True, "project": "dummy"}
+            add_connection(kind, {"conn_type": "google_cloud_platform", "extra": extra})
+            AirflowConnections().gcs(kind).create_bucket(name)
+        else:
+            add_connection(kind, request.getfixturevalue(kind))
+            client = getattr(AirflowConnections(), kind)(kind)
+            client.create_bucket(Bucket=name) if kind == "s3" else client.create_container(name)
+        return f"{ {'s3': 's3', 'gcs': 'gs', 'azure': 'abfs'}[kind] }://{name}/top", kind
+
+    return make
 
 
 @pytest.fixture

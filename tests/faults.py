@@ -4,6 +4,7 @@
 to mount a small disk that it can fill.
 """
 
+import json
 import os
 import random
 import select
@@ -15,16 +16,22 @@ import tempfile
 import threading
 import time
 from collections import Counter
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import psycopg
 
+from tests.bank import STATEMENT, record, statement, zipped
+from tests.pgp import keyring
 from tests.project import UPSTREAM, Project
-from tests.servers import postgres_server
+from tests.servers import http_server, postgres_server
+from tests.sources.test_surrealdb import PEOPLE, change
+from tests.vendor import Vendor
 
 FILES, ROWS, BAD_EVERY = 4, 5_000, 100
 MODES = ["upsert", "append", "replace", "incremental"]
+#: Other kinds of source, with the same rows.
+FEEDS = ["bank", "api", "python", "surrealdb"]
 SECONDS = 1.0  # About how long the load takes, once its imports are done.
 
 RUN = """
@@ -157,6 +164,41 @@ def deliver(project, mode, lines):
     project.configure(mode=mode, key=["id"] * (mode == "upsert"), columns=columns)
 
 
+def feed(project, kind, lines, held):
+    """All are keyless but the API, whose rows are the children of one parent for each day."""
+    columns = dict.fromkeys(["id", "n"], "integer")
+    rows = [{"id": key, "n": n, "day": day} for key, n, day in lines]
+    if kind == "bank":
+        gpg = held.enter_context(keyring())
+        for day in range(FILES):
+            text = statement(*(record(key, 1, str(n)) for key, n, file in lines if file == day))
+            project.put(f"{day}.zip", zipped({"a.pgp": gpg.encrypt(text)}))
+        placed = STATEMENT["columns"] | {"n": {"type": "integer", "at": "22-31"}}
+        project.configure(
+            **STATEMENT | {"path": "in/*", "columns": placed},
+            decrypt=gpg.settings,
+            after_load={"move_to": "done"},
+        )
+    elif kind == "api":
+        vendor = Vendor(held.enter_context(http_server()))
+        vendor.orders = [{"id": day} for day in range(FILES)]
+        vendor.refunds = {str(day): [each for each in rows if each["day"] == day] for day in range(FILES)}
+        child = {
+            "url": "/orders/{id}/refunds",
+            "root_key": "data",
+            "table": "t",
+            "key": "id",
+            "columns": columns,
+        }
+        project.configure(**vendor.settings, table="days", children={"rows": child})
+    elif kind == "python":
+        code = project.put_code(f"import json\ndef rows(window): return json.loads({json.dumps(rows)!r})")
+        project.configure(type="python", call=f"{code}:rows", columns=columns)
+    else:
+        change(project, f"insert into person {json.dumps([{'row': each} for each in rows])}")
+        project.configure(**PEOPLE | {"query": "select value row from person"}, columns=columns)
+
+
 def trial(project, server, fault, mode, seed):
     """Raises AssertionError if anything is lost, doubled or left running. True if the fault left work undone."""
     lines = [
@@ -164,9 +206,10 @@ def trial(project, server, fault, mode, seed):
         for day in range(FILES)
         for row in range(ROWS)
     ]
-    deliver(project, mode, lines)
-    fault(project, server, random.Random(seed))
-    recovery = project.run()
+    with ExitStack() as held:
+        feed(project, mode, lines, held) if mode in FEEDS else deliver(project, mode, lines)
+        fault(project, server, random.Random(seed))
+        recovery = project.run()
 
     good = [(key, n) for key, n, _ in lines if n != "bad"]
     assert recovery.error is None
@@ -174,7 +217,9 @@ def trial(project, server, fault, mode, seed):
     rejects = project.sql("select file, raw from pipeline_rejects")
     assert len(rejects) == len(set(rejects)) == len(lines) - len(good)
     [(read, read_again)] = project.sql("select sum(rows_read), sum(rows_unchanged) from pipeline_runs")
-    assert read - read_again == len(lines)
+    assert read - read_again == len(lines) + FILES * (mode == "api")
+    if mode == "bank":
+        assert [len(list((project.root / each).glob("*.zip"))) for each in ("in", "done")] == [0, FILES]
     for table in ("pipeline_runs", "pipeline_batches"):
         assert not project.sql(f"select 1 from {table} where status = 'RUNNING'")
     if mode == "incremental":
@@ -197,7 +242,7 @@ def main(trials):
     held, interrupted = Counter(), Counter()
     with small_disk() as disk, postgres_server("max_wal_size=128MB", under=disk) as server:
         for seed in range(trials):
-            (fault, kind), mode = faults[seed % len(faults)], MODES[seed % len(MODES)]
+            (fault, kind), mode = faults[seed % len(faults)], [*MODES, *FEEDS][seed % len(MODES + FEEDS)]
             with psycopg.connect(server.url(), autocommit=True) as connection:
                 connection.execute("drop schema public cascade; create schema public")
             with tempfile.TemporaryDirectory(dir=disk) as folder:

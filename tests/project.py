@@ -6,6 +6,8 @@ from contextlib import closing
 from datetime import date, datetime
 from decimal import Decimal
 from pathlib import Path
+from textwrap import dedent
+from uuid import uuid4
 
 import psycopg
 import yaml
@@ -49,7 +51,7 @@ class Project:
 
     def configure(self, **settings):
         self.settings |= settings
-        if self.settings["type"] in ("sql", "api"):
+        if self.settings["type"] in ("sql", "api", "python", "surrealdb"):
             self.settings.pop("path", None)
         sources = {"feed": self.settings} | self.others
         self.file.write_text(
@@ -77,6 +79,12 @@ class Project:
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(content.encode() if isinstance(content, str) else content)
         return file
+
+    def put_code(self, text):
+        """A module of the user's, under a name that no other test has imported. Returns that name."""
+        name = f"team_{uuid4().hex}"
+        (self.root / f"{name}.py").write_text(dedent(text))
+        return name
 
     def put_suite(self, name, expectations):
         file = self.root / "great_expectations" / "expectations" / f"{name}.json"

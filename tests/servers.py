@@ -1,5 +1,6 @@
 """Real servers on loopback, for the tests and the benchmarks."""
 
+import base64
 import getpass
 import json
 import os
@@ -157,7 +158,7 @@ def mariadb_server(*options):
 
 
 @contextmanager
-def sftp_server():
+def sftp_server(*, is_writable=False):
     """OpenSSH, which lets this user in with a key, for SFTP alone. Gives an Airflow connection to it."""
     with tempfile.TemporaryDirectory(prefix="etl-sshd-") as folder:
         port, host, user = free_port(), Path(folder, "host"), Path(folder, "user")
@@ -169,7 +170,7 @@ def sftp_server():
             f"ListenAddress=127.0.0.1:{port}",
             f"AuthorizedKeysFile={user}.pub",
             "Subsystem=sftp internal-sftp",
-            "ForceCommand=internal-sftp -R",
+            f"ForceCommand=internal-sftp {'' if is_writable else '-R'}",
             "DisableForwarding=yes",
             "PasswordAuthentication=no",
             "StrictModes=no",
@@ -202,6 +203,32 @@ def s3_server():
 
 
 @contextmanager
+def gcs_server():
+    """An emulator. Gives its URL, which Google's client takes from STORAGE_EMULATOR_HOST."""
+    port = free_port()
+    with tempfile.TemporaryDirectory(prefix="etl-gcs-") as folder:
+        options = ["start", "--host", "127.0.0.1", "--port", str(port), "--in-memory"]
+        with serving(port, sys.executable, "-m", "gcp_storage_emulator", *options, cwd=folder):
+            yield f"http://127.0.0.1:{port}"
+
+
+@contextmanager
+def azure_server():
+    """Azurite. Gives an Airflow connection to it."""
+    port, key = free_port(), base64.b64encode(PASSWORD.encode()).decode()
+    options = ["--blobHost", "127.0.0.1", "--blobPort", str(port), "--inMemoryPersistence", "--silent"]
+    options += ["--disableTelemetry", "--skipApiVersionCheck"]
+    with serving(
+        port, program("azurite-blob"), *options, env=os.environ | {"AZURITE_ACCOUNTS": f"dummy:{key}"}
+    ):
+        address = f"AccountName=dummy;AccountKey={key};BlobEndpoint=http://127.0.0.1:{port}/dummy"
+        yield {
+            "conn_type": "wasb",
+            "extra": {"connection_string": f"DefaultEndpointsProtocol=http;{address}"},
+        }
+
+
+@contextmanager
 def http_server(tls=None):
     """Set its `answer` to a function from a request to a body, or to a status, headers and a body."""
 
@@ -209,6 +236,7 @@ def http_server(tls=None):
         def do_GET(self):
             parts = urlsplit(self.path)
             request = SimpleNamespace(
+                method=self.command,
                 path=parts.path,
                 params=dict(parse_qsl(parts.query)),
                 headers=self.headers,

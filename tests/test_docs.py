@@ -13,7 +13,7 @@ from tests.project import ROOT
 
 DOCS = ROOT / "docs"
 SCHEMA = json.loads((DOCS / "pipeline.schema.json").read_text())
-PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
 EXAMPLES = [
     text
     for page in PAGES
@@ -64,3 +64,10 @@ def test_every_command_and_flag_is_documented():
             yield from [name, *words(inner)]
 
     assert [word for word in words(main) if word not in (DOCS / "command-line.md").read_text()] == []
+
+
+def test_the_file_in_the_bank_guide_loads_as_it_says(local):
+    settings, content = re.findall(r"```\w*\n(.*?)```", (DOCS / "guides" / "bank.md").read_text(), re.S)[:2]
+    source = yaml.safe_load(settings)["sources"]["statement"]
+    local.load(content, **{key: source[key] for key in ("type", "records", "trailer", "columns")})
+    assert [str(each) for each in local.values("amount")] == ["123.45", "-0.05"]

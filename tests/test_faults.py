@@ -1,8 +1,9 @@
 import pytest
 
-from tests.faults import FAULTS, MODES, trial
+from tests.faults import FAULTS, FEEDS, MODES, kill, trial
 
 CASES = [(*FAULTS[seed % len(FAULTS)], MODES[seed % len(MODES)], seed) for seed in range(len(FAULTS))]
+CASES += [(kill, "postgresql", feed, seed) for seed, feed in enumerate(FEEDS)]
 
 
 @pytest.mark.parametrize(("fault", "kind", "mode", "seed"), CASES)

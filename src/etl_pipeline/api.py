@@ -59,5 +59,7 @@ def run_sources(
     from etl_pipeline.steps.job import Environment
 
     wanted = {pipeline.source(name).name for name in names or pipeline.sources}
+    for child in wanted - pipeline.sources.keys():
+        raise ConfigError(f"{child} loads with its parent. Run {child.partition('.')[0]}.")
     sources = [source for source in pipeline.parents_first() if source.name in wanted]
     return run_all(Environment(pipeline, AirflowConnections()), sources, options, progress)

@@ -59,7 +59,7 @@ def test_a_dag_has_the_steps_the_params_and_the_default_timeouts(parsed):
     steps = ["plan", "extract", "validate", "load", "publish", "report"]
     assert dag["tasks"] == {step: ["0:30:00", 3] for step in steps}
     assert (dag["run_timeout"], dag["assets"]) == ("4:00:00", ["warehouse.stg_s0"])
-    assert dag["params"] == ["full_refresh", "force", "dry_run", "ignore_gates", "path"]
+    assert dag["params"] == ["full_refresh", "force", "dry_run", "ignore_gates", "suite_parameters", "path"]
 
 
 def test_a_dag_follows_its_settings_and_shows_no_secret(parsed):

@@ -96,7 +96,7 @@ def test_a_key_may_be_given_by_its_header(read):
         ("    path: again.csv\n", 5, '"path" is given twice'),
         ("  more: {type: csv, path: b.csv, table: stg_orders}\n", 5, "taken by the source orders"),
         ("  more: {type: csv, path: b.csv, dag_id: etl-orders-sqlite-manual}\n", 5, "taken by the source"),
-        ("  more: {type: csv, path: 'gs://landing/*.csv'}\n", 5, "on disk, or s3://"),
+        ("  more: {type: csv, path: 'ftp://landing/*.csv'}\n", 5, "on disk, or s3://"),
         ("  more: {type: csv, path: 'sftp://host/*.csv'}\n", 5, "needs conn_id"),
         ("  more: {type: csv, path: '{{ prev_ds }}.csv'}\n", 5, "is not understood"),
         ("  more: {type: sql, url: 'sqlite:///a.db', table: a}\n", 5, "either query or source_table"),

@@ -126,7 +126,7 @@ def test_a_closed_reject_is_kept_for_the_longer_retention(local, monkeypatch, re
 
     local.with_sections(retention=retention).load("n\n1\nx\n", columns={"n": "integer"})
     local.json("rejects", "dismiss", local.rejects()[0]["id"])
-    monkeypatch.setattr("etl_pipeline.steps.load.datetime", TenDaysOn)
+    monkeypatch.setattr("etl_pipeline.steps.load.runs.datetime", TenDaysOn)
     local.load("n\n2\n")
     assert local.states() == states
 

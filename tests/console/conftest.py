@@ -48,6 +48,10 @@ SOURCES = {
     "filtered": {"expect": RULES_ON_N},
     "busy": {"columns": NUMBERS},
     "chain": {"key": "id"},
+    "bank": {"webhook": {"secret": "${HOOK_SECRET}", "rate_limit": "2/h"}},
+    "vendor": {"type": "json", "key": "id", "children": {"lines": {"from": "lines"}}},
+    "coded": {},
+    "surreal": {},
 }
 SECTIONS = {
     "modelled": {"transforms": [{"name": "model", "sql": "select absent from modelled"}]},
@@ -68,7 +72,8 @@ class Site:
     def configure(self, name, target=None, **changes):
         source = {"type": "csv", "path": f"{name}/*.csv", "table": name, "dag_id": name}
         content = {"target": target or {"conn_id": "warehouse"}, **SECTIONS.get(name, {})}
-        content["sources"] = {name: source | SOURCES.get(name, {}) | changes}
+        stated = source | SOURCES.get(name, {}) | changes
+        content["sources"] = {name: {key: value for key, value in stated.items() if value is not None}}
         self.file(name).write_text(yaml.safe_dump(content))
 
     def put(self, name, content, file=None):
@@ -97,7 +102,7 @@ class Site:
 
 
 @pytest.fixture(scope="package")
-def site(tmp_path_factory, postgres):
+def site(tmp_path_factory, postgres, gcs):
     with psycopg.connect(postgres.url(), autocommit=True) as connection:
         for name in ("site", "site_airflow"):
             connection.execute(f"create database {name}")
@@ -108,6 +113,7 @@ def site(tmp_path_factory, postgres):
         "AIRFLOW__FAB__AUTH_RATE_LIMITED": "false",
     }
     secrets = {"AIRFLOW_CONN_WAREHOUSE": site.project.url, "ETL_PIPELINE_SECRET": PASSWORD * 3}
+    secrets |= {"HOOK_SECRET": PASSWORD * 2, "STORAGE_EMULATOR_HOST": gcs}
     scheduler = ["scheduler", "--skip-serve-logs"]
     with (
         mock.patch.dict(os.environ, secrets),

@@ -4,7 +4,7 @@ import signal
 from decimal import Decimal
 from itertools import count
 
-from etl_pipeline.storage.bucket import BucketStore
+from etl_pipeline.storage.s3 import S3
 from tests.destinations.test_lake import markers, read
 from tests.project import RETAIL, Project
 
@@ -45,7 +45,7 @@ def work_until_killed(work, project, after_writes, environment):
         return then_die
 
     for name in ("put", "copy", "remove"):
-        setattr(BucketStore, name, fatal(getattr(BucketStore, name)))
+        setattr(S3, name, fatal(getattr(S3, name)))
     work(project)
 
 

@@ -218,12 +218,12 @@ def test_what_cannot_be_erased_is_refused(local, monkeypatch, where, words):
 
 
 def test_a_short_value_takes_only_its_own_rows_however_a_file_spells_it(project):
-    rows = "id;born;n\n7;24.12.2001;1\n17;25.12.2001;7\n7,0;26.12.2001;x\n17;x;7\n77;1\n"
+    rows = "id;born;n\n7;24.12.2001;1\n17;25.12.2001;7\n7,0;26.12.2001;y\n17;x;7\n77;1\n"
     result = project.load(rows, columns={"id": "integer", "born": "date", "n": "integer"}, decimal_mark=",")
     done = erase(project, "id=7")
     assert (done["rows"], done["rejects"]) == (1, 1)
     assert [line for line, _ in project.codes()] == [5, 6]
-    assert "[erased]" not in result.report.read_text()
+    assert result.report.read_text().count("[erased]") == 1  # Where it quoted "y".
     assert erase(project, "born=2001-12-25")["rows"] == 1
     assert counts(project.run(full_refresh=True)) == {"read": 2, "quarantined": 2}
 

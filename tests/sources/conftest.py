@@ -9,6 +9,7 @@ import pytest
 from etl_pipeline.model import limits
 from tests.project import UPSTREAM
 from tests.servers import PASSWORD, http_server
+from tests.vendor import Vendor
 
 _numbers = itertools.count()
 
@@ -59,3 +60,8 @@ def api(monkeypatch):
     monkeypatch.setattr(limits, "FIRST_BACKOFF_SECONDS", 0.05)
     with http_server() as server:
         yield server
+
+
+@pytest.fixture
+def vendor(api):
+    return Vendor(api)

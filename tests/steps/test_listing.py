@@ -9,8 +9,8 @@ import pytest
 
 from etl_pipeline.model.batches import RunOptions
 from etl_pipeline.steps.spooled import SpooledRun
-from etl_pipeline.storage.s3 import S3Place
-from etl_pipeline.storage.sftp import SftpPlace
+from etl_pipeline.storage.s3 import S3
+from etl_pipeline.storage.sftp import Sftp
 from tests.project import counts
 from tests.servers import PASSWORD, free_port
 
@@ -97,7 +97,7 @@ def test_one_path_is_one_of_the_sources_files(landing):
 @remote
 def test_an_unchanged_file_is_not_downloaded_again_and_a_changed_one_is(landing, monkeypatch):
     downloads = []
-    for place in (S3Place, SftpPlace):
+    for place in (S3, Sftp):
         monkeypatch.setattr(
             place,
             "download",

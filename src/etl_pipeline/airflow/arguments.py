@@ -14,6 +14,8 @@ from etl_pipeline.config import Pipeline, Source
 from etl_pipeline.config.airflow_settings import AirflowSettings
 from etl_pipeline.config.code import import_code
 
+#: How the id of a DAG run begins that a webhook has started.
+WEBHOOK_RUN = "webhook__"
 TAG = "etl-pipeline"
 DEFAULT_START_DATE = datetime(2000, 1, 1, tzinfo=UTC)
 SUITE_PARAMETERS = "suite_parameters"

@@ -20,7 +20,7 @@ def asset_of(pipeline: Pipeline, table: str) -> Asset:
 
 
 def children_alias(pipeline: Pipeline, source: Source) -> AssetAlias:
-    """Carries the events of the tables whose orphans load in this source's runs.
+    """Carries the events of the source's `children`, and of the tables whose orphans load in its runs.
 
     A task that succeeds emits every asset among its outlets, but through an alias only those that it adds.
     """
@@ -28,9 +28,9 @@ def children_alias(pipeline: Pipeline, source: Source) -> AssetAlias:
 
 
 def source_outlets(pipeline: Pipeline, source: Source) -> list[Asset | AssetAlias]:
-    has_children = any(
+    has_children = source.children or any(
         pipeline.parent(reference).table == source.table
-        for other in pipeline.sources.values()
+        for other in pipeline.all_sources.values()
         if other.columns and other is not source
         for reference in other.references.values()
     )

@@ -24,7 +24,8 @@ class AirflowConnections:
     dag_states = staticmethod(metadata.dag_states)
 
     def __init__(self) -> None:
-        self._s3_clients: dict[str | None, Any] = {}  # Cached, because a boto3 client is slow to create.
+        # By service and id, since such a client is slow to create.
+        self._clients: dict[tuple[str, str | None], Any] = {}
 
     def login(self, conn_id: str) -> Login:
         with _resolving(conn_id, "apache-airflow"):
@@ -42,12 +43,28 @@ class AirflowConnections:
         return connection
 
     def s3(self, conn_id: str | None) -> Any:
-        if conn_id not in self._s3_clients:
+        if ("s3", conn_id) not in self._clients:
             with self._aws(conn_id):
                 from airflow.providers.amazon.aws.hooks.s3 import S3Hook
 
-                self._s3_clients[conn_id] = S3Hook(aws_conn_id=conn_id).get_conn()
-        return self._s3_clients[conn_id]
+                self._clients["s3", conn_id] = S3Hook(aws_conn_id=conn_id).get_conn()
+        return self._clients["s3", conn_id]
+
+    def gcs(self, conn_id: str | None) -> Any:
+        if ("gcs", conn_id := conn_id or "google_cloud_default") not in self._clients:
+            with _resolving(conn_id, "apache-airflow-providers-google"), _unusable(conn_id):
+                from airflow.providers.google.cloud.hooks.gcs import GCSHook
+
+                self._clients["gcs", conn_id] = GCSHook(gcp_conn_id=conn_id).get_conn()
+        return self._clients["gcs", conn_id]
+
+    def azure(self, conn_id: str | None) -> Any:
+        if ("azure", conn_id := conn_id or "wasb_default") not in self._clients:
+            with _resolving(conn_id, "apache-airflow-providers-microsoft-azure"), _unusable(conn_id):
+                from airflow.providers.microsoft.azure.hooks.wasb import WasbHook
+
+                self._clients["azure", conn_id] = WasbHook(wasb_conn_id=conn_id).get_conn()
+        return self._clients["azure", conn_id]
 
     def cloudwatch(self, conn_id: str | None) -> Any:
         with self._aws(conn_id):
@@ -104,3 +121,18 @@ def _resolving(conn_id: str, package: str) -> Iterator[None]:
             ) from None
     except ImportError:
         raise ConfigError(f'The connection "{conn_id}" needs: pip install {package}') from None
+
+
+@contextmanager
+def _unusable(conn_id: str) -> Iterator[None]:
+    """For a hook's complaint about a key, whose own message may quote it."""
+    from airflow.sdk.exceptions import AirflowException, AirflowNotFoundException
+
+    try:
+        yield
+    except AirflowNotFoundException:
+        raise
+    except (AirflowException, ValueError, OSError) as error:
+        raise ConfigError(
+            f'The connection "{conn_id}" cannot be used: {type(error).__name__}. Check its key and extras.'
+        ) from None

@@ -15,7 +15,7 @@ from etl_pipeline.config import Pipeline
 from etl_pipeline.config.loading import parse_pipeline, read_bytes
 from etl_pipeline.config.pipeline import project_root, var_folder
 from etl_pipeline.model.errors import ConfigError, PipelineError
-from etl_pipeline.storage.disk import DiskStore
+from etl_pipeline.storage import Store
 
 PLACEHOLDER_PREFIX = "etl-config-error-"
 _OWNERS = "dag_owners.json"
@@ -101,8 +101,8 @@ def last_owners(folder: Path) -> dict[str, Path]:
     return {dag_id: folder / name for dag_id, name in names.items()}
 
 
-def _store(folder: Path) -> DiskStore:
-    return DiskStore(var_folder(project_root(folder.absolute() / _OWNERS)))
+def _store(folder: Path) -> Store:
+    return Store.on_disk(var_folder(project_root(folder.absolute() / _OWNERS)))
 
 
 @lru_cache(1_000)

@@ -52,6 +52,7 @@ def _lineage(environment: Environment, result: RunResult, _: object) -> Any:
             else []
         )
         outputs = [output(name, loaded) for name in places if loaded]
+        outputs += [output((namespace, prefix + each.table), each.batches) for each in result.children]
     else:
         tables = {each.table for found in inputs(pipeline).values() for each in found.sources}
         read = [InputDataset(namespace, prefix + table) for table in sorted(tables)]
@@ -90,6 +91,8 @@ def _origin(environment: Environment, source: Source) -> _DatasetName:
     """Named from the source's settings, so that a feed is one dataset and not one for each file."""
     if source.reads_files:
         return _folder(environment, source.path)
+    if source.call:
+        return "python", source.call
     url = urlsplit(expand(source.url.get_secret_value()) if source.url else "")
     scheme, host, port, path = url.scheme, url.hostname, url.port, url.path
     if source.conn_id and not host:

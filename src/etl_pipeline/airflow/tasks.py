@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from airflow.sdk import Context, get_current_context
 from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 
-from etl_pipeline.airflow.arguments import FLAGS, SUITE_PARAMETERS
+from etl_pipeline.airflow.arguments import FLAGS, SUITE_PARAMETERS, WEBHOOK_RUN
 from etl_pipeline.airflow.assets import asset_of, children_alias
 from etl_pipeline.airflow.connections import AirflowConnections
 from etl_pipeline.airflow.failures import retried_if_transient, stopping_on_sigterm
@@ -88,7 +88,7 @@ class SourceTasks:
         result = run.publish()
         if result.fault != run.result().fault:
             _log_and_raise_on_error(result)
-        children = _loaded_orphans(result)
+        children = _runs_of_children(result)
         if not (result.changed_the_table or children):
             raise AirflowSkipException("The table did not change.")
         context = get_current_context()
@@ -142,10 +142,11 @@ class SourceTasks:
         options, dag_run = run_options(context), context["dag_run"]
         # The trigger form fills in the present moment as the logical date, so a recent one is no choice.
         is_earlier = dag_run.logical_date and dag_run.logical_date < datetime.now(UTC) - timedelta(days=1)
+        is_unattended = options.trigger == "asset_triggered" or dag_run.run_id.startswith(WEBHOOK_RUN)
         return options.model_copy(
             update={
                 "path": (context["params"].get(self.path_param) or "").strip() or None,
-                "trigger": "scheduled" if options.trigger == "asset_triggered" else options.trigger,
+                "trigger": "scheduled" if is_unattended else options.trigger,
                 "is_for_now": options.trigger == "manual" and not is_earlier,
                 "has_timetable": context["dag"].timetable.can_be_scheduled,
             }
@@ -233,10 +234,10 @@ def _links(group_id: str) -> dict[str, str]:
     return page_links(ti.dag_id, group_id, ti.run_id)
 
 
-def _loaded_orphans(result: RunResult) -> dict[str, list[RunResult]]:
-    """By table, the replays that changed another source's table. A child of two parents may have several."""
+def _runs_of_children(result: RunResult) -> dict[str, list[RunResult]]:
+    """By table, the runs that changed another source's table. A child of two parents may have several."""
     replays: dict[str, list[RunResult]] = {}
-    for replay in result.adoptions:
+    for replay in result.with_followers:
         if replay.source != result.source and replay.changed_the_table:
             replays.setdefault(replay.table, []).append(replay)
     return replays

@@ -42,6 +42,8 @@ def adopt(
     from etl_pipeline.operations.adopt.renames import recover_transforms
 
     sources = [pipeline.source(name) for name in names or pipeline.sources]
+    for child in (each for each in sources if each.parent):
+        raise ConfigError(f"{child.name} is a child, whose table cannot be adopted.")
     if mark and len(sources) > 1:
         raise ConfigError("--mark is for one source. Name it with --source.")
     if loaded and none_loaded:

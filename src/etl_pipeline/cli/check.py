@@ -27,7 +27,7 @@ def check(pipeline: Pipeline, out: Console, offline: bool) -> None:
     environment, exit_code = environment_of(pipeline), 0
     checks = {
         name: partial(step.check, Job(environment, source), offline=offline)
-        for name, source in pipeline.sources.items()
+        for name, source in pipeline.all_sources.items()
     }
     if pipeline.transforms:
         checks[TRANSFORMS] = partial(step.check_transforms, environment)

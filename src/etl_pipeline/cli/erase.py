@@ -42,7 +42,7 @@ def erase(
         raise ConfigError("--where takes one column and its value, as in --where email=ada@example.org.")
     environment = environment_of(pipeline)
     chosen = step.sources_with(
-        environment, [pipeline.source(name) for name in names or pipeline.sources], spelled
+        environment, [pipeline.source(name) for name in names or pipeline.all_sources], spelled
     )
 
     # Every source is searched first, so that one which cannot be leaves the others as they are.
@@ -93,6 +93,8 @@ def _details(erasure: Erasure) -> Iterator[str]:
         f"Copies: {erasure.rejects:,} rejects, {erasure.kept_copies:,} rows of undo data and side tables, "
         f"{erasure.lake_rows:,} rows in the lake"
     )
+    for child in erasure.children.values():
+        yield f"With them: {child.rows:,} rows of {child.table}, and {child.rejects:,} of its rejects"
     for table, rows in erasure.referring.items():
         refers = (
             f"{table} has a foreign key to it" if rows is None else f"{rows:,} rows of {table} refer to them"

@@ -56,7 +56,7 @@ def preview(
     if start and end and start >= end:
         raise ConfigError("--to must be after --from. It is not included, so for one day give the next.")
     results = {}
-    for source in [pipeline.source(name) for name in names or pipeline.sources]:
+    for source in [pipeline.source(name) for name in names or pipeline.all_sources]:
         try:
             results[source.name] = step.preview(Job(environment_of(pipeline), source), start, end)
         except BatchError as error:

@@ -256,7 +256,7 @@ def _by_source(
         if selection.ids is None:
             parts = [
                 selection.narrowed(source=name)
-                for name in pipeline.sources
+                for name in pipeline.all_sources
                 if selection.source in (None, name)
             ]
             parts = [part for part in parts if search.page(part.narrowed(status=status), 1)]
@@ -276,7 +276,7 @@ def _by_source(
 def _finish(pipeline: Pipeline, runs: Mapping[str, RunResult], out: Console, as_json: bool) -> PipelineResult:
     from etl_pipeline.steps.direct import build_all
 
-    has_changed = any(run.changed_the_table for run in runs.values())
+    has_changed = any(each.changed_the_table for run in runs.values() for each in run.with_followers)
     built = build_all(environment_of(pipeline), RunOptions()) if has_changed else None
     print_runs(result := PipelineResult(sources=dict(runs), transforms=built), out, as_json=as_json)
     if not (runs or as_json):

@@ -27,7 +27,9 @@ def status(pipeline: Pipeline, out: Console, source: str | None, as_json: bool) 
 
     environment = environment_of(pipeline)
     built = [TRANSFORMS] if pipeline.transforms and not as_json else []
-    found = registry(environment, [pipeline.source(source).name] if source else [*pipeline.sources, *built])
+    found = registry(
+        environment, [pipeline.source(source).name] if source else [*pipeline.all_sources, *built]
+    )
     if as_json:
         out.out(json.dumps([each.model_dump(mode="json") for each in found], indent=2))
         return

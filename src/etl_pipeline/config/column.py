@@ -19,6 +19,7 @@ from etl_pipeline.config.fields import (
     TimeZone,
 )
 from etl_pipeline.config.formula import parse_formula
+from etl_pipeline.config.records import SpanField
 from etl_pipeline.model.types import TypeField
 
 DecimalMark = Literal[".", ","]
@@ -29,6 +30,8 @@ class ColumnSettings(Settings):
     """Omitted: inferred from the first batch."""
     header: str | None = Field(None, alias="from")
     """The column's header in the file, where it is not the column's name."""
+    at: SpanField | None = None
+    """In fixed_width, its first and last position, from 1, such as 2-9."""
     required: bool = False
     """The header must be there, and a row with no value is quarantined."""
     compute: str | None = None
@@ -37,6 +40,8 @@ class ColumnSettings(Settings):
     """How dates are written: a strptime pattern, epoch_seconds, epoch_milliseconds or spreadsheet_serial."""
     decimal_mark: DecimalMark | None = None
     """The mark between a number's whole part and its fraction."""
+    implied_decimals: int | None = Field(None, ge=1, le=18)
+    """How many of a number's last digits are decimals, where it is written with no mark."""
     timezone: TimeZone | None = None
     """The zone of timestamps that have no offset. Omitted: UTC."""
     currency: str | None = None
@@ -62,6 +67,10 @@ class ColumnSettings(Settings):
             raise SettingError("needs type: timestamp.", "timezone")
         if self.decimal_mark and not (self.type and self.type.is_number):
             raise SettingError("needs a type: integer, decimal(p,s) or float.", "decimal_mark")
+        if self.compute and (self.at or self.implied_decimals):
+            raise SettingError("is not read from the file, so it has no at or implied_decimals.", "compute")
+        if self.implied_decimals and not (self.type and self.type.is_number and self.type.kind != "integer"):
+            raise SettingError("needs a type: decimal(p,s), float or minor_units.", "implied_decimals")
         return self
 
 

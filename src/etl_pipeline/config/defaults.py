@@ -41,7 +41,9 @@ def with_source_defaults(sections: dict[str, Any]) -> dict[str, Any]:
 
 
 def _needs_no_connection(source: dict[str, Any]) -> bool:
-    return "://" not in str(source.get("path", "://")) or (source.get("type") == "sql" and "url" in source)
+    return "://" not in str(source.get("path", "://")) or (
+        source.get("type") in ("sql", "surrealdb") and "url" in source
+    )
 
 
 def _merge(default: Any, own: Any) -> Any:

@@ -16,6 +16,7 @@ from etl_pipeline.model.names import MAX_NAME_BYTES, is_reserved
 # By format, the power of ten that turns its unit into microseconds.
 EPOCH_FORMATS = {"epoch_seconds": 6, "epoch_milliseconds": 3}
 SERIAL_FORMAT = "spreadsheet_serial"
+BUCKET = r"(s3|gs|abfss?)://([\w.@-]|\$\{[^}]+\})+(/|$)"
 _SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400}
 _DURATION = r"^(\d{1,9}) ?([smhd])$"
 
@@ -131,9 +132,20 @@ def _percentage(given: object) -> float:
 
 
 def _folder(given: str) -> str:
-    if not given or ("://" in given and not re.match(r"s3://([\w.-]|\$\{[^}]+\})+(/|$)|\$\{", given)):
-        raise ValueError("must be a folder on disk, or s3://bucket/prefix.")
+    if not given or ("://" in given and not re.match(rf"{BUCKET}|\$\{{", given)):
+        raise ValueError(
+            "must be a folder on disk, or s3://bucket/prefix, or the same with gs:// or abfs://."
+        )
     return given
+
+
+def check_location(path: str) -> str:
+    if "://" in path and not re.match(rf"{BUCKET}|sftp://[^/@:]*/", path):
+        raise ValueError(
+            "must be on disk, or s3://bucket/key, gs://bucket/key, abfs://container/key, "
+            "or sftp://host/path with the login and port in conn_id."
+        )
+    return path
 
 
 def one_or_many(given: object) -> object:

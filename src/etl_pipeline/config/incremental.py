@@ -6,8 +6,9 @@ import re
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, PlainSerializer, PlainValidator
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, PlainValidator
 
+from etl_pipeline.config.api import SentIn
 from etl_pipeline.config.fields import Settings, TimeFormat, parse_duration
 
 
@@ -48,6 +49,8 @@ class Incremental(Settings):
     """The request parameter that tells an API where to start."""
     end_param: str | None = None
     """The request parameter that tells an API where a backfill ends."""
+    sent_in: SentIn | None = Field(None, alias="in")
+    """Where those two go: query or body. Omitted: where paging's param goes."""
     param_format: TimeFormat | None = None
     """How those two are written. Omitted: as the column's format, else ISO 8601."""
 

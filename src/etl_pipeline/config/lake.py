@@ -11,9 +11,9 @@ from etl_pipeline.config.fields import Folder, Settings
 
 class Lake(Settings):
     path: Folder
-    """A folder, or s3://bucket/prefix."""
+    """A folder: on disk, s3://, gs:// or abfs://."""
     conn_id: str | None = None
-    """The Airflow connection for S3. Omitted: the source's own, if it reads from S3."""
+    """The Airflow connection for a bucket. Omitted: the source's own, if it reads from that cloud."""
     partition_by: str | None = None
     """The time whose year and month place a row. Omitted: order_by, the cursor, or the delivery's date."""
 

@@ -28,7 +28,7 @@ def inputs(pipeline: Pipeline, *, default_schema: str = "public") -> dict[str, I
 
     target = pipeline.target
     own_schema = "main" if target.type == "sqlite" else target.db_schema or default_schema
-    upstream: dict[str, set[str]] = {source.table: {source.table} for source in pipeline.sources.values()}
+    upstream: dict[str, set[str]] = {source.table: {source.table} for source in pipeline.all_sources.values()}
     found = {}
     for transform in pipeline.transforms:
         references = table_references(pipeline.sql(transform), target.type)
@@ -46,7 +46,7 @@ def inputs(pipeline: Pipeline, *, default_schema: str = "public") -> dict[str, I
             *(upstream.get(each.name, ()) for each in read)
         )
         found[transform.name] = Inputs(
-            [source for source in pipeline.sources.values() if source.table in tables],
+            [source for source in pipeline.all_sources.values() if source.table in tables],
             [each.name for each in pipeline.transforms if each.name in tables],
         )
     return found

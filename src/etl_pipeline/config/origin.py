@@ -5,15 +5,31 @@ from __future__ import annotations
 import io
 import re
 from datetime import timedelta
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, SecretStr, StrictBool, StrictInt, model_validator
+from pydantic import AfterValidator, Field, SecretStr, model_validator
 
+from etl_pipeline.config.api import Auth, CircuitBreaker, Paging, Params, Rate
+from etl_pipeline.config.child import Child
+from etl_pipeline.config.code import CodeName
 from etl_pipeline.config.column import DecimalMark
 from etl_pipeline.config.dated import DatedPath
-from etl_pipeline.config.fields import Duration, SettingError, Settings, TimeFormat, check_scheme
+from etl_pipeline.config.fields import (
+    Duration,
+    Identifier,
+    SettingError,
+    Settings,
+    TimeFormat,
+    check_location,
+    check_scheme,
+    with_floats,
+)
+from etl_pipeline.config.records import Records, Trailer
+from etl_pipeline.config.transfer import AfterLoad, Decrypt, Due
 
-_FILES = ["csv", "json", "excel", "parquet"]
+_FILES = ["csv", "fixed_width", "json", "excel", "parquet"]
+#: The types whose rows reach us as JSON objects.
+_JSON = ["json", "api", "python", "surrealdb"]
 _APPLIES_TO = {
     "delimiter": ["csv"],
     "quote": ["csv"],
@@ -22,13 +38,28 @@ _APPLIES_TO = {
     "totals": ["csv", "excel"],
     "sheet": ["excel"],
     "root_key": ["json", "api"],
-    "decimal_mark": [*_FILES, "api"],
-    "url": ["sql", "api"],
+    "children": _JSON,
+    "decimal_mark": [*_FILES, "api", "python", "surrealdb"],
+    "conn_id": [*_FILES, "sql", "api", "surrealdb"],
+    "url": ["sql", "api", "surrealdb"],
+    "query": ["sql", "surrealdb"],
+    "source_table": ["sql"],
+    "call": ["python"],
+    **dict.fromkeys(("namespace", "database"), ("surrealdb",)),
+    **dict.fromkeys(("records", "trailer"), ("csv", "fixed_width")),
     **dict.fromkeys(("path", "settle", "marker", "wait_for"), _FILES),
-    **{setting: ["sql"] for setting in ("query", "source_table")},
-    **{setting: ["api"] for setting in ("headers", "params", "paging", "timeout")},
+    **dict.fromkeys(("decrypt", "members", "prepare", "after_load", "due"), _FILES),
+    **dict.fromkeys(("headers", "params", "paging", "timeout", "method", "body", "auth"), ("api",)),
+    **dict.fromkeys(("rate_limit", "circuit_breaker", "concurrency"), ("api",)),
 }
-_SCHEMES = {"sql": ("postgresql", "postgres", "mysql", "mariadb", "sqlite"), "api": ("https", "http", "file")}
+_REQUIRED = {"python": ["call"], "surrealdb": ["query", "namespace", "database"]} | {
+    each: ["path"] for each in _FILES
+}
+_SCHEMES = {
+    "sql": ("postgresql", "postgres", "mysql", "mariadb", "sqlite"),
+    "api": ("https", "http", "file"),
+    "surrealdb": ("wss", "ws", "https", "http", "surrealkv"),
+}
 
 
 def applies_to(setting: str, source_type: object) -> bool:
@@ -51,62 +82,37 @@ def _character(given: str) -> str:
 
 
 def _path(path: str) -> str:
-    if "://" in path and not re.match(r"s3://[\w.-]+(/|$)|sftp://[^/@:]*/", path):
-        raise ValueError(
-            "must be on disk, or s3://bucket/key, or sftp://host/path with the login and port in conn_id."
-        )
-    DatedPath.parse(path)
+    DatedPath.parse(check_location(path))
     return path
 
 
 Character = Annotated[str, AfterValidator(_character)]
 
 
-class Paging(Settings):
-    type: Literal["page", "offset", "cursor", "link"] | None = None
-    """How the next page is asked for. Omitted: one request."""
-    param: str | None = None
-    """The request parameter that takes the page number, offset or token. Omitted: the type's name."""
-    start: int | None = None
-    """The first page number or offset. Omitted: page 1, offset 0."""
-    next: str | None = None
-    """The key in a response that holds the next token or link. Omitted, for link: the Link header."""
-    more: str | None = None
-    """The key that says whether further pages follow. Omitted: the usual ones. null: there is none."""
-    total: str | None = None
-    """The key that counts the records of all pages. Omitted: the usual ones. null: there is none."""
-    errors: str | None = None
-    """The key that reports a failure. Omitted: the usual ones. null: there is none."""
-
-    @model_validator(mode="after")
-    def _fits_the_type(self) -> Self:
-        if self.type == "cursor" and not self.next:
-            raise ValueError("cursor paging needs next, the key that holds the next token.")
-        takes = {
-            "next": ("cursor", "link"),
-            "start": ("page", "offset"),
-            "param": ("page", "offset", "cursor"),
-        }
-        for setting, types in takes.items():
-            if self.type not in types and getattr(self, setting) is not None:
-                raise SettingError(f"applies to paging of the type {' or '.join(types)}.", setting)
-        return self
-
-
 class Origin(Settings):
-    type: Literal["csv", "json", "excel", "parquet", "sql", "api"]
-    """The format of the files, or a database, or an HTTP API. csv is any delimited text."""
+    type: Literal["csv", "fixed_width", "json", "excel", "parquet", "sql", "api", "python", "surrealdb"]
+    """The files' format, a database, an HTTP API or your function. csv is any delimited text."""
     conn_id: str | None = None
-    """The Airflow connection for S3, SFTP, a database or an API."""
+    """The Airflow connection for a bucket, SFTP, a database or an API."""
 
     path: Annotated[str, AfterValidator(_path)] = ""
-    """A file, a folder or a glob: on disk, s3:// or sftp://. It may hold a date, as {{ ds }}."""
+    """A file, folder or glob: on disk, s3://, gs://, abfs:// or sftp://. It may hold a date: {{ ds }}."""
     settle: Duration | None = None
     """A file that changed more recently than this is left for a later run."""
     marker: str | None = Field(None, pattern=r"^[^/]+$")
     """A file is left for a later run until this one is beside it, such as _SUCCESS or "{name}.done"."""
     wait_for: Duration | None = None
     """How long a DAG run waits for its date's file. Without the file, the run fails."""
+    due: Due | None = None
+    """Alert when a business day's file has not loaded in time."""
+    decrypt: Decrypt | None = None
+    """The files are encrypted or signed with PGP."""
+    members: str | None = None
+    """A glob for the files to read in a zip or a tar archive. Omitted: all, if they have one suffix."""
+    prepare: CodeName | None = None
+    """Your function that turns a file's bytes into the bytes to read, as team.files:unwrap."""
+    after_load: AfterLoad | None = None
+    """Move each file away once it has loaded."""
 
     encoding: Annotated[str, AfterValidator(_encoding)] = "utf-8"
     """The text encoding. A byte order mark is allowed."""
@@ -120,10 +126,16 @@ class Origin(Settings):
     """The header's line or sheet row, from 1. Omitted: found in each file."""
     totals: Literal["skip", "load"] | None = None
     """Whether rows of totals and a trailer are passed over, or are data. Omitted: a message asks."""
+    records: Records = Records()
+    """Which lines are the data records, and how long they are."""
+    trailer: Trailer | None = None
+    """A last record, whose count and totals must agree with the file."""
     sheet: str | None = None
     """A workbook's sheet, by name or by number from 1. Omitted: the first that holds a table."""
     root_key: str | None = None
     """The key that holds a JSON document's records, such as data.items."""
+    children: dict[Identifier, Child] = Field(default_factory=dict)
+    """Further tables, from arrays in each record or from an endpoint for each."""
     format: TimeFormat | None = None
     """How dates are written, for columns with no format of their own."""
     decimal_mark: DecimalMark | None = None
@@ -134,22 +146,45 @@ class Origin(Settings):
     url: SecretStr | None = None
     """The database or the endpoint. ${NAME} is read from the environment."""
     query: str | None = None
-    """The SELECT statement of a sql source."""
+    """The SELECT statement of a sql or a surrealdb source."""
     source_table: str | None = None
     """The table that a sql source reads, in place of a query."""
+    namespace: str | None = None
+    """SurrealDB's namespace."""
+    database: str | None = None
+    """SurrealDB's database."""
+    call: CodeName | None = None
+    """The function that gives a python source's rows, as team.feeds:tickets."""
+    method: Literal["GET", "POST"] = "GET"
+    """How an API is asked."""
+    body: Annotated[dict[str, Any], AfterValidator(with_floats)] = Field(default_factory=dict, repr=False)
+    """What a POST sends, as JSON. ${NAME} is read from the environment."""
+    auth: Auth | None = None
+    """Sign in with OAuth2."""
     headers: dict[str, SecretStr] = Field(default_factory=dict)
     """An API's request headers. ${NAME} is read from the environment."""
-    params: dict[str, StrictBool | StrictInt | str | list[str]] = Field(default_factory=dict, repr=False)
+    params: Params = Field(default_factory=dict, repr=False)
     """An API's request parameters. ${NAME} is read from the environment."""
     paging: Paging | None = None
     """Omitted: one request."""
     timeout: Duration = timedelta(seconds=30)
     """How long an API may stay silent."""
+    rate_limit: Rate | None = None
+    """The most requests that a run sends, such as 10/s."""
+    concurrency: int = Field(4, ge=1, le=10)
+    """How many requests for children are under way at once."""
+    circuit_breaker: CircuitBreaker | None = CircuitBreaker()
+    """Stop asking an API that is down. null: always ask."""
 
     @property
     def reads_files(self) -> bool:
         """False for a database or an API, which is queried for its current rows."""
         return self.type in _FILES
+
+    @property
+    def is_json(self) -> bool:
+        """Whether each record names its own keys, so that one which is left out is a null."""
+        return self.type in _JSON
 
     @property
     def is_on_disk(self) -> bool:
@@ -162,10 +197,15 @@ class Origin(Settings):
     @property
     def label(self) -> str:
         """The path, table or URL without secrets. For a database or an API, this becomes `_source_file`."""
-        if self.type == "sql":
-            return self.source_table or "query"
+        if self.type in ("sql", "surrealdb", "python"):
+            return self.source_table or self.call or "query"
         url = self.url.get_secret_value() if self.url else ""
         return self.path or re.sub(r"(?<=://)[^/]*@|[?#].*", "", url) or str(self.conn_id)
+
+    def conn_id_for(self, other_path: str) -> str | None:
+        """The source's connection, if that path is on the same kind of server as its own."""
+        own, other = (each.replace("abfss:", "abfs:").partition("://") for each in (self.path, other_path))
+        return self.conn_id if own[1] and own[0] == other[0] else None
 
     def _setting_text(self, setting: str) -> str:
         value = getattr(self, setting)
@@ -177,12 +217,13 @@ class Origin(Settings):
             default = type(self).model_fields[setting].get_default(call_default_factory=True)
             if self.type not in types and getattr(self, setting) != default:
                 raise SettingError(f"applies to {', '.join(types)}, and the type is {self.type}.", setting)
-        if self.reads_files and not self.path:
-            raise SettingError("this setting is required.", "path")
+        for setting in _REQUIRED.get(self.type, ()):
+            if not getattr(self, setting):
+                raise SettingError("this setting is required.", setting)
         if self.path.startswith("sftp://") and not self.conn_id:
             raise SettingError("needs conn_id, an Airflow connection with the login.", "path")
         if self.is_on_disk and self.conn_id:
-            raise SettingError("needs a path that starts with s3:// or sftp://.", "conn_id")
+            raise SettingError("needs a path that starts with s3://, gs://, abfs:// or sftp://.", "conn_id")
         if self.wait_for and not self.dated:
             raise SettingError("needs a date in path, such as {{ ds }}.", "wait_for")
         if self.type == "sql" and bool(self.query) == bool(self.source_table):
@@ -191,9 +232,11 @@ class Origin(Settings):
             raise ValueError("a sql source needs either url or conn_id.")
         if self.url:
             check_scheme(self.url, _SCHEMES[self.type])
-        if self.type == "api" and not (self.url or self.conn_id):
-            raise ValueError("an api source needs url, conn_id or both.")
-        for setting in ("query", "params", "url"):
+        if self.type in ("api", "surrealdb") and not (self.url or self.conn_id):
+            raise ValueError(
+                f"{'an api' if self.type == 'api' else 'a surrealdb'} source needs url, conn_id or both."
+            )
+        for setting in ("query", "params", "url", "body"):
             if re.search(
                 r"\{\{\s*(ds|ts|run_date|data_interval|logical_date|prev_|macros)",
                 self._setting_text(setting),
@@ -203,4 +246,29 @@ class Origin(Settings):
             raise SettingError("cannot go with header: false.", "header_row")
         if self.delimiter and self.delimiter == self.quote:
             raise SettingError("cannot be the same character as quote.", "delimiter")
+        return self
+
+    @model_validator(mode="after")
+    def _requests_can_be_sent(self) -> Self:
+        if self.method != "POST" and (self.body or (self.paging and self.paging.sent_in == "body")):
+            raise SettingError("needs method: POST.", *(["body"] if self.body else ["paging", "in"]))
+        for setting in ("token_url", "client_id") if self.auth and not self.conn_id else ():
+            if not getattr(self.auth, setting):
+                raise SettingError("this setting is required, unless conn_id has it.", "auth", setting)
+        for name, child in self.children.items():
+            if child.url and self.type != "api":
+                raise SettingError(f"applies to api, and the type is {self.type}.", "children", name, "url")
+        return self
+
+    @model_validator(mode="after")
+    def _files_can_be_read_and_moved(self) -> Self:
+        if self.type == "csv" and (self.records.length or self.records.ragged):
+            raise SettingError("length and ragged apply to fixed_width.", "records")
+        if self.type == "csv" and self.trailer:
+            for span in filter(None, [self.trailer.count, *self.trailer.sum.values()]):
+                if span.length > 1:
+                    raise SettingError(f"in a csv, give a field's number, and not {span}.", "trailer")
+        archive = self.after_load and not self.after_load.conn_id and self.after_load.move_to
+        if archive and archive.startswith("sftp://") and not self.conn_id_for(archive):
+            raise SettingError("needs conn_id, an Airflow connection with the login.", "after_load")
         return self

@@ -91,11 +91,20 @@ class Pipeline(Settings):
     _file: Path = PrivateAttr()
     _locate: Callable[[str, tuple[str, ...]], str] = PrivateAttr()
     _run_parameters: Mapping[str, Any] = PrivateAttr({})
+    _children: dict[str, Source] = PrivateAttr(default_factory=dict)
 
     def model_post_init(self, context: Any) -> None:
         self._file, self._locate = context["file"], context["locate"]
         for name, source in self.sources.items():
-            source._name = name
+            source._name, source._root = name, self.root
+
+    @property
+    def all_sources(self) -> dict[str, Source]:
+        """The sources, and their children under names such as orders.lines."""
+        return self.sources | self._children if self._children else self.sources
+
+    def children_of(self, source: Source) -> list[Source]:
+        return [self._children[f"{source.name}.{name}"] for name in source.children]
 
     @property
     def file(self) -> Path:
@@ -173,21 +182,25 @@ class Pipeline(Settings):
     def parent(self, reference: str) -> Parent:
         """What `customers.id` means: a source's column, else a table's."""
         owner, column = reference.split(".")
-        tables = {source.table: source for source in self.sources.values()}
+        tables = {source.table: source for source in self.all_sources.values()}
         if source := self.sources.get(owner) or tables.get(owner.lower()):
             return Parent(source.table, source.refer(column), source)
         return Parent(owner.lower(), column.lower(), None)
 
     def parents_first(self) -> list[Source]:
-        """The sources in the file's order, but each after those that it references. Raises `CycleError`."""
-        parents = {
-            name: [each.source.name for each in map(self.parent, source.references.values()) if each.source]
-            for name, source in self.sources.items()
-        }
-        waits_for = {name: [each for each in parents[name] if each != name] for name in parents}
-        return [self.sources[name] for name in TopologicalSorter(waits_for).static_order()]
+        """All sources in the file's order, but each after those that it references. Raises `CycleError`."""
+        waits_for: dict[str, list[str]] = {name: [] for name in self.all_sources}
+        for name, source in self.all_sources.items():
+            # A child loads with its parent, so that has to wait in its place.
+            loader = (source.parent or source).name
+            referenced = (self.parent(each).source for each in source.references.values())
+            loaders = ((each.parent or each).name for each in referenced if each)
+            waits_for[loader] += [each for each in loaders if each != loader]
+            waits_for[name] += [loader] * bool(source.parent)
+        return [self.all_sources[name] for name in TopologicalSorter(waits_for).static_order()]
 
     def dag_id(self, source: Source) -> str:
+        source = source.parent or source
         return source.dag_id or f"etl-{source.name}-{self._target_label}-{frequency(source.schedule)}"
 
     @property
@@ -195,9 +208,8 @@ class Pipeline(Settings):
         """By DAG id, the source name that its runs have in the ledger. Empty for the watch DAG."""
         ids = {self.dag_id(source): name for name, source in self.sources.items()}
         ids |= {self.transforms_dag_id: TRANSFORMS} if self.transforms else {}
-        return ids | (
-            {self._pipeline_dag_id("watch"): ""} if self.alerts or self.metrics.opentelemetry else {}
-        )
+        is_watched = self.alerts or self.metrics.opentelemetry
+        return ids | ({self._pipeline_dag_id("watch"): ""} if is_watched else {})
 
     @property
     def transforms_dag_id(self) -> str:
@@ -225,13 +237,13 @@ class Pipeline(Settings):
 
     def validated(self, name: str) -> Sequence[Validated]:
         """The settings with the rules of what has this name in the ledger: a source, or the transforms."""
-        return [self.sources[name]] if name in self.sources else self.transforms
+        return [self.all_sources[name]] if name in self.all_sources else self.transforms
 
     def source(self, name: str) -> Source:
-        if name not in self.sources:
-            advice = did_you_mean(name, self.sources) or f" Its sources are: {', '.join(self.sources)}."
+        if name not in (known := self.all_sources):
+            advice = did_you_mean(name, known) or f" Its sources are: {', '.join(known)}."
             raise ConfigError(f'{self.file.name} has no source "{name}".{advice}')
-        return self.sources[name]
+        return known[name]
 
     def with_run_parameters(self, parameters: Mapping[str, Any]) -> Self:
         copy = self.model_copy()

@@ -7,12 +7,16 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from graphlib import CycleError
 
+from etl_pipeline.config.child import OF_ORIGIN, PARENT_KEY, POSITION
+from etl_pipeline.config.column import ColumnSettings
 from etl_pipeline.config.fields import SettingError
 from etl_pipeline.config.pipeline import Pipeline
 from etl_pipeline.config.source import Source
+from etl_pipeline.config.source_checks import check_source
 from etl_pipeline.config.transforms import TRANSFORMS
 from etl_pipeline.config.validated import Validated
 from etl_pipeline.model.errors import did_you_mean
+from etl_pipeline.model.names import column_name, cut
 
 #: The settings of `load.tables` that apply only to transforms, and what a source uses instead.
 _SOURCE_EQUIVALENTS = {"columns": "columns", "not_null": "required", "foreign_keys": "references"}
@@ -32,10 +36,49 @@ def complete_and_check(pipeline: Pipeline) -> None:
             raise SettingError("is a reserved name.", "sources", name)
         pipeline.sources[name] = _with_section_settings(source, pipeline)
         with _errors_under("sources", name):
-            pipeline.sources[name].check()
+            check_source(pipeline.sources[name])
             _check_suite_exists(source, pipeline)
+        for child_name in source.children:
+            with _errors_under("sources", name, "children", child_name):
+                child = _with_section_settings(_child_source(pipeline.sources[name], child_name), pipeline)
+                check_source(child)
+                _check_suite_exists(child, pipeline)
+            pipeline._children[child.name] = child
     _check_tables_and_dag_ids(pipeline)
     _check_references(pipeline)
+
+
+def _child_source(parent: Source, name: str) -> Source:
+    """A child as a source of its own, whose key starts with its parent's."""
+    child = parent.children[name]
+    links = {cut(f"{parent.table}_{each}"): PARENT_KEY + each for each in parent.key}
+    added = links | ({} if child.key else {"list_position": POSITION})
+    for taken in added.keys() & map(column_name, child.columns):
+        raise SettingError("is filled by the pipeline. Give this column another name.", "columns", taken)
+    inherited = {"format", "decimal_mark", "truncate_times", "cleaning", "lake", "within_mostly"}
+    settings = {each: getattr(parent, each) for each in inherited}
+    settings |= {each: getattr(child, each) for each in child.model_fields_set - OF_ORIGIN}
+    if parent.lake:  # The parent's time is not among the child's columns.
+        conn_id = parent.lake.conn_id or parent.conn_id_for(parent.lake.path)
+        settings["lake"] = {"path": parent.lake.path, "conn_id": conn_id}
+    columns = {each: {"from": header} for each, header in added.items()}
+    source = Source.model_validate(
+        settings
+        | {
+            "type": "api",
+            "url": name,
+            "table": child.table or cut(f"{parent.table}_{name}".lower()),
+            "columns": columns | {each: _as_written(column) for each, column in child.columns.items()},
+            "key": [*links, *(child.key or ["list_position"])],
+            "allow_empty": True,
+        }
+    )
+    source._name, source._root, source._parent = f"{parent.name}.{name}", parent.root, parent
+    return source
+
+
+def _as_written(column: ColumnSettings) -> dict[str, object]:
+    return column.model_dump(by_alias=True, exclude_unset=True)
 
 
 def _with_section_settings(source: Source, pipeline: Pipeline) -> Source:
@@ -57,10 +100,11 @@ def _with_section_settings(source: Source, pipeline: Pipeline) -> Source:
 def _check_tables_and_dag_ids(pipeline: Pipeline) -> None:
     tables: dict[str, str] = {}
     dags = {pipeline.transforms_dag_id: "the transforms"} if pipeline.transforms else {}
-    for name, source in pipeline.sources.items():
-        with _errors_under("sources", name):
+    for name, source in pipeline.all_sources.items():
+        with _errors_under(*source.setting.split(".")):
             _register_unique(tables, "table", source.table, f"the source {name}")
-            _register_unique(dags, "dag_id", pipeline.dag_id(source), f"the source {name}")
+            if not source.parent:
+                _register_unique(dags, "dag_id", pipeline.dag_id(source), f"the source {name}")
     for index, transform in enumerate(pipeline.transforms):
         with _errors_under("transforms", index):
             _register_unique(tables, "table", transform.name, "an earlier transform")
@@ -77,9 +121,9 @@ def _check_tables_and_dag_ids(pipeline: Pipeline) -> None:
 
 
 def _check_references(pipeline: Pipeline) -> None:
-    for source in pipeline.sources.values():
+    for source in pipeline.all_sources.values():
         for name, reference in source.references.items():
-            with _errors_under("sources", source.name, "columns", name, "references"):
+            with _errors_under(*source.setting.split("."), "columns", name, "references"):
                 parent = pipeline.parent(reference)
                 if parent.source and parent.source.masks.get(parent.column) != source.masks.get(name):
                     raise ValueError(f"this column and {reference} must have the same mask.")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from datetime import date, timedelta
+from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import (
@@ -16,7 +17,9 @@ from pydantic import (
 )
 
 from etl_pipeline.config.airflow_settings import AirflowSettings
+from etl_pipeline.config.child import POSITION
 from etl_pipeline.config.cleaning import Cleaning, Deduplication
+from etl_pipeline.config.code import CodeName
 from etl_pipeline.config.column import ColumnSettings, Declaration
 from etl_pipeline.config.deletes import Deletes
 from etl_pipeline.config.fields import (
@@ -26,12 +29,12 @@ from etl_pipeline.config.fields import (
     TableName,
     TimeZone,
 )
-from etl_pipeline.config.formula import columns_in, parse_formula
 from etl_pipeline.config.gates import Gates
 from etl_pipeline.config.incremental import IncrementalField
 from etl_pipeline.config.lake import LakeField
 from etl_pipeline.config.origin import Origin
 from etl_pipeline.config.schedule import Schedule
+from etl_pipeline.config.transfer import Webhook
 from etl_pipeline.config.validated import Validated
 from etl_pipeline.model.names import column_name, cut, fold, snake_case
 from etl_pipeline.model.types import TEXT
@@ -47,6 +50,8 @@ class Source(Validated, Origin):
     """Each column's type, or its settings. Undeclared columns load too."""
     new_columns: Literal["add", "ignore", "fail"] = "add"
     """What to do with a column that first appears in a later file."""
+    clean: CodeName | None = None
+    """Your function that mends a frame of text before it is typed, as team.fixes:tickets."""
     cleaning: Cleaning | None = None
     """For this source, in place of the pipeline's."""
     within_mostly: Literal["quarantine", "load"] = "quarantine"
@@ -77,6 +82,8 @@ class Source(Validated, Origin):
     """Cron, a preset such as @daily, or {assets: [NAME]}. Omitted: triggered by hand."""
     schedule_timezone: TimeZone = "UTC"
     """The zone of the schedule, and of the dates in path."""
+    webhook: Webhook | None = None
+    """Let a sender start a run with a signed request."""
     start_date: date | None = None
     """The first day that the schedule covers."""
     dag_id: str | None = Field(None, pattern=r"^[\w.-]+$", max_length=250)
@@ -95,6 +102,32 @@ class Source(Validated, Origin):
     # From the pipeline file's other sections.
     _name: str = PrivateAttr("")
     _deduplication: Deduplication | None = PrivateAttr(None)
+    _root: Path = PrivateAttr(Path())
+    _parent: Source | None = PrivateAttr(None)
+
+    @property
+    def root(self) -> Path:
+        """The project's, from which its code is imported."""
+        return self._root
+
+    @property
+    def parent(self) -> Source | None:
+        """For one of a source's `children`, which loads in that source's runs and under its lock."""
+        return self._parent
+
+    @property
+    def parent_key(self) -> tuple[str, ...]:
+        """In a child, the columns that hold its parent's key."""
+        return self.key[: len(self._parent.key)] if self._parent else ()
+
+    @property
+    def has_own_key(self) -> bool:
+        """False for a child that is known only by its place in its array."""
+        return all(column.header != POSITION for column in self.columns.values())
+
+    @property
+    def label(self) -> str:
+        return f"{self._parent.label}#{self.name.partition('.')[2]}" if self._parent else super().label
 
     @property
     def name(self) -> str:
@@ -115,7 +148,7 @@ class Source(Validated, Origin):
 
     @property
     def setting(self) -> str:
-        return f"sources.{self.name}"
+        return f"sources.{self.name.replace('.', '.children.')}"
 
     @property
     def mode(self) -> Mode:
@@ -148,6 +181,17 @@ class Source(Validated, Origin):
     @property
     def masks(self) -> dict[str, str]:
         return {name: each.mask for name, each in self.columns.items() if each.mask and each.mask != "none"}
+
+    @property
+    def is_sealed(self) -> bool:
+        """Whether its records hold values to mask, its own or its children's, and so are kept encrypted."""
+        of_children = (each.mask for child in self.children.values() for each in child.columns.values())
+        return bool(self.masks) or any(mask not in (None, "none") for mask in of_children)
+
+    @property
+    def child_members(self) -> list[str]:
+        """The keys of a record that hold its children, and so are no columns."""
+        return [child.held_in(name) for name, child in self.children.items()]
 
     @property
     def references(self) -> dict[str, str]:
@@ -234,7 +278,9 @@ class Source(Validated, Origin):
 
     @field_validator("columns")
     @classmethod
-    def _name_columns(cls, columns: dict[str, ColumnSettings]) -> dict[str, ColumnSettings]:
+    def _name_columns(
+        cls, columns: dict[str, ColumnSettings], info: ValidationInfo
+    ) -> dict[str, ColumnSettings]:
         named: dict[str, ColumnSettings] = {}
         for spelled, column in columns.items():
             name = column_name(spelled)
@@ -243,7 +289,8 @@ class Source(Validated, Origin):
             header = None if column.compute else column.header or spelled
             # Inference would quote the values of a masked column in its advice.
             kind = column.type or (TEXT if column.mask else None)
-            named[name] = column.model_copy(update={"header": header, "type": kind})
+            mark = column.decimal_mark or (column.implied_decimals and (info.data.get("decimal_mark") or "."))
+            named[name] = column.model_copy(update={"header": header, "type": kind, "decimal_mark": mark})
         return named
 
     @field_validator("key")
@@ -262,50 +309,6 @@ class Source(Validated, Origin):
         if not (given and given.column):
             return given
         return given.model_copy(update={"column": _refer(given.column, info.data.get("columns", {}))})
-
-    def check(self) -> None:
-        """Raises `SettingError` unless the settings agree. Call it once the source has its key."""
-        if self.mode in ("upsert", "insert", "history") and not self.key:
-            raise SettingError(f"{self.mode} needs a key. Add key: [column].", "mode")
-        if self.airflow.catchup and not self.start_date:
-            raise SettingError("needs start_date, the first day to catch up on.", "airflow", "catchup")
-        if not (self.header or self.declared_headers):
-            raise SettingError("false needs columns, with every column in the file's order.", "header")
-        if self.is_lake_only and not self.lake:
-            raise SettingError("null means that the rows go to the lake alone, so it needs lake.", "table")
-        if self.is_lake_only and self.mode == "history":
-            raise SettingError("history needs a table. With upsert, the lake keeps every version.", "mode")
-        if self.mode == "append" and self.key:
-            raise SettingError("append keeps every row, so it has no key. Use upsert or insert.", "key")
-        if self.order_by and (not self.key or self.mode == "insert"):
-            raise SettingError("picks the newer copy of a key: it needs a key, and not insert.", "order_by")
-        if self.on_changed_file and self.mode != "append":
-            raise SettingError(f"applies to append, and the mode is {self.mode}.", "on_changed_file")
-        if self.on_changed_file and (self.incremental or not self.reads_files):
-            raise SettingError("applies to files that are read whole.", "on_changed_file")
-        if self.incremental and self.mode == "replace":
-            raise SettingError("reads a part of the rows, so it cannot go with replace.", "incremental")
-        for setting in ("param", "end_param", "param_format"):
-            if self.type != "api" and getattr(self.incremental, setting, None):
-                raise SettingError(f"applies to api, and the type is {self.type}.", "incremental", setting)
-        if self.deletes and self.mode not in ("upsert", "history"):
-            raise SettingError(f"needs a key and upsert or history, and the mode is {self.mode}.", "deletes")
-        if self.deletes and self.deletes.action == "hard" and self.mode == "history":
-            raise SettingError("history keeps every version, and closes a deleted one.", "deletes", "action")
-        if self.incremental and self.is_snapshot:
-            raise SettingError("needs every row, so it cannot go with incremental.", "deletes", "absent")
-        for name, column in self.columns.items():
-            if name in self.masks and name in (self.order_by, self.cursor):
-                raise SettingError("this column orders the rows, which a mask would undo.", "columns", name)
-            if name in self.key and column.type and column.type.kind == "json":
-                raise SettingError("equal JSON has many spellings, so a key must be text.", "columns", name)
-            if self.masks.get(name, "hash") != "hash" and (name in self.key or column.references):
-                raise SettingError("a key or a reference allows only hash.", "columns", name, "mask")
-            used = columns_in(parse_formula(column.compute)) if column.compute else ()
-            if not column.mask and any(self.refer(each) in self.masks for each in used):
-                raise SettingError(
-                    "is computed from a masked column. Give it a mask too, or mask: none.", "columns", name
-                )
 
 
 def _refer(spelled: str, columns: Mapping[str, ColumnSettings]) -> str:

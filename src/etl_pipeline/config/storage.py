@@ -9,11 +9,11 @@ from etl_pipeline.config.fields import Duration, Folder, Settings
 
 class Storage(Settings):
     work: Folder | None = None
-    """Where a DAG's tasks hand chunks on: a shared folder, or s3://bucket/prefix. Omitted: var/work/."""
+    """Where a DAG's tasks hand chunks on: a shared folder, or one in a bucket. Omitted: var/work/."""
     reports: Folder | None = None
     """Where reports, Data Docs, migrations and the state of alerts go, in the same form."""
     conn_id: str | None = None
-    """The Airflow connection for S3. Omitted: boto3's usual credentials."""
+    """The Airflow connection for those buckets. Omitted: the cloud's default."""
 
 
 class Retention(Settings):

@@ -15,7 +15,8 @@ _VARIABLE = re.compile(r"\$(?P<escape>\$)?\{(?P<name>[A-Za-z_]\w*)(?::-(?P<defau
 _OF_SOURCE = r"(?:sources\.[^.]+|defaults)"
 #: The settings that may hold a secret, or that only a task needs. Whoever uses one calls `expand`.
 _READ_LATE = re.compile(
-    rf"({_OF_SOURCE}\.(url|headers|params|query|lake$|lake\.path)|transforms\.\d+\.sql|target\.(url|path)"
+    rf"({_OF_SOURCE}\.(url|headers|params|body|query|lake$|lake\.path|decrypt\.passphrase|webhook\.secret"
+    r"|auth\.(token_url|client_id|client_secret|refresh_token|params)|children\.[^.]+\.(url|params))|transforms\.\d+\.sql|target\.(url|path)"
     r"|storage\.(work|reports)|alerts\.(critical|warning)|metrics\.opentelemetry)(\.|$)"
 )
 #: The settings in which `${NAME}` may be prose, a pattern or data, and so stays if NAME is not set.

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import polars as pl
 
-from etl_pipeline.config import Source
+from etl_pipeline.config import ColumnSettings, Source
 from etl_pipeline.config.cleaning import Cleaning
+from etl_pipeline.conform.user_clean import run_clean
 from etl_pipeline.model.names import fold
 
 _CASES = {"lower": "to_lowercase", "upper": "to_uppercase", "title": "to_titlecase"}
@@ -13,7 +14,40 @@ _FINE_TIME = r"^(.{10,40}:[0-9]{2}[.,][0-9]{6})[0-9]+( ?[A-Za-z]{0,3}(?:[+-][0-9
 
 
 def clean(text: pl.DataFrame, source: Source, change_counts: dict[str, int] | None = None) -> pl.DataFrame:
-    """Apply the source's `cleaning`. `change_counts` counts the changes, by keys like "region trimmed"."""
+    """Apply the user's `clean`, then `cleaning`, then `implied_decimals`.
+
+    `change_counts` counts the changes, by keys like "region trimmed".
+    """
+    text = tidy(run_clean(text, source) if source.clean and text.height else text, source, change_counts)
+    implied = {name: each for name, each in source.columns.items() if each.implied_decimals and name in text}
+    return (
+        text.with_columns(with_decimal_mark(text[name], each) for name, each in implied.items())
+        if implied
+        else text
+    )
+
+
+def with_decimal_mark(values: pl.Series, column: ColumnSettings) -> pl.Series:
+    """`-0012345` as `-00123.45`. A value that has a mark of its own, or is no number, stays as it is."""
+    if not (places := column.implied_decimals):
+        return values
+    text = pl.first().str.strip_chars()
+    if values.str.contains(f"^[0-9]{{{places},}}$").all():  # The usual case, at a fraction of the cost.
+        marked = text.str.head(-places).str.pad_start(1, "0") + column.decimal_mark + text.str.tail(places)
+        return values.to_frame().select(marked).to_series()
+    digits = text.str.strip_chars("+- ").str.pad_start(places + 1, "0")
+    sign = pl.when(text.str.contains("-", literal=True)).then(pl.lit("-")).otherwise(pl.lit(""))
+    marked = sign + digits.str.head(-places) + column.decimal_mark + digits.str.tail(places)
+    is_bare = text.str.contains("^(?:[-+]? *[0-9]+|[0-9]+[-+])$")
+    return (
+        values.to_frame()
+        .select(pl.when(is_bare).then(marked).otherwise(pl.first()).alias(values.name))
+        .to_series()
+    )
+
+
+def tidy(text: pl.DataFrame, source: Source, change_counts: dict[str, int] | None = None) -> pl.DataFrame:
+    """Apply `cleaning` alone."""
     if not (source.cleaning or source.truncate_times):
         return text
     cleaning = source.cleaning or Cleaning(trim=False)

@@ -172,7 +172,7 @@ class NumberDetector(SpellingDetector):
         super().__init__(column, map(NumberSpelling, mark or ".,"))
         # Without a decimal_mark setting, the native numbers of JSON, Parquet and workbooks arrive with a
         # point, even if the column's text values use a comma.
-        self._has_native_numbers = header.delimiter is None
+        self._has_native_numbers = header.delimiter is None and not header.width
         self._is_stated = mark is not None
         self._is_integer = column_type.kind == "integer"
         self._point_is_usual = header.delimiter != ";"

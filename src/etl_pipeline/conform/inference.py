@@ -156,7 +156,7 @@ def profile_columns(
 
     detectors: dict[str, SpellingDetector] = {}
     for name, profile in profiles.items():
-        if source.type not in ("json", "api"):  # Elsewhere, text that looks like JSON is still text.
+        if not source.is_json:  # Elsewhere, text that looks like JSON is still text.
             profile.nested = 0
         if profile.values in (profile.integers, profile.booleans, profile.nested):
             continue

@@ -14,10 +14,10 @@ from typing import IO, Any
 from etl_pipeline.formats.signatures import SIGNATURE_BYTES, refuse_other_format
 from etl_pipeline.model import limits
 from etl_pipeline.model.errors import BatchError, IncompleteReadError
-from etl_pipeline.storage.place import unreadable
+from etl_pipeline.storage.filesystem import unreadable
 
 _GZIP, _ZIP = b"\x1f\x8b", b"PK\x03\x04"
-_OTHER_ARCHIVES = r"\.(tar|tar\.gz|tgz|bz2|xz|zst|7z|rar)$"
+_OTHER_ARCHIVES = r"\.(bz2|xz|zst|7z|rar)$"
 
 
 @contextmanager
@@ -27,7 +27,9 @@ def open_bytes(path: Path, name: str) -> Iterator[IO[bytes]]:
         with ExitStack() as stack:
             file: Any = stack.enter_context(path.open("rb"))
             if re.search(_OTHER_ARCHIVES, path.name, re.IGNORECASE):
-                raise BatchError(f"{name}: of the archives, only gzip and zip are read. Unpack it first.")
+                raise BatchError(
+                    f"{name}: of the archives, gzip, zip and tar are read. Unpack it first, or with prepare."
+                )
             if file.peek(8).startswith(_GZIP):
                 file = stack.enter_context(gzip.open(file))
             elif file.peek(8).startswith(_ZIP):
@@ -46,7 +48,7 @@ def check_unpacked_size(path: Path, name: str, limit: int | None = None, advice:
     """Refuse a file that unpacks to more than `limit` bytes, or to absurdly more than its own size."""
     with open_bytes(path, name) as file:
         size = path.stat().st_size
-        limit = limit or max(limits.UNPACKED_BYTES, size * limits.UNPACKED_RATIO)
+        limit = limit or limits.unpacked_bytes(size)
         if isinstance(file, gzip.GzipFile | zipfile.ZipExtFile):
             size = 0
             while size <= limit and (block := file.read(limits.MIB)):
@@ -66,7 +68,7 @@ def _only_member(archive: zipfile.ZipFile, name: str) -> zipfile.ZipInfo:
     ]
     if len(members) != 1:
         listed = ", ".join(member.filename for member in members[:5]) or "nothing"
-        raise BatchError(f"{name}: a zip must hold one file, and this holds {listed}. Unpack it first.")
+        raise BatchError(f"{name}: this zip is read as one file, and holds {listed}. Set members.")
     if members[0].flag_bits & 1:
         raise BatchError(f"{name}: the zip has a password. Unpack it first.")
     return members[0]

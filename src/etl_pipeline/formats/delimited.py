@@ -27,6 +27,7 @@ from etl_pipeline.formats.heading import (
     usual_width,
 )
 from etl_pipeline.formats.layout import mark_headers, without_stray_values
+from etl_pipeline.formats.record_types import is_of_other_type, starts_with
 from etl_pipeline.formats.records import TRIMMED, Grammar, read_records
 from etl_pipeline.formats.text import open_text, read_top
 from etl_pipeline.formats.totals import mark_totals
@@ -75,13 +76,15 @@ class DelimitedReader:
         return Header(names=names, line=row.line, delimiter=delimiter, width=width, warnings=warnings)
 
     def chunks(self, header: Header) -> Iterator[pl.DataFrame]:
+        if self.source.trailer and not self.source.totals:  # It is stated, so none has to be looked for.
+            return self._chunks(header)
         chunks = mark_totals(lambda: self._chunks(header), header, self.source)
         return check_trailer(chunks, header, self.name, self.source)
 
     def _declared_header(self, rows: list[Row], delimiter: str, line: int) -> Header:
         names = self.source.declared_headers
         width = _row_width(Row(line, names), names, rows)
-        if rows:
+        if rows and not self.source.records.starts_with:
             refuse_record_types(rows, self.name)
         if rows and usual_width(rows) != width:
             check_width(usual_width(rows), self.source, self.name)
@@ -106,6 +109,8 @@ class DelimitedReader:
                     .then(pl.lit("title"))
                     .when(pl.col(RAW).is_in(header_texts) & (len(header.names) > 1))
                     .then(pl.lit("repeated header"))
+                    .when(is_of_other_type(self.source))
+                    .then(pl.lit("other record"))
                 )
                 rows = _split_fields(records.with_columns(passed_over.alias(PASSED_OVER)), grammar, header)
                 yield mark_headers(rows, header, self.name, self.source)
@@ -116,6 +121,7 @@ class DelimitedReader:
         with open_text(self.path, self.name, self.source.encoding) as file:
             for records in read_records(file, self.name, grammar, _SAMPLE_CHARS):
                 filled = records.filter(pl.col(LINE) >= first_line, ~pl.col(RAW).str.contains(grammar.blank))
+                filled = filled.filter(self._shows_the_columns(is_at_top=not rows))
                 for line, raw, trimmed in (
                     filled.select(LINE, RAW, TRIMMED).head(SAMPLE_ROWS - len(rows)).rows()
                 ):
@@ -124,6 +130,17 @@ class DelimitedReader:
                 if len(rows) == SAMPLE_ROWS:
                     break
         return rows
+
+    def _shows_the_columns(self, *, is_at_top: bool) -> pl.Expr:
+        """False for a trailer and other types of record, but for those at the top, where a header may be."""
+        source, place = self.source, pl.int_range(pl.len())
+        is_other = is_of_other_type(source) & place.is_not_null()
+        if source.header and is_at_top:
+            is_other &= (~is_other).cum_sum() > 0
+        if source.trailer:
+            is_last = (place == pl.len() - 1) & ((place > 0) | (not source.header))
+            is_other |= is_last & starts_with(source.trailer.starts_with, source)
+        return ~is_other
 
     def _likeliest_delimiter(self, samples: dict[str, list[Row]], expected: Collection[str]) -> str:
         """The delimiter that reveals the expected headers, else the one that splits most rows evenly."""

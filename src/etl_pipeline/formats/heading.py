@@ -92,7 +92,7 @@ def refuse_record_types(rows: Sequence[Row], name: str) -> None:
     if is_typed and _HEADER_RECORD.fullmatch(types[0]) and not names_columns:
         raise BatchError(
             f"{name}: it holds records of several types ({', '.join(types)}), and a source reads one. "
-            "Keep only the data records, and set header: false."
+            "Set header: false, and name the data records, as in records: {starts_with: D}."
         )
 
 

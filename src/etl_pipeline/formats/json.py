@@ -144,6 +144,7 @@ def _split(
     faults = json_text.fault_of(records[RAW]).set(is_blank, None)
     valid = records.select(value=RAW).with_row_index("row").filter(faults.is_null() & ~is_blank)
     top = json_text.members(valid).with_row_index("order")
+    children = set(map(fold, source.child_members))
 
     # A column that is declared as json keeps its objects whole, and the quotes around its strings.
     as_json = {*source.json_headers, *quoted}
@@ -151,9 +152,11 @@ def _split(
     def is_in(keys: pl.Series, folded: set[str]) -> pl.Series:
         return keys.is_in([key for key in keys.unique() if fold(key) in folded] if folded else [])
 
+    top = top.filter(~is_in(top["key"], children)) if children else top
     opens = top["value"].str.starts_with("{") & ~is_in(top["key"], source.unflattened_headers)
     inner = json_text.members(top.filter(opens).rename({"key": "outer"}))
     inner = inner.with_columns(key=pl.col("outer") + "." + pl.col("key")).select(top.columns)
+    inner = inner.filter(~is_in(inner["key"], children)) if children else inner
     values = pl.concat([top.filter(~opens), inner]).sort("order", maintain_order=True)
 
     written = values["value"].set(values["value"] == "null", None)

@@ -14,6 +14,10 @@ from etl_pipeline.model.errors import BatchError
 from etl_pipeline.model.names import fold
 
 
+class Integer(str):
+    """The digits of a whole number, which JSON had with no quotes."""
+
+
 def records_in(text: str, name: str, root_key: str | None) -> pl.Series:
     """The text of each record. Raises `BatchError` if the document outside the records is invalid."""
     node = pl.Series([text.strip()])
@@ -49,7 +53,7 @@ def around_records(text: str, name: str, root_key: str | None) -> tuple[dict[str
             records = records or inner
         else:
             try:
-                around[key] = json.loads(value.item(), parse_int=str, parse_float=str, strict=False)
+                around[key] = json.loads(value.item(), parse_int=Integer, parse_float=str, strict=False)
             except ValueError:
                 raise BatchError(f'{name}: the value of "{key}" is not valid JSON.') from None
     return around, records

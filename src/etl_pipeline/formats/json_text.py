@@ -65,6 +65,12 @@ def elements(array: pl.Series) -> pl.Series | None:
     return array.str.strip_prefix("[").str.extract_all(_VALUE).explode(empty_as_null=False).drop_nulls()
 
 
+def elements_of(arrays: pl.DataFrame) -> pl.DataFrame:
+    """From `value`, the text of a valid array, to a row for each element. Other columns are carried along."""
+    found = arrays.with_columns(pl.col("value").str.strip_prefix("[").str.extract_all(_VALUE))
+    return found.explode("value", empty_as_null=False).drop_nulls("value")
+
+
 def members_by_key(document: pl.Series) -> list[tuple[str, pl.Series]] | None:
     """The text of each member of one object, or None if it is not one."""
     whole = rf"^\{{{_SPACE}(?:{_MEMBER}{_SPACE}(?:,{_SPACE}{_MEMBER}{_SPACE})*)?\}}$"

@@ -34,7 +34,7 @@ class ParquetReader:
         with naming_other_format(self.path, self.name, "parquet"), self._open() as file:
             columns = self._flatten(file.schema_arrow.empty_table())
         # A partition's value has no type of its own, so it is inferred like any text.
-        types: dict[str, ColumnType | None] = {column.name: _type_of(column.dtype) for column in columns}
+        types: dict[str, ColumnType | None] = {column.name: type_of(column.dtype) for column in columns}
         types |= {name: None for name in partitions(self.name) if name not in types}
         return Header(names=tuple(types), types=tuple(types.values()))
 
@@ -72,7 +72,7 @@ class ParquetReader:
                 opened.iter_batches(size) if file.metadata.num_rows else [file.schema_arrow.empty_table()]
             )
             for batch in batches:
-                yield pl.DataFrame([_as_text(column, self.source) for column in self._flatten(batch)])
+                yield pl.DataFrame([as_text(column, self.source) for column in self._flatten(batch)])
 
         if not any(column.physical_type == "INT96" for column in file.schema):
             yield from read(file)
@@ -100,19 +100,23 @@ class ParquetReader:
             ) from None
 
     def _flatten(self, table: pa.Table | pa.RecordBatch) -> list[pl.Series]:
-        whole = self.source.unflattened_headers
-        columns = []
-        for name, values in zip(table.column_names, table.columns, strict=True):
-            column = pl.Series(name, values.cast(_plain_type(values.type)))
-            if "Binary" in str(column.dtype) and column.dtype.is_nested():
-                raise BatchError(
-                    f"{self.name}: {name} holds binary values inside a list or struct, which JSON cannot."
-                )
-            if column.dtype == pl.Struct and fold(column.name) not in whole:
-                columns += [field.alias(f"{column.name}.{field.name}") for field in column.struct.unnest()]
-            else:
-                columns.append(column)
-        return columns
+        return flatten(table, self.name, self.source.unflattened_headers)
+
+
+def flatten(table: pa.Table | pa.RecordBatch, file: str, whole: Collection[str]) -> list[pl.Series]:
+    """Its columns, with a struct's fields in its place, unless `whole` has its name after `fold`."""
+    columns = []
+    for name, values in zip(table.column_names, table.columns, strict=True):
+        column = pl.Series(name, values.cast(_plain_type(values.type)))
+        if "Binary" in str(column.dtype) and column.dtype.is_nested():
+            raise BatchError(
+                f"{file}: {name} holds binary values inside a list or struct, which JSON cannot."
+            )
+        if column.dtype == pl.Struct and fold(column.name) not in whole:
+            columns += [field.alias(f"{column.name}.{field.name}") for field in column.struct.unnest()]
+        else:
+            columns.append(column)
+    return columns
 
 
 def partitions(name: str) -> dict[str, str | None]:
@@ -137,7 +141,7 @@ def _plain_type(arrow_type: pa.DataType) -> pa.DataType:
     return pa.string() if pa.types.is_decimal256(arrow_type) else arrow_type
 
 
-def _type_of(data_type: pl.DataType) -> ColumnType:
+def type_of(data_type: pl.DataType) -> ColumnType:
     if isinstance(data_type, pl.Decimal):
         return ColumnType("decimal", data_type.precision or 38, data_type.scale)
     if data_type == pl.UInt64:
@@ -153,7 +157,7 @@ def _type_of(data_type: pl.DataType) -> ColumnType:
     return ColumnType.parse(next((kind for kind, fits in kinds.items() if fits), "text"))
 
 
-def _as_text(column: pl.Series, source: Source) -> pl.Series:
+def as_text(column: pl.Series, source: Source) -> pl.Series:
     if column.dtype.is_numeric() and source.has_decimal_comma(column.name):
         return column.cast(pl.String).str.replace(".", ",", literal=True)
     if isinstance(column.dtype, pl.Datetime):

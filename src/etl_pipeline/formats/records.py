@@ -72,7 +72,7 @@ def read_records(file: TextIO, name: str, grammar: Grammar, size: int) -> Iterat
 
 def _split(text: str, grammar: Grammar, *, last: bool) -> tuple[pl.DataFrame, str]:
     """The records of `text`, and the start of one whose closing quote may be in the text to come."""
-    lines = _lines(text)
+    lines = split_lines(text)
     if text.endswith("\n") and lines.str.contains(f"^{grammar.trimmed_record}$").all():
         return pl.DataFrame({RAW: lines, TRIMMED: lines}), ""
 
@@ -115,7 +115,7 @@ def _split_runaway_quotes(text: str, grammar: Grammar) -> pl.Series:
     return pieces.agg(pl.col(RAW).str.join(""))[RAW]
 
 
-def _lines(text: str) -> pl.Series:
+def split_lines(text: str) -> pl.Series:
     """The lines that end in LF, including it. Zero-copy, and five times as fast as `str.split`."""
     data = text.encode()
     borders = np.concatenate([[0], np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")) + 1])

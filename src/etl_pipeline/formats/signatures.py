@@ -17,11 +17,11 @@ _PGP_KEY_PACKET = rb"(?:\x84.|\x85..|\xc1[\x00-\xbf]|\xc1[\xc0-\xdf].)[\x03\x06]
 _PGP_PASSWORD_PACKET = rb"[\x8c\xc3][\x04-\x7f][\x04-\x06]"
 _SIGNATURES = {
     rb"|".join([_TEXT + rb"-----BEGIN PGP MESSAGE", _PGP_KEY_PACKET, _PGP_PASSWORD_PACKET]): (
-        "is encrypted with PGP. Decrypt it first"
+        "is encrypted with PGP. Set decrypt"
     ),
-    _TEXT + rb"-----BEGIN PGP SIGNED|\xa3[\x01-\x03]|\x90\x0d\x03": "is signed with PGP. Unwrap it first",
+    _TEXT + rb"-----BEGIN PGP SIGNED|\xa3[\x01-\x03]|\x90\x0d\x03": "is signed with PGP. Set decrypt.signer",
     rb"age-encryption\.org/|-----BEGIN (?:AGE ENCRYPTED|PKCS7|CMS)|Salted__|U2FsdGVkX1|PARE\x15": (
-        "is encrypted. Decrypt it first"
+        "is encrypted. Decrypt it first, or with prepare"
     ),
     _TEXT + rb"(?i:<!doctype|<html|<\?xml|<table)": "is HTML or XML, and no table, as an error page is",
     rb"%PDF-": "is a PDF, and no table",
@@ -29,7 +29,7 @@ _SIGNATURES = {
     rb"Obj\x01|ARROW1\0": "is Avro or Arrow. Convert it to Parquet first",
     rb"SQLite format 3\0": "is a SQLite database. Set type: sql",
     rb"BZh[1-9]1AY&SY|\xfd7zXZ\0|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a|\x1f\x8b|.{257}ustar[ \0]": (
-        "is an archive that cannot be read as it is. Unpack it first"
+        "is an archive that cannot be read as it is. Unpack it first, or with prepare"
     ),
 }
 _OWN_TYPES = {rb"PAR1\x15": "parquet", rb"\xd0\xcf\x11\xe0": "excel"}

@@ -26,7 +26,7 @@ def check_trailer(
     chunks: Iterator[pl.DataFrame], header: Header, name: str, source: Source
 ) -> Iterator[pl.DataFrame]:
     """Raises `BatchError` for a trailer, unless the `totals` setting says what to do with it."""
-    if source.totals == "load":
+    if source.totals == "load" or source.trailer:
         yield from chunks
         return
     fields = [str(position) for position in range(len(header.names))]
@@ -52,6 +52,8 @@ def check_trailer(
             raise BatchError(
                 f"{name}, line {last[0]}: this is a trailer, and no record. Set totals: skip to pass over "
                 "it, or totals: load if it is data."
+                + " To check its count and totals, set trailer."
+                * (source.type == "csv")
             )
         held[0] = pass_over(held[0], pl.col(LINE) == last[0], "trailer")
     yield from held

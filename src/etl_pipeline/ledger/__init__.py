@@ -10,6 +10,7 @@ from etl_pipeline.ledger.files import FileStore
 from etl_pipeline.ledger.history import RunHistory
 from etl_pipeline.ledger.lake_files import LakeCatalog
 from etl_pipeline.ledger.marks import MarkStore
+from etl_pipeline.ledger.outages import OutageLog
 from etl_pipeline.ledger.rejects import RejectStore
 from etl_pipeline.ledger.runs import RunLog
 from etl_pipeline.ledger.schemas import SchemaStore
@@ -21,7 +22,7 @@ class Ledger:
 
     def __init__(self, database: Database, pipeline: str, source: str) -> None:
         owner = self.database, self.pipeline, self.source = database, pipeline, source
-        self.lock_name = f"source/{pipeline}/{source}"
+        self.lock_name = f"source/{pipeline}/{source.partition('.')[0]}"  # A child has its parent's.
         self.runs = RunLog(*owner)
         self.history = RunHistory(*owner)
         self.files = FileStore(*owner)
@@ -33,3 +34,4 @@ class Ledger:
         self.undo = UndoRecords(*owner)
         self.erasures = ErasureLog(*owner)
         self.actions = ActionLog(*owner)
+        self.outages = OutageLog(*owner)

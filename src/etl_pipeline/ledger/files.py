@@ -17,6 +17,9 @@ from etl_pipeline.model.batches import Delivery, Rename
 #: Stands for the batch of a file whose rows an adopted table had already.
 ADOPTED = "adopted"
 
+#: The stamp of an archive's member is the archive's, this, and the number of members that were read.
+_OF = " of "
+
 _KEY = ["fingerprint", "file", "pipeline", "source"]
 
 
@@ -43,11 +46,21 @@ class KnownFile:
     mark: str | None
     batch_id: str | None
     renamed_to: str | None = None
+    #: Where `after_load` has put it, or its archive.
+    moved_to: str | None = None
+
+    @property
+    def is_member(self) -> bool:
+        return _OF in self.stamp
 
     @property
     def name(self) -> str:
         """The file's name today. Its rows keep `file`, the name under which they loaded."""
         return self.renamed_to or self.file
+
+
+def member_stamp(archive_stamp: str, members: int) -> str:
+    return f"{archive_stamp}{_OF}{members}"
 
 
 class FileHistory:
@@ -58,7 +71,10 @@ class FileHistory:
         self.date_of = cache(lambda file: DatedPath(dated_path).date_of(file) if dated_path else None)
         self._by_name: dict[str, list[KnownFile]] = defaultdict(list)
         self._by_content: dict[str, list[KnownFile]] = defaultdict(list)
+        self._members: dict[str, list[KnownFile]] = defaultdict(list)
         for each in self.known:
+            if each.is_member:
+                self._members[each.stamp.partition(_OF)[0]].append(each)
             for name in {each.file, each.name}:
                 self._by_name[name].append(each)
             self._by_content[each.fingerprint].append(each)
@@ -67,6 +83,13 @@ class FileHistory:
         """The fingerprint of a file that has not been touched since it was last seen."""
         found = (each for each in self._by_name[file] if (each.file, each.stamp) == (file, stamp))
         return next((each.fingerprint for each in found), None)
+
+    def held_by(self, file: str, stamp: str) -> list[KnownFile]:
+        """What such a file holds: its own content, or all its members. Empty if that is not known."""
+        members = [each for each in self._members.get(stamp, ()) if each.file.startswith(f"{file}/")]
+        if members and all(each.stamp == member_stamp(stamp, len(members)) for each in members):
+            return sorted(members, key=lambda each: each.delivered_at)
+        return [each for each in self._by_name[file] if (each.file, each.stamp) == (file, stamp)][:1]
 
     def copies(self, file: str, fingerprint: str, *states: FileStatus) -> list[KnownFile]:
         """The records of the same delivery, under any name: all, or those in these states."""
@@ -118,6 +141,10 @@ class FileHistory:
     def has_loaded(self, delivery: Delivery) -> bool:
         return bool(self.copies(delivery.file, delivery.fingerprint, FileStatus.LOADED))
 
+    def has_loaded_content(self, fingerprint: str) -> bool:
+        """Under any name and date."""
+        return any(each.status is FileStatus.LOADED for each in self._by_content[fingerprint])
+
     def was_undone(self, delivery: Delivery) -> bool:
         undone = self.copies(delivery.file, delivery.fingerprint, FileStatus.UNDONE)
         return bool(undone) and not self.has_loaded(delivery)
@@ -150,14 +177,15 @@ class FileStore(SourceRecords):
             self._record(delivery, status=status.value)
 
     def restore(self, known: KnownFile, status: FileStatus | None = None) -> None:
-        """Write a record back, with its own status or another. A rename since it was read stays."""
+        """Write a record back, with its own status or another. A rename or a move since it was read stays."""
         row = asdict(known) | {"status": (status or known.status).value}
-        self.put(
-            "pipeline_files", _KEY, **{name: row[name] for name in row if name != "renamed_to" or row[name]}
-        )
+        stated = {name: row[name] for name in row if row[name] or name not in ("renamed_to", "moved_to")}
+        self.put("pipeline_files", _KEY, **stated)
 
     @sql
     def rename(self, moved: Rename) -> None: ...
+    @sql
+    def record_move(self, known: KnownFile, to: str) -> None: ...
     @sql
     def latest_awaited(self, moment: datetime) -> datetime | None:
         """When the last file before `moment` was delivered that has yet to load, or may load again."""
@@ -171,4 +199,5 @@ class FileStore(SourceRecords):
 
     def _record(self, delivery: Delivery, **state: object) -> None:
         row = delivery.model_dump(include={"file", "fingerprint", "stamp", "delivered_at"})
+        row |= {"moved_to": delivery.origin} if delivery.is_moved else {}
         self.put("pipeline_files", _KEY, **row | state, mark=delivery.window.mark)

@@ -1,7 +1,7 @@
 {% from "ledger/records.sql" import is_own, of_source with context %}
 
 {% macro find(like) %}
-select file, fingerprint, status, stamp, delivered_at, mark, batch_id, renamed_to from pipeline_files f
+select file, fingerprint, status, stamp, delivered_at, mark, batch_id, renamed_to, moved_to from pipeline_files f
 {% if like %}
 {% set contents %}
 select cast({{ bind(like.fingerprint) }} as text)
@@ -17,6 +17,11 @@ where {{ is_own("f") }} and fingerprint {{ db.among.format(contents) }}
 {% macro rename(moved) %}
 update pipeline_files as f set renamed_to = {{ bind(moved.new) }}
 where {{ is_own("f") }} and fingerprint = {{ bind(moved.fingerprint) }} and status = 'LOADED' and coalesce(renamed_to, file) = {{ bind(moved.old) }}
+{% endmacro %}
+
+{% macro record_move(known, to) %}
+update pipeline_files as f set moved_to = {{ bind(to) }}
+where {{ is_own("f") }} and fingerprint = {{ bind(known.fingerprint) }} and file = {{ bind(known.file) }}
 {% endmacro %}
 
 {% macro latest_awaited(moment) %}

@@ -1,11 +1,13 @@
 {# Format 2 follows renamed files, keeps fixes and dismissals in force, and notices an emptied table. It also
-   counts rejects by rule and file, what failed batches read, which dates are owed, and what was erased.
+   counts rejects by rule and file, what failed batches read, which dates are owed, what was erased,
+   where files were moved to, and which APIs are down.
    A resolved reject is `is_edited` only if its edit loaded, and format 1 shows that in its history alone. #}
 {% from "ledger/rejects.sql" import add_to_groups with context %}
 {% set time = db.types["timestamp"] %}
 
 {% macro migration() %}
 alter table pipeline_files add column renamed_to text;
+alter table pipeline_files add column moved_to text;
 create index pipeline_files_renamed on pipeline_files (renamed_to) where renamed_to is not null;
 drop index pipeline_files_pending;
 create index pipeline_files_to_come on pipeline_files (delivered_at) where status in ('PENDING', 'UNDONE');
@@ -67,6 +69,14 @@ create table _pipeline_erased (
     digest text not null,
     erasure_id text not null,
     primary key (pipeline, source, column_names, digest, erasure_id)
+);
+
+create table _pipeline_outages (
+    pipeline text not null,
+    source text not null,
+    failures bigint not null,
+    failed_at {{ time }} not null,
+    primary key (pipeline, source)
 );
 
 create table _pipeline_dates (

@@ -30,6 +30,11 @@ class SourceFacts(BaseModel):
     #: When a run last left nothing waiting, or with none, when the first began.
     up_to_date_at: datetime | None = None
     has_loaded: bool = False
+    #: When a delivery last loaded.
+    loaded_at: datetime | None = None
+    #: How many reads in a row have found its API down, and when the last did.
+    failures: int | None = None
+    failed_at: datetime | None = None
     has_undone_load: bool = False
     has_seen_files: bool = False
     is_held: bool = False

@@ -23,6 +23,7 @@ select o.column1 as pipeline, o.column2 as source,
         (select min(start_time) from pipeline_runs where {{ own }})
     ) as up_to_date_at,
     (select max(end_time) from {{ committed }}) is not null as has_loaded,
+    (select end_time from {{ committed }} and replays is null order by end_time desc limit 1) as loaded_at,
     (select max(end_time) from pipeline_batches where {{ own }} and status = 'UNDONE') is not null as has_undone_load,
     (select 1 from pipeline_files where {{ own }} limit 1) is not null as has_seen_files,
     {{ is_held(own) }} as is_held,
@@ -33,7 +34,11 @@ select o.column1 as pipeline, o.column2 as source,
     (select cause from {{ open }} order by rejects desc, cause limit 1) as commonest_cause,
     (select coalesce(sum(rows_quarantined + rows_condemned), 0) from {{ committed }} and replays is null and end_time > {{ bind(since) }})
         as daily_rejects,
-    {% if has_dates %}(select max(source_date) from _pipeline_dates where {{ own }} and status = 'loaded') as last_loaded_date,{% endif %}
+    {% if has_dates %}
+    (select max(source_date) from _pipeline_dates where {{ own }} and status = 'loaded') as last_loaded_date,
+    (select failures from _pipeline_outages where {{ own }}) as failures,
+    (select failed_at from _pipeline_outages where {{ own }}) as failed_at,
+    {% endif %}
     (select min(end_time) from {{ committed }} and end_time > {{ built }} and rows_inserted + rows_updated + rows_deleted + rows_removed > 0)
         as unbuilt_load,
     (select min(undone_at) from pipeline_runs where {{ own }} and undone_at > {{ built }}) as unbuilt_undo

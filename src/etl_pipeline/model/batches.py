@@ -74,7 +74,7 @@ class Header(Value):
     line: int | None = None
     #: None in a format whose numbers and dates have types of their own.
     delimiter: str | None = None
-    #: How many fields a delimited row has, counting empty ones past the last name.
+    #: How many fields a delimited row has, with empty ones past the last name. In fixed_width, characters.
     width: int = 0
     sheet: str | None = None
     #: Whether a workbook's serial numbers count the days from 1904, and not from 1900.
@@ -111,12 +111,20 @@ class Delivery(Value):
     #: The date in its path.
     dated: datetime | None = None
     modified: datetime | None = None
+    #: The stored file that holds it, where that is not `file`: its archive, or where `after_load` put it.
+    held_in: str | None = None
+    is_member: bool = False
+    is_moved: bool = False
     window: Window = Window()
     header: Header = Header(names=())
     #: The column that each header feeds; None for one that is left out.
     feeds: tuple[str | None, ...] = ()
     #: Once it has loaded: how the file turned out to spell its numbers and dates.
     spellings: Spellings | None = None
+
+    @property
+    def origin(self) -> str:
+        return self.held_in or self.file
 
 
 class Replay(Value):
@@ -169,6 +177,8 @@ class Batch(Value):
     table: str
     #: Whether it stands for the whole table: a snapshot, or a full refresh.
     replaces_table: bool = False
+    #: In a child's batch: whether its parent's has deleted rows, whose children must go too.
+    has_lost_parents: bool = False
     replay: Replay | None = None
     #: These two are looked up just before it is validated, and never part of a stored plan.
     fixes: tuple[Fix, ...] = ()

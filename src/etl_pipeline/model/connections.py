@@ -47,6 +47,12 @@ class Connections(Protocol):
     def cloudwatch(self, conn_id: str | None) -> Any:
         """The same, which soon gives up."""
 
+    def gcs(self, conn_id: str | None) -> Any:
+        """A `google.cloud.storage.Client`. With no id, that of google_cloud_default."""
+
+    def azure(self, conn_id: str | None) -> Any:
+        """A `BlobServiceClient`. With no id, that of wasb_default."""
+
     def ssh(self, conn_id: str, host: str | None) -> paramiko.SSHClient:
         """Signed in to a server whose key is known. `host`, if given, must be the connection's own."""
 

@@ -26,6 +26,14 @@ MAX_SHEET_CELLS = 30_000_000
 #: An archive may unpack to this size, or to this many times its own if that is more.
 UNPACKED_BYTES = 2_048 * MIB
 UNPACKED_RATIO = 100
+MAX_MEMBERS = 100_000
+
+#: `prepare` gets a file whole.
+MAX_PREPARED_BYTES = 2_048 * MIB
+
+#: A webhook's request may have a body of this size, and a timestamp that is this far from our clock.
+WEBHOOK_BYTES = MIB
+WEBHOOK_SECONDS = 300
 
 #: An API's first retry waits this long, and the second twice as long, unless it asks for more.
 FIRST_BACKOFF_SECONDS = 1.0
@@ -57,3 +65,7 @@ MAX_ERASED = 100_000
 
 #: A work area that a failed run leaves behind is kept this long.
 WORK_AREA_DAYS = 7
+
+
+def unpacked_bytes(packed: int) -> int:
+    return max(UNPACKED_BYTES, packed * UNPACKED_RATIO)

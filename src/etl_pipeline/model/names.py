@@ -6,6 +6,7 @@ import re
 import unicodedata
 import zlib
 from collections.abc import Container, Sequence
+from uuid import NAMESPACE_OID, uuid5
 
 #: PostgreSQL cuts longer identifiers without a word.
 MAX_NAME_BYTES = 63
@@ -66,3 +67,8 @@ def side_table(table: str, purpose: str) -> str:
     """A table of our own that belongs to one of the user's."""
     name = f"_{purpose}_{table}"
     return name if name == cut(name) else cut(name, f"_{zlib.crc32(table.encode()):08x}")
+
+
+def child_id(of_parent: str, child: str) -> str:
+    """The id of a child's run or batch, from its parent's. No other id is a UUID of version 5."""
+    return str(uuid5(NAMESPACE_OID, f"{of_parent}/{child}"))

@@ -169,6 +169,8 @@ class BatchResult(BaseModel):
     error: str | None = None
     #: The gate that halted it.
     gate: str | None = None
+    #: By source, the batches of its children, which committed with it.
+    children: dict[str, BatchResult] = {}
 
 
 class PastRun(BaseModel):
@@ -217,6 +219,13 @@ class RunResult(BaseModel):
     earlier: list[PastRun] = []
     #: The replays of orphans, its own or its children's, whose parents it found to have arrived.
     adoptions: list[RunResult] = []
+    #: The runs of its source's `children`.
+    children: list[RunResult] = []
+
+    @property
+    def with_followers(self) -> list[RunResult]:
+        """It, and the runs that it brought about."""
+        return [self, *(run for each in [*self.children, *self.adoptions] for run in each.with_followers)]
 
     @property
     def status(self) -> Status:
@@ -280,7 +289,8 @@ class RunResult(BaseModel):
             "error": self.error,
         }
         aside = {"passed_over": self.passed_over, "removed": self.removed, "warnings": self.all_warnings}
-        return state | self.counts.model_dump() | aside
+        children = {each.source.partition(".")[2]: each.summary() for each in self.children}
+        return state | self.counts.model_dump() | aside | ({"children": children} if children else {})
 
     @property
     def all_warnings(self) -> list[str]:

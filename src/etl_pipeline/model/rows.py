@@ -37,6 +37,7 @@ SEALED = "_sealed"  # In a masked source, a reject's clear record and values, en
 IS_DELETE = "_is_delete"  # Whether the row is a delete of its key. Only a source with a marker has it.
 ORIGINAL_HASH = "_original_hash"  # On a row to which a fix was applied: the hash of the record as it came.
 REJECT_ID = "_reject_id"  # On a row that is a stored reject, while its fix is checked.
+CHILDREN = "_children"  # In a source with children, the clear record, which holds them.
 REASONS = "_reasons"  # A reject's reasons, in a JSON array. Null on a good row.
 
 

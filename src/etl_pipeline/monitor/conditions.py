@@ -12,7 +12,7 @@ from etl_pipeline.model.results import RunResult
 
 _MIN_EARLIER_RUNS = 3
 _NOTICEABLE_SECONDS = 2
-_CRITICAL = ("failed", "halted", "stale", "lag", "unreachable", "daily_rejects")
+_CRITICAL = ("failed", "halted", "stale", "lag", "unreachable", "daily_rejects", "overdue")
 
 
 @dataclass(frozen=True)

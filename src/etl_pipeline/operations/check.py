@@ -41,16 +41,17 @@ def check(job: Job, *, offline: bool) -> list[str]:
         from etl_pipeline.quality.suites import read_rules  # Imports Great Expectations.
 
         rules = read_rules(job.pipeline, job.source)
-    for names in job.source.airflow.callbacks.values():
-        for name in names:
-            import_code(name, job.pipeline.root)
-    if offline:
+    source = job.source
+    callbacks = [name for names in source.airflow.callbacks.values() for name in names]
+    for name in filter(None, [*callbacks, source.call, source.prepare, source.clean]):
+        import_code(name, job.pipeline.root)
+    if offline or source.parent:
         return []
 
     stored = read_ledger(job, dry_run=True).schema
     with temporary(job):
         coming = plan(job, RunOptions(dry_run=True, is_trial=True))
-    if coming.error and not job.source.is_on_disk:
+    if coming.error and not source.is_on_disk:
         raise PipelineError(coming.error)
     shapes = [batch.columns for batch in coming.batches if not batch.error][:1]
     columns = stored.with_columns(
@@ -95,7 +96,9 @@ def _try_sql(job: Job, rules: Sequence[Rule], columns: Sequence[Column]) -> list
     if not rules:
         return []
     pipeline, warnings = job.pipeline, []
-    ours = {each.table for each in pipeline.sources.values()} | {each.name for each in pipeline.transforms}
+    ours = {each.table for each in pipeline.all_sources.values()} | {
+        each.name for each in pipeline.transforms
+    }
     schema = {each.name: dtype(each.type) for each in columns} | {AT: pl.UInt32(), LINE: pl.Int64()}
     with job.environment.connect() as database:
         for rule in rules:

@@ -17,8 +17,8 @@ from etl_pipeline.model.errors import BatchError
 from etl_pipeline.sources import fingerprint
 from etl_pipeline.steps.extract import all_records, reader_for
 from etl_pipeline.steps.job import Job
-from etl_pipeline.storage.local import LocalPlace
-from etl_pipeline.storage.place import WILDCARD
+from etl_pipeline.storage.disk import Disk
+from etl_pipeline.storage.filesystem import WILDCARD
 
 SAMPLE_BYTES = 64 * 2**20
 
@@ -63,9 +63,7 @@ def draft(job: Job) -> Draft:
 
 
 def _read_sample(job: Job) -> tuple[Delivery, pl.DataFrame]:
-    files = LocalPlace(job.pipeline.root).list(
-        job.source.path, folders=not re.search(WILDCARD, job.source.path)
-    )
+    files = Disk(job.pipeline.root).list(job.source.path, folders=not re.search(WILDCARD, job.source.path))
     if not files:
         raise BatchError(f"No file matches {job.source.path}.")
     file = files[0]

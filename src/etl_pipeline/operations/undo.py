@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import NamedTuple
+from uuid import UUID
 
 from etl_pipeline.config import Source
 from etl_pipeline.config.fields import spell_duration
@@ -14,6 +16,7 @@ from etl_pipeline.ledger import Ledger
 from etl_pipeline.ledger.migrations import Migrations
 from etl_pipeline.ledger.undo_records import CommittedBatch
 from etl_pipeline.model.errors import ConfigError, PipelineError, listed
+from etl_pipeline.model.names import child_id
 from etl_pipeline.model.rejects import Selection
 from etl_pipeline.model.results import PastRun
 from etl_pipeline.steps.job import Environment, Job
@@ -49,20 +52,18 @@ class Undone:
 
 def undo(environment: Environment, run_id: str, by: str, sources: Sequence[str] = ()) -> Undone:
     """The start of the id is enough. Raises `PipelineError`, with the reason, if it cannot be undone."""
-    job = _find(environment, run_id, sources or [*environment.pipeline.sources, TRANSFORMS])
+    job = _find(environment, run_id, sources or [*environment.pipeline.all_sources, TRANSFORMS])
     with environment.locked(job.source.name) as ledger:
         with ledger.database.transaction():
-            (run, own), rejects = _undoable(job, ledger), ledger.rejects
-            restored, removed = _put_rows_back(ledger, own[0])
-            reopened = rejects.restore(job.run_id, by)
-            dropped = rejects.delete(rejects.ids(Selection(run_id=job.run_id)))
-            _put_mark_back(ledger, own[0])
-            _record_undo(ledger, own, by)
+            (run, _), *_ = undoable = _undoable(job, ledger)
+            counts = [_take_back(each, by) for _, each in undoable]
+            restored, removed, reopened, dropped = map(sum, zip(*counts, strict=True))
             warnings = list(left_behind(job, ledger.database))
         mark = ledger.marks.value(job.source.cursor)
         warnings += copy_to_variable(job.source, mark, job.connections)
     try:
-        publish(job)
+        for source in [job.source, *job.pipeline.children_of(job.source)]:
+            publish(Job(environment, source))
     except PipelineError as error:
         warnings.append(f"The lake is behind the ledger, until the next run publishes it: {error}")
     afterwards = _what_follows(job.source, run)
@@ -75,16 +76,50 @@ def preview_undo(environment: Environment, run_id: str, source: str) -> tuple[Pa
     """The run, and what follows from undoing it. Raises as `undo` would, and changes nothing."""
     job = _find(environment, run_id, [source])
     with environment.connect() as database:
-        run, _ = _undoable(job, Ledger(database, job.pipeline.name, source))
+        (run, _), *_ = _undoable(job, Ledger(database, job.pipeline.name, source))
     return run, _what_follows(job.source, run)
 
 
-def _undoable(job: Job, ledger: Ledger) -> tuple[PastRun, list[CommittedBatch]]:
-    [run], batches = ledger.history.runs(1, prefix=job.run_id), ledger.undo.batches_since(job.run_id)
-    own = [each for each in batches if each.run_id == job.run_id]
-    if reason := _obstacle(job, ledger, run, own, [each for each in batches if each.run_id != job.run_id]):
-        raise PipelineError(f"The run {job.run_id} cannot be undone: {reason}")
-    return run, own
+class _Committed(NamedTuple):
+    ledger: Ledger
+    batches: list[CommittedBatch]
+
+
+def _undoable(job: Job, ledger: Ledger) -> list[tuple[PastRun, _Committed]]:
+    """The run, and then the runs of its source's children."""
+    if job.source.parent and UUID(job.run_id).version == 5:
+        raise PipelineError(
+            f"The run {job.run_id} is a part of a run of {job.source.parent.name}. Undo that one."
+        )
+    found, names = [], dict[str, str]()
+    for source in [job.source, *job.pipeline.children_of(job.source)]:
+        run_id = job.run_id if source is job.source else child_id(job.run_id, source.name)
+        own_ledger = Ledger(ledger.database, ledger.pipeline, source.name)
+        for run in own_ledger.history.runs(1, prefix=run_id):
+            batches = own_ledger.undo.batches_since(run_id)
+            own, others = (
+                [each for each in batches if (each.run_id == run_id) is wanted] for wanted in (True, False)
+            )
+            if source is job.source:  # A child's later run is undone by the id of its parent's.
+                children = job.pipeline.children_of(source)
+                names = {
+                    child_id(each.run_id, child.name): each.run_id for each in others for child in children
+                }
+            if reason := _obstacle(job, own_ledger, run, own, others, names):
+                raise PipelineError(f"The run {job.run_id} cannot be undone: {reason}")
+            found.append((run, _Committed(own_ledger, own)))
+    return found
+
+
+def _take_back(committed: _Committed, by: str) -> tuple[int, int, int, int]:
+    """Returns the rows that were put back and removed, and then the rejects."""
+    (ledger, batches), run_id = committed, committed.batches[0].run_id
+    rows = _put_rows_back(ledger, batches[0])
+    reopened = ledger.rejects.restore(run_id, by)
+    dropped = ledger.rejects.delete(ledger.rejects.ids(Selection(run_id=run_id)))
+    _put_mark_back(ledger, batches[0])
+    _record_undo(ledger, batches, by)
+    return *rows, reopened, dropped
 
 
 def _find(environment: Environment, prefix: str, names: Sequence[str]) -> Job:
@@ -107,7 +142,12 @@ def _find(environment: Environment, prefix: str, names: Sequence[str]) -> Job:
 
 
 def _obstacle(
-    job: Job, ledger: Ledger, run: PastRun, own: list[CommittedBatch], others: list[CommittedBatch]
+    job: Job,
+    ledger: Ledger,
+    run: PastRun,
+    own: list[CommittedBatch],
+    others: list[CommittedBatch],
+    names: Mapping[str, str],
 ) -> str | None:
     if not own:
         return "it has been undone already." if run.status == "UNDONE" else "it loaded nothing."
@@ -120,7 +160,7 @@ def _obstacle(
         )
     if not ledger.database.has_table(table) or ledger.schemas.was_migrated(table, own[0].undo.schema_version):
         return f"{table} has been dropped or migrated since."
-    if in_the_way := _runs_in_the_way(ledger, own, others):
+    if in_the_way := [names.get(each, each) for each in _runs_in_the_way(ledger, own, others)]:
         return f"a later run touched the same rows. Undo first, in this order: {listed(in_the_way, 100)}."
     return None
 

@@ -51,7 +51,7 @@ class _Section:
     """One run, with its batches' findings added up."""
 
     def __init__(self, pipeline: Pipeline, run: RunResult, page: Path | str) -> None:
-        self.run, self.source = run, pipeline.sources.get(run.source)
+        self.run, self.source = run, pipeline.all_sources.get(run.source)
         self._threshold = pipeline.quality.null_threshold
         self._findings = findings = [batch.findings for batch in run.batches]
         self.rows_seen = sum(each.read for each in findings)

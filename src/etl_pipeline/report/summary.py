@@ -68,7 +68,8 @@ def with_levels(run: RunResult) -> list[tuple[int, str]]:
         (logging.ERROR, errors),
         (logging.INFO, places),
     ]
-    return [(level, printable(line)) for level, part in parts for line in part]
+    own = [(level, printable(line)) for level, part in parts for line in part]
+    return own + [line for child in run.children for line in with_levels(child)]
 
 
 def printable(text: str) -> str:

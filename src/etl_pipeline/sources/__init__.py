@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Callable, Collection, Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing
 from pathlib import Path
 from typing import Protocol
 
@@ -13,14 +13,15 @@ import polars as pl
 from etl_pipeline.config import Source
 from etl_pipeline.formats.delimited import DelimitedReader
 from etl_pipeline.formats.excel import ExcelReader
+from etl_pipeline.formats.fixed_width import FixedWidthReader
 from etl_pipeline.formats.json import JsonReader
 from etl_pipeline.formats.parquet import ParquetReader, partitions
 from etl_pipeline.model.batches import Header
 from etl_pipeline.model.connections import Connections
-from etl_pipeline.model.errors import ConfigError
-from etl_pipeline.sources import api, sql
-from etl_pipeline.storage.local import LocalPlace
-from etl_pipeline.storage.place import Place, unreadable
+from etl_pipeline.sources import api, python, sql, surrealdb
+from etl_pipeline.sources.json_lines import FetchedReader
+from etl_pipeline.storage import open_filesystem
+from etl_pipeline.storage.filesystem import FileSystem, unreadable
 
 
 class Reader(Protocol):
@@ -38,17 +39,21 @@ class Reader(Protocol):
 
 
 FORMATS: dict[str, Callable[[Path, str, Source], Reader]] = {
-    "api": api.ApiReader,
+    "api": FetchedReader,
     "csv": DelimitedReader,
     "excel": ExcelReader,
+    "fixed_width": FixedWidthReader,
     "json": JsonReader,
     "parquet": ParquetReader,
+    "python": FetchedReader,
     "sql": sql.SqlReader,
+    "surrealdb": FetchedReader,
 }
 
 
 #: Source types that are queried. `fetch` saves the rows to a file, which the type's reader then reads.
-FETCHERS = {"api": api.fetch, "sql": sql.fetch}
+#: It returns how many rows there are, and warnings.
+FETCHERS = {"api": api.fetch, "python": python.fetch, "sql": sql.fetch, "surrealdb": surrealdb.fetch}
 
 
 def open_reader(path: Path, name: str, source: Source) -> Reader:
@@ -56,27 +61,9 @@ def open_reader(path: Path, name: str, source: Source) -> Reader:
     return FORMATS[source.type](path, name, source)
 
 
-@contextmanager
-def open_place(source: Source, root: Path, connections: Connections) -> Iterator[Place]:
-    if "://" not in source.path:
-        yield LocalPlace(root)
-        return
-    is_s3 = source.path.startswith("s3://")
-    try:
-        if is_s3:
-            from etl_pipeline.storage.s3 import S3Place
-        else:
-            from etl_pipeline.storage.sftp import SftpPlace
-    except ImportError:
-        provider = "amazon" if is_s3 else "sftp"
-        raise ConfigError(f"{source.path} needs: pip install apache-airflow-providers-{provider}") from None
-    place = (
-        S3Place(source.path, source.conn_id, connections)
-        if is_s3
-        else SftpPlace(source.path, str(source.conn_id), connections)
-    )
-    with closing(place):
-        yield place
+def open_place(source: Source, root: Path, connections: Connections) -> AbstractContextManager[FileSystem]:
+    """Where the source's files are."""
+    return closing(open_filesystem(source.path, root, source.conn_id, connections))
 
 
 def fingerprint(path: Path, name: str, source: Source) -> str:

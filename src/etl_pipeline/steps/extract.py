@@ -4,65 +4,129 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, closing
 from pathlib import Path, PurePosixPath
 
 import polars as pl
 
+from etl_pipeline.config.code import import_code, running_code
 from etl_pipeline.conform.cleaning import clean
+from etl_pipeline.conform.control_totals import check_control_totals
+from etl_pipeline.model import limits
 from etl_pipeline.model.batches import Delivery
 from etl_pipeline.model.errors import BatchError
 from etl_pipeline.model.rows import LINE, MALFORMED, PASSED_OVER, RAW
-from etl_pipeline.sources import Reader, fingerprint, open_place, open_reader
+from etl_pipeline.sources import Reader, fingerprint, open_reader
 from etl_pipeline.steps.job import Job
-from etl_pipeline.storage.disk import writing
-from etl_pipeline.storage.local import LocalPlace
-from etl_pipeline.storage.place import Place, RemotePlace
+from etl_pipeline.steps.unpack import Content, unpack, unpacked_path
+from etl_pipeline.storage import FileSystem, open_filesystem
+from etl_pipeline.storage.disk import Disk, writing
 
 
 def extract(job: Job, delivery: Delivery) -> Iterator[pl.DataFrame]:
     """Raises `BatchError`, perhaps at the end, if the file is no longer the one that was fingerprinted."""
-    yield from reader_for(job, delivery).chunks(delivery.header)
-    if job.source.is_on_disk and LocalPlace(job.pipeline.root).find(delivery.file).stamp != delivery.stamp:
+    source, chunks = job.source, reader_for(job, delivery).chunks(delivery.header)
+    yield from check_control_totals(chunks, delivery, source) if source.trailer else chunks
+    is_in_place = _is_on_disk(job, delivery.origin) and not _is_unpacked(job, delivery)
+    if is_in_place and Disk(job.pipeline.root).find(delivery.origin).stamp != delivery.stamp:
         _confirm(job, delivery)
 
 
 def reader_for(job: Job, delivery: Delivery) -> Reader:
-    path = local_path(job, delivery.file)
-    if not (job.source.is_on_disk or path.exists()):
+    path = _content_path(job, delivery)
+    if not path.exists():
         if not job.source.reads_files:
             raise BatchError(
                 f"{delivery.file}: the rows that this run fetched are gone. Clear the plan task."
             )
-        with open_place(job.source, job.pipeline.root, job.connections) as place:
-            download(job, place, delivery.file)
-        _confirm(job, delivery)
-    return open_reader(path, delivery.file, job.source)
+        with filesystem_of(job, delivery.origin, is_moved=delivery.is_moved) as place:
+            held = contents(job, place, delivery.origin)
+        if delivery.fingerprint not in (each.fingerprint for each in held):
+            discard_copies(job, delivery)
+            raise changed(delivery.file)
+    return open_reader(_prepared(job, delivery) if job.source.prepare else path, delivery.file, job.source)
+
+
+def contents(job: Job, place: FileSystem, name: str, size: int | None = None) -> list[Content]:
+    """Bring a file to this machine, and unpack it. `size` is the one that it was listed with."""
+    path = local_path(job, name)
+    if not _is_on_disk(job, name):
+        with writing(path) as draft:
+            place.download(name, draft)
+        if size not in (None, path.stat().st_size):
+            raise changed(name)
+    found = unpack(job, path, name)
+    if not _is_on_disk(job, name) and (job.source.decrypt or found[0].name != name):
+        path.unlink()
+    return found
+
+
+def filesystem_of(job: Job, name: str, *, is_moved: bool) -> AbstractContextManager[FileSystem]:
+    """That of one of the source's files, or of a file that `after_load` has moved."""
+    source = job.source
+    stated = source.after_load.conn_id if source.after_load and is_moved else None
+    return closing(open_filesystem(name, source.root, stated or source.conn_id_for(name), job.connections))
 
 
 def local_path(job: Job, name: str) -> Path:
     """Where a file is on this machine, or where its copy goes."""
-    if job.source.is_on_disk:
+    if _is_on_disk(job, name):
         return job.pipeline.root / name
     suffixes = "".join(PurePosixPath(name).suffixes[-2:])[-20:]
     return job.copies / f"{hashlib.sha256(name.encode()).hexdigest()}{suffixes}"
 
 
-def download(job: Job, place: Place, name: str) -> Path:
-    if isinstance(place, RemotePlace):
-        with writing(local_path(job, name)) as draft:
-            place.download(name, draft)
-    return local_path(job, name)
+def discard_copies(job: Job, delivery: Delivery) -> None:
+    for path in (_content_path(job, delivery), _prepared_path(job, delivery)):
+        if path.is_relative_to(job.copies):
+            path.unlink(missing_ok=True)
 
 
 def changed(name: str) -> BatchError:
     return BatchError(f"{name}: the file changed while it was being read. The next run loads it.")
 
 
+def _is_on_disk(job: Job, name: str) -> bool:
+    return job.source.reads_files and "://" not in name
+
+
+def _is_unpacked(job: Job, delivery: Delivery) -> bool:
+    return bool(job.source.decrypt or delivery.is_member)
+
+
+def _content_path(job: Job, delivery: Delivery) -> Path:
+    if _is_unpacked(job, delivery):
+        return unpacked_path(job, delivery.fingerprint)
+    return local_path(job, delivery.origin)
+
+
+def _prepared_path(job: Job, delivery: Delivery) -> Path:
+    return job.copies / f"{delivery.fingerprint}.prepared"
+
+
+def _prepared(job: Job, delivery: Delivery) -> Path:
+    """What the user's `prepare` makes of the content. Changing that function makes no file a new one."""
+    if (prepared := _prepared_path(job, delivery)).exists():
+        return prepared
+    path, name = _content_path(job, delivery), str(job.source.prepare)
+    if path.stat().st_size > limits.MAX_PREPARED_BYTES:
+        most = limits.MAX_PREPARED_BYTES // limits.MIB
+        raise BatchError(
+            f"{delivery.file}: prepare gets a file whole, and this is over the limit of {most:,} MiB."
+        )
+    function, content = import_code(name, job.source.root), path.read_bytes()
+    _confirm(job, delivery)
+    with running_code(f"{delivery.file}: {name}", shows_messages=not job.source.is_sealed):
+        content = function(content)
+    if not isinstance(content, bytes | bytearray):
+        raise BatchError(f"{delivery.file}: {name} must return bytes, and returned {type(content).__name__}.")
+    with writing(prepared) as draft:
+        draft.write_bytes(content)
+    return prepared
+
+
 def _confirm(job: Job, delivery: Delivery) -> None:
-    path = local_path(job, delivery.file)
-    if fingerprint(path, delivery.file, job.source) != delivery.fingerprint:
-        if not job.source.is_on_disk:
-            path.unlink()
+    if fingerprint(_content_path(job, delivery), delivery.file, job.source) != delivery.fingerprint:
         raise changed(delivery.file)
 
 

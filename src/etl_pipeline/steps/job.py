@@ -18,7 +18,6 @@ from etl_pipeline.config.variables import expand
 from etl_pipeline.model.connections import Connections
 from etl_pipeline.report.archive import Archive
 from etl_pipeline.storage import Store, open_store
-from etl_pipeline.storage.disk import DiskStore
 
 if TYPE_CHECKING:
     from etl_pipeline.databases.database import Database
@@ -58,7 +57,7 @@ class Environment:
         suite = next((each.suite for each in pipeline.validated(source) if each.suite), None)
         # With no disk in common, results in one worker's project could be neither pruned nor erased.
         folder = None if pipeline.storage.work else pipeline.gx_project(suite).results
-        return Archive(self.pages(), pipeline.name, source, DiskStore(folder) if folder else None)
+        return Archive(self.pages(), pipeline.name, source, Store.on_disk(folder) if folder else None)
 
     def store(self, folder: str, conn_id: str | None) -> Store:
         return open_store(expand(folder), self.pipeline.root, conn_id, self.connections)

@@ -26,10 +26,11 @@ _TIME_TO_BUILD = timedelta(hours=1)
 def monitor(environment: Environment, result: RunResult) -> RunResult:
     """The result, with a warning for whatever could not be sent."""
     pipeline, warnings = environment.pipeline, list[str]()
-    settings, source = pipeline.metrics, pipeline.sources.get(result.source)
+    settings, source = pipeline.metrics, pipeline.all_sources.get(result.source)
     if result.dry_run or not (pipeline.alerts or settings.cloudwatch or settings.opentelemetry):
         return result
     adoptions = [monitor(environment, each) for each in result.adoptions]
+    children = [monitor(environment, each) for each in result.children]
     found = [] if result.is_replay else list(conditions.run_conditions(result))
     if source:
         [status] = registry(environment, [source.name])
@@ -54,18 +55,20 @@ def monitor(environment: Environment, result: RunResult) -> RunResult:
                 if not (result.error and each.problem and each.name != "daily_rejects")
             ]
     alert(environment, result.source, found, warnings, result)
-    return result.model_copy(update={"warnings": [*result.warnings, *warnings], "adoptions": adoptions})
+    return result.model_copy(
+        update={"warnings": [*result.warnings, *warnings], "adoptions": adoptions, "children": children}
+    )
 
 
 def watch(environment: Environment) -> list[str]:
     """Check every source, since one that has stalled cannot report itself. Returns the send errors."""
     pipeline, warnings = environment.pipeline, list[str]()
-    statuses = registry(environment, [*pipeline.sources, *[TRANSFORMS] * bool(pipeline.transforms)])
+    statuses = registry(environment, [*pipeline.all_sources, *[TRANSFORMS] * bool(pipeline.transforms)])
     _send_gauges(pipeline, statuses, warnings)
     outage = next((status.problem for status in statuses if status.health == "unknown"), None)
     alert(environment, "", [Condition("unreachable", outage)], warnings)
     for status in statuses:
-        source = pipeline.sources.get(status.source)
+        source = pipeline.all_sources.get(status.source)
         found = _health_conditions(pipeline, source, status) if source else _build_conditions(status)
         alert(environment, status.source, found, warnings)
     return warnings
@@ -105,7 +108,11 @@ def alert(
 def _health_conditions(pipeline: Pipeline, source: Source, status: SourceStatus) -> Iterator[Condition]:
     if not pipeline.alerts or status.lag_seconds is None:
         return
-    incomplete = status.find("held", "empty", "missing")
+    if source.due:
+        overdue = status.find("overdue")
+        yield Condition("overdue", overdue.message if overdue else None, overdue.message if overdue else "")
+    # With `due`, a file that is not there yet is no cause for alarm until its time is up.
+    incomplete = status.find("held") if source.due else status.find("held", "empty", "missing")
     yield Condition("incomplete", incomplete.message if incomplete else None)
     lag = timedelta(seconds=status.lag_seconds)
     is_behind = is_late(source, datetime.now(UTC) - lag, pipeline.alerts.max_lag)

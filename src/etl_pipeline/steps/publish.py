@@ -1,22 +1,35 @@
-"""Publish: make the lake what the ledger says that it should be."""
+"""Publish: make the lake what the ledger says that it should be, and move the files that have loaded."""
 
 from __future__ import annotations
 
+from etl_pipeline.config.variables import expand
 from etl_pipeline.destinations.lake import layout, marker
 from etl_pipeline.destinations.lake.moves import Mover
 from etl_pipeline.model.errors import PipelineError, TransientError
 from etl_pipeline.model.results import RunResult
 from etl_pipeline.steps.job import Job
+from etl_pipeline.steps.plan.after_load import move_loaded_files
 
 
 def publish_run(job: Job, result: RunResult) -> RunResult:
     """A failure is in the result. What has committed stays due, and the source's next run publishes it."""
-    sources = dict.fromkeys(run.source for run in [result, *result.adoptions])
+    if result.dry_run:
+        return result
+    failure = "The lake is behind the ledger, until a later run publishes it"
     try:
-        for name in () if result.dry_run else sources:
+        for name in dict.fromkeys(
+            [
+                result.source,
+                *(each.name for each in job.pipeline.children_of(job.source)),
+                *(run.source for run in result.with_followers),
+            ]
+        ):
             publish(Job(job.environment, job.pipeline.source(name)))
+        failure = "The files that have loaded are not all moved, until a later run moves them"
+        if not result.is_replay:
+            move_loaded_files(job)
     except PipelineError as error:
-        fault = result.fault or f"The lake is behind the ledger, until a later run publishes it: {error}"
+        fault = result.fault or f"{failure}: {error}"
         return result.model_copy(update={"fault": fault, "is_transient": isinstance(error, TransientError)})
     return result
 
@@ -50,5 +63,5 @@ def publish(job: Job) -> None:
 def open_lake(job: Job) -> Mover:
     source, pipeline = job.source, job.pipeline
     assert source.lake
-    conn_id = source.lake.conn_id or (source.conn_id if source.path.startswith("s3://") else None)
+    conn_id = source.lake.conn_id or source.conn_id_for(expand(source.lake.path))
     return Mover(job.environment.store(source.lake.path, conn_id), layout.owner(pipeline.name, source.name))

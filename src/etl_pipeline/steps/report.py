@@ -15,7 +15,10 @@ log = logging.getLogger(__name__)
 
 def report(environment: Environment, result: RunResult) -> RunResult:
     """The result, with where its pages are. A run that found nothing new gets none."""
-    result = result.model_copy(update={"adoptions": [report(environment, each) for each in result.adoptions]})
+    followers = {"adoptions": result.adoptions, "children": result.children}
+    result = result.model_copy(
+        update={name: [report(environment, each) for each in runs] for name, runs in followers.items()}
+    )
     if result.status == "skipped":
         return result
     try:

@@ -15,19 +15,18 @@ from etl_pipeline.config.secret import Secret
 from etl_pipeline.model.errors import TransientError
 from etl_pipeline.steps.job import Job
 from etl_pipeline.storage import Store
-from etl_pipeline.storage.disk import DiskStore
 
 
 class Spool:
     """Those of a source with a mask are encrypted."""
 
     def __init__(self, store: Store, folder: str, source: Source, chunks: int = 0) -> None:
-        self._store, self._folder, self._secret = store, folder, Secret() if source.masks else None
+        self._store, self._folder, self._secret = store, folder, Secret() if source.is_sealed else None
         self.chunks = chunks
 
     @classmethod
     def on_disk(cls, folder: Path, source: Source) -> Spool:
-        return cls(DiskStore(folder.parent), folder.name, source)
+        return cls(Store.on_disk(folder.parent), folder.name, source)
 
     @classmethod
     @contextmanager

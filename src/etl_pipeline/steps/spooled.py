@@ -22,8 +22,9 @@ from etl_pipeline.model.errors import BatchError, ConfigError, PipelineError
 from etl_pipeline.model.results import Findings, RunResult
 from etl_pipeline.model.rows import RAW, REASONS
 from etl_pipeline.steps import load, plan, report, work_area
-from etl_pipeline.steps.extract import extract, local_path
+from etl_pipeline.steps.extract import discard_copies, extract
 from etl_pipeline.steps.job import Job
+from etl_pipeline.steps.load.runs import new_result
 from etl_pipeline.steps.monitor import monitor
 from etl_pipeline.steps.overlap import ahead
 from etl_pipeline.steps.publish import publish_run
@@ -116,7 +117,7 @@ class SpooledRun:
         """What `load` did, or a failure if it has not ended."""
         if result := self._read("result", RunResult):
             return result
-        unfinished = load.new_result(self._job, self.plan)
+        unfinished = new_result(self._job, self.plan)
         return unfinished.model_copy(
             update={"fault": "A task failed before the load ended. Its log has the cause."}
         )
@@ -128,7 +129,7 @@ class SpooledRun:
         return published
 
     def report(self) -> RunResult:
-        if self._job.source.masks:
+        if self._job.source.is_sealed or self._job.source.decrypt:
             shutil.rmtree(self._job.copies, ignore_errors=True)
         if not (published := self._read("published", RunResult)):
             published = self.result()
@@ -154,8 +155,8 @@ class SpooledRun:
             name = f"data/text/{delivery.fingerprint}"
             if not (done := self._read(name, _Outcome)) or done.error:
                 self._fill(name, lambda _: ahead(extract(self._job, delivery)))  # noqa: B023
-            if source.masks or self._shares_no_disk:
-                local_path(self._job, delivery.file).unlink(missing_ok=True)
+            if source.is_sealed or source.decrypt or self._shares_no_disk:
+                discard_copies(self._job, delivery)
 
     def _text_of(self, delivery: Delivery) -> Iterator[pl.DataFrame]:
         spooled = self._spooled(f"data/text/{delivery.fingerprint}", Findings())

@@ -13,7 +13,6 @@ from datetime import UTC, datetime, timedelta
 from etl_pipeline.model import limits
 from etl_pipeline.steps.job import Job
 from etl_pipeline.storage import Store
-from etl_pipeline.storage.disk import DiskStore
 
 _AREA = r"[0-9]{8}-[0-9a-f-]{36}(?P<suffix>-[0-9a-f]{8})?"
 
@@ -35,14 +34,16 @@ def shared(job: Job) -> Store:
     """Holds the work areas that a DAG's tasks share."""
     storage = job.pipeline.storage
     return (
-        job.environment.store(storage.work, storage.conn_id) if storage.work else DiskStore(job.work.parent)
+        job.environment.store(storage.work, storage.conn_id)
+        if storage.work
+        else Store.on_disk(job.work.parent)
     )
 
 
 @contextmanager
 def temporary(job: Job) -> Iterator[None]:
     """Removes the job's work area at the end, also after SIGTERM. For work that stays in one process."""
-    sweep(DiskStore(job.work.parent))
+    sweep(Store.on_disk(job.work.parent))
     # By default SIGTERM ends Python without running any `finally`. A program's own handler is left alone.
     with raising_on_sigterm() if signal.getsignal(signal.SIGTERM) is signal.SIG_DFL else nullcontext():
         try:

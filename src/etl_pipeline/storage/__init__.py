@@ -1,45 +1,45 @@
-"""Disk, S3 and SFTP. A `Store` is a folder that we write to, and a `Place` holds a source's files."""
+"""Disk, S3, GCS, Azure and SFTP behind one interface, `FileSystem`. A `Store` is a folder of ours on one."""
 
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Protocol
+from pkgutil import resolve_name
 
 from etl_pipeline.model.connections import Connections
 from etl_pipeline.model.errors import ConfigError
-from etl_pipeline.storage.disk import DiskStore
+from etl_pipeline.storage.disk import Disk
+from etl_pipeline.storage.filesystem import FileSystem
+from etl_pipeline.storage.store import Store
+
+#: By scheme: the class, which is imported when it is first used, and the Airflow provider that it needs.
+_REMOTE = {
+    "abfs": ("azure:AzureBlobs", "microsoft-azure"),
+    "abfss": ("azure:AzureBlobs", "microsoft-azure"),
+    "gs": ("gcs:Gcs", "google"),
+    "s3": ("s3:S3", "amazon"),
+    "sftp": ("sftp:Sftp", "sftp"),
+}
 
 
-class Store(Protocol):
-    """Names are relative, with / between their parts. A failure that may pass is a `TransientError`."""
-
-    def put(self, name: str, content: bytes | Path) -> None:
-        """Write atomically: a reader sees the whole file or none of it."""
-
-    def claim(self, name: str, content: bytes) -> bool:
-        """Create the file unless it exists. Of several concurrent callers, exactly one gets True."""
-
-    def copy(self, name: str, to: str) -> bool:
-        """False if there is no such file."""
-
-    def get(self, name: str) -> bytes | None:
-        """None if there is no such file."""
-
-    def list(self, folder: str) -> list[str]:
-        """What is directly in a folder, files and folders alike, in order, and without the folder's name."""
-
-    def remove(self, name: str) -> None:
-        """A file, or a folder with all that it holds."""
-
-    def locate(self, name: str) -> Path | str:
-        """The path or URL, for messages and links."""
+def open_filesystem(path: str, root: Path, conn_id: str | None, connections: Connections) -> FileSystem:
+    """The one that holds `path`. On disk, a relative path starts at `root`."""
+    if "://" not in path:
+        return Disk(root)
+    if (scheme := path.partition("://")[0]) not in _REMOTE:
+        raise ConfigError(f"{scheme}:// is not supported. Use a folder, or {':// or '.join(_REMOTE)}://.")
+    name, provider = _REMOTE[scheme]
+    try:
+        remote = resolve_name(f"{__name__}.{name}")
+    except ImportError:
+        raise ConfigError(f"{path} needs: pip install apache-airflow-providers-{provider}") from None
+    filesystem: FileSystem = remote(path, conn_id, connections)
+    return filesystem
 
 
 def open_store(folder: str, root: Path, conn_id: str | None, connections: Connections) -> Store:
-    if not folder.startswith("s3://"):
-        return DiskStore(root / folder)
-    try:
-        from etl_pipeline.storage.bucket import BucketStore
-    except ImportError:
-        raise ConfigError(f"{folder} needs: pip install apache-airflow-providers-amazon") from None
-    return BucketStore(folder, conn_id, connections)
+    if "://" not in folder:
+        return Store.on_disk(root / folder)
+    return Store(open_filesystem(folder, root, conn_id, connections), folder.rstrip("/") + "/")
+
+
+__all__ = ["FileSystem", "Store", "open_filesystem", "open_store"]

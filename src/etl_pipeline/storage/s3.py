@@ -1,59 +1,80 @@
-"""Files in an S3 bucket."""
+"""Amazon S3, and the services that speak its protocol."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import IO
+
+from boto3.exceptions import RetriesExceededError
+from botocore import exceptions
+from s3transfer.exceptions import S3DownloadFailedError
 
 from etl_pipeline.model.connections import Connections
-from etl_pipeline.storage import s3_errors
-from etl_pipeline.storage.place import Listed, RemotePlace
+from etl_pipeline.model.errors import BatchError, PipelineError, TransientError
+from etl_pipeline.storage.filesystem import Listed
+from etl_pipeline.storage.objects import NoSuchFileError, ObjectStorage, refusal
 
-_FOLDER_MARKERS = ("/", "_$folder$")  # The second is Hadoop's.
+_DELETED_AT_ONCE = 1_000
+_TRANSIENT_CODES = ("InternalError", "RequestTimeout", "ServiceUnavailable", "SlowDown")
+_FILE_CODES = ("404", "NoSuchKey", "PreconditionFailed", "ConditionalRequestConflict")
+_TRANSIENT_ERRORS = (exceptions.ConnectionError, exceptions.HTTPClientError, exceptions.IncompleteReadError)
 
 
-class S3Place(RemotePlace):
+class S3(ObjectStorage):
     def __init__(self, path: str, conn_id: str | None, connections: Connections) -> None:
         super().__init__(path)
-        self._bucket = self._base.removeprefix("s3://")
-        #: The path's folder as it is written. In a key, `a//b` is not `a/b`, though people mean either.
-        self._written_folder = re.split(r"[*?[{]", path.removeprefix(self._base))[0].rpartition("/")[0] + "/"
-        with s3_errors.translated(self._base):
+        with self._errors(self._base):
             self._client = connections.s3(conn_id)
 
-    def find(self, name: str) -> Listed:
-        # Through a listing, so that a file has one stamp however it was found.
-        with s3_errors.translated(name):
-            page = self._client.list_objects_v2(Bucket=self._bucket, Prefix=self._key(name), MaxKeys=1)
-        return next((file for file in self._files(page) if file.name == name), Listed(name))
-
-    def download(self, name: str, copy: Path) -> None:
-        with s3_errors.translated(name):
-            self._client.download_file(self._bucket, self._key(name), str(copy))
+    def copy(self, name: str, to: str) -> bool:
+        with suppress(NoSuchFileError), self._errors(to, "written"):
+            self._client.copy({"Bucket": self._bucket, "Key": self._key(name)}, self._bucket, self._key(to))
+            return True
+        return False
 
     def close(self) -> None:
         self._client.close()
 
-    def _walk(self, prefix: str, depth: int | None) -> Iterator[Listed]:
-        folder = re.sub("/+", "/", self._written_folder)
-        spellings = [prefix, prefix.replace(folder, self._written_folder, prefix.startswith(folder))]
-        pending, flat = list(dict.fromkeys(spellings)), {"Delimiter": "/"} if depth == 0 else {}
-        with s3_errors.translated(self.name(prefix)):
-            for start in pending:
-                pages = self._client.get_paginator("list_objects_v2")
-                for page in pages.paginate(Bucket=self._bucket, Prefix=start[1:], **flat):
-                    yield from self._files(page)
-                    if {"Prefix": f"{start[1:]}/"} in page.get("CommonPrefixes", ()) and start.endswith("/"):
-                        pending += {f"{start}/"}.difference(pending)
+    def _list(self, prefix: str, *, is_flat: bool, page_size: int | None = None) -> Iterator[Listed]:
+        options = {"PaginationConfig": {"PageSize": page_size}, **({"Delimiter": "/"} if is_flat else {})}
+        pages = self._client.get_paginator("list_objects_v2")
+        for page in pages.paginate(Bucket=self._bucket, Prefix=prefix, **options):
+            for each in page.get("Contents", ()):
+                yield Listed(self._name_of(each["Key"]), each["Size"], each["ETag"], each["LastModified"])
+            yield from (Listed(self._name_of(each["Prefix"])) for each in page.get("CommonPrefixes", ()))
 
-    def _files(self, page: dict[str, Any]) -> list[Listed]:
-        return [
-            Listed(self.name(f"/{each['Key']}"), each["Size"], each["ETag"], each["LastModified"])
-            for each in page.get("Contents", ())
-            if not each["Key"].endswith(_FOLDER_MARKERS)
-        ]
+    def _read(self, key: str, into: IO[bytes]) -> None:
+        self._client.download_fileobj(self._bucket, key, into)
 
-    def _key(self, name: str) -> str:
-        return name.removeprefix(f"{self._base}/")
+    def _write(self, key: str, content: IO[bytes], media_type: str, *, must_be_new: bool) -> None:
+        if must_be_new:
+            self._client.put_object(Bucket=self._bucket, Key=key, Body=content, IfNoneMatch="*")
+        else:
+            self._client.upload_fileobj(content, self._bucket, key, ExtraArgs={"ContentType": media_type})
+
+    def _delete(self, keys: Sequence[str]) -> None:
+        for start in range(0, len(keys), _DELETED_AT_ONCE):
+            objects = [{"Key": key} for key in keys[start : start + _DELETED_AT_ONCE]]
+            answer = self._client.delete_objects(Bucket=self._bucket, Delete={"Objects": objects})
+            for each in answer.get("Errors", ()):  # These come with a status of 200.
+                raise _refusal(self._name_of(each["Key"]), "removed", each["Code"], 200)
+
+    @contextmanager
+    def _errors(self, name: str, verb: str = "read") -> Iterator[None]:
+        try:
+            yield
+        except exceptions.ClientError as error:
+            status = error.response["ResponseMetadata"]["HTTPStatusCode"]
+            raise _refusal(name, verb, error.response["Error"].get("Code"), status) from None
+        except (*_TRANSIENT_ERRORS, RetriesExceededError, S3DownloadFailedError) as error:
+            raise TransientError(f"{name}: S3 cannot be reached: {error}") from None
+        except exceptions.BotoCoreError as error:
+            raise BatchError(f"{name}: {error}. Check conn_id.") from None
+
+
+def _refusal(name: str, verb: str, code: str, status: int) -> PipelineError:
+    if code == "InvalidObjectState":
+        return BatchError(f"{name}: it is archived, in Glacier or the like. Restore it in S3 first.")
+    status = 503 if code in _TRANSIENT_CODES else status
+    return refusal(name, verb, f"S3 answered {code}", status, is_about_file=code in _FILE_CODES)

@@ -5,10 +5,11 @@ from __future__ import annotations
 import errno
 import re
 import stat
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
+from itertools import takewhile
+from pathlib import Path, PurePosixPath
 from urllib.parse import urlsplit
 from uuid import uuid4
 
@@ -16,18 +17,21 @@ import paramiko
 
 from etl_pipeline.model.connections import Connections
 from etl_pipeline.model.errors import BatchError, TransientError
-from etl_pipeline.storage.place import Listed, RemotePlace, unreadable
+from etl_pipeline.storage.filesystem import Listed, RemoteFileSystem, as_stream, unreadable
 
 _TIMEOUT_SECONDS = 60
 _MAX_DEPTH = 20  # Symbolic links can form a loop.
 
 
-class SftpPlace(RemotePlace):
-    def __init__(self, path: str, conn_id: str, connections: Connections) -> None:
+class Sftp(RemoteFileSystem):
+    # SFTP times are whole seconds, so a file that has just changed could change again within its second.
+    stamp_delay = timedelta(seconds=2)
+
+    def __init__(self, path: str, conn_id: str | None, connections: Connections) -> None:
         super().__init__(path)
         with _errors(self._base):
             try:
-                self._ssh = connections.ssh(conn_id, urlsplit(self._base).hostname)
+                self._ssh = connections.ssh(str(conn_id), urlsplit(self._base).hostname)
             except FileNotFoundError:
                 raise BatchError(f'The key_file of the connection "{conn_id}" is not there.') from None
             self._sftp = self._ssh.open_sftp()
@@ -40,6 +44,68 @@ class SftpPlace(RemotePlace):
     def download(self, name: str, copy: Path) -> None:
         with _errors(name):
             self._sftp.get(self.locate(name), str(copy), max_concurrent_prefetch_requests=64)
+
+    def entries(self, folder: str) -> Sequence[str]:
+        with _errors(folder), suppress(FileNotFoundError):
+            return sorted(each for each in self._sftp.listdir(self.locate(folder)) if each[0] != ".")
+        return []
+
+    def get(self, name: str) -> bytes | None:
+        if not self.find(name).stamp:
+            return None
+        with _errors(name), self._sftp.open(self.locate(name)) as file:
+            return bytes(file.read())
+
+    def put(self, name: str, content: bytes | Path) -> None:
+        self._rename(self._draft(name, content), name)
+
+    def claim(self, name: str, content: bytes) -> bool:
+        draft = self._draft(name, content)
+        with _errors(name, "written"):
+            try:
+                self._sftp.rename(self.locate(draft), self.locate(name))  # It never overwrites.
+            except OSError:
+                self.remove_file(draft)
+                if not self.find(name).stamp:
+                    raise
+                return False
+        return True
+
+    def move(self, name: str, to: str) -> None:
+        self._make_folders(to)
+        self._rename(name, to)
+
+    def remove_file(self, name: str) -> None:
+        with _errors(name, "removed"), suppress(FileNotFoundError):
+            self._sftp.remove(self.locate(name))
+
+    def remove(self, name: str) -> None:
+        with _errors(name, "removed"), suppress(FileNotFoundError):
+            if not stat.S_ISDIR(self._sftp.lstat(self.locate(name)).st_mode):
+                self.remove_file(name)
+                return
+            for entry in self._sftp.listdir(self.locate(name)):
+                self.remove(f"{name}/{entry}")
+            self._sftp.rmdir(self.locate(name))
+
+    def _draft(self, name: str, content: bytes | Path) -> str:
+        """Writes a hidden file beside `name`, and returns its name."""
+        self._make_folders(draft := f"{name.rpartition('/')[0]}/.{uuid4().hex}")
+        with as_stream(content) as stream, _errors(name, "written"):
+            self._sftp.putfo(stream, self.locate(draft))
+        return draft
+
+    def _rename(self, name: str, to: str) -> None:
+        # Only OpenSSH's extension overwrites, and not every server has it.
+        rename = self._sftp.posix_rename if self.find(to).stamp else self._sftp.rename
+        with _errors(to, "written"):
+            rename(self.locate(name), self.locate(to))
+
+    def _make_folders(self, name: str) -> None:
+        folders = map(str, PurePosixPath(self.locate(name)).parents)
+        for folder in reversed([*takewhile(lambda each: not self._status(each), folders)]):
+            with _errors(self.name(folder), "written"):
+                self._sftp.mkdir(folder)
 
     def close(self) -> None:
         self._ssh.close()
@@ -74,16 +140,14 @@ def _listed(name: str, status: paramiko.SFTPAttributes) -> Listed:
             "Copy the files to a disk or a bucket, and read them there."
         )
     modified = datetime.fromtimestamp(status.st_mtime, UTC)
-    # SFTP times are whole seconds, so a file modified just now could change again with the same mtime. Give
-    # it a random stamp, so that the next run reads it again.
-    is_fresh = abs(datetime.now(UTC) - modified) < timedelta(seconds=2)
+    is_fresh = abs(datetime.now(UTC) - modified) < Sftp.stamp_delay
     return Listed(
         name, status.st_size, f"{status.st_size}:{uuid4() if is_fresh else status.st_mtime}", modified
     )
 
 
 @contextmanager
-def _errors(name: str) -> Iterator[None]:
+def _errors(name: str, verb: str = "read") -> Iterator[None]:
     try:
         yield
     except UnicodeDecodeError:
@@ -99,5 +163,9 @@ def _errors(name: str) -> Iterator[None]:
                 "in the connection's host_key extra, or in ~/.ssh/known_hosts."
             ) from None
         if isinstance(error, OSError) and error.errno in (errno.ENOENT, errno.EACCES):
-            raise unreadable(name, error) from None
+            if verb == "read":
+                raise unreadable(name, error) from None
+            raise BatchError(
+                f"{name}: cannot be {verb}: {error.strerror}. Check the login's rights."
+            ) from None
         raise TransientError(f"{name}: SFTP failed: {str(error) or type(error).__name__}") from None

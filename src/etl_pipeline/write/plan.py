@@ -95,6 +95,5 @@ class WritePlan:
     def absent_columns(self, delivery: Delivery) -> list[str]:
         """Those that neither this file nor a formula fills. In JSON, a key that is left out is a null."""
         filled = {*delivery.feeds, *(name for name, each in self.source.columns.items() if each.compute)}
-        is_json = self.source.type in ("json", "api")
         unfilled = (each for each in self.batch.columns if each.name not in filled)
-        return [each.name for each in unfilled if not (is_json and each.header is not None)]
+        return [each.name for each in unfilled if not (self.source.is_json and each.header is not None)]

@@ -25,6 +25,9 @@ def is_overtaken(ledger: Ledger, source: Source, run: Plan, batch: Batch) -> boo
         latest = ledger.history.latest_load(dated=batch.dated if loads_each_snapshot(source) else None)
         if not latest or latest.ended_at < run.started_at:  # Planning has seen that one.
             return False
+        # That run may have moved a part of this snapshot away. Or this reading would put back older children.
+        if source.after_load or (source.children and not source.reads_files):
+            return True
         return latest.equals(batch) or (batch.replaces_table and latest.is_newer_than(batch, run.started_at))
     [delivery] = batch.deliveries
     files = ledger.files.history(delivery, run.dated_path)
@@ -57,7 +60,7 @@ def plan_write(ledger: Ledger, source: Source, run: Plan, batch: Batch, *, keeps
     awaits_files = source.key and not (source.dated or source.is_snapshot)
     awaited_since = ledger.files.latest_awaited(batch.deliveries[0].delivered_at) if awaits_files else None
     is_query = is_delivery and not source.reads_files
-    may_be_outdated = is_query and not (options.is_backfill or batch.replaces_table)
+    may_be_outdated = is_query and not (options.is_backfill or batch.replaces_table or source.parent)
     return WritePlan(
         source=source,
         batch=batch,
@@ -87,7 +90,7 @@ def plan_write(ledger: Ledger, source: Source, run: Plan, batch: Batch, *, keeps
         relies_on_stored_rows=not is_query,
         is_delivery=is_delivery,
         moves_mark=is_delivery and not options.is_backfill,
-        checks_volume=is_delivery and not (options.is_backfill or options.full_refresh),
+        checks_volume=is_delivery and not (options.is_backfill or options.full_refresh or source.parent),
         ignores_gates=options.ignore_gates,
     )
 

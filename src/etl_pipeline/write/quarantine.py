@@ -55,7 +55,7 @@ class Quarantine:
         self._types |= {name: types[name] for name in plan.key} | {FILE: TEXT, ROW_HASH: TEXT}
         self._types |= dict.fromkeys([RAW, FIELDS, REASONS, SEALED], TEXT)
         self._copied = [name for name in self._types if name not in (REASONS, SEALED)]
-        self._copied += [SEALED] * bool(plan.source.masks)
+        self._copied += [SEALED] * plan.source.is_sealed
         self._types |= dict.fromkeys(["_cause", "_rules", "_missing_parent"], TEXT)
         self._types |= dict.fromkeys(["_condemned", "_is_known"], BOOLEAN)
         self._types["_version"] = types[self.version] if self.version else TEXT

@@ -19,6 +19,7 @@ from etl_pipeline.airflow.console.request_context import (
     page,
     root,
 )
+from etl_pipeline.airflow.console.webhooks import create_webhooks
 from etl_pipeline.model.errors import PipelineError
 
 
@@ -32,6 +33,7 @@ def create_app(folder: Path) -> FastAPI:
         for router in (runs.router, bulk.router, rejects.router):
             app.include_router(router, prefix=prefix, dependencies=[may_read])
         app.include_router(changes.router, prefix=prefix, dependencies=guards)
+    app.mount("/webhooks", create_webhooks(folder))  # A mounted app gets none of this one's dependencies.
     app.add_exception_handler(SeveralSourcesError, _list_sources)
     app.add_exception_handler(PipelineError, _explain)
     app.add_exception_handler(HTTPException, _refuse)

@@ -167,7 +167,7 @@ def _replay(context: RequestContext, selection: Selection, form: dict[str, str])
 
 
 def _replayed(context: RequestContext, result: RunResult) -> Notice:
-    for run in (each for each in [result, *result.adoptions] if each.changed_the_table):
+    for run in (each for each in result.with_followers if each.changed_the_table):
         _announce(context, run.table, {"run_id": run.run_id, **run.counts.model_dump()})
     if result.error:
         return Notice("FAIL", result.error.splitlines())

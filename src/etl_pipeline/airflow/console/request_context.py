@@ -63,7 +63,7 @@ class RequestContext:
 
     @cached_property
     def environment(self) -> Environment:
-        links = page_links(self.subject.dag_id, self.subject.group_id)
+        links = page_links(self.subject.dag_id, self.subject.section)
         return replace(environment_for(self.subject.pipeline), links=links)
 
     @property
@@ -72,7 +72,7 @@ class RequestContext:
 
     @property
     def job(self) -> Job:
-        if self.name not in self.environment.pipeline.sources:
+        if self.name not in self.environment.pipeline.all_sources:
             raise NotHereError("Transforms have no rejects.")
         return Job(self.environment, self.environment.pipeline.source(self.name))
 
@@ -120,8 +120,8 @@ def _request_context(request: Request, user: GetUserDep, dag_id: str) -> Request
         if isinstance(each, BrokenFile):
             raise ConfigError(f"Its pipeline file cannot be read, so nothing is loading.\n{each.problem}")
         found.append(each)
-    if group_id := request.path_params.get("group_id"):
-        found = [each for each in found if each.group_id == group_id]
+    section = request.path_params.get("group_id")
+    found = [each for each in found if (each.section == section if section else not each.is_child)]
     if len(found) > 1:
         raise SeveralSourcesError(dag_id)
     if found:

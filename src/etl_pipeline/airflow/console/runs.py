@@ -32,7 +32,7 @@ _GONE = f"Only the pages of the last {limits.KEPT_RUNS} runs are kept, and none 
 def quality(
     context: RequestContextDep, before: datetime | None = None, month: date | None = None
 ) -> Response:
-    environment, source = context.environment, context.environment.pipeline.sources.get(context.name)
+    environment, source = context.environment, context.environment.pipeline.all_sources.get(context.name)
     archive = environment.archive(context.name)
     shown: dict[str, object] = {kind: archive.by_run(kind) for kind in ("reports", "data_docs")}
     with environment.viewing(context.name) as ledger:

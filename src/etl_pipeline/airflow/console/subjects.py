@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from airflow.models import DagTag
@@ -34,8 +34,17 @@ class Subject:
     name: str
 
     @property
+    def is_child(self) -> bool:
+        return "." in self.name
+
+    @property
+    def section(self) -> str:
+        """What tells its pages from those of the DAG's other sources."""
+        return ".".join(filter(None, [self.group_id, self.name.partition(".")[2]]))
+
+    @property
     def path(self) -> str:
-        return pages_path(self.dag_id, self.group_id)
+        return pages_path(self.dag_id, self.section)
 
 
 @dataclass(frozen=True)
@@ -49,7 +58,14 @@ class BrokenFile:
 
 
 def subjects_of(folder: Path, may_read: Callable[[str], bool]) -> Iterator[Subject | BrokenFile]:
-    """Of the DAGs whose ids pass that test."""
+    """Of the DAGs whose ids pass that test. A source is followed by its children."""
+    for each in _loaded_by_dags(folder, may_read):
+        yield each
+        if isinstance(each, Subject) and (source := each.pipeline.sources.get(each.name)):
+            yield from (replace(each, name=child.name) for child in each.pipeline.children_of(source))
+
+
+def _loaded_by_dags(folder: Path, may_read: Callable[[str], bool]) -> Iterator[Subject | BrokenFile]:
     found = read_folder(folder, dag_tags)
     pipelines = [each for each in found.values() if isinstance(each, Pipeline)]
     built = {dag_id: (each, name) for each in pipelines for dag_id, name in each.dag_ids.items()}

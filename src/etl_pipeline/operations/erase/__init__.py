@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from uuid import uuid4
 
 from etl_pipeline.config import Source
@@ -24,7 +24,7 @@ from etl_pipeline.operations.erase.lake import LakeCopies, LakeCopy
 from etl_pipeline.operations.erase.quotes import MESSAGES, clear_quotes
 from etl_pipeline.operations.erase.rejects import RejectFinder
 from etl_pipeline.operations.erase.source_files import search_files
-from etl_pipeline.operations.erase.subject import Subject
+from etl_pipeline.operations.erase.subject import ChildrenOf, Subject
 from etl_pipeline.report.redaction import Redactor
 from etl_pipeline.steps.job import Environment, Job
 from etl_pipeline.steps.plan.pinning import declared_columns
@@ -49,6 +49,8 @@ class Erasure:
     lake_rows: int = 0
     #: The tables that refer to those rows, each with how many of its rows do, where that is known.
     referring: dict[str, int | None] = field(default_factory=dict)
+    #: By source, what goes from its children.
+    children: dict[str, Erasure] = field(default_factory=dict)
     source_files: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
@@ -74,19 +76,29 @@ def sources_with(environment: Environment, sources: Sequence[Source], spelled: s
 def look(job: Job, column: str, value: str) -> Erasure:
     """What `erase` would remove. Nothing is changed."""
     with job.environment.locked(job.source.name, dry_run=True) as ledger:
-        return _Search(job, ledger, column, value).erasure
+        search = _Search.by_value(job, ledger, column, value)
+        search.close()
+        search.of_children(None)
+        return search.erasure
 
 
 def erase(job: Job, column: str, value: str, by: str) -> Erasure:
     """Then rebuild the transforms, and call `finish`."""
-    publish(job)  # Also removes the lake files of batches that never committed.
+    for source in [job.source, *job.pipeline.children_of(job.source)]:
+        publish(Job(job.environment, source))  # Also removes the lake files of batches that never committed.
     with temporary(job):
         with job.environment.locked(job.source.name) as ledger:
             with ledger.database.transaction():
-                search = _Search(job, ledger, column, value)
+                search = _Search.by_value(job, ledger, column, value)
                 search.delete(by)
-            search.rewrite_lake()
+                of_children = search.of_children(by)
+            for each in [search, *of_children]:
+                each.rewrite_lake()
         erasure, subject = search.erasure, search.subject
+        if parent := job.source.parent:
+            erasure.warnings.append(
+                f"A reject of {parent.name} keeps its whole record, with its children. Erase it too."
+            )
         if not job.source.reads_files:
             erasure.warnings.append(f"{job.source.label} is not ours to change, and may still hold the rows.")
             return erasure
@@ -107,6 +119,8 @@ def erase(job: Job, column: str, value: str, by: str) -> Erasure:
 
 def finish(job: Job, erasure: Erasure) -> None:
     """Have the database let go of the deleted rows, and record that the erasure is complete."""
+    for name, of_child in erasure.children.items():
+        finish(Job(job.environment, job.pipeline.source(name)), of_child)
     with job.environment.locked(job.source.name) as ledger:
         database, schema = ledger.database, ledger.schemas.latest(job.source.table).pinned
         tables = [*TableCopies(database, job.source.table, schema).tables, "pipeline_rejects"]
@@ -127,13 +141,20 @@ def _columns(source: Source, schema: Schema) -> Sequence[Column]:
 class _Search:
     """Use it under the source's lock, in a transaction."""
 
-    def __init__(self, job: Job, ledger: Ledger, name: str, value: str) -> None:
-        self._job, self._ledger, source = job, ledger, job.source
-        self.schema = ledger.schemas.latest(source.table).pinned
-        columns = _columns(source, self.schema)
+    @classmethod
+    def by_value(cls, job: Job, ledger: Ledger, name: str, value: str) -> _Search:
+        columns = _columns(job.source, ledger.schemas.latest(job.source.table).pinned)
         [column] = (each for each in columns if each.name == name)
+        return cls(job, ledger, Subject(job.source, columns, column, value))
+
+    def __init__(self, job: Job, ledger: Ledger, subject: Subject) -> None:
+        self._job, self._ledger, self.subject, source = job, ledger, subject, job.source
+        self.schema, columns, name = (
+            ledger.schemas.latest(source.table).pinned,
+            subject.columns,
+            subject.column.name,
+        )
         ledger.erasures.in_force()
-        self.subject = subject = Subject(source, columns, column, value)
         self.erasure = Erasure(source.table, name, ledger.erasures.of_digest(name, subject.digest))
         subject.add_erased(ledger.erasures.digests_of(self.erasure.erasure_id or ""))
         stored = self.schema.with_columns(*columns) if self.schema.adopted else self.schema
@@ -183,6 +204,23 @@ class _Search:
             ledger.erasures.record(erasure.erasure_id, erasure.column, by, **counts)
         ledger.erasures.add_digests(erasure.erasure_id, subject.erased)
 
+    def of_children(self, by: str | None) -> list[_Search]:
+        """Search each child, and with somebody as `by`, delete. Close this search first."""
+        searches = []
+        for child in self._job.pipeline.children_of(self._job.source):
+            ledger = Ledger(self._ledger.database, self._ledger.pipeline, child.name)
+            if columns := ledger.schemas.latest(child.table).pinned.columns:
+                search = _Search(
+                    replace(self._job, source=child), ledger, ChildrenOf(child, columns, self.subject)
+                )
+                search.delete(by) if by else search.close()
+                self.erasure.children[child.name] = search.erasure
+                searches.append(search)
+        return searches
+
+    def close(self) -> None:
+        self._tables.close()
+
     def rewrite_lake(self) -> None:
         for copy in self._lake_files:
             assert self._lake
@@ -209,7 +247,7 @@ class _Search:
         if erasure.rows:
             built = {each.name for each in pipeline.transforms}
             erasure.referring = dict.fromkeys(sorted(set(database.referring_tables(erasure.table)) - built))
-        for child in pipeline.sources.values() if erasure.rows else ():
+        for child in pipeline.all_sources.values() if erasure.rows else ():
             for name, parent in ((name, pipeline.parent(each)) for name, each in child.references.items()):
                 is_linked = parent.table == erasure.table and name in database.columns(child.table)
                 if is_linked and (rows := tables.count_children(child.table, name, parent.column)):
@@ -217,7 +255,11 @@ class _Search:
         is_plain = (
             column.stored_type == TEXT and not column.mask and column.name in database.columns(erasure.table)
         )
-        if is_plain and (alike := tables.count_alike(column.name, self.subject.text)):
+        if (
+            is_plain
+            and not isinstance(self.subject, ChildrenOf)
+            and (alike := tables.count_alike(column.name, self.subject.text))
+        ):
             erasure.warnings.append(
                 f"{alike:,} other rows of {erasure.table} have that {column.name} in another letter case, or "
                 "with spaces around it. To erase them too, give each spelling."

@@ -11,7 +11,6 @@ from etl_pipeline.report.redaction import Redactor
 from etl_pipeline.steps import work_area
 from etl_pipeline.steps.job import Job
 from etl_pipeline.storage import Store
-from etl_pipeline.storage.disk import DiskStore
 
 #: Each table of the ledger that holds messages, with its key and their column.
 MESSAGES = [
@@ -33,7 +32,7 @@ def clear_quotes(job: Job, ledger: Ledger, redactor: Redactor) -> None:
             clear = redactor.page if file.endswith(".html") else redactor.json
             if (content := store.get(file)) and (new := clear(content)) != content:
                 store.put(file, new)
-    for store in (work_area.shared(job), DiskStore(job.work.parent)):
+    for store in (work_area.shared(job), Store.on_disk(job.work.parent)):
         for area in (each for each in work_area.areas_of(job, store) if each != job.area):
             # A run that is under way makes its chunks again. What it has said of its rows cannot be mended.
             notes = (store.get(f"{area}/{name}") for name in store.list(area) if name.endswith(".json"))

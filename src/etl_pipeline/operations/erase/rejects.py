@@ -77,7 +77,7 @@ class RejectFinder:
         for (batch_id, file), rows in rejects.with_row_index(LINE).group_by("batch_id", "file"):
             [delivery] = (each for each in self._deliveries(batch_id) if each.file == file)
             fields = self._fields(rows)
-            text = clean(fields, source).with_columns(rows[LINE], rows["raw"].alias(RAW))
+            text = clean(fields.with_columns(rows[LINE], rows["raw"].alias(RAW)), source)
             text = text.with_columns(pl.lit(None, pl.String).alias(name) for name in hashed)
             feeds = tuple(each.name for each in columns if each.name in text and text[each.name].count())
             fed = delivery.model_copy(update={"feeds": feeds})

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from datetime import UTC, datetime
+from collections.abc import Callable
+from datetime import datetime
 from functools import partial
 
 import polars as pl
@@ -14,10 +15,12 @@ from etl_pipeline.model.errors import BatchError
 from etl_pipeline.model.results import Findings
 from etl_pipeline.model.rows import ERASED, FIELDS, RAW
 from etl_pipeline.operations.erase.subject import Subject
-from etl_pipeline.steps.extract import download, extract
+from etl_pipeline.steps.extract import discard_copies, extract, filesystem_of
 from etl_pipeline.steps.job import Job
+from etl_pipeline.steps.plan.deliveries import deliveries_in
 from etl_pipeline.steps.plan.listing import every_file
 from etl_pipeline.steps.plan.pinning import ColumnPinner
+from etl_pipeline.steps.plan.stored import read_ledger
 from etl_pipeline.steps.validate.each_row import RowChecker
 from etl_pipeline.steps.validate.fixes import Fixes
 
@@ -28,19 +31,27 @@ def search_files(job: Job, schema: Schema, subject: Subject) -> tuple[list[str],
     The subject gets the malformed records that have the value, so that those stay out too.
     """
     holding, unreadable = [], []
+
+    def search(name: str, deliveries: Callable[[], list[Delivery]], dated: datetime | None) -> None:
+        try:
+            for each in deliveries():
+                holding.extend(
+                    [name] * _holds(job, schema, subject, each.model_copy(update={"dated": dated}))
+                )
+                discard_copies(job, each)
+        except BatchError:
+            unreadable.append(name)
+
     with sources.open_place(job.source, job.pipeline.root, job.connections) as place:
         for file, dated in every_file(job.source, place).items():
-            known = {"file": file.name, "size": file.size, "stamp": file.stamp, "dated": dated}
-            delivery = Delivery.model_validate(known | {"fingerprint": "", "delivered_at": datetime.now(UTC)})
-            try:
-                copy = download(job, place, file.name)
-                holding += [file.name] * _holds(job, schema, subject, delivery)
-            except BatchError:
-                unreadable.append(file.name)
-            else:
-                if not job.source.is_on_disk:
-                    copy.unlink()
-    return holding, unreadable
+            search(file.name, partial(deliveries_in, job, place, file), dated)
+    for name in sorted(
+        {each.moved_to for each in read_ledger(job, dry_run=False).files.known if each.moved_to}
+    ):
+        with filesystem_of(job, name, is_moved=True) as archive:
+            if (file := archive.find(name)).stamp:
+                search(name, partial(deliveries_in, job, archive, file), file.modified)
+    return list(dict.fromkeys(holding)), unreadable
 
 
 def _holds(job: Job, schema: Schema, subject: Subject, delivery: Delivery) -> bool:

@@ -11,7 +11,7 @@ import polars as pl
 
 from etl_pipeline.config import Source
 from etl_pipeline.config.secret import Secret
-from etl_pipeline.conform.cleaning import clean
+from etl_pipeline.conform.cleaning import tidy
 from etl_pipeline.conform.erased import digests, record_digests
 from etl_pipeline.conform.masks import hashed
 from etl_pipeline.conform.values import read_stored
@@ -39,7 +39,7 @@ class Subject:
         #: By column, the other values of the rows that go. Pages may quote them.
         self.texts: dict[str, set[str]] = defaultdict(set)
         self._digests = defaultdict[tuple[str, ...], set[str]](set)
-        self.digest = str(self._note([column.name], self.values)[0])
+        self.digest = str(self._note([column.name], self._identifying_value())[0])
 
     @property
     def erased(self) -> list[Erased]:
@@ -73,7 +73,7 @@ class Subject:
             self.texts[values.name].update(values.cast(pl.String).drop_nulls())
 
     def has_value(self, rows: pl.DataFrame) -> pl.Series:
-        return self._is_known([self.column.name], rows, {*self._hashes([self.column.name], self.values)})
+        return self._is_known(self.values.columns, rows, {*self._hashes(self.values.columns, self.values)})
 
     def matches(self, rows: pl.DataFrame) -> pl.Series:
         """The rows that have the value, or one of the keys."""
@@ -109,6 +109,10 @@ class Subject:
             return pl.repeat(False, rows.height, eager=True)
         return self._hashes(names, rows).is_in(list(known)).fill_null(False)
 
+    def _identifying_value(self) -> pl.DataFrame:
+        """Its digest is how a second try finds the erasure."""
+        return self.values
+
     def _typed_values(self) -> pl.DataFrame:
         """One row, or two if the table's values were masked with their JSON quotes."""
         name, clear = self.column.name, self.column.model_copy(update={"mask": None})
@@ -116,7 +120,7 @@ class Subject:
             self.text,
             *[json.dumps(self.text, ensure_ascii=False)] * masks_quotes(self.source, self.column),
         ]
-        typed = read_stored(clean(pl.DataFrame({name: texts}), self.source), [clear])
+        typed = read_stored(tidy(pl.DataFrame({name: texts}), self.source), [clear])
         if typed[name][0] is None:
             raise ConfigError(
                 f"{self.source.name}: {name} is of type {clear.type}, and the value is not. "
@@ -140,3 +144,18 @@ class Subject:
                 raise ConfigError(
                     f"{each.name} was masked under another ETL_PIPELINE_SECRET. Set it to that one."
                 )
+
+
+class ChildrenOf(Subject):
+    """The children of a subject's rows, which go with them."""
+
+    def __init__(self, source: Source, columns: Sequence[Column], parent: Subject) -> None:
+        self._parent = parent
+        [first] = (each for each in columns if each.name == source.parent_key[0])
+        super().__init__(source, columns, first, parent.text)
+
+    def _typed_values(self) -> pl.DataFrame:
+        return self._parent.keys.rename(dict(zip(self._parent.key, self.source.parent_key, strict=True)))
+
+    def _identifying_value(self) -> pl.DataFrame:
+        return pl.DataFrame({self.column.name: [f"children of {self._parent.digest}"]})

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from etl_pipeline.config import Source
 from etl_pipeline.config.secret import Secret
 from etl_pipeline.formats.delimited import split_record
+from etl_pipeline.formats.fixed_width import split_line
 from etl_pipeline.formats.json import split_object
 from etl_pipeline.ledger import Ledger
 from etl_pipeline.ledger.rejects import Edit, event
@@ -16,12 +17,12 @@ from etl_pipeline.model.rejects import StoredReject, showable
 from etl_pipeline.model.rows import REDACTED
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.replay import columns_of
-from etl_pipeline.steps.validate.evidence import clear_fields
+from etl_pipeline.steps.validate.evidence import clear_fields, clear_record
 
 #: New values as text, by column, where an empty one is null. Or a malformed record's whole new text.
 Changes = Mapping[str, str] | str
 
-_TEXT_FORMATS = ("csv", "json", "api")
+_NOT_TEXT = ("excel", "parquet", "sql")
 
 
 def editable_columns(job: Job, ledger: Ledger) -> list[str]:
@@ -32,14 +33,14 @@ def editable_text(source: Source, reject: StoredReject) -> str | None:
     """The record, if it is malformed and a form can show it whole."""
     text = reject.raw.replace("\r\n", "\n")
     is_whole = not reject.sealed and "\u2400" not in text and showable(text) == text
-    return text if reject.fields is None and source.type in _TEXT_FORMATS and is_whole else None
+    return text if reject.fields is None and source.type not in _NOT_TEXT and is_whole else None
 
 
 class Editor:
     def __init__(self, job: Job, ledger: Ledger, by: str) -> None:
         self._source, self._ledger, self._by = job.source, ledger, by
         self._names = editable_columns(job, ledger)
-        self._secret = Secret() if job.source.masks else None
+        self._secret = Secret() if job.source.is_sealed else None
 
     def apply(self, reject: StoredReject, changes: Changes) -> Edit:
         """It stores nothing. Raises `ConfigError` if the changes do not fit the reject."""
@@ -54,10 +55,10 @@ class Editor:
                 f"Reject {reject.id} could not be split into values, so each column needs one, if only an "
                 f"empty one. Missing: {listed(missing, 30)}."
                 + " Or give the whole corrected record, with --raw."
-                * (self._source.type in _TEXT_FORMATS)
+                * (self._source.type not in _NOT_TEXT)
             )
         shown = {name: value and (REDACTED if name in masks else value) for name, value in values.items()}
-        raw = json.loads(secret.unseal(reject.sealed))["raw"] if secret and reject.sealed else reject.raw
+        raw = clear_record(reject, secret)
         clear = json.dumps({"raw": raw, "fields": (before or {}) | values})
         note = ", ".join(f'{name} = "{value or "":.200}"' for name, value in shown.items())
         return Edit(
@@ -78,7 +79,7 @@ class Editor:
 
     def _split(self, reject: StoredReject, text: str) -> dict[str, str | None]:
         """A record's values, read as its file was."""
-        if reject.fields is not None or self._source.type not in _TEXT_FORMATS:
+        if reject.fields is not None or self._source.type in _NOT_TEXT:
             raise ConfigError(
                 f"Reject {reject.id} is not a malformed line of text. Change its values by column."
             )
@@ -87,8 +88,9 @@ class Editor:
         )
         header, values = delivery.header, dict[str, str | None].fromkeys(self._names)
         try:
-            if header.delimiter:
-                found = zip(delivery.feeds, split_record(text, header, self._source), strict=False)
+            if not self._source.is_json:
+                split = split_record if header.delimiter else split_line
+                found = zip(delivery.feeds, split(text, header, self._source), strict=False)
                 return values | {name: value for name, value in found if name}
             feeds = dict(zip(header.names, delivery.feeds, strict=True))
             for key, value in split_object(text, header, self._source).items():

@@ -3,46 +3,56 @@
 from __future__ import annotations
 
 from contextlib import closing
+from dataclasses import replace
 from datetime import datetime, timedelta
 from pathlib import Path
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from etl_pipeline.config import ColumnSettings, Source
-from etl_pipeline.config.fields import EPOCH_FORMATS, SERIAL_FORMAT, literal_offset, to_epoch
-from etl_pipeline.formats.json import JsonReader
+from etl_pipeline.config.api import Paging
+from etl_pipeline.config.fields import SERIAL_FORMAT, literal_offset, to_epoch
+from etl_pipeline.config.variables import expand
 from etl_pipeline.model.batches import Window
-from etl_pipeline.model.connections import Connections
+from etl_pipeline.sources.api.children import with_children
 from etl_pipeline.sources.api.client import Client
 from etl_pipeline.sources.api.paging import pages
+from etl_pipeline.sources.json_lines import writing_lines
+from etl_pipeline.sources.reading import Reading
 
 
-class ApiReader(JsonReader):
-    """Reads what `fetch` wrote."""
-
-    def __init__(self, path: Path, name: str, source: Source) -> None:
-        super().__init__(path, name, source.model_copy(update={"encoding": "utf-8"}))
-
-    def _is_lines(self) -> bool:
-        return True
-
-
-def fetch(
-    source: Source, window: Window, file: Path, root: Path, connections: Connections, *, is_trial: bool
-) -> tuple[int, list[str]]:
-    """Write the records of every page to `file`. Returns how many there are, and warnings."""
-    count, warnings = 0, list[str]()
-    with closing(Client(source, root, connections)) as client, file.open("w", encoding="utf-8") as lines:
-        for records in pages(client, source, _window_params(source, window), warnings):
-            if len(records):
-                lines.write(records.str.replace_all(r"\s*[\r\n]\s*", " ").str.join("\n").item() + "\n")
-            count += len(records)
-            if is_trial:
+def fetch(reading: Reading, file: Path) -> tuple[int, list[str]]:
+    source, warnings = reading.source, list[str]()
+    with closing(Client(reading)) as client, writing_lines(file) as lines:
+        first = client.request(source.url.get_secret_value() if source.url else "", source.params)
+        if source.method == "POST":
+            first = replace(first, body=_expanded(source.body))
+        paging = source.paging or Paging()
+        sent_in = (source.incremental and source.incremental.sent_in) or paging.sent_in
+        first = first.with_params(_window_params(source, reading.window), sent_in)
+        for records in pages(client, source, first, warnings):
+            lines.add(
+                with_children(
+                    client,
+                    reading,
+                    records.head(3) if reading.is_trial and source.children else records,
+                    warnings,
+                )
+            )
+            if reading.is_trial:
                 break
-        lines.write("" if count else "\n")  # A file of no bytes would count as broken.
-    return count, warnings
+    return lines.count, list(dict.fromkeys(warnings))
 
 
-def _window_params(source: Source, window: Window) -> dict[str, str]:
+def _expanded(body: Any) -> Any:
+    if isinstance(body, dict):
+        return {key: _expanded(value) for key, value in body.items()}
+    if isinstance(body, list):
+        return [_expanded(value) for value in body]
+    return expand(body) if isinstance(body, str) else body
+
+
+def _window_params(source: Source, window: Window) -> dict[str, int | str]:
     if not (incremental := source.incremental):
         return {}
     settings = source.columns.get(incremental.column, ColumnSettings())
@@ -51,11 +61,11 @@ def _window_params(source: Source, window: Window) -> dict[str, str]:
         incremental.param_format or settings.format or source.format or ("%Y-%m-%d" if is_date else None)
     )
 
-    def formatted(bound: int | datetime, *, up: bool) -> str:
+    def formatted(bound: int | datetime, *, up: bool) -> int | str:
         if isinstance(bound, int):
-            return str(bound)
-        if pattern in EPOCH_FORMATS:
-            return str(to_epoch(bound, pattern, up=up))
+            return bound
+        if (epoch := to_epoch(bound, pattern, up=up)) is not None:
+            return epoch
         if pattern in (None, SERIAL_FORMAT):
             return bound.isoformat().replace("+00:00", "Z")
         if up:  # What the pattern cuts off must not shorten the window.

@@ -6,23 +6,24 @@ A URL's query may hold a key, and a response may echo one, so no message quotes 
 from __future__ import annotations
 
 import logging
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from pathlib import Path
+import threading
+import time
 from typing import Any
-from urllib.parse import parse_qsl, unquote, urlencode, urljoin, urlsplit
+from urllib.parse import parse_qsl, unquote, urljoin, urlsplit
 
 import requests
 import tenacity
 from urllib3 import Retry
 from urllib3.exceptions import InvalidHeader
 
-from etl_pipeline.config import Source
+from etl_pipeline.config.api import Params, parse_rate
 from etl_pipeline.config.variables import expand
 from etl_pipeline.model import limits
-from etl_pipeline.model.connections import Connections
-from etl_pipeline.model.errors import BatchError, ConfigError, TransientError
-from etl_pipeline.storage.place import unreadable
+from etl_pipeline.model.errors import BatchError, ConfigError
+from etl_pipeline.sources.api.oauth import Tokens
+from etl_pipeline.sources.api.request import Request, Response, UnavailableError
+from etl_pipeline.sources.reading import Reading
+from etl_pipeline.storage.filesystem import unreadable
 
 log = logging.getLogger(__name__)
 
@@ -33,27 +34,22 @@ _ATTEMPTS, _MAX_REDIRECTS = 3, 10
 _TRANSIENT_STATUSES = (408, 425, 429, 500, 502, 503, 504)
 
 
-@dataclass(frozen=True)
-class Response:
-    #: The URL after redirects, which relative links are resolved against.
-    url: str
-    text: str
-    headers: Mapping[str, str] = field(default_factory=dict)
-
-
-class _UnavailableError(TransientError):
-    def __init__(self, message: str, retry_after: float = 0) -> None:
-        super().__init__(message)
-        self.retry_after = retry_after
+class NotFoundError(BatchError):
+    pass
 
 
 class Client:
-    def __init__(self, source: Source, root: Path, connections: Connections) -> None:
-        self._source, self._root = source, root
-        self._session, base = connections.http(source.conn_id) if source.conn_id else (requests.Session(), "")
+    """Several threads may use one at once."""
+
+    def __init__(self, reading: Reading) -> None:
+        self._source = source = reading.source
+        self._session, self._base = (
+            reading.connections.http(source.conn_id) if source.conn_id else (requests.Session(), "")
+        )
         self._anonymous_session = requests.Session()  # For other hosts, which must not get the credentials.
-        url = expand(source.url.get_secret_value()) if source.url else ""
-        self._url = url if "://" in url else "/".join(filter(None, [base.rstrip("/"), url.lstrip("/")]))
+        self._url, base = "", self._base
+        self._url = self._resolve(expand(source.url.get_secret_value()) if source.url else "")
+        self._turn, self._next_turn = threading.Lock(), 0.0
         try:
             parts = urlsplit(self._url)
             if parts.port == 0 or "@" in parts.fragment:
@@ -67,9 +63,9 @@ class Client:
             self._session.auth = (unquote(parts.username or ""), unquote(parts.password))
         self._origin = base if urlsplit(base).hostname else self._url
         if not self._url.lower().startswith(("http://", "https://", "file://")):
-            raise ConfigError(f"sources.{source.name}.url must start with https://, http:// or file://.")
+            raise ConfigError(f"{source.setting}.url must start with https://, http:// or file://.")
         if not self._is_same_origin(self._url):
-            raise ConfigError(f"sources.{source.name}.url must be a path, or on the host of its conn_id.")
+            raise ConfigError(f"{source.setting}.url must be a path, or on the host of its conn_id.")
         if self._session.headers["Accept"] == "*/*":
             self._session.headers["Accept"] = "application/json"
         self._session.headers.update(
@@ -79,41 +75,60 @@ class Client:
         # ones.
         self._login_params: Any = self._session.params
         self._session.params = {}
+        self._tokens = Tokens(reading, self._session, self._resolve) if source.auth else None
 
-    def first_url(self, params: dict[str, str]) -> str:
-        stated = {name: _param_text(value) for name, value in self._source.params.items()}
-        return with_params(self._url, stated | params)
+    def request(self, url: str, params: Params) -> Request:
+        """A GET of the source's URL or of a child's, as the settings have it."""
+        stated = {name: _param_text(value) for name, value in params.items()}
+        return Request(self._resolve(expand(url))).with_params(stated)
 
-    def get(self, url: str) -> Response:
+    def send(self, request: Request, label: str) -> Response:
         """Raises `TransientError` after three transient failures, and `BatchError` after any other."""
         if self._url.startswith("file://"):
-            path = unquote(self._url.removeprefix("file://").removeprefix("localhost"))
+            path = unquote(request.url.partition("?")[0].removeprefix("file://").removeprefix("localhost"))
             try:
-                with (self._root / path).open("rb") as file:
-                    return Response(url, self._decode(file.read(limits.MAX_JSON_DOCUMENT_BYTES + 1)))
+                with (self._source.root / path).open("rb") as file:
+                    return Response(request.url, self._decode(file.read(limits.MAX_JSON_DOCUMENT_BYTES + 1)))
             except OSError as error:
                 raise unreadable(self._source.label, error) from None
         retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception_type(_UnavailableError),
+            retry=tenacity.retry_if_exception(
+                lambda error: (
+                    isinstance(error, UnavailableError)
+                    and error.retry_after <= limits.MAX_RETRY_AFTER_SECONDS
+                )
+            ),
             stop=tenacity.stop_after_attempt(_ATTEMPTS),
             wait=_retry_delay,
             reraise=True,
         )
-        return retrying(self._get, url)
+        return retrying(self._follow, request, label)
 
     def close(self) -> None:
         self._session.close()
         self._anonymous_session.close()
 
-    def _get(self, url: str) -> Response:
-        label = self._source.label
+    def _resolve(self, url: str) -> str:
+        """A path starts at the connection's base URL, or else at the host of the source's."""
+        if "://" in url:
+            return url
+        if self._base or not self._url:
+            return "/".join(filter(None, [self._base.rstrip("/"), url.lstrip("/")]))
+        return urljoin(self._url, url)
+
+    def _follow(self, request: Request, label: str) -> Response:
         try:
             for _ in range(_MAX_REDIRECTS):
-                with self._send(url) as response:
+                with self._authorised(request) as response:
                     if not response.is_redirect:
-                        self._check(response)
-                        return Response(url, self._read(response), response.headers)
-                    url = urljoin(url, response.headers["Location"])
+                        self._check(response, label)
+                        return Response(request.url, self._read(response), response.headers)
+                    url = urljoin(request.url, response.headers["Location"])
+                    if request.body is not None and response.status_code in (301, 302):
+                        raise BatchError(
+                            f"{label}: it redirects, and a POST would lose its body. Correct url."
+                        )
+                    request = Request(url, None if response.status_code == 303 else request.body)
         except requests.exceptions.SSLError:
             raise BatchError(
                 f"{label}: TLS failed. If the server's certificate is from your own authority, name that "
@@ -126,28 +141,58 @@ class Client:
         ) as error:
             silent = f"no answer within {self._source.timeout.total_seconds():g} s"
             cause = silent if "timed out" in str(error) else "the connection was refused or lost"
-            raise _UnavailableError(f"{label}: {cause}.") from None
+            raise UnavailableError(f"{label}: {cause}.") from None
         except (requests.RequestException, ValueError) as error:
             raise BatchError(f"{label}: the request failed: {type(error).__name__}.") from None
         raise BatchError(f"{label}: it redirects more than {_MAX_REDIRECTS} times.")
 
-    def _send(self, url: str) -> requests.Response:
+    def _authorised(self, request: Request) -> requests.Response:
+        """A token that is refused is renewed once, since a server may end it before its time."""
+        if not (self._tokens and self._is_same_origin(request.url)):
+            return self._send(request, {})
+        token = self._tokens.current()
+        if (response := self._send(request, {"Authorization": f"Bearer {token}"})).status_code != 401:
+            return response
+        response.close()
+        return self._send(request, {"Authorization": f"Bearer {self._tokens.current(refused=token)}"})
+
+    def _wait_for_turn(self) -> None:
+        if self._source.rate_limit:
+            count, period = parse_rate(self._source.rate_limit)
+            with self._turn:
+                time.sleep(max(self._next_turn - time.monotonic(), 0))
+                self._next_turn = time.monotonic() + period.total_seconds() / count
+
+    def _send(self, request: Request, headers: dict[str, str]) -> requests.Response:
         # Redirects are followed here, since requests would send any header but Authorization along.
         session = self._anonymous_session
-        if self._is_same_origin(url):
-            present = dict(parse_qsl(urlsplit(url).query))
+        if self._is_same_origin(request.url):
+            present = dict(parse_qsl(urlsplit(request.url).query))
             absent = {name: value for name, value in self._login_params.items() if name not in present}
-            session, url = self._session, with_params(url, absent)
+            session, request = self._session, request.with_params(absent)
+        elif request.body is not None:
+            raise BatchError(f"{self._source.label}: it leads to another host, which is not sent the body.")
+        self._wait_for_turn()
         seconds = self._source.timeout.total_seconds()
         # Left on the session alone, these two would lose to the environment's.
-        stated = {"verify": session.verify, "proxies": dict(self._session.proxies)}
-        return session.get(url, timeout=seconds, allow_redirects=False, stream=True, **stated)  # type: ignore[arg-type]
+        stated: dict[str, Any] = {"verify": session.verify, "proxies": dict(self._session.proxies)}
+        method = "GET" if request.body is None else "POST"
+        return session.request(
+            method,
+            request.url,
+            headers=headers,
+            json=request.body,
+            timeout=seconds,
+            allow_redirects=False,
+            stream=True,
+            **stated,
+        )
 
     def _is_same_origin(self, url: str) -> bool:
         return not self._session.should_strip_auth(self._origin, url)  # type: ignore[no-untyped-call]
 
-    def _check(self, response: requests.Response) -> None:
-        message = f"{self._source.label}: the server answered {response.status_code}"
+    def _check(self, response: requests.Response, label: str) -> None:
+        message = f"{label}: the server answered {response.status_code}"
         is_throttled = (
             "Retry-After" in response.headers or response.headers.get("X-RateLimit-Remaining") == "0"
         )
@@ -157,13 +202,15 @@ class Client:
             except InvalidHeader:
                 seconds = 0
             if seconds > limits.MAX_RETRY_AFTER_SECONDS:
-                raise TransientError(f"{message}, and asks for a wait of {seconds:,.0f} s.")
-            raise _UnavailableError(f"{message}.", seconds)
+                message += f", and asks for a wait of {seconds:,.0f} s"
+            raise UnavailableError(f"{message}.", seconds)
         if response.status_code not in (200, 203, 204, 206):
             advice = "the credentials" if response.status_code in (401, 403) else "url, params and paging"
             if response.status_code == 404 and self._source.paging:
                 advice += ". If it has no page past the last, set paging.more, or use the paging type link"
-            raise BatchError(f"{message}. Check {advice}.")
+            raise (NotFoundError if response.status_code == 404 else BatchError)(
+                f"{message}. Check {advice}."
+            )
 
     def _read(self, response: requests.Response) -> str:
         body = bytearray()
@@ -183,15 +230,6 @@ class Client:
             raise BatchError(f"{label}: the answer is not {encoding} text. Set encoding.") from None
 
 
-def with_params(url: str, params: dict[str, Any]) -> str:
-    """The URL with these parameters, in the place of any that it has of the same names."""
-    if not params:
-        return url
-    parts = urlsplit(url)
-    kept = [pair for pair in parts.query.split("&") if pair and unquote(pair.partition("=")[0]) not in params]
-    return parts._replace(query="&".join([*kept, urlencode(params, doseq=True)])).geturl()
-
-
 def _param_text(value: int | str | list[str]) -> str | list[str]:
     if isinstance(value, list):
         return list(map(expand, value))
@@ -200,6 +238,6 @@ def _param_text(value: int | str | list[str]) -> str | list[str]:
 
 def _retry_delay(state: tenacity.RetryCallState) -> float:
     error = state.outcome.exception() if state.outcome else None
-    assert isinstance(error, _UnavailableError)
+    assert isinstance(error, UnavailableError)
     log.info("Attempt %d of %d: %s", state.attempt_number, _ATTEMPTS, error)
     return max(error.retry_after, limits.FIRST_BACKOFF_SECONDS * 2.0 ** (state.attempt_number - 1))

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Collection, Iterator
 from typing import Any
 
+import jmespath
 import polars as pl
+from jmespath.exceptions import JMESPathError
 
 from etl_pipeline.config import Source
-from etl_pipeline.config.origin import Paging
-from etl_pipeline.formats.json_document import around_records, records_in, refuse_if_it_wraps_records
+from etl_pipeline.config.api import Paging
+from etl_pipeline.formats.json_document import Integer, around_records, records_in, refuse_if_it_wraps_records
 from etl_pipeline.model.errors import BatchError, IncompleteReadError
 from etl_pipeline.model.names import fold
-from etl_pipeline.sources.api.client import Response
 from etl_pipeline.sources.api.links import next_link
+from etl_pipeline.sources.api.request import Response
 
 # The usual keys, after `fold`. They count at the top, beside the records, and in objects with these names.
 _ABOUT_PAGES = (
@@ -33,11 +36,11 @@ class Page:
 
     def __init__(self, response: Response, source: Source, usual_keys: Collection[str] = ()) -> None:
         """`usual_keys` are those of a page that had records."""
-        self.url, self._headers = response.url, response.headers
+        self.url, self._headers, self._text = response.url, response.headers, response.text
         self._source, self._paging = source, source.paging or Paging()
         around, listed = around_records(response.text, source.label, source.root_key)
         #: The values around the records, by dotted path.
-        self.values = dict(_flatten(around))
+        self.values = dict(flatten(around))
         if failure := self._failure():
             advice = "If it is no failure, set paging.errors: null."
             raise IncompleteReadError(source.label, f'a page has an error, by its key "{failure}"', advice)
@@ -55,15 +58,41 @@ class Page:
             refuse_if_it_wraps_records(self.records, source.label)
 
     @property
-    def token(self) -> str | None:
-        """The next page's cursor or link."""
+    def token(self) -> str | int | None:
+        """The next page's cursor or link. A number stays one, for a body."""
         if not (key := self._paging.next):
             return next_link(self._headers.get("Link", ""))
-        value = self.values.get(key)
+        value = self._search(key) if self.is_paged_by_record else self.values.get(key)
+        if (
+            self.is_paged_by_record
+            and value in (None, "")
+            and len(self.records)
+            and (self.flag or ("", True))[1]
+        ):
+            raise IncompleteReadError(
+                self._source.label, f'a page has records, and no "{key}"', "Check paging.next."
+            )
         if value and not isinstance(value, str):
             inside = f" Name the one inside it, as in {key}.href." if isinstance(value, dict) else ""
             raise BatchError(f'paging.next: "{key}" holds no token or link.{inside}')
-        return value or None
+        return int(value) if isinstance(value, Integer) else value or None
+
+    @property
+    def is_paged_by_record(self) -> bool:
+        key = self._paging.next or ""
+        return "[" in key and key not in self.values
+
+    def _search(self, path: str) -> Any:
+        try:
+            return jmespath.search(
+                path, json.loads(self._text, parse_int=Integer, parse_float=str, strict=False)
+            )
+        except JMESPathError:
+            raise BatchError(f'paging.next: "{path}" is not a path. Write it as data[-1].id.') from None
+        except ValueError:
+            raise BatchError(
+                f"{self._source.label}: a page is not valid JSON, so the next one is unknown."
+            ) from None
 
     @property
     def flag(self) -> tuple[str, bool] | None:
@@ -91,7 +120,7 @@ class Page:
 
     @property
     def has_next_key(self) -> bool:
-        return self._paging.next in self.values
+        return self._paging.next in self.values or self.is_paged_by_record
 
     @property
     def total(self) -> tuple[str, int]:
@@ -140,11 +169,11 @@ class Page:
         }
 
 
-def _flatten(members: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def flatten(members: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in members.items():
         yield prefix + key, value
         if isinstance(value, dict):
-            yield from _flatten(value, f"{prefix}{key}.")
+            yield from flatten(value, f"{prefix}{key}.")
 
 
 def _name(key: str) -> str:

@@ -9,27 +9,28 @@ from urllib.parse import urljoin
 import polars as pl
 
 from etl_pipeline.config import Source
-from etl_pipeline.config.origin import Paging
+from etl_pipeline.config.api import Paging
 from etl_pipeline.model import limits
 from etl_pipeline.model.errors import BatchError, IncompleteReadError
-from etl_pipeline.sources.api.client import Client, with_params
+from etl_pipeline.sources.api.client import Client
 from etl_pipeline.sources.api.page import Page
+from etl_pipeline.sources.api.request import Request
 
 _MAX_TRIES_AT_OFFSET = 3
 
 
-def pages(client: Client, source: Source, params: dict[str, str], warnings: list[str]) -> Iterator[pl.Series]:
+def pages(client: Client, source: Source, request: Request, warnings: list[str]) -> Iterator[pl.Series]:
     """The text of each page's records. Raises `IncompleteReadError`, perhaps after the last of them."""
     paging, usual_keys = source.paging or Paging(), set[str]()
 
-    def get(url: str) -> Page:
-        page = Page(client.get(url), source, usual_keys)
+    def get(request: Request) -> Page:
+        page = Page(client.send(request, source.label), source, usual_keys)
         usual_keys.update(page.values if len(page.records) else ())
         return page
 
     follow = _numbered_pages if paging.type in ("page", "offset") else _linked_pages
     first, page_count, count, hashes = None, 0, 0, []
-    for page in follow(get, source.label, paging, client.first_url(params)):
+    for page in follow(get, source.label, paging, request):
         first, page_count, count = first or page, page_count + 1, count + len(page.records)
         if source.deletes and source.deletes.absent:  # A record that came twice may have pushed another out.
             hashes.append(page.records.hash())
@@ -45,12 +46,14 @@ def pages(client: Client, source: Source, params: dict[str, str], warnings: list
         warnings.append(f'{source.label}: only one page was read, since it has no key "{paging.next}".')
 
 
-def _numbered_pages(get: Callable[[str], Page], label: str, paging: Paging, first: str) -> Iterator[Page]:
+def _numbered_pages(
+    get: Callable[[Request], Page], label: str, paging: Paging, first: Request
+) -> Iterator[Page]:
     """Page or offset paging. A short page does not end it, since the server may cap the page size."""
     param, seen, empty_pages = paging.param or str(paging.type), set[bytes](), 0
     position = int(paging.type == "page") if paging.start is None else paging.start
     while True:
-        yield (page := get(with_params(first, {param: position})))
+        yield (page := get(first.with_params({param: position}, paging.sent_in)))
         empty_pages = 0 if len(page.records) else empty_pages + 1
         if _is_last(page, paging) or (empty_pages and not (page.flag and page.flag[1])):
             return
@@ -65,27 +68,32 @@ def _numbered_pages(get: Callable[[str], Page], label: str, paging: Paging, firs
         position += 1 if paging.type == "page" else len(page.records)
 
 
-def _linked_pages(get: Callable[[str], Page], label: str, paging: Paging, first: str) -> Iterator[Page]:
+def _linked_pages(
+    get: Callable[[Request], Page], label: str, paging: Paging, first: Request
+) -> Iterator[Page]:
     """Cursor or link paging, or none. It ends at a page with no next token. An empty page can have one."""
-    url, seen, empty_pages = first, {_digest(first)}, 0
+    request, seen, empty_pages = first, {_digest(repr(first))}, 0
     while True:
-        yield (page := get(url))
+        yield (page := get(request))
         if _is_last(page, paging):
             return
-        if not (token := paging.type and page.token):
+        if (token := page.token if paging.type else None) is None:
             # Once the stated key has led from page to page, its empty value outweighs any other token.
-            if page.sign_of_more and (page.flag or url == first or not page.has_next_key):
+            if page.sign_of_more and (page.flag or request == first or not page.has_next_key):
                 raise _unread_pages(label, page, "Check paging.next." if paging.type else "Set paging.")
             return
-        is_link, previous = paging.type == "link", url
-        url = urljoin(page.url, token) if is_link else with_params(first, {paging.param or "cursor": token})
+        previous = request
+        if paging.type == "link":
+            request = Request(urljoin(page.url, str(token)), first.body)
+        else:
+            request = first.with_params({paging.param or "cursor": token}, paging.sent_in)
         empty_pages = 0 if len(page.records) else empty_pages + 1
         # Some APIs signal the end with an empty page that links to itself.
-        if empty_pages and url == previous and not (page.flag and page.flag[1]):
+        if empty_pages and request == previous and not (page.flag and page.flag[1]):
             return
-        if _digest(url) in seen or empty_pages > limits.MAX_EMPTY_PAGES:
+        if _digest(repr(request)) in seen or empty_pages > limits.MAX_EMPTY_PAGES:
             raise BatchError(f"{label}: its pages go in a loop. Check paging.param and paging.next.")
-        seen.add(_digest(url))
+        seen.add(_digest(repr(request)))
 
 
 def _is_last(page: Page, paging: Paging) -> bool:

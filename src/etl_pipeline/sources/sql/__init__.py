@@ -16,11 +16,12 @@ from etl_pipeline.config import ColumnType, Source
 from etl_pipeline.config.variables import expand
 from etl_pipeline.formats.parquet import ParquetReader
 from etl_pipeline.model import limits
-from etl_pipeline.model.batches import Header, Window
+from etl_pipeline.model.batches import Header
 from etl_pipeline.model.connections import Connections, Login
 from etl_pipeline.model.errors import BatchError, ConfigError
 from etl_pipeline.model.names import fold
 from etl_pipeline.model.types import MAX_PRECISION, TEXT
+from etl_pipeline.sources.reading import Reading
 from etl_pipeline.sources.sql.selection import window_condition
 from etl_pipeline.sources.sql.session import ANY_DECIMAL, Session
 
@@ -36,11 +37,9 @@ class SqlReader(ParquetReader):
         return Header(names=tuple(stated), types=tuple(stated.values()))
 
 
-def fetch(
-    source: Source, window: Window, file: Path, root: Path, connections: Connections, *, is_trial: bool
-) -> tuple[int, list[str]]:
-    """Write the window's rows to `file`. Returns how many there are, and warnings."""
-    with closing(_connect(source, root, connections)) as session:
+def fetch(reading: Reading, file: Path) -> tuple[int, list[str]]:
+    source, window = reading.source, reading.window
+    with closing(_connect(source, source.root, reading.connections)) as session:
         relation = session.relation(source)
         fields = [
             replace(field, type=_JSON)
@@ -52,7 +51,7 @@ def fetch(
         if len(types) < len(fields):
             raise BatchError(f"{source.label}: two columns have one name. Give each its own, with AS.")
         condition, bounds, warnings = window_condition(session, source, fields, window)
-        limit = f"limit {_FIRST_FETCH_ROWS}" if is_trial else ""
+        limit = f"limit {_FIRST_FETCH_ROWS}" if reading.is_trial else ""
         session.select(fields, relation, f"{condition} {limit}", bounds)
 
         empty = pl.DataFrame(schema=dict.fromkeys(types, pl.String))

@@ -12,6 +12,7 @@ from etl_pipeline.model.connections import DagState
 from etl_pipeline.model.errors import PipelineError, listed
 from etl_pipeline.model.health import Problem, SourceStatus
 from etl_pipeline.steps.health import problems
+from etl_pipeline.steps.health.due import of_due_file
 from etl_pipeline.steps.job import Environment
 
 #: What a target's ledger says, or why it could not be asked.
@@ -34,7 +35,7 @@ def owners_for(subjects: Iterable[tuple[Pipeline, str]]) -> frozenset[Owner]:
         (pipeline.name, each)
         for pipeline, name in subjects
         for each in [
-            *(pipeline.sources if name == TRANSFORMS else [name]),
+            *(pipeline.all_sources if name == TRANSFORMS else [name]),
             *[TRANSFORMS] * bool(pipeline.transforms),
         ]
     )
@@ -53,7 +54,7 @@ def assess(
     pipeline: Pipeline, name: str, facts: Facts, dags: Mapping[str, DagState], *, in_dag: str | None = None
 ) -> SourceStatus:
     """`in_dag` is the DAG of the user's that loads the source, whose other tasks may fail too."""
-    status, source = _described(pipeline, name), pipeline.sources.get(name)
+    status, source = _described(pipeline, name), pipeline.all_sources.get(name)
     status.dag_id = in_dag or status.dag_id
     dag = dags.get(status.dag_id, DagState())
     is_paused = dag.is_paused and (in_dag or status.schedule)
@@ -62,12 +63,12 @@ def assess(
         return status.with_problems([Problem(health="unknown", message=facts), *found])
 
     own = facts[pipeline.name, name]
-    failures = list(problems.of_last_run(own, DagState() if in_dag else dag))
+    failures = list(problems.of_last_run(own, DagState() if in_dag or (source and source.parent) else dag))
     found += failures
     status.last_run, status.health = own.last_run, "ok" if own.last_ended else "new"
     if source is None:
         if not failures:  # The advice for unbuilt rows is to trigger the build, which won't mend a failure.
-            inputs = [facts[pipeline.name, each] for each in pipeline.sources]
+            inputs = [facts[pipeline.name, each] for each in pipeline.all_sources]
             found += problems.of_unbuilt_rows(pipeline, inputs)
         return status.with_problems(found)
     status.newest_data, status.missing_dates = own.newest_data, list(problems.owed_dates(source, own))
@@ -76,6 +77,8 @@ def assess(
     if own.up_to_date_at:
         status.lag_seconds = int((datetime.now(UTC) - own.up_to_date_at).total_seconds())
         found += problems.of_data(source, own)
+        found += of_due_file(source, own)
+    found += problems.of_outage(source, own)
     if pipeline.transforms:
         build = facts[pipeline.name, TRANSFORMS], dags.get(pipeline.transforms_dag_id, DagState())
         found += problems.of_transforms(pipeline, own, *build)
@@ -85,13 +88,14 @@ def assess(
 def _described(pipeline: Pipeline, name: str) -> SourceStatus:
     target = pipeline.target.conn_id or pipeline.target.type
     about = {"pipeline": pipeline.name, "source": name, "owner": pipeline.about.owner, "target": target}
-    if source := pipeline.sources.get(name):
+    if source := pipeline.all_sources.get(name):
         about |= {"dag_id": pipeline.dag_id(source), "type": source.type, "reads": source.label}
-        about |= {"table": source.table, **({"schedule": str(source.schedule)} if source.schedule else {})}
+        schedule = (source.parent or source).schedule
+        about |= {"table": source.table, **({"schedule": str(schedule)} if schedule else {})}
     else:
         about |= {"dag_id": pipeline.transforms_dag_id, "type": TRANSFORMS, "schedule": "after each load"}
         about |= {
-            "reads": listed(list(pipeline.sources)),
+            "reads": listed(list(pipeline.all_sources)),
             "table": listed([each.name for each in pipeline.transforms]),
         }
     return SourceStatus.model_validate(about)

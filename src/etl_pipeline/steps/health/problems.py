@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 from etl_pipeline.config import Pipeline, Source
 from etl_pipeline.config.schedule import span
 from etl_pipeline.ledger.dates import DateStatus
+from etl_pipeline.ledger.outages import Outage
 from etl_pipeline.ledger.overview import SourceFacts
 from etl_pipeline.model.connections import DagState
 from etl_pipeline.model.errors import listed
@@ -27,10 +28,24 @@ def of_last_run(facts: SourceFacts, dag: DagState) -> Iterator[Problem]:
         yield Problem(health="failed", message=message, since=dag.failed_at, dag_run_id=dag.failed_run)
 
 
+def of_outage(source: Source, facts: SourceFacts) -> Iterator[Problem]:
+    outage = (
+        Outage(failures=facts.failures, failed_at=facts.failed_at)
+        if facts.failures and facts.failed_at
+        else None
+    )
+    if outage and (until := outage.open_until(source.circuit_breaker)):
+        message = (
+            f"Its API was down for {outage.failures:,} reads in a row, so the circuit breaker is open. "
+            f"The first run after {until.astimezone(UTC):%Y-%m-%d %H:%M} UTC tries it again."
+        )
+        yield Problem(health="circuit_open", message=message, since=outage.failed_at)
+
+
 def of_data(source: Source, facts: SourceFacts) -> Iterator[Problem]:
-    if facts.is_held and not source.reads_files:
+    if facts.is_held and not (source.reads_files or source.parent):
         yield Problem(health="held", message="A run was undone. Run it by hand.")
-    if emptiness := _emptiness(source, facts):
+    if not source.parent and (emptiness := _emptiness(source, facts)):
         yield Problem(health="empty", message=emptiness)
     if owed := owed_dates(source, facts):
         dates = listed([f"{spell_date(date)} ({status})" for date, status in reversed(owed.items())], 5)

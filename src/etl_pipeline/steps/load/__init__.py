@@ -14,19 +14,21 @@ from etl_pipeline.ledger import Ledger
 from etl_pipeline.ledger.files import FileStatus
 from etl_pipeline.model.batches import Batch, Plan, RunOptions
 from etl_pipeline.model.errors import BatchError, ConfigError, GateError, PipelineError, TransientError
-from etl_pipeline.model.rejects import State
 from etl_pipeline.model.results import BatchResult, Findings, RunResult
 from etl_pipeline.steps.freshness import staleness
 from etl_pipeline.steps.job import Job
+from etl_pipeline.steps.load.children import child_results, commit_children
 from etl_pipeline.steps.load.commit import commit_batch
+from etl_pipeline.steps.load.parents import Parents
 from etl_pipeline.steps.load.progress import record_dates
+from etl_pipeline.steps.load.runs import apply_retention, new_result
 from etl_pipeline.steps.marks import copy_to_variable
 from etl_pipeline.steps.plan.dates import Backlog, due_dates
 from etl_pipeline.steps.plan.pinning import repin
+from etl_pipeline.steps.spool import Spool
 from etl_pipeline.steps.validate import finish_in_target
 from etl_pipeline.write.consistency import refuse_older_ledger
 from etl_pipeline.write.planner import is_overtaken, with_fixes
-from etl_pipeline.write.undo_log import expire_undo_data
 
 log = logging.getLogger(__name__)
 
@@ -84,25 +86,6 @@ def _note_files(job: Job, plan: Plan, ledger: Ledger) -> None:
             ledger.files.note(delivery, FileStatus.PENDING)
 
 
-def new_result(job: Job, plan: Plan) -> RunResult:
-    """The result of a run that has loaded nothing yet."""
-    return RunResult(
-        pipeline=job.pipeline.name,
-        source=job.source.name,
-        table=job.source.table,
-        run_id=plan.run_id,
-        started_at=plan.started_at,
-        ended_at=datetime.now(UTC),
-        dry_run=plan.options.dry_run,
-        is_replay=plan.options.trigger == "replay",
-        skipped_files=plan.skipped_files,
-        warnings=list(plan.warnings),
-        fault=plan.error,
-        is_transient=plan.is_transient,
-        watermark=plan.mark,
-    )
-
-
 def load_locked(job: Job, plan: Plan, rows_of: RowsOf, ledger: Ledger, result: RunResult) -> None:
     """For a caller that holds the lock. It fills in `result`."""
     result.target = ledger.database.label()
@@ -112,7 +95,7 @@ def load_locked(job: Job, plan: Plan, rows_of: RowsOf, ledger: Ledger, result: R
     with ledger.database.transaction():
         ledger.runs.start(plan, config_hash)
         _note_files(job, plan, ledger)
-        _apply_retention(job, ledger)
+        apply_retention(job, ledger)
         if ledger.database.has_table(table := job.source.table) and ledger.database.has_rows(table):
             ledger.schemas.note_rows(table, True)
     try:
@@ -143,6 +126,7 @@ def load_locked(job: Job, plan: Plan, rows_of: RowsOf, ledger: Ledger, result: R
                 ledger.files.note(delivery, FileStatus.REPEAT)
             ledger.runs.end(plan, config_hash, result)
             record_dates(ledger, plan, result)
+            result.children = child_results(job, plan, result.batches, ledger)
         _share_mark(job, ledger, result)
 
 
@@ -151,18 +135,6 @@ def _share_mark(job: Job, ledger: Ledger, result: RunResult) -> None:
         result.watermark = ledger.marks.value(job.source.cursor)
     if result.watermark and not result.dry_run:
         result.warnings += copy_to_variable(job.source, result.watermark, job.connections)
-
-
-def _apply_retention(job: Job, ledger: Ledger) -> None:
-    now, retention = datetime.now(UTC), job.pipeline.retention
-    expire_undo_data(ledger, now - retention.undo)
-    # Where a record is sure to be read again, its reject is what keeps it fixed, or out of the quarantine.
-    source, kept = job.source, list[State]()
-    if source.rereads or source.is_snapshot or source.on_changed_file == "replace":
-        kept = ["dismissed", "condemned"] if source.rereads else ["dismissed"]
-    # An undo may open a reject again, so none goes while that is possible.
-    closed_before = now - max(retention.rejects, retention.undo)
-    ledger.rejects.delete(ledger.rejects.expired_ids(closed_before, kept, keeps_fixes=bool(kept)))
 
 
 def _with_freshness(job: Job, plan: Plan, rows_of: RowsOf, ledger: Ledger, result: RunResult) -> Plan:
@@ -192,10 +164,16 @@ def _load_batch(job: Job, plan: Plan, batch: Batch, rows_of: RowsOf, ledger: Led
         if batch.error:
             raise BatchError(batch.error)
         batch, findings = with_fixes(ledger, job.source, plan, batch), result.findings
-        with database.transaction(), closing(rows_of(batch, findings)) as chunks:
-            loaded = commit_batch(
-                job, plan, batch, finish_in_target(job, batch, chunks, ledger, findings), ledger, findings
-            )
+        with (
+            database.transaction(),
+            closing(rows_of(batch, findings)) as chunks,
+            Spool.temporary(job) as spool,
+        ):
+            parents = Parents(job.source, spool) if job.source.children else None
+            checked = finish_in_target(job, batch, chunks, ledger, findings)
+            loaded = commit_batch(job, plan, batch, checked, ledger, findings, parents)
+            if parents:
+                commit_children(job, plan, batch, parents, ledger, loaded)
             ledger.runs.record_batch(plan.run_id, batch, started_at, loaded)
         return loaded
     except (TransientError, OSError) as error:

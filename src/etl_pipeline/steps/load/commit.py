@@ -20,6 +20,7 @@ from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.load import gates, notices
 from etl_pipeline.steps.load.lake_files import LakeFiles
 from etl_pipeline.steps.load.late_masks import mask_earlier_values
+from etl_pipeline.steps.load.parents import Parents
 from etl_pipeline.steps.load.progress import record_progress, undo_record
 from etl_pipeline.steps.overlap import ahead
 from etl_pipeline.steps.pending_migrations import announce_held
@@ -40,7 +41,13 @@ class _LossError(BatchError):
 
 
 def commit_batch(
-    job: Job, run: Plan, batch: Batch, chunks: Iterator[pl.DataFrame], ledger: Ledger, findings: Findings
+    job: Job,
+    run: Plan,
+    batch: Batch,
+    chunks: Iterator[pl.DataFrame],
+    ledger: Ledger,
+    findings: Findings,
+    parents: Parents | None = None,
 ) -> BatchResult:
     """Call it inside a transaction. `findings` are validation's, and are complete once `chunks` has ended."""
     source, database = job.source, ledger.database
@@ -66,7 +73,7 @@ def commit_batch(
     unavailable = UnavailableValues(stage)
     with closing(LakeFiles(job, run, plan, ledger)) if has_lake else nullcontext() as lake:
         try:
-            _copy_rows(job, chunks, unavailable, quarantine, lake)
+            _copy_rows(job, parents.keep(chunks) if parents else chunks, unavailable, quarantine, lake)
         except _LossError as error:
             raise BatchError(" ".join([str(error), *pending_migrations()])) from None
         _refuse_ambiguous_points(plan, findings, ledger)
@@ -85,6 +92,10 @@ def commit_batch(
         _apply(changes, counts, stage, writer)
 
         strategy.create_indexes()
+        if parents:
+            parents.settle(
+                stage.lines(strategy.current_rows()), has_lost_rows=bool(withdrawn or changes.ended)
+            )
         _create_stated_indexes(job, plan, ledger)
         ledger.schemas.note_rows(plan.table, counts.inserted > 0 or database.has_rows(plan.table))
         if plan.is_undoable:

@@ -13,6 +13,7 @@ from etl_pipeline.model import limits
 from etl_pipeline.model.batches import Batch, Delivery, Plan, RunOptions
 from etl_pipeline.model.errors import BatchError, TransientError, listed
 from etl_pipeline.steps.job import Job
+from etl_pipeline.steps.plan.after_load import move_loaded_files
 from etl_pipeline.steps.plan.batching import choose_batches
 from etl_pipeline.steps.plan.dates import due_dates, own_dates
 from etl_pipeline.steps.plan.deliveries import find_deliveries
@@ -23,11 +24,13 @@ from etl_pipeline.write.strategies import strategy_for
 
 
 def plan(job: Job, options: RunOptions) -> Plan:
-    """Reads the ledger and takes no lock, so `load` checks again. Writes only to the work area."""
-    if job.source.masks:
+    """Reads the ledger and takes no lock, so `load` checks again. It changes no table."""
+    if job.source.is_sealed:
         Secret()  # Before anything is fetched.
     run = Plan(run_id=job.run_id, started_at=datetime.now(UTC), options=options)
     try:
+        if job.source.is_snapshot and not options.dry_run:
+            move_loaded_files(job)  # What a killed run left of the last snapshot must not pass for a new one.
         stored = read_ledger(job, dry_run=options.dry_run)
         run = run.model_copy(
             update={"mark": stored.mark, "due_dates": due_dates(job.source, options, stored.backlog)}

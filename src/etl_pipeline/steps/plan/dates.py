@@ -72,6 +72,20 @@ def due_dates(source: Source, options: RunOptions, backlog: Backlog) -> tuple[da
 
     A DAG run expects one for its interval, and for each that the schedule has passed over since it last ran.
     """
+    return tuple(each for each in _run_dates(source, options, backlog) if is_business_day(source, each))
+
+
+def is_business_day(source: Source, date: datetime) -> bool:
+    """Whether a file is expected for a path's date, going by `due.calendar`."""
+    return not source.due or source.due.is_business_day(date.date())
+
+
+def date_due_at(source: Source, start: datetime, end: datetime) -> datetime:
+    """The path's date that the scheduled run of this interval reads first."""
+    return _dates_of(source, Interval(interval_start=start, interval_end=end, dag_run_id="scheduled"))[0]
+
+
+def _run_dates(source: Source, options: RunOptions, backlog: Backlog) -> tuple[datetime, ...]:
     dated, own = source.dated, own_dates(source, options)
     if not (dated and own) or options.is_for_now:
         return ()

@@ -2,25 +2,31 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import partial
 from pathlib import Path
 
 from etl_pipeline import sources
 from etl_pipeline.config import Source
-from etl_pipeline.ledger.files import FileHistory
+from etl_pipeline.ledger.files import FileHistory, KnownFile, member_stamp
 from etl_pipeline.model.batches import Delivery, Plan, Rename, RunOptions
 from etl_pipeline.model.errors import ALLOW_EMPTY, BatchError
 from etl_pipeline.model.names import fold
 from etl_pipeline.model.types import TEXT
-from etl_pipeline.steps.extract import changed, download, local_path
+from etl_pipeline.sources.reading import Reading
+from etl_pipeline.steps import work_area
+from etl_pipeline.steps.extract import contents, local_path
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.marks import check_cursor, later, window_for
+from etl_pipeline.steps.plan.circuit import circuit_breaker
 from etl_pipeline.steps.plan.folders import rewrite_faults, table_format_faults
 from etl_pipeline.steps.plan.listing import list_files
 from etl_pipeline.steps.plan.stored import Stored
+from etl_pipeline.steps.unpack import Content
 from etl_pipeline.storage.disk import writing
-from etl_pipeline.storage.place import Listed, Place, RemotePlace
+from etl_pipeline.storage.filesystem import FileSystem, Listed
 from etl_pipeline.write.strategies import strategy_for
 
 _TICK = timedelta(microseconds=1)
@@ -49,40 +55,46 @@ def find_deliveries(job: Job, run: Plan, stored: Stored) -> Delivered:
 def _files(job: Job, run: Plan, stored: Stored, clock: datetime) -> Delivered:
     source, options = job.source, run.options
     with sources.open_place(source, job.pipeline.root, job.connections) as place:
-        listing = list_files(job, place, options, stored.backlog)
+        listing = list_files(job, place, options, stored.backlog, stored.files)
         history = FileHistory(stored.files.known, listing.dated_path if source.key else None)
         found = Delivered(warnings=listing.warnings, history=history)
         if source.wait_for and listing.is_overdue:
             found.error = f"No file of {source.path} is ready for this run, and the source waits for one."
         files = list(listing.files.items())
-        for position, (file, dated) in enumerate(
-            files[-1:] if options.is_trial and not source.is_on_disk else files
-        ):
-            try:
-                fingerprint = history.fingerprint(file.name, file.stamp) or _fingerprint(job, place, file)
-            except BatchError as error:
-                fingerprint, found.unreadable[file.name] = "", str(error)
-            # A file is held to the mark that it first met, so that a retry loads the same rows.
-            # A snapshot that comes back is new again, and must not lose to the rows of the one between.
-            is_always_new = bool(source.deletes and source.deletes.absent)
-            copies = [] if is_always_new else history.copies(file.name, fingerprint)
-            first = min(copies, key=lambda each: each.delivered_at, default=None)
-            mark = first.mark if first and stored.mark else stored.mark
-            if later(mark, stored.mark) != stored.mark:  # An undo has put it back.
-                mark = stored.mark
-            found.deliveries.append(
-                Delivery(
-                    file=file.name,
-                    size=file.size,
-                    stamp=file.stamp,
-                    fingerprint=fingerprint,
-                    delivered_at=first.delivered_at if first else clock + position * _TICK,
-                    dated=dated,
-                    modified=file.modified,
-                    window=window_for(source, options, mark),
-                )
+        for file, dated in files[-1:] if options.is_trial and not source.is_on_disk else files:
+            # The source's `members` may have changed since an archive was unpacked.
+            known = (
+                []
+                if (options.full_refresh or options.path) and source.members
+                else history.held_by(file.name, file.stamp)
             )
-        if not (source.is_snapshot or options.is_trial):
+            try:
+                held = (
+                    [listing.moved[file]] if file in listing.moved else deliveries_in(job, place, file, known)
+                )
+            except BatchError as error:
+                held = [
+                    Delivery(
+                        file=file.name, size=file.size, stamp=file.stamp, fingerprint="", delivered_at=clock
+                    )
+                ]
+                found.unreadable[file.name] = str(error)
+            for each in held:
+                # A file is held to the mark that it first met, so that a retry loads the same rows.
+                # A snapshot that comes back is new again, and must not lose to the rows of the one between.
+                is_always_new = bool(source.deletes and source.deletes.absent)
+                copies = [] if is_always_new else history.copies(each.file, each.fingerprint)
+                first = min(copies, key=lambda copy: copy.delivered_at, default=None)
+                mark = first.mark if first and stored.mark else stored.mark
+                if later(mark, stored.mark) != stored.mark:  # An undo has put it back.
+                    mark = stored.mark
+                placed = {
+                    "delivered_at": first.delivered_at if first else clock + len(found.deliveries) * _TICK,
+                    "dated": dated,
+                    "window": window_for(source, options, mark),
+                }
+                found.deliveries.append(each.model_copy(update=placed))
+        if not (source.is_snapshot or options.is_trial or source.after_load):
             if listing.is_complete:
                 found.renames = history.renames(found.deliveries)
             elif strategy_for(source).withdraws_files(source) and any(
@@ -99,11 +111,26 @@ def _files(job: Job, run: Plan, stored: Stored, clock: datetime) -> Delivered:
     return found
 
 
-def _fingerprint(job: Job, place: Place, file: Listed) -> str:
-    path = download(job, place, file.name)
-    if isinstance(place, RemotePlace) and path.stat().st_size != file.size:
-        raise changed(file.name)
-    return sources.fingerprint(path, file.name, job.source)
+def deliveries_in(
+    job: Job, place: FileSystem, file: Listed, known: Sequence[KnownFile] = ()
+) -> list[Delivery]:
+    """The file, or its members, yet to be given their time and window. It is read unless they are `known`."""
+    held = [Content(each.file, file.size // len(known) or file.size, each.fingerprint) for each in known]
+    held = held or contents(job, place, file.name, file.size)
+    is_archive = held[0].name != file.name
+    return [
+        Delivery(
+            file=each.name,
+            size=each.size,
+            stamp=member_stamp(file.stamp, len(held)) if is_archive else file.stamp,
+            fingerprint=each.fingerprint,
+            delivered_at=file.modified,
+            modified=file.modified,
+            held_in=file.name if is_archive else None,
+            is_member=is_archive,
+        )
+        for each in held
+    ]
 
 
 def _answer(job: Job, run: Plan, stored: Stored, clock: datetime) -> Delivered:
@@ -116,10 +143,9 @@ def _answer(job: Job, run: Plan, stored: Stored, clock: datetime) -> Delivered:
         if column.name == source.cursor and not options.full_refresh:
             check_cursor(source, column.type, window)
     path, fetch = local_path(job, source.label), sources.FETCHERS[source.type]
-    with writing(path) as draft:
-        count, warnings = fetch(
-            source, window, draft, job.pipeline.root, job.connections, is_trial=options.is_trial
-        )
+    reading = Reading(source, window, job.connections, partial(work_area.shared, job), options.is_trial)
+    with circuit_breaker(job, options, stored.outage), writing(path) as draft:
+        count, warnings = fetch(reading, draft)
     if not count and stored.has_table and (source.is_snapshot or options.full_refresh):
         if stored.has_rows and not source.allow_empty:
             error = f"{source.label} gave no rows, so it may not replace {source.table}. {ALLOW_EMPTY}"

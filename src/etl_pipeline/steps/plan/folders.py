@@ -12,7 +12,7 @@ from functools import cache
 from etl_pipeline.config import Source
 from etl_pipeline.ledger.files import FileHistory, FileStatus
 from etl_pipeline.model.errors import BatchError, listed
-from etl_pipeline.storage.place import WILDCARD, Place
+from etl_pipeline.storage.filesystem import WILDCARD, FileSystem
 
 #: What each table format keeps in the table's folder.
 _LOGS = {
@@ -24,7 +24,7 @@ _LOGS = {
 _PART = r"(^|/)(part[-_.][^/]*|([^/]*[0-9a-f]{8}(-?[0-9a-f]{4}){3}[^/]*|data_[0-9]+)\.parquet)$"
 
 
-def table_format_faults(source: Source, place: Place, names: Sequence[str]) -> dict[str, str]:
+def table_format_faults(source: Source, place: FileSystem, names: Sequence[str]) -> dict[str, str]:
     """By file. Such a table's folder also holds the files of its earlier versions, and deleted rows."""
     if source.type != "parquet" or (
         not source.dated and list(names) == [place.name(place.locate(source.path))]
@@ -54,7 +54,7 @@ def table_format_faults(source: Source, place: Place, names: Sequence[str]) -> d
 
 
 def rewrite_faults(
-    source: Source, place: Place, names: Sequence[str], history: FileHistory
+    source: Source, place: FileSystem, names: Sequence[str], history: FileHistory
 ) -> dict[str, str]:
     """By new file. A job that writes a folder again gives its files new names, which doubles their rows."""
     parts = [name for name in names if re.search(_PART, name)]

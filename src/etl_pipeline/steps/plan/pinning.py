@@ -159,7 +159,7 @@ class ColumnPinner:
         if any(name in source.masks for name in absent):
             found = f"{len(headers)} columns"  # With no header, these may be the very values.
         required = {*source.key, source.order_by, source.cursor}
-        if not (source.delete_marker and source.type in ("json", "api")):  # Its records may all be deletes.
+        if not (source.delete_marker and source.is_json):  # Its records may all be deletes.
             required |= {name for name, each in source.columns.items() if each.required}
         # A file that shares no column with the source is another feed, or has no header.
         may_lack_header = not fed and source.type in ("csv", "excel")
@@ -179,7 +179,7 @@ class ColumnPinner:
 
     def _respelled(self, feeds: dict[int, str], headers: Sequence[str], where: str) -> Iterator[str]:
         """A warning for each header that feeds the column of another, from which it may differ in meaning."""
-        marks = partial(symbols, is_nested=self._source.type not in ("csv", "excel"))
+        marks = partial(symbols, is_nested=self._source.type not in ("csv", "excel", "fixed_width"))
         for position, name in feeds.items():
             first = self._columns[name].header if name in self._columns else None
             if first and name not in self._source.columns and marks(first) != marks(headers[position]):
@@ -262,5 +262,5 @@ def declared_columns(source: Source, pinned: Sequence[Column]) -> list[Column]:
 
 
 def masks_quotes(source: Source, column: Column) -> bool:
-    is_from_json = source.type in ("json", "api") and column.header is not None and column.type.kind != "json"
+    is_from_json = source.is_json and column.header is not None and column.type.kind != "json"
     return bool(is_from_json and column.mask and not column.mask.endswith(UNQUOTED))

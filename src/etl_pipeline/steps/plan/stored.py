@@ -7,6 +7,7 @@ from datetime import datetime
 
 from etl_pipeline.ledger.files import FileHistory
 from etl_pipeline.ledger.history import LatestLoad
+from etl_pipeline.ledger.outages import Outage
 from etl_pipeline.ledger.schemas import Schema
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.plan.dates import Backlog
@@ -32,6 +33,7 @@ class Stored:
     undone: set[tuple[datetime | None, str]] = field(default_factory=set)
     #: Whether the schedule must leave the source alone, until somebody has run it by hand.
     is_held: bool = False
+    outage: Outage | None = None
 
 
 def read_ledger(job: Job, *, dry_run: bool) -> Stored:
@@ -55,4 +57,5 @@ def read_ledger(job: Job, *, dry_run: bool) -> Stored:
             snapshots=SightingLog(ledger.database, source.table).snapshots() if has_log else [],
             undone=history.undone_snapshots() if source.is_snapshot and source.reads_files else set(),
             is_held=not source.reads_files and history.awaits_a_person(),
+            outage=None if source.reads_files else ledger.outages.get(),
         )

@@ -20,13 +20,14 @@ from etl_pipeline.model.rejects import Selection, StoredReject
 from etl_pipeline.model.results import Findings, RunResult
 from etl_pipeline.model.rows import FILE, LINE, MALFORMED, PASSED_OVER, RAW, REJECT_ID
 from etl_pipeline.steps.job import Job
-from etl_pipeline.steps.load import load_locked, new_result
+from etl_pipeline.steps.load import load_locked
+from etl_pipeline.steps.load.runs import new_result
 from etl_pipeline.steps.plan.pinning import declared_columns
 from etl_pipeline.steps.replay.groups import companions
 from etl_pipeline.steps.spool import Spool
 from etl_pipeline.steps.validate import suite_runner_for, validate
 from etl_pipeline.steps.validate.each_row import RowChecker, TextOf
-from etl_pipeline.steps.validate.evidence import clear_fields
+from etl_pipeline.steps.validate.evidence import clear_fields, clear_record
 from etl_pipeline.steps.validate.fixes import Fixes
 from etl_pipeline.steps.validate.neighbours import find_neighbours
 from etl_pipeline.steps.work_area import temporary
@@ -93,7 +94,7 @@ class _Gathered:
     def __init__(self, job: Job, ledger: Ledger) -> None:
         self._job, self._ledger, self._columns = job, ledger, columns_of(job, ledger)
         self._fed = [column.name for column in self._columns if column.header is not None]
-        self._secret = Secret() if job.source.masks else None
+        self._secret = Secret() if job.source.is_sealed else None
         self.groups: dict[str, _Group] = {}
         self._unsplit = 0
 
@@ -107,7 +108,8 @@ class _Gathered:
             (group.asked if is_asked else group.unasked).append(reject.id)
             group.edited += [reject.id] * (is_asked and reject.has_untried_edit)
             group.filled[reject.file].update(name for name in fields if fields[name] is not None)
-            rows[reject.batch_id, reject.file].append([reject.line, reject.raw, *map(fields.get, self._fed)])
+            raw = clear_record(reject, self._secret) if self._job.source.children else reject.raw
+            rows[reject.batch_id, reject.file].append([reject.line, raw, *map(fields.get, self._fed)])
         schema = {LINE: pl.Int64(), **dict.fromkeys([RAW, *map(str, range(len(self._fed)))], pl.String())}
         nothing = dict.fromkeys([MALFORMED, PASSED_OVER], pl.lit(None, pl.String))
         for (batch_id, file), values in rows.items():
@@ -138,7 +140,10 @@ class _Gathered:
             checker = RowChecker(self._job, batch, None, Findings())
             for delivery in batch.deliveries:
                 for rows in checker.check_file(delivery, self._text_of(batch_id), Fixes(source, ())):
-                    yield batch, mask(rows, source.masks, self._secret) if self._secret else rows
+                    yield (
+                        batch,
+                        mask(rows, source.masks, self._secret) if self._secret and source.masks else rows,
+                    )
 
     def _text_of(self, batch_id: str) -> TextOf:
         return lambda delivery: self.groups[batch_id].spools[delivery.file].read()

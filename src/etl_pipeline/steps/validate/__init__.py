@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import polars as pl
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 
 def validate(
     job: Job, batch: Batch, text_of: TextOf, findings: Findings, neighbours: pl.DataFrame | None = None
-) -> Iterator[pl.DataFrame]:
+) -> Generator[pl.DataFrame]:
     """Every record of the batch, typed and with its lineage. A bad row has REASONS, RAW and FIELDS.
 
     `findings` is complete when the stream ends. Raises `BatchError`, perhaps only at the very end, if the
@@ -76,7 +76,9 @@ def validate(
             f"{window.mark or window.start}, and were not loaded. If they are late or corrected rows, "
             "a backfill or a full refresh loads them."
         )
-    if not (findings.read or ERASED in findings.passed_over or batch.deliveries[0].window.end):
+    if not (
+        findings.read or ERASED in findings.passed_over or batch.deliveries[0].window.end or job.source.parent
+    ):
         findings.warnings.append(f"{batch.label} has no rows.")
 
 

@@ -17,6 +17,7 @@ from etl_pipeline.model.batches import Batch, Delivery
 from etl_pipeline.model.rejects import Code
 from etl_pipeline.model.results import Findings
 from etl_pipeline.model.rows import (
+    CHILDREN,
     ERASED,
     EXTRACTED_AT,
     FIELDS,
@@ -141,6 +142,8 @@ class RowChecker:
             FIELDS
         )
         rows = typed.rows.with_columns(text[LINE], text[RAW], fields, typed.hashes.alias(ROW_HASH), **lineage)
+        if source.children:
+            rows = rows.with_columns(text[RAW].alias(CHILDREN))
         if source.delete_marker:
             rows = rows.with_columns(is_delete := _find_deletes(source, typed.rows, text))
             faults = _faults_beside_deletes(source, typed, text, is_delete, runner)

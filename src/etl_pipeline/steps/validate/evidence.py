@@ -17,7 +17,7 @@ from etl_pipeline.write.strategies import strategy_for
 def keep_evidence(rows: pl.DataFrame, source: Source) -> pl.DataFrame:
     """Turn the fields of the bad rows into JSON, and let go of those of the good ones."""
     is_bad = rows[REASONS].is_not_null()
-    if source.masks:
+    if source.is_sealed:
         rows = _hide(rows, is_bad, source)
     has_fields = is_bad & rows[FIELDS].is_not_null()
     fields = patch(_nothing(rows), has_fields, rows[FIELDS].filter(has_fields).struct.json_encode())
@@ -34,18 +34,24 @@ def clear_fields(stored: StoredReject | Fix, secret: Secret | None) -> dict[str,
     return fields
 
 
+def clear_record(stored: StoredReject, secret: Secret | None) -> str:
+    return str(json.loads((secret or Secret()).unseal(stored.sealed))["raw"]) if stored.sealed else stored.raw
+
+
 def _hide(rows: pl.DataFrame, is_bad: pl.Series, source: Source) -> pl.DataFrame:
     """Seal each bad row's record and fields, and put its masked fields in their place."""
     secret = Secret()
     clear = rows.filter(is_bad).select(pl.struct(raw=RAW, fields=FIELDS).struct.json_encode()).to_series()
     sealed = pl.Series([secret.seal(text.encode()).decode() for text in clear], dtype=pl.String)
-    masked = (
+    masked = [
         pl.coalesce(name, pl.when(pl.field(name).is_not_null()).then(pl.lit(REDACTED))).alias(name)
         for name in source.masks
         if name in rows[FIELDS].struct.fields
-    )
+    ]
     rows = rows.with_columns(
-        pl.when(pl.col(FIELDS).is_not_null()).then(pl.col(FIELDS).struct.with_fields(*masked)),
+        pl.when(pl.col(FIELDS).is_not_null()).then(pl.col(FIELDS).struct.with_fields(*masked))
+        if masked
+        else FIELDS,
         patch(_nothing(rows), is_bad, sealed).alias(SEALED),
     )
     # In `insert` mode the database may yet find a good row to be a repeat, and keep its record.

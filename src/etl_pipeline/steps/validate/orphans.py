@@ -79,7 +79,7 @@ def own_parents(job: Job) -> dict[str, str]:
 
 def left_behind(job: Job, database: Database) -> Iterator[str]:
     """A warning for each source whose loaded rows point to rows that this one no longer has."""
-    for child in job.pipeline.sources.values():
+    for child in job.pipeline.all_sources.values():
         for name, reference in child.references.items():
             parent = job.pipeline.parent(reference)
             is_linked = parent.table == job.source.table and name in database.columns(child.table)

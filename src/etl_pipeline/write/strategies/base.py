@@ -18,6 +18,9 @@ from etl_pipeline.write.changes import ChangeSet, Write
 from etl_pipeline.write.plan import WritePlan
 from etl_pipeline.write.stage import Stage
 
+#: For a child's batch: the keys of the parents whose children it has, all of them.
+PARENTS = "_parents"
+
 
 class Strategy(ABC):
     """Classifies one batch. It changes no row of the table, and lists its temporary tables in `scratch`."""
@@ -87,6 +90,8 @@ class Strategy(ABC):
 
     def _find_absent(self, stored_keys: Sql) -> tuple[bool, list[str]]:
         """Fill `_absent` with the keys that a snapshot lacks, if that can be known. Also returns warnings."""
+        if self.plan.source.parent:
+            return self._find_removed_children()
         if not self.plan.deletes_absent:
             return False, []
         if not self.plan.ignores_gates and (unknown := self._count_keyless_rejects()):
@@ -95,6 +100,13 @@ class Strategy(ABC):
                 "that can be read, and may be the missing ones. --ignore-gates deletes in spite of such rows."
             ]
         self._decide("_absent", self._absent_keys(stored_keys), self.plan.key)
+        return True, []
+
+    def _find_removed_children(self) -> tuple[bool, list[str]]:
+        """Of the parents in PARENTS, and of those that are gone."""
+        if not self.plan.is_delivery:
+            return False, []
+        self._decide("_absent", self._removed_children(PARENTS), self.plan.key)
         return True, []
 
     def _refuse_to_erase(self, outcome: str) -> None:
@@ -111,6 +123,12 @@ class Strategy(ABC):
 
     @sql
     def count_live(self) -> int: ...
+    @sql
+    def current_rows(self) -> Sql:
+        """Once the writes are applied: the staged rows that the table has, as `Stage.lines` takes them."""
+
+    @sql
+    def _removed_children(self, parents: str) -> Sql: ...
     @sql
     def _staged(self, outcomes: Sequence[str] = ()) -> Sql:
         """All the staged rows, or those to which the table `_outcomes` gives one of these."""

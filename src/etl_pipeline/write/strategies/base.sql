@@ -109,6 +109,33 @@ where again > 1 or copy <= copies
 {{ sql(stored_keys) }} except select {{ plan.key | names }} from {{ stage() }} except select {{ plan.key | names }} from _staged_rejects
 {% endmacro %}
 
+{# A rejected child is there all the same. If it is not known which one it is, its parent loses none. #}
+{% macro removed_children(parents) %}
+{% set parent, link = plan.source.parent, plan.source.parent_key %}
+select {{ plan.key | names("t") }} from {{ parents | name }} p join {{ table() }} t on {{ same(link, "t", "p") }}
+where not exists (select 1 from _staged_rejects where {{ link | map("name") | join(" is null or ") }} is null)
+  and ({{ link | names("p") }}) not in (
+    select {{ link | names }} from _staged_rejects
+    {% if plan.source.has_own_key %}where {{ plan.key | map("name") | join(" is null or ") }} is null{% endif %}
+)
+except select {{ plan.key | names }} from {{ stage() }} except select {{ plan.key | names }} from _staged_rejects
+{% if plan.batch.has_lost_parents %}
+union select {{ plan.key | names }} from {{ table() }} t where not exists (
+    select 1 from {{ parent.table | name }} p where 1 = 1
+    {% for column in link %}
+    and t.{{ column | name }} = {{ ("cast(p.{} as text)" if plan.types[column].kind == "text" else "p.{}").format(parent.key[loop.index0] | name) }}
+    {% endfor %}
+)
+{% endif %}
+{% endmacro %}
+
+{% macro current_rows() %}
+select s._source_file, s._source_line, 1 = 1 as _is_final from {{ stage() }} s
+{% if not this.stage.is_table %}
+join {{ table() }} t on {{ live_copy() }} where {{ is_same_row() }} and not {{ is_older(plan.order, "s", "t") }}
+{% endif %}
+{% endmacro %}
+
 {% macro count_keyless_rejects() %}
 select count(*) from _staged_rejects where {{ plan.key | map("name") | join(" is null or ") }} is null
 {% endmacro %}

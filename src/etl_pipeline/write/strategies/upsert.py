@@ -77,7 +77,7 @@ class Upsert(Strategy):
 
     def _writes(self, found: Counter[str], absent: int) -> Iterator[Write]:
         plan, table, key = self.plan, self.plan.table, self.plan.key
-        is_hard = plan.source.deletes and plan.source.deletes.action == "hard"
+        is_hard = not (plan.source.deletes and plan.source.deletes.action == "soft")
         deletes = ["ends", "deletes nothing"]
         if absent:
             yield Write("delete" if is_hard else "update", table, self._absent(), [DELETED_AT], key)

@@ -1,17 +1,17 @@
-"""Where a source's files are: what a disk, a bucket and an SFTP server have in common."""
+"""What a disk, a bucket and an SFTP server have in common, for input and output alike."""
 
 from __future__ import annotations
 
 import posixpath
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from io import BytesIO
 from pathlib import Path, PurePosixPath
-
-from natsort import natsorted
-from wcmatch import glob
+from tempfile import TemporaryDirectory
+from typing import IO, ClassVar
 
 from etl_pipeline.model.errors import BatchError
 
@@ -29,12 +29,15 @@ class Listed:
     modified: datetime = datetime.min.replace(tzinfo=UTC)  # noqa: RUF009
 
 
-class Place(ABC):
-    """Lists a source's files. Raises `TransientError` for a transient failure, else `BatchError`.
+class FileSystem(ABC):
+    """Raises `TransientError` for a failure that may pass, and `BatchError` for any other.
 
     A path is as the user writes it, a location is absolute and has no scheme, and a name is what lineage
     and messages show.
     """
+
+    #: For this long after a write, a file's stamp is another each time that it is asked for.
+    stamp_delay: ClassVar[timedelta] = timedelta()
 
     @abstractmethod
     def locate(self, path: str) -> str: ...
@@ -42,8 +45,59 @@ class Place(ABC):
     @abstractmethod
     def name(self, location: str) -> str: ...
 
+    def address(self, name: str) -> Path | str:
+        return name
+
     @abstractmethod
     def find(self, name: str) -> Listed: ...
+
+    @abstractmethod
+    def entries(self, folder: str) -> Sequence[str]:
+        """What is directly in a folder, files and folders alike, in order, and without the folder's name."""
+
+    @abstractmethod
+    def get(self, name: str) -> bytes | None:
+        """None if there is no such file."""
+
+    @abstractmethod
+    def download(self, name: str, copy: Path) -> None: ...
+
+    @abstractmethod
+    def put(self, name: str, content: bytes | Path) -> None:
+        """Write atomically: a reader sees the whole file or none of it."""
+
+    @abstractmethod
+    def claim(self, name: str, content: bytes) -> bool:
+        """Create the file unless it exists. Of several concurrent callers, exactly one gets True."""
+
+    def copy(self, name: str, to: str) -> bool:
+        """False if there is no such file."""
+        if exists := bool(self.find(name).stamp):
+            self.send(name, self, to)
+        return exists
+
+    def send(self, name: str, other: FileSystem, to: str) -> None:
+        """Copy a file to any file system, by way of this machine."""
+        with TemporaryDirectory() as folder:
+            self.download(name, copy := Path(folder, "copy"))
+            other.put(to, copy)
+
+    def move(self, name: str, to: str) -> None:
+        """After a crash the file may have both names, but never neither."""
+        if self.copy(name, to):
+            self.remove_file(name)
+
+    @abstractmethod
+    def remove_file(self, name: str) -> None:
+        """It need not exist."""
+
+    @abstractmethod
+    def remove(self, name: str) -> None:
+        """A file, or a folder with all that it holds. It need not exist."""
+
+    def remove_if_empty(self, folder: str) -> None: ...
+
+    def close(self) -> None: ...
 
     @abstractmethod
     def _matches(self, pattern: str, *, folders: bool) -> Iterable[Listed]: ...
@@ -53,26 +107,35 @@ class Place(ABC):
 
         With `folders`, a folder that matches stands for the files under it. A Parquet folder always does.
         """
+        from natsort import natsorted  # A process that only parses DAGs is spared this import.
+
         files = {file for file in self._matches(pattern, folders=folders) if "/~$" not in f"/{file.name}"}
         return natsorted(files, key=lambda file: (posixpath.splitext(file.name)[0], file.name))
+
+    def folder_of(self, pattern: str) -> str:
+        """The location of the folder under which all the files are that match."""
+        located = self.locate(pattern)
+        if (
+            re.search(WILDCARD, pattern)
+            or PurePosixPath(located).suffix
+            or self.find(self.name(located)).stamp
+        ):
+            return re.sub(rf"[^/]*({WILDCARD}.*)?$", "", located, count=1)
+        return located
 
     def pick(self, pattern: str, path: str) -> Listed:
         """Resolve `--path` or the `path` param, which must be under the source's folder and have its suffix.
 
         Otherwise anyone who may trigger a run could read any file on the worker.
         """
-        located = self.locate(pattern)
-        suffix = PurePosixPath(located).suffix
-        folder = re.sub(rf"[^/]*({WILDCARD}.*)?$", "", located, count=1)
-        if not re.search(WILDCARD, pattern) and not self.find(self.name(located)).stamp and not suffix:
-            folder = located
+        suffix, folder = PurePosixPath(self.locate(pattern)).suffix, self.folder_of(pattern)
         for wanted in map(PurePosixPath, [self.locate(path), posixpath.normpath(f"{folder}/{path}")]):
             if wanted.is_relative_to(folder) and wanted.match(f"*{suffix}"):
                 return self.find(self.name(str(wanted)))
         raise BatchError(f"{path} is not one of this source's files. Give a {suffix} file under {folder}.")
 
 
-class RemotePlace(Place):
+class RemoteFileSystem(FileSystem):
     def __init__(self, path: str) -> None:
         #: The scheme and the bucket or host.
         self._base = "/".join(path.split("/")[:3])
@@ -84,16 +147,12 @@ class RemotePlace(Place):
         return self._base + location
 
     @abstractmethod
-    def download(self, name: str, copy: Path) -> None: ...
-
-    @abstractmethod
-    def close(self) -> None: ...
-
-    @abstractmethod
     def _walk(self, prefix: str, depth: int | None) -> Iterable[Listed]:
         """The files whose locations start with `prefix`, at most `depth` folders further down."""
 
     def _matches(self, pattern: str, *, folders: bool) -> Iterator[Listed]:
+        from wcmatch import glob
+
         pattern = self.locate(pattern)
         prefix = re.split(WILDCARD, pattern)[0]
         folders = folders or pattern.endswith(".parquet")
@@ -115,3 +174,7 @@ def is_data(inside_folder: PurePosixPath | Path) -> bool:
 
 def unreadable(name: str, error: OSError) -> BatchError:
     return BatchError(f"{name}: cannot be read: {error.strerror or error}. Check the source's path.")
+
+
+def as_stream(content: bytes | Path) -> IO[bytes]:
+    return content.open("rb") if isinstance(content, Path) else BytesIO(content)

@@ -1,0 +1,66 @@
+"""One entry under a source's `children`."""
+
+from __future__ import annotations
+
+import re
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from etl_pipeline.config.api import Paging, Params
+from etl_pipeline.config.code import CodeName
+from etl_pipeline.config.column import Declaration
+from etl_pipeline.config.fields import Names, SettingError, TableName
+from etl_pipeline.config.gates import Gates
+from etl_pipeline.config.validated import Validated
+
+#: In a child's url, `{id}` stands for that key of the parent's record. `${NAME}` is a variable.
+PLACEHOLDER = r"(?<!\$)\{([^{}]+)\}"
+#: The keys that a child's record gets beside its own.
+PARENT_KEY, POSITION = "_parent_key_", "_list_position"
+#: The settings that say where a child's records come from. The others are those of any source.
+OF_ORIGIN = {"member", "url", "root_key", "params", "paging", "not_found"}
+
+
+class Child(Validated):
+    member: str | None = Field(None, alias="from")
+    """The key of the parent's record that holds the array."""
+    url: str | None = None
+    """The endpoint to ask for each parent, such as /orders/{id}/refunds."""
+    root_key: str | None = None
+    """The key that holds the records in that endpoint's answer."""
+    params: Params = Field(default_factory=dict, repr=False)
+    """That endpoint's request parameters."""
+    paging: Paging | None = None
+    """That endpoint's paging. Omitted: one request."""
+    not_found: Literal["fail", "empty"] = "fail"
+    """What that endpoint means by 404."""
+
+    table: TableName | None = None
+    """Omitted: <the parent's table>_<child>."""
+    key: Names = ()
+    """The columns that tell one parent's children apart. Omitted: their place in the array."""
+    columns: dict[str, Declaration] = Field(default_factory=dict)
+    """Each column's type, or its settings."""
+    new_columns: Literal["add", "ignore", "fail"] = "add"
+    """What to do with a column that first appears later."""
+    clean: CodeName | None = None
+    """Your function that mends a frame of text before it is typed."""
+    gates: Gates = Gates()
+    """The limits past which the parent's batch is halted."""
+
+    def held_in(self, name: str) -> str:
+        """The key of the parent's record that has the children. An endpoint's answer is put there."""
+        return self.member or f"_children_{name}"
+
+    @model_validator(mode="after")
+    def _has_one_origin(self) -> Self:
+        if bool(self.member) == bool(self.url):
+            raise ValueError("needs either from, the key of an array, or url.")
+        if self.member and (unused := sorted(self.model_fields_set & OF_ORIGIN - {"member", "url"})):
+            raise SettingError("needs url.", unused[0])
+        if self.url and not re.search(PLACEHOLDER, self.url):
+            raise SettingError("needs a key of the parent, as in /orders/{id}/refunds.", "url")
+        if self.paging and self.paging.sent_in == "body":
+            raise SettingError("a child's endpoint is asked with GET, which has no body.", "paging", "in")
+        return self

@@ -1,0 +1,81 @@
+"""The settings for how a sender's files come and go: `decrypt`, `after_load`, `due` and `webhook`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from datetime import date, timedelta
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, Field, SecretStr, model_validator
+
+from etl_pipeline.config.api import Rate
+from etl_pipeline.config.fields import Duration, SettingError, Settings, check_location
+
+
+class Decrypt(Settings):
+    conn_id: str | None = None
+    """A connection whose password is the passphrase, with the extra private_key or key_file."""
+    key: str | None = None
+    """The file of your private PGP key."""
+    passphrase: SecretStr | None = None
+    """That key's, or the one that the files are encrypted with. ${NAME} is read from the environment."""
+    signer: str | None = None
+    """The file of the sender's public key. Every file must then be signed with it."""
+
+    @model_validator(mode="after")
+    def _names_files(self) -> Self:
+        if not (self.conn_id or self.key or self.passphrase or self.signer):
+            raise ValueError("needs conn_id, or key and passphrase.")
+        for setting in ("key", "signer"):
+            if "-----BEGIN" in (getattr(self, setting) or ""):
+                raise SettingError("must name a file, and not hold the key itself.", setting)
+        return self
+
+
+class AfterLoad(Settings):
+    move_to: Annotated[str, AfterValidator(check_location)] = Field(min_length=1)
+    """The folder that a file is moved to once it has loaded."""
+    conn_id: str | None = None
+    """The Airflow connection for that folder. Omitted: the source's own, on the same kind of server."""
+
+    @model_validator(mode="after")
+    def _is_one_folder(self) -> Self:
+        if "{{" in self.move_to:
+            raise SettingError("is not a template. A file keeps its name and its dated folders.", "move_to")
+        return self
+
+
+def _business_days(calendar: str) -> Callable[[date], bool]:
+    import holidays
+
+    if (name := calendar.upper()) in holidays.list_supported_financial():
+        return holidays.financial_holidays(name).is_working_day
+    country, _, region = name.partition("-")
+    try:
+        return holidays.country_holidays(country, subdiv=region or None).is_working_day
+    except NotImplementedError:
+        raise ValueError(
+            f'"{calendar}" is not a calendar. Name a market, such as ECB, or a country, as DE or DE-BY.'
+        ) from None
+
+
+def _calendar(given: str) -> str:
+    _business_days(given)
+    return given
+
+
+class Due(Settings):
+    within: Duration = timedelta(hours=1)
+    """How long after its time in the schedule a file must have loaded."""
+    calendar: Annotated[str, AfterValidator(_calendar)] | None = None
+    """Whose weekends and holidays need no file: a market such as ECB, or a country such as DE or GB-ENG."""
+
+    def is_business_day(self, day: date) -> bool:
+        return not self.calendar or _business_days(self.calendar)(day)
+
+
+class Webhook(Settings):
+    secret: SecretStr
+    """The key with which the sender signs its requests. ${NAME} is read from the environment."""
+    rate_limit: Rate = "6/m"
+    """How many runs its requests may start."""

@@ -1,0 +1,115 @@
+"""Zip and tar archives, each of whose files is a delivery of its own."""
+
+from __future__ import annotations
+
+import lzma
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from natsort import natsorted
+
+from etl_pipeline.model import limits
+from etl_pipeline.model.errors import BatchError, IncompleteReadError, listed
+
+_TAR_SUFFIXES = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
+_OF_WORKBOOKS = {"[Content_Types].xml", "mimetype"}
+_DAMAGE = (EOFError, zlib.error, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile, NotImplementedError)
+
+
+@dataclass(frozen=True)
+class Member:
+    name: str
+    size: int
+    open: Callable[[], Any]
+
+
+@dataclass(frozen=True)
+class Archive:
+    #: Without folders and hidden files, in the order in which they are stored.
+    members: list[Member]
+    is_zip: bool
+
+    def chosen(self, pattern: str | None, name: str) -> list[Member]:
+        """Raises `BatchError` unless it is clear which to read."""
+        wanted = (pattern or "*").lower()
+        members = [each for each in self.members if fnmatchcase(f"/{each.name.lower()}", f"*/{wanted}")]
+        held = listed(natsorted(each.name for each in self.members), 5) or "nothing"
+        if not members:
+            raise BatchError(
+                f"{name}: it has no file to read: it holds {held}." + " Check members." * bool(pattern)
+            )
+        if not pattern and len({PurePosixPath(each.name).suffix.lower() for each in members}) > 1:
+            raise BatchError(
+                f'{name}: it holds files of several kinds: {held}. Set members, as in members: "*.csv".'
+            )
+        if len({each.name for each in members}) < len(members):
+            raise BatchError(f"{name}: it holds two files of one name. Have it packed again.")
+        return members
+
+
+@contextmanager
+def open_archive(path: Path, name: str) -> Iterator[Archive | None]:
+    """None for any other file, a workbook included. Damage that shows inside the block is a `BatchError`."""
+    with path.open("rb") as file:
+        start = file.read(262)
+    try:
+        if start.startswith(b"PK\x03\x04"):
+            with zipfile.ZipFile(path) as packed:
+                if _OF_WORKBOOKS.intersection(packed.namelist()):
+                    yield None
+                    return
+                files = [each for each in packed.infolist() if not each.is_dir()]
+                if any(each.flag_bits & 1 for each in files):
+                    raise BatchError(f"{name}: the zip has a password. Unpack it first, or with prepare.")
+                members = [
+                    Member(each.filename, each.file_size, partial(packed.open, each)) for each in files
+                ]
+                yield _checked(members, path, name, is_zip=True)
+        elif start.endswith(b"ustar") or any(f"{each}." in f"{name.lower()}." for each in _TAR_SUFFIXES):
+            with tarfile.open(path) as tar:
+                members = [
+                    Member(each.name.removeprefix("./"), each.size, partial(tar.extractfile, each))
+                    for each in _files_of(tar, path, name)
+                ]
+                yield _checked(members, path, name, is_zip=False)
+        else:
+            yield None
+    except _DAMAGE as error:
+        evidence = f"the archive is damaged or incomplete: {str(error).splitlines()[0]}"
+        raise IncompleteReadError(name, evidence, "Have it sent again.") from None
+
+
+def _files_of(tar: tarfile.TarFile, path: Path, name: str) -> Iterator[tarfile.TarInfo]:
+    for each in tar:
+        _refuse_over_limit(each.offset_data + each.size, path, name)
+        if each.isfile():
+            yield each
+    # tarfile takes a cut between two files for the end, which has two blocks of zeros.
+    assert tar.fileobj
+    tar.fileobj.seek(tar.offset)
+    if tar.fileobj.read(2 * tarfile.BLOCKSIZE) != bytes(2 * tarfile.BLOCKSIZE):
+        raise tarfile.ReadError("its end is missing")
+
+
+def _checked(members: list[Member], path: Path, name: str, *, is_zip: bool) -> Archive:
+    _refuse_over_limit(sum(each.size for each in members), path, name)
+    shown = [each for each in members if not PurePosixPath(each.name).name.startswith((".", "~$"))]
+    if len(shown) > limits.MAX_MEMBERS:
+        raise BatchError(f"{name}: it holds over {limits.MAX_MEMBERS:,} files, which is the limit.")
+    return Archive(shown, is_zip)
+
+
+def _refuse_over_limit(size: int, path: Path, name: str) -> None:
+    if size > (limit := limits.unpacked_bytes(path.stat().st_size)):
+        raise BatchError(
+            f"{name}: its content is over the limit of {limit // limits.MIB:,} MiB. "
+            "Send it unpacked if it is real."
+        )

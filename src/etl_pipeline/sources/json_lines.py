@@ -1,0 +1,73 @@
+"""The file of JSON Lines in which a source's fetched records wait to be read."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import BinaryIO
+
+import polars as pl
+
+from etl_pipeline.config import ColumnType, Source
+from etl_pipeline.formats.json import JsonReader
+from etl_pipeline.model.batches import Header
+
+#: Starts the last line, if the records came with types. No record can start so.
+_TYPES = "#types "
+
+
+@dataclass
+class Lines:
+    file: BinaryIO
+    count: int = 0
+    #: By key, the type that every frame has stated. None once two have differed.
+    types: dict[str, ColumnType | None] = field(default_factory=dict)
+
+    def add(self, records: pl.Series) -> None:
+        """Each is the text of one."""
+        if len(records):
+            lines = records.str.replace_all(r"\s*[\r\n]\s*", " ").str.join("\n").item()
+            self.write(f"{lines}\n".encode(), len(records))
+
+    def write(self, lines: bytes, count: int) -> None:
+        self.file.write(lines)
+        self.count += count
+
+    def state(self, name: str, stated: ColumnType) -> None:
+        self.types[name] = stated if self.types.get(name, stated) == stated else None
+
+
+@contextmanager
+def writing_lines(path: Path) -> Iterator[Lines]:
+    with path.open("wb") as file:
+        yield (lines := Lines(file))
+        if not lines.count:
+            file.write(b"\n")  # A file of no bytes would count as broken.
+        if types := {name: str(each) for name, each in lines.types.items() if each}:
+            file.write(f"{_TYPES}{json.dumps(types)}\n".encode())
+
+
+class FetchedReader(JsonReader):
+    def __init__(self, path: Path, name: str, source: Source) -> None:
+        super().__init__(path, name, source.model_copy(update={"encoding": "utf-8"}))
+        self._types: dict[str, str] = {}
+
+    def header(self, expected: Collection[str]) -> Header:
+        header = super().header(expected)
+        types = [
+            ColumnType.parse(self._types[name]) if name in self._types else None for name in header.names
+        ]
+        return header.model_copy(update={"types": tuple(types)}) if any(types) else header
+
+    def _is_lines(self) -> bool:
+        return True
+
+    def _lines(self) -> Iterator[pl.Series]:
+        for lines in super()._lines():
+            if lines[-1].startswith(_TYPES):
+                self._types, lines = json.loads(lines[-1].removeprefix(_TYPES)), lines.head(-1)
+            if len(lines):
+                yield lines
