@@ -155,7 +155,7 @@ def test_a_file_with_no_header_does_not_lose_its_first_row(local):
 @pytest.mark.parametrize(
     ("content", "words"),
     [
-        (zipped({"a.csv": CLEAN, "b.csv": CLEAN}), "a zip must hold one file, and this holds a.csv, b.csv"),
+        (zipped({"a.csv": CLEAN, "b.txt": CLEAN}), "files of several kinds: a.csv, b.txt. Set members"),
         (gzip.compress(CLEAN.encode() * 50)[:-12], "damaged or incomplete"),
         (zipped({"a.csv": CLEAN})[:-30], "damaged or incomplete"),
         (zipped({"[Content_Types].xml": "", "xl/workbook.xml": ""}), "Set type: excel"),

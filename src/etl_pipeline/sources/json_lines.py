@@ -15,7 +15,7 @@ from etl_pipeline.config import ColumnType, Source
 from etl_pipeline.formats.json import JsonReader
 from etl_pipeline.model.batches import Header
 
-#: Starts the last line, if the records came with types. No record can start so.
+#: Starts the last line, if the records came with types, or there are none. No record can start so.
 _TYPES = "#types "
 
 
@@ -44,9 +44,8 @@ class Lines:
 def writing_lines(path: Path) -> Iterator[Lines]:
     with path.open("wb") as file:
         yield (lines := Lines(file))
-        if not lines.count:
-            file.write(b"\n")  # A file of no bytes would count as broken.
-        if types := {name: str(each) for name, each in lines.types.items() if each}:
+        types = {name: str(each) for name, each in lines.types.items() if each}
+        if types or not lines.count:  # A file of no bytes would count as broken.
             file.write(f"{_TYPES}{json.dumps(types)}\n".encode())
 
 
@@ -69,5 +68,4 @@ class FetchedReader(JsonReader):
         for lines in super()._lines():
             if lines[-1].startswith(_TYPES):
                 self._types, lines = json.loads(lines[-1].removeprefix(_TYPES)), lines.head(-1)
-            if len(lines):
-                yield lines
+            yield lines
