@@ -52,7 +52,7 @@ def test_an_unknown_scheme_fails_offline(local, target, source):
 
 @pytest.mark.parametrize(
     ("typed", "meant"),
-    [("oath", None), ("form", None), ("verb", None), ("pth", "path"), ("kye", "key"), ("mede", "mode")],
+    [("oath", None), ("data", None), ("verb", None), ("pth", "path"), ("kye", "key"), ("mede", "mode")],
 )
 def test_only_a_likely_slip_gets_a_suggestion(local, typed, meant):
     with pytest.raises(ConfigError, match=f'Did you mean "{meant}"' if meant else "The keys here are"):
