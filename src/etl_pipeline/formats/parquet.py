@@ -107,7 +107,10 @@ def flatten(table: pa.Table | pa.RecordBatch, file: str, whole: Collection[str])
     """Its columns, with a struct's fields in its place, unless `whole` has its name after `fold`."""
     columns = []
     for name, values in zip(table.column_names, table.columns, strict=True):
-        column = pl.Series(name, values.cast(_plain_type(values.type)))
+        # By way of a frame, since Polars 1.39 makes a broken Series of a list of large strings.
+        column = pl.DataFrame(pa.table({"values": values.cast(_plain_type(values.type))}))["values"].alias(
+            name
+        )
         if "Binary" in str(column.dtype) and column.dtype.is_nested():
             raise BatchError(
                 f"{file}: {name} holds binary values inside a list or struct, which JSON cannot."
