@@ -59,7 +59,7 @@ def test_rejected_records_count_in_the_totals_and_can_be_fixed(local):
     ids = {each["line"]: each["id"] for each in local.rejects()}
     local.fix(ids[3], "id=2")
     local.fix(ids[4], "--raw", record(3, 300))
-    local.fix(ids[5], "id=4", "amount=40.5", "payee=")
+    local.fix(ids[5], "id=4", "amount=40.50", "payee=")
     assert local.values("amount") == [Decimal(each) for each in ("0.01", "0.2", "3", "40.5", "0.05")]
 
 
@@ -77,6 +77,19 @@ def test_a_file_with_no_line_ends_is_not_taken_for_one_record(local):
     assert "no line ends" in local.refusal(record(1, 1) + record(2, 2), **settings)
 
 
+def test_of_two_lengths_that_are_equally_usual_the_one_that_fits_the_columns_is_right(local):
+    local.load(statement(record(1, 1), record(2, 0) + " "), **STATEMENT)
+    assert (local.values("id"), local.codes()) == ([1], [(3, "MALFORMED_ROW")])
+    assert "Set records.length" in local.refusal(statement(record(1, 1) + " ", record(2, 0) + "  "))
+
+
+def test_in_a_csv_file_the_type_1_is_not_the_type_10(local):
+    local.load(
+        "1,a\n10,b\n", header=False, records={"starts_with": "1"}, columns={"kind": "text", "v": "text"}
+    )
+    assert local.values("v") == ["a"]
+
+
 def test_a_day_with_no_records_is_a_file_like_any_other(local):
     assert counts(local.load(statement(), **STATEMENT)) == {}
 
@@ -84,16 +97,20 @@ def test_a_day_with_no_records_is_a_file_like_any_other(local):
 @pytest.mark.parametrize("mark", [".", ","])
 def test_implied_decimals_take_a_sign_on_either_side_and_guess_nothing(local, mark):
     columns = {"v": {"type": "decimal(9,3)", "implied_decimals": 3}}
-    local.load(f"v;w\n1234;\n5-;\n+ 60;\n1{mark}5;\n12A;\n", columns=columns, decimal_mark=mark)
-    assert local.values("v") == [Decimal(each) for each in ("1.234", "-0.005", "0.06", "1.5")]
-    assert local.codes() == [(6, "BAD_TYPE")]
+    local.load(
+        f"v;w\n1234;\n5-;\n+ 60;\n1{mark}500;\n(7);\n12A;\n1050{mark}0;\n1 050;\n",
+        columns=columns,
+        decimal_mark=mark,
+    )
+    assert local.values("v") == [Decimal(each) for each in ("1.234", "-0.005", "0.06", "1.5", "-0.007")]
+    assert local.codes() == [(line, "BAD_TYPE") for line in (7, 8, 9)]
 
 
 @pytest.mark.parametrize(
     ("content", "settings"),
     [
         ("name,amount\nTom,1.50\nTina,2\nTRL,2,3.50\n", {}),
-        ('name;amount\n"Tom";1,50\nTina;2\n"TRL";2;"3,50"\n\n', {}),
+        ('name;amount\n"Tom";1,50\nTina;2\n"TRL";2;"3,50"\n\x1a', {}),
         (
             "H,2026-01-05\nTom,1.50\nX,a,b,c\nTina,2\nTRL,2,3.5",
             {"header": False, "records": {"starts_with": ["To", "Ti"]}},

@@ -103,6 +103,42 @@ def test_a_quarantined_child_deletes_nothing_and_is_fixed_like_any_row(shop, ven
     assert health == {"feed": "ok", "feed.lines": "rejects", "feed.refunds": "ok"}
 
 
+def test_a_reject_of_a_child_that_was_removed_cannot_bring_it_back(shop, vendor):
+    vendor.orders = [order(1, a=1, b="x"), order(2, a="x"), order(3, a="x")]
+    run(shop.configure(deletes={"column": "gone", "action": "hard"}))
+    vendor.orders = [order(1, a=1), order(2, at=2) | {"gone": True}, order(3, a="x")]
+    result = shop.run()
+    assert sorted(shop.states()) == ["quarantined", "resolved", "resolved"]
+    shop.undo(result)
+    assert shop.states() == ["quarantined"] * 3
+    assert "cannot be changed" in shop.cli("rejects", "fix", shop.rejects()[0]["id"], "t_id=9", "n=1").output
+
+
+def test_a_quarantined_parent_keeps_its_latest_children(shop, vendor):
+    vendor.orders[1]["total"], vendor.refunds["2"] = "x", [{"why": "old"}]
+    run(shop)
+    vendor.refunds["2"] = [{"why": "new"}]
+    run(shop)
+    shop.fix(shop.rejects()[0]["id"], "total=1")
+    assert refunds(shop) == [(1, 1, "late"), (2, 1, "new")]
+
+
+def test_clean_cannot_part_a_child_from_its_parent(shop):
+    code = shop.put_code(
+        "def mend(frame): return frame.with_columns(t_id=frame['t_id'] + '0', sku=frame['sku'] + '!')"
+    )
+    run(shop.configure(children={"lines": LINES | {"clean": f"{code}:mend"}}))
+    assert lines(shop)[0] == (1, "a!", 1)
+
+
+def test_children_follow_their_pipeline_to_its_new_name(shop, vendor):
+    run(shop)
+    assert shop.with_sections(pipeline={"name": "renamed"}).cli("adopt").exit_code == 0
+    vendor.orders = [order(1)]
+    run(shop)
+    assert lines(shop) == [(2, "a", 3)]
+
+
 def test_a_failed_request_or_a_childs_failed_batch_leaves_no_half_of_a_parent(shop, vendor):
     vendor.failing = {"/orders/3/refunds": 404}
     assert "set not_found: empty" in shop.run().error and not shop.has_table()

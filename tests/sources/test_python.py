@@ -51,6 +51,13 @@ def test_a_frame_keeps_its_types(local):
     assert local.values("ratio") == [Decimal("0.30000000000000004")]
 
 
+def test_bytes_stay_text_and_no_value_turns_into_null_but_a_missing_one(local):
+    calling(
+        local, "yield {'b': bytes([0x12]), 'at': pd.NaT}; yield pl.DataFrame({'l': [[1.5, float('inf')]]})"
+    ).run()
+    assert local.rows("b, at, l") == [("12", None, None), (None, None, '[1.5,"Infinity"]')]
+
+
 def test_it_is_given_the_window_and_its_rows_are_treated_as_any_others(project):
     body = "yield from [{'id': 1, 'at': '2025-01-05', 'saw': str(window.start)[:10] + str(window.end)[:10]}, {'id': 'x', 'at': '2025-01-09'}]"
     calling(

@@ -58,3 +58,8 @@ def test_a_failure_is_named(local, settings, message):
     change(local, "create person:1 set name = 'a'")
     error = local.configure(**PEOPLE | settings).run().error
     assert message in error and PASSWORD not in error
+
+
+def test_a_database_that_is_not_there_gets_a_warning(local):
+    change(local, "create person:1")
+    assert "Check namespace, database" in local.configure(**PEOPLE | {"database": "x"}).run().warnings[0]

@@ -73,6 +73,23 @@ def test_a_corrected_file_and_an_undone_one_stay_out_of_a_refresh(local):
     assert "are now gone" in local.run(full_refresh=True).error
 
 
+def test_one_path_brings_the_whole_of_a_moved_snapshot(local):
+    local.put("a.csv", "id\n1\n")
+    local.undo(local.load("id\n2\n", "b.csv", mode="replace", **MOVES))
+    assert (local.cli("run", "--path", "a.csv").exit_code, local.values("id")) == (0, [1, 2])
+
+
+def test_one_path_finds_the_undone_one_of_several_files_of_that_name(local):
+    runs = [local.load(f"id\n{day}\n", "a.csv", on_changed_file="append", **MOVES) for day in (1, 2, 3)]
+    local.undo(runs[1])
+    assert (local.cli("run", "--path", "a.csv").exit_code, sorted(local.values("id"))) == (0, [1, 2, 3])
+
+
+def test_a_source_may_not_move_anothers_files(local):
+    local.with_sections({"other": {"type": "csv", "path": "in/*.csv"}}).configure(**MOVES)
+    assert "the files that other reads too" in local.cli("check").output
+
+
 def test_an_archive_moves_once_all_its_files_have_loaded(local):
     local.configure(path="in", key="id", marker="{name}.ok", after_load={"move_to": "in/done"})
     local.put("a.zip.ok", "")

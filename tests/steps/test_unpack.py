@@ -1,5 +1,6 @@
 """PGP, archives of several files, and `prepare`."""
 
+import hashlib
 import io
 import tarfile
 
@@ -34,12 +35,13 @@ def test_pgp_is_read_armoured_binary_in_a_zip_and_around_one(sealed, gpg):
     sealed.put("c.zip", zipped({"3.csv.pgp": gpg.encrypt("id\n3\n")}))
     sealed.put("d.zip.pgp", gpg.encrypt(zipped({"4.csv": "id\n4\n", "5.csv": "id\n5\n"})))
     sealed.put("e.zip.pgp", gpg.encrypt(zipped({"6.csv": "id\n6\n"})))
+    sealed.put("f.tgz.pgp", gpg.encrypt(tarred({"7.csv": "id\n7\n"})))
     sealed.put("again.pgp", gpg.encrypt(ONE))
     result = sealed.run()
     assert (result.error, result.skipped_files) == (None, 1)
-    names = ["a.asc", "b.pgp", "c.zip/3.csv.pgp", "d.zip.pgp/4.csv", "d.zip.pgp/5.csv", "e.zip.pgp"]
+    names = ["a.asc", "b.pgp", "c.zip", "d.zip.pgp/4.csv", "d.zip.pgp/5.csv", "e.zip.pgp", "f.tgz.pgp"]
     assert sealed.rows("id, _source_file") == [(at, f"in/{name}") for at, name in enumerate(names, 1)]
-    assert (sealed.run().status, sealed.run(full_refresh=True).counts.inserted) == ("skipped", 6)
+    assert (sealed.run().status, sealed.run(full_refresh=True).counts.inserted) == ("skipped", 7)
     assert not list((sealed.root / "var" / "work").rglob("*"))
 
 
@@ -80,7 +82,8 @@ def test_a_file_may_be_only_signed_or_encrypted_with_a_passphrase(local, gpg):
     signed = gpg("--clearsign", "--local-user", "bank@", content=ONE.encode())
     local.load(signed, decrypt={"signer": gpg.signer})
     assert "does not match its content" in local.refusal(signed.replace(b"\n1\n", b"\n7\n"), "2.csv")
-    local.load(gpg("--symmetric", content=TWO.encode()), "2.csv", decrypt={"passphrase": PASSWORD})
+    encrypted = gpg("--passphrase", "pä€", "--symmetric", content=TWO.encode())
+    local.load(encrypted, "2.csv", decrypt={"passphrase": "pä€\n"})
     assert local.values("id") == [1, 2]
 
 
@@ -136,3 +139,23 @@ def test_prepare_turns_bytes_into_what_is_read_and_a_new_version_of_it_reloads_n
     assert local.configure(prepare=f"{code}:other").run().status == "skipped"
     local.run(full_refresh=True)
     assert local.values("id") == [1, 9]
+
+
+def test_content_loads_once_however_it_is_packed_and_an_archive_may_not_silently_lose_a_file(local):
+    local.load(zipped({"x.csv": ONE}), "1.zip", path="in/*", on_changed_file="replace")
+    assert local.try_load(zipped({"renamed.csv": ONE}), "2.zip").status == "skipped"
+    local.load(zipped({"x.csv": ONE, "y.csv": TWO}), "1.zip")
+    assert local.values("id") == [1, 2]
+    assert "no longer holds what loaded as in/1.zip/y.csv" in local.refusal(
+        zipped({"z.csv": "id\n3\n"}), "1.zip"
+    )
+    assert (local.run(force=True).error, sorted(local.values("id"))) == (None, [1, 3])
+
+
+def test_a_zip_that_format_1_knows_by_its_own_bytes_does_not_load_again(local):
+    local.load(content := zipped({"x.csv": ONE}), "1.zip", path="in/*")
+    local.sql(
+        f"update pipeline_files set fingerprint = '{hashlib.sha256(content).hexdigest()}', stamp = 'old'"
+    )
+    assert local.configure(members="*.csv").run().status == "skipped"
+    assert (local.run(full_refresh=True).error, local.values("id")) == (None, [1])

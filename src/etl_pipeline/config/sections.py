@@ -46,6 +46,15 @@ def complete_and_check(pipeline: Pipeline) -> None:
             pipeline._children[child.name] = child
     _check_tables_and_dag_ids(pipeline)
     _check_references(pipeline)
+    for name, source in pipeline.sources.items():
+        sharing = (
+            each for each in pipeline.sources.values() if each.path == source.path and each is not source
+        )
+        for other in sharing if source.after_load else ():
+            if other.conn_id == source.conn_id:
+                raise SettingError(
+                    f"would take away the files that {other.name} reads too.", "sources", name, "after_load"
+                )
 
 
 def _child_source(parent: Source, name: str) -> Source:

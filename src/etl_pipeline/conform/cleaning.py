@@ -28,22 +28,25 @@ def clean(text: pl.DataFrame, source: Source, change_counts: dict[str, int] | No
 
 
 def with_decimal_mark(values: pl.Series, column: ColumnSettings) -> pl.Series:
-    """`-0012345` as `-00123.45`. A value that has a mark of its own, or is no number, stays as it is."""
+    """`-0012345` as `-00123.45`. A value stays as it is if it has its mark in that very place.
+
+    Any other, such as `1050.0` or `1,050`, could be read in two ways, so it is made unreadable.
+    """
     if not (places := column.implied_decimals):
         return values
     text = pl.first().str.strip_chars()
     if values.str.contains(f"^[0-9]{{{places},}}$").all():  # The usual case, at a fraction of the cost.
         marked = text.str.head(-places).str.pad_start(1, "0") + column.decimal_mark + text.str.tail(places)
         return values.to_frame().select(marked).to_series()
-    digits = text.str.strip_chars("+- ").str.pad_start(places + 1, "0")
-    sign = pl.when(text.str.contains("-", literal=True)).then(pl.lit("-")).otherwise(pl.lit(""))
-    marked = sign + digits.str.head(-places) + column.decimal_mark + digits.str.tail(places)
-    is_bare = text.str.contains("^(?:[-+]? *[0-9]+|[0-9]+[-+])$")
-    return (
-        values.to_frame()
-        .select(pl.when(is_bare).then(marked).otherwise(pl.first()).alias(values.name))
-        .to_series()
+    parts = text.str.extract_groups(r"^([-+(\p{Sc} ]*)([0-9]+)([-)\p{Sc} ]*)\+?$").struct
+    digits = parts[1].str.pad_start(places + 1, "0")
+    number = digits.str.head(-places) + column.decimal_mark + digits.str.tail(places)
+    has_mark = text.str.contains(rf"[{column.decimal_mark}][0-9]{{{places}}}[^0-9]*$") & ~text.str.ends_with(
+        ".0"
     )
+    kept = pl.when(has_mark | (text == "")).then(text).otherwise(text + f" [implied_decimals: {places}]")
+    marked = pl.coalesce(parts[0].str.replace_all(" ", "") + number + parts[2], kept)
+    return values.to_frame().select(marked.alias(values.name)).to_series()
 
 
 def tidy(text: pl.DataFrame, source: Source, change_counts: dict[str, int] | None = None) -> pl.DataFrame:

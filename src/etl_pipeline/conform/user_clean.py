@@ -43,4 +43,4 @@ def run_clean(text: pl.DataFrame, source: Source) -> pl.DataFrame:
                 f"{name} changed {LINE}, or lost some rows and doubled others. It may do neither."
             )
         cleaned = given.select(LINE).join(cleaned, on=LINE, maintain_order="left")
-    return text.with_columns(cleaned.select(own))
+    return text.with_columns(cleaned.select(each for each in own if each not in source.parent_key))

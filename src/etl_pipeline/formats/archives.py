@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import lzma
+import re
 import tarfile
 import zipfile
 import zlib
@@ -19,7 +20,7 @@ from natsort import natsorted
 from etl_pipeline.model import limits
 from etl_pipeline.model.errors import BatchError, IncompleteReadError, listed
 
-_TAR_SUFFIXES = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
+_COMPRESSED, _TAR_NAME = (b"\x1f\x8b", b"BZh", b"\xfd7zXZ"), r"\.(tgz|tar\.\w+)(\.(pgp|gpg|asc))?$"
 _OF_WORKBOOKS = {"[Content_Types].xml", "mimetype"}
 _DAMAGE = (EOFError, zlib.error, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile, NotImplementedError)
 
@@ -35,7 +36,6 @@ class Member:
 class Archive:
     #: Without folders and hidden files, in the order in which they are stored.
     members: list[Member]
-    is_zip: bool
 
     def chosen(self, pattern: str | None, name: str) -> list[Member]:
         """Raises `BatchError` unless it is clear which to read."""
@@ -72,14 +72,16 @@ def open_archive(path: Path, name: str) -> Iterator[Archive | None]:
                 members = [
                     Member(each.filename, each.file_size, partial(packed.open, each)) for each in files
                 ]
-                yield _checked(members, path, name, is_zip=True)
-        elif start.endswith(b"ustar") or any(f"{each}." in f"{name.lower()}." for each in _TAR_SUFFIXES):
+                yield _checked(members, path, name)
+        elif start.endswith(b"ustar") or (
+            start.startswith(_COMPRESSED) and re.search(_TAR_NAME, name.lower())
+        ):
             with tarfile.open(path) as tar:
                 members = [
                     Member(each.name.removeprefix("./"), each.size, partial(tar.extractfile, each))
                     for each in _files_of(tar, path, name)
                 ]
-                yield _checked(members, path, name, is_zip=False)
+                yield _checked(members, path, name)
         else:
             yield None
     except _DAMAGE as error:
@@ -99,12 +101,12 @@ def _files_of(tar: tarfile.TarFile, path: Path, name: str) -> Iterator[tarfile.T
         raise tarfile.ReadError("its end is missing")
 
 
-def _checked(members: list[Member], path: Path, name: str, *, is_zip: bool) -> Archive:
+def _checked(members: list[Member], path: Path, name: str) -> Archive:
     _refuse_over_limit(sum(each.size for each in members), path, name)
     shown = [each for each in members if not PurePosixPath(each.name).name.startswith((".", "~$"))]
     if len(shown) > limits.MAX_MEMBERS:
         raise BatchError(f"{name}: it holds over {limits.MAX_MEMBERS:,} files, which is the limit.")
-    return Archive(shown, is_zip)
+    return Archive(shown)
 
 
 def _refuse_over_limit(size: int, path: Path, name: str) -> None:

@@ -39,7 +39,7 @@ class FixedWidthReader:
                 f"{self.name}: it has no line ends, and is far longer than its columns. If it is one record, "
                 "set records.length. If it is several, cut it into lines with prepare."
             )
-        width = settings.length or self._usual_length() or end
+        width = settings.length or self._usual_length(end)
         if width < end and not settings.ragged:
             raise BatchError(
                 f"{self.name}: its records have {width} characters, and columns reads up to {end}. "
@@ -50,14 +50,20 @@ class FixedWidthReader:
     def chunks(self, header: Header) -> Iterator[pl.DataFrame]:
         return (_with_fields(lines, header, self.source) for lines in self._lines(limits.CHUNK_BYTES))
 
-    def _usual_length(self) -> int:
+    def _usual_length(self, end: int) -> int:
         for lines in self._lines(_SAMPLE_CHARS):
             records = lines.filter(pl.col(PASSED_OVER).is_null())
             if self.source.trailer:
                 records = records.filter(~starts_with(self.source.trailer.starts_with, self.source))
             if records.height:
-                return int(records[RAW].str.len_chars().mode().top_k(1)[0])
-        return 0
+                usual: list[int] = records[RAW].str.len_chars().mode().sort().to_list()
+                if len(usual) > 1 and end not in usual and not self.source.records.ragged:
+                    raise BatchError(
+                        f"{self.name}: as many of its records have {usual[0]} characters as have {usual[1]}. "
+                        f"Set records.length. {_RAGGED}."
+                    )
+                return end if end in usual else usual[-1]
+        return end
 
     def _lines(self, size: int) -> Iterator[pl.DataFrame]:
         kind = (

@@ -6,6 +6,7 @@ Each use has a keyring of its own, so the machine's keys play no part. GnuPG's o
 from __future__ import annotations
 
 import logging
+import re
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -108,7 +109,9 @@ def open_keyring(source: Source, connections: Connections) -> Iterator[Keyring]:
             signers = gpg.import_keys(signer).fingerprints if signer else []
             if signer and not signers:
                 raise ConfigError(f"{source.setting}.decrypt: its signer is not a public PGP key.")
-            yield Keyring(gpg, passphrase or None, bool(key), signers)
+            # python-gnupg sends text as Latin-1, and GnuPG expects UTF-8, and reads one line.
+            first_line = re.split(r"[\r\n\0]", passphrase or "")[0].encode().decode("latin-1")
+            yield Keyring(gpg, first_line or None, bool(key), signers)
         finally:
             subprocess.run(
                 ["gpgconf", "--homedir", home, "--kill", "gpg-agent"], check=False, capture_output=True

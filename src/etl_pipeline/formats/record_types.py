@@ -11,12 +11,14 @@ from etl_pipeline.model.rows import RAW
 
 
 def starts_with(starts: Sequence[str], source: Source) -> pl.Expr:
-    """In a CSV file, the first field may be padded or in quotes."""
+    """In a CSV file, the first field may be padded or in quotes, and the type 1 is not the type 10."""
     raw = pl.col(RAW)
     if source.type == "fixed_width":
         return pl.any_horizontal(raw.str.starts_with(each) for each in starts)
     bare = raw.str.strip_chars_start(" ").str.replace_all(source.quote or "\0", "", literal=True)
-    return pl.any_horizontal(bare.str.starts_with(each) for each in starts)
+    return bare.str.contains(
+        "|".join(f"^{pl.escape_regex(each)}{'([^0-9]|$)' * each.isdigit()}" for each in starts)
+    )
 
 
 def is_of_other_type(source: Source) -> pl.Expr:

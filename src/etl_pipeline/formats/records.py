@@ -41,7 +41,8 @@ class Grammar:
         self.trimmed_record = f"{value}(?:{d}{value})*{_EOL}"
         self.open_record = f"(?:{field}{d})*[{space}]*{opened}" if quote else None
         self.padded_value = f"{d}[{space}]*({value})[{space}]*"
-        self.blank = rf"^(?:[\s{d}]|{q}{q})*$" if quote else rf"^[\s{d}]*$"
+        # Old systems end a file with Ctrl-Z.
+        self.blank = rf"^(?:[\s{d}]|{q}{q})*\x1a?$" if quote else rf"^[\s{d}]*\x1a?$"
 
     def cells(self, trimmed_record: str) -> list[str]:
         """One record's values, for looking at the top of a file."""

@@ -86,10 +86,13 @@ class FileHistory:
 
     def held_by(self, file: str, stamp: str) -> list[KnownFile]:
         """What such a file holds: its own content, or all its members. Empty if that is not known."""
-        members = [each for each in self._members.get(stamp, ()) if each.file.startswith(f"{file}/")]
+        members = [each for each in self._members.get(stamp, ()) if f"{each.file}/".startswith(f"{file}/")]
         if members and all(each.stamp == member_stamp(stamp, len(members)) for each in members):
             return sorted(members, key=lambda each: each.delivered_at)
         return [each for each in self._by_name[file] if (each.file, each.stamp) == (file, stamp)][:1]
+
+    def __contains__(self, fingerprint: object) -> bool:
+        return bool(self._by_content.get(str(fingerprint)))
 
     def copies(self, file: str, fingerprint: str, *states: FileStatus) -> list[KnownFile]:
         """The records of the same delivery, under any name: all, or those in these states."""

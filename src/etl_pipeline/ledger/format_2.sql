@@ -14,6 +14,7 @@ create index pipeline_files_to_come on pipeline_files (delivered_at) where statu
 
 alter table pipeline_rejects add column source_date {{ time }};
 alter table pipeline_rejects add column key_digest text;
+alter table pipeline_rejects add column parent_key text;
 alter table _undo_pipeline_rejects add column key_digest text;
 create index pipeline_rejects_edited on pipeline_rejects (pipeline, source) where is_edited;
 create index pipeline_rejects_decided on pipeline_rejects (row_hash) where is_edited or status = 'dismissed';

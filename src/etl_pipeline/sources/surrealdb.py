@@ -26,8 +26,10 @@ def fetch(reading: Reading, file: Path) -> tuple[int, list[str]]:
     statement = f"select * from ({query}\n) {condition} {'limit 100' * reading.is_trial}"
     with writing_lines(file) as lines:
         for record in _ask(reading, statement, bounds):
-            lines.write(record_as_json(_plain(record)) + b"\n", 1)
-    return lines.count, []
+            lines.write(record_as_json(_plain(record), lines) + b"\n", 1)
+    # To SurrealDB, a namespace, a database or a table that does not exist is an empty one.
+    is_odd = not (lines.count or condition)
+    return lines.count, ["The query gave no record. Check namespace, database and the table's name."] * is_odd
 
 
 def _window_condition(source: Source, window: Window) -> tuple[str, dict[str, Any]]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import AbstractContextManager, closing
 from pathlib import Path, PurePosixPath
 
@@ -40,14 +40,16 @@ def reader_for(job: Job, delivery: Delivery) -> Reader:
                 f"{delivery.file}: the rows that this run fetched are gone. Clear the plan task."
             )
         with filesystem_of(job, delivery.origin, is_moved=delivery.is_moved) as place:
-            held = contents(job, place, delivery.origin)
+            held = contents(job, place, delivery.origin, [delivery.fingerprint])
         if delivery.fingerprint not in (each.fingerprint for each in held):
             discard_copies(job, delivery)
             raise changed(delivery.file)
     return open_reader(_prepared(job, delivery) if job.source.prepare else path, delivery.file, job.source)
 
 
-def contents(job: Job, place: FileSystem, name: str, size: int | None = None) -> list[Content]:
+def contents(
+    job: Job, place: FileSystem, name: str, known: Container[str], size: int | None = None
+) -> list[Content]:
     """Bring a file to this machine, and unpack it. `size` is the one that it was listed with."""
     path = local_path(job, name)
     if not _is_on_disk(job, name):
@@ -55,8 +57,8 @@ def contents(job: Job, place: FileSystem, name: str, size: int | None = None) ->
             place.download(name, draft)
         if size not in (None, path.stat().st_size):
             raise changed(name)
-    found = unpack(job, path, name)
-    if not _is_on_disk(job, name) and (job.source.decrypt or found[0].name != name):
+    found = unpack(job, path, name, known)
+    if not _is_on_disk(job, name) and (job.source.decrypt or found[0].is_member):
         path.unlink()
     return found
 

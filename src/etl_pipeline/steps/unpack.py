@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import shutil
-from collections.abc import Generator
+from collections.abc import Container, Generator
 from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +12,7 @@ from uuid import uuid4
 from natsort import natsorted
 
 from etl_pipeline.config import Source
-from etl_pipeline.formats.archives import Archive, open_archive
+from etl_pipeline.formats.archives import open_archive
 from etl_pipeline.formats.pgp import Keyring, open_keyring
 from etl_pipeline.sources import fingerprint
 from etl_pipeline.steps.job import Job
@@ -22,29 +22,36 @@ from etl_pipeline.storage.filesystem import unreadable
 
 @dataclass(frozen=True)
 class Content:
-    #: The file's name, and for a member of an archive, a slash and the member's.
+    #: The file's name, and for one of an archive's several members, a slash and the member's.
     name: str
     size: int
     fingerprint: str
+    is_member: bool = False
 
 
-def unpack(job: Job, path: Path, name: str) -> list[Content]:
+def unpack(job: Job, path: Path, name: str, known: Container[str]) -> list[Content]:
     """What a file holds. Content that is not the file itself is left at `unpacked_path`.
 
     The fingerprint is that of the decrypted content, since PGP never encrypts it twice in the same way.
+    A zip is the same again. But format 1 took a zip's own bytes, so one that is `known` by them stays whole.
     """
     source = job.source
     try:
-        path.open("rb").close()
+        with path.open("rb") as file:
+            is_zip = file.read(2) == b"PK"
     except OSError as error:
         raise unreadable(name, error) from None
+    if is_zip and not source.decrypt and (whole := fingerprint(path, name, source)) in known:
+        return [Content(name, path.stat().st_size, whole)]
     folder = job.copies / uuid4().hex
     try:
         with disk(), open_keyring(source, job.connections) if source.decrypt else nullcontext() as keyring:
             found = []
             with closing(_layers(source, path, name, folder, keyring)) as layers:
-                for inner, copy in layers:
-                    found.append(Content(inner, copy.stat().st_size, fingerprint(copy, inner, source)))
+                for inner, copy, is_member in layers:
+                    found.append(
+                        Content(inner, copy.stat().st_size, fingerprint(copy, inner, source), is_member)
+                    )
                     if copy != path:
                         copy.replace(unpacked_path(job, found[-1].fingerprint))
     finally:
@@ -58,27 +65,22 @@ def unpacked_path(job: Job, fingerprint: str) -> Path:
 
 def _layers(
     source: Source, path: Path, name: str, folder: Path, keyring: Keyring | None
-) -> Generator[tuple[str, Path]]:
+) -> Generator[tuple[str, Path, bool]]:
     """An archive may hold encrypted files, and an encrypted file may hold an archive."""
     is_left_to_prepare = source.prepare and not (source.members or keyring)
     with nullcontext() if is_left_to_prepare else open_archive(path, name) as archive:
-        if archive and (keyring or not _is_read_whole(archive, source)):
+        if archive:
             for member in archive.chosen(source.members, name):
                 with member.open() as packed, (copy := _new_file(folder)).open("wb") as file:
                     shutil.copyfileobj(packed, file)
-                inner = f"{name}/{member.name}"
-                yield inner, _decrypted(copy, inner, folder, keyring) if keyring else copy
+                is_alone = len(archive.members) == 1 and source.type != "parquet"  # Its folders are columns.
+                inner = name if is_alone else f"{name}/{member.name}"
+                yield inner, _decrypted(copy, inner, folder, keyring) if keyring else copy, True
             return
     if keyring:
         yield from _layers(source, _decrypted(path, name, folder, keyring), name, folder, None)
     else:
-        yield name, path
-
-
-def _is_read_whole(archive: Archive, source: Source) -> bool:
-    """A zip of one text file is that file, compressed. The ledger knows it by the zip's name and bytes."""
-    is_text = source.type not in ("excel", "parquet")
-    return archive.is_zip and len(archive.members) == 1 and is_text and not source.members
+        yield name, path, False
 
 
 def _decrypted(path: Path, name: str, folder: Path, keyring: Keyring) -> Path:

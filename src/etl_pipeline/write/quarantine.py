@@ -20,6 +20,7 @@ from etl_pipeline.model.types import BOOLEAN, TEXT
 from etl_pipeline.write.plan import WritePlan
 from etl_pipeline.write.stage import Stage
 from etl_pipeline.write.strategies import strategy_for
+from etl_pipeline.write.strategies.base import PARENTS
 
 STAGED_REJECTS = "_staged_rejects"
 #: The title of the rule that a reason is about. It is stored in a column of its own, to count and filter by.
@@ -112,6 +113,8 @@ class Quarantine:
         if plan.batch.replaces_table or plan.replaces_files:
             note = "its file was replaced" if plan.replaces_files else "the table was replaced"
             replaced = self._resolve(self._replaced_ids(), note)
+        if plan.source.parent and plan.is_delivery:
+            replaced += self._resolve(self._dropped_ids(PARENTS), "its parent no longer has it")
         # In a batch of several files, a reject and its correction may come together.
         may_correct = (plan.key or plan.source.rereads) and (
             len(plan.batch.deliveries) > 1 or self._count_awaited()
@@ -125,6 +128,8 @@ class Quarantine:
         plan, runs = self.plan, set()
         reads_again = plan.source.rereads or plan.batch.replaces_table or plan.replaces_files
         known = self._mark_known() if reads_again else 0
+        if known and plan.source.children:  # They may have changed, and a fix must load the latest.
+            self._renew_records()
         repeat = Reason(code=Code.DUPLICATE_FAILURE, column=None, message="the same row has failed before")
         if plan.key and self._condemn_repeats(repeat):
             runs = set(filter(None, self._runs_repeated()))
@@ -187,6 +192,10 @@ class Quarantine:
     def _group_stored(self) -> None: ...
     @sql
     def _replaced_ids(self) -> Sql: ...
+    @sql
+    def _dropped_ids(self, parents: str) -> Sql: ...
+    @sql
+    def _renew_records(self) -> None: ...
     @sql
     def _awaited(self) -> Sql: ...
     @sql

@@ -6,8 +6,8 @@
 {% from "write/strategies/base.sql" import known with context %}
 {% set plan, json = this.plan, db.types["json"] %}
 
-{% macro whole_key() %}
-({% for column in plan.key %}replace(cast(s.{{ column | name }} as text), '|', '\|'){{ " || ' | ' || " if not loop.last }}{% endfor %})
+{% macro whole_key(key=plan.key) %}
+({% for column in key %}replace(cast(s.{{ column | name }} as text), '|', '\|'){{ " || ' | ' || " if not loop.last }}{% endfor %})
 {% endmacro %}
 
 {# The key as one text, cut to a length that an index can hold. Null if a part is missing. Where rows with no
@@ -60,13 +60,14 @@ select distinct {{ originals("min(r.run_id)", "('quarantined')") }} from _staged
 {% macro insert(status, entry) %}
 insert into pipeline_rejects (
     pipeline, source, run_id, batch_id, file, line, raw, fields, sealed, row_hash, row_key, key_digest, row_version,
-    source_date, delivered_at, status, attempts, reasons, cause, rules, missing_parent, history, created_at, closed_at
+    source_date, delivered_at, status, attempts, reasons, cause, rules, missing_parent, history, created_at, closed_at, parent_key
 )
 select {{ bind(this.pipeline) }}, {{ bind(this.source) }}, {{ bind(plan.run_id) }}, {{ bind(plan.batch.id) }}, _source_file,
        _source_line, _raw, _fields, _sealed, _row_hash, {{ row_key("_row_hash") }}, {{ key_digest() }}, cast(_version as text),
        {{ "_source_date" if plan.order.is_dated else "null" }}, _extracted_at, {{ bind(status) }}, 1, cast(_reasons as {{ json }}),
        _cause, _rules, _missing_parent, cast({{ bind("[" ~ entry ~ "]") }} as {{ json }}), {{ time(this.rejects.now) }},
-       {{ time(none if status == "quarantined" else this.rejects.now) }}
+       {{ time(none if status == "quarantined" else this.rejects.now) }},
+       {{ whole_key(plan.source.parent_key) if plan.source.parent else "null" }}
 from _staged_rejects s where _is_known is null and {{ "not" if status == "quarantined" }} _condemned
 order by _extracted_at, _source_line
 {% endmacro %}
@@ -103,6 +104,28 @@ where {{ of_source() }} and {{ is_awaited("r.status") }}
 {% macro replaced_ids() %}
 select id from ({{ awaited() }}) r {% if plan.earlier_contents %}where delivered_at {{ is_in(plan.earlier_contents) }}
 {% elif not plan.starts_afresh %}where source_date <= {{ bind(plan.batch.dated) }}{% endif %}
+{% endmacro %}
+
+{# Of a child: those that their parent no longer has, and those whose parent is gone. #}
+{% macro dropped_ids(parents) %}
+select id from pipeline_rejects r where {{ of_source() }} and {{ is_awaited("r.status") }} and (
+    parent_key in (select {{ whole_key(plan.source.parent_key) }} from {{ parents | name }} s)
+    and row_hash not in (select _row_hash from _staged_rejects)
+    {% if plan.batch.has_lost_parents %}
+    or id in (
+        select id from pipeline_rejects r where {{ of_source() }} and parent_key is not null and not exists (
+            select 1 from {{ plan.source.parent.table | name }} s where {{ whole_key(plan.source.parent.key) }} = r.parent_key
+        )
+    )
+    {% endif %}
+)
+{% endmacro %}
+
+{# The sealed text of an edited reject has the edit, and stays. #}
+{% macro renew_records() %}
+update pipeline_rejects as r set raw = s._raw, sealed = s._sealed from _staged_rejects s
+where s._is_known and r.row_key = {{ row_key("s._row_hash") }} and r.row_hash = s._row_hash and {{ is_own("r") }}
+  and r.status || '' <> 'resolved' and (r.sealed is null or not r.is_edited)
 {% endmacro %}
 
 {# With `keeps_orphans`, an orphan is a version that has yet to load, so only the same version corrects it.

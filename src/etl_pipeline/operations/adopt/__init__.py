@@ -51,12 +51,16 @@ def adopt(job: Job, options: AdoptOptions) -> Adoption:
     if options.mark and not source.cursor:
         raise ConfigError(f"--mark needs a cursor. Set {source.setting}.incremental.")
     with job.environment.locked(source.name, dry_run=options.dry_run) as ledger:
-        owner = ledger.schemas.find(source.table)
-        if owner and (owner.pipeline, owner.source) != (ledger.pipeline, ledger.source):
-            note = recover(job.environment, ledger, source.table, dry_run=options.dry_run)
+        notes = []
+        for each in [source, *job.pipeline.children_of(source)]:
+            own, owner = Ledger(ledger.database, ledger.pipeline, each.name), ledger.schemas.find(each.table)
+            if owner and (owner.pipeline, owner.source) != (own.pipeline, own.source):
+                notes.append(recover(job.environment, own, each.table, dry_run=options.dry_run))
+        if notes:
             return Adoption(
-                source.table, "recovered", watermark=ledger.marks.value(source.cursor), notes=[note]
+                source.table, "recovered", watermark=ledger.marks.value(source.cursor), notes=notes
             )
+        owner = ledger.schemas.find(source.table)
         if not ledger.database.has_table(source.table):
             return Adoption(
                 source.table, "skipped", notes=["There is no such table. The first run creates it."]

@@ -34,7 +34,7 @@ def recover(environment: Environment, ledger: Ledger, table: str, *, dry_run: bo
         )
     with database.lock(Ledger(database, owner.pipeline, owner.source).lock_name), database.transaction():
         ledger.schemas.take_over(owner)
-        source = environment.pipeline.sources.get(ledger.source)
+        source = environment.pipeline.all_sources.get(ledger.source)
         if source and source.lake and not dry_run:  # An undo needs the files that were put aside.
             lake = open_lake(Job(environment, source))
             old = layout.staging(layout.owner(owner.pipeline, owner.source))
@@ -64,7 +64,7 @@ def _file_that_loads(pipeline: Pipeline, owner: SchemaVersion, table: str) -> Pa
             if file.stem == owner.pipeline or owner.pipeline.encode() in file.read_bytes():
                 raise BatchError(f"{file.name} may still load {table}, and cannot be read: {error}") from None
             continue
-        owners = {each.table: each.name for each in other.sources.values()}
+        owners = {each.table: each.name for each in other.all_sources.values()}
         owners |= {each.name: TRANSFORMS for each in other.transforms}
         if (other.name, owners.get(table)) == (owner.pipeline, owner.source):
             return file

@@ -97,7 +97,8 @@ def erase(job: Job, column: str, value: str, by: str) -> Erasure:
         erasure, subject = search.erasure, search.subject
         if parent := job.source.parent:
             erasure.warnings.append(
-                f"A reject of {parent.name} keeps its whole record, with its children. Erase it too."
+                f"A reject of {parent.name} keeps its children, and may hold the value. To remove that too, "
+                f"erase the parent: --source {parent.name} --where {parent.key[0]}=ITS_KEY."
             )
         if not job.source.reads_files:
             erasure.warnings.append(f"{job.source.label} is not ours to change, and may still hold the rows.")

@@ -30,7 +30,7 @@ def search_files(job: Job, schema: Schema, subject: Subject) -> tuple[list[str],
 
     The subject gets the malformed records that have the value, so that those stay out too.
     """
-    holding, unreadable = [], []
+    holding, unreadable, history = [], [], read_ledger(job, dry_run=False).files
 
     def search(name: str, deliveries: Callable[[], list[Delivery]], dated: datetime | None) -> None:
         try:
@@ -44,13 +44,11 @@ def search_files(job: Job, schema: Schema, subject: Subject) -> tuple[list[str],
 
     with sources.open_place(job.source, job.pipeline.root, job.connections) as place:
         for file, dated in every_file(job.source, place).items():
-            search(file.name, partial(deliveries_in, job, place, file), dated)
-    for name in sorted(
-        {each.moved_to for each in read_ledger(job, dry_run=False).files.known if each.moved_to}
-    ):
+            search(file.name, partial(deliveries_in, job, place, file, history), dated)
+    for name in sorted({each.moved_to for each in history.known if each.moved_to}):
         with filesystem_of(job, name, is_moved=True) as archive:
             if (file := archive.find(name)).stamp:
-                search(name, partial(deliveries_in, job, archive, file), file.modified)
+                search(name, partial(deliveries_in, job, archive, file, history), file.modified)
     return list(dict.fromkeys(holding)), unreadable
 
 

@@ -50,6 +50,9 @@ class Editor:
         else:
             values = {self._column(name): value or None for name, value in changes.items()}
         before = clear_fields(reject, secret)
+        for name in values.keys() & self._source.parent_key if before else ():
+            if before and values[name] != before.get(name):
+                raise ConfigError(f"{name} is the key of reject {reject.id}'s parent, and cannot be changed.")
         if before is None and (missing := [name for name in self._names if name not in values]):
             raise ConfigError(
                 f"Reject {reject.id} could not be split into values, so each column needs one, if only an "

@@ -36,7 +36,7 @@ def of_outage(source: Source, facts: SourceFacts) -> Iterator[Problem]:
     )
     if outage and (until := outage.open_until(source.circuit_breaker)):
         message = (
-            f"Its API was down for {outage.failures:,} reads in a row, so the circuit breaker is open. "
+            f"Its API has been down, so the circuit breaker is open. "
             f"The first run after {until.astimezone(UTC):%Y-%m-%d %H:%M} UTC tries it again."
         )
         yield Problem(health="circuit_open", message=message, since=outage.failed_at)

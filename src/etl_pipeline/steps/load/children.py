@@ -25,6 +25,7 @@ from etl_pipeline.model.errors import BatchError
 from etl_pipeline.model.names import child_id
 from etl_pipeline.model.results import BatchResult, Findings, RunResult
 from etl_pipeline.model.rows import CHILDREN
+from etl_pipeline.model.types import INTEGER
 from etl_pipeline.sources import fingerprint
 from etl_pipeline.sources.json_lines import writing_lines
 from etl_pipeline.steps.extract import extract, local_path
@@ -82,7 +83,8 @@ def _with_parents_types(child: Source, batch: Batch) -> Source:
     assert child.parent
     types, columns = {each.name: each.stored_type for each in batch.columns}, dict(child.columns)
     for name, of_parent in zip(child.parent_key, child.parent.key, strict=True):
-        columns[name] = columns[name].model_copy(update={"type": types[of_parent], "decimal_mark": "."})
+        kind = INTEGER if types[of_parent].kind == "minor_units" else types[of_parent]
+        columns[name] = columns[name].model_copy(update={"type": kind, "decimal_mark": "."})
     return child.model_copy(update={"columns": columns})
 
 

@@ -22,7 +22,7 @@ def circuit_breaker(job: Job, options: RunOptions, outage: Outage | None) -> Ite
         return
     if outage and (until := outage.open_until(source.circuit_breaker)) and datetime.now(UTC) < until:
         raise BatchError(
-            f"{source.label} was not asked, since it was down for {outage.failures:,} reads in a row and "
+            f"{source.label} was not asked, since it has been down and "
             f"its circuit breaker is open. The first run after {until.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC "
             "tries it again."
         )

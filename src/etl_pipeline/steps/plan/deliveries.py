@@ -21,7 +21,7 @@ from etl_pipeline.steps.extract import contents, local_path
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.marks import check_cursor, later, window_for
 from etl_pipeline.steps.plan.circuit import circuit_breaker
-from etl_pipeline.steps.plan.folders import rewrite_faults, table_format_faults
+from etl_pipeline.steps.plan.folders import repacking_faults, rewrite_faults, table_format_faults
 from etl_pipeline.steps.plan.listing import list_files
 from etl_pipeline.steps.plan.stored import Stored
 from etl_pipeline.steps.unpack import Content
@@ -63,14 +63,13 @@ def _files(job: Job, run: Plan, stored: Stored, clock: datetime) -> Delivered:
         files = list(listing.files.items())
         for file, dated in files[-1:] if options.is_trial and not source.is_on_disk else files:
             # The source's `members` may have changed since an archive was unpacked.
-            known = (
-                []
-                if (options.full_refresh or options.path) and source.members
-                else history.held_by(file.name, file.stamp)
-            )
+            reads_again = bool(source.members and (options.full_refresh or options.path))
+            known = [] if reads_again else history.held_by(file.name, file.stamp)
             try:
                 held = (
-                    [listing.moved[file]] if file in listing.moved else deliveries_in(job, place, file, known)
+                    [listing.moved[file]]
+                    if file in listing.moved
+                    else deliveries_in(job, place, file, history, known)
                 )
             except BatchError as error:
                 held = [
@@ -107,17 +106,23 @@ def _files(job: Job, run: Plan, stored: Stored, clock: datetime) -> Delivered:
         found.history = history.after(found.renames) if found.renames else history
         new = [each.file for each in found.deliveries if options.full_refresh or not history.has_loaded(each)]
         found.unreadable |= {} if options.full_refresh else rewrite_faults(source, place, new, found.history)
+        found.unreadable |= (
+            {} if options.full_refresh else repacking_faults(source, found.deliveries, found.history)
+        )
         found.unreadable |= table_format_faults(source, place, new)
     return found
 
 
 def deliveries_in(
-    job: Job, place: FileSystem, file: Listed, known: Sequence[KnownFile] = ()
+    job: Job, place: FileSystem, file: Listed, history: FileHistory, known: Sequence[KnownFile] = ()
 ) -> list[Delivery]:
     """The file, or its members, yet to be given their time and window. It is read unless they are `known`."""
-    held = [Content(each.file, file.size // len(known) or file.size, each.fingerprint) for each in known]
-    held = held or contents(job, place, file.name, file.size)
-    is_archive = held[0].name != file.name
+    held = [
+        Content(each.file, file.size // len(known) or file.size, each.fingerprint, each.is_member)
+        for each in known
+    ]
+    held = held or contents(job, place, file.name, history, file.size)
+    is_archive = held[0].is_member
     return [
         Delivery(
             file=each.name,

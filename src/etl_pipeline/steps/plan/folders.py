@@ -11,8 +11,10 @@ from functools import cache
 
 from etl_pipeline.config import Source
 from etl_pipeline.ledger.files import FileHistory, FileStatus
+from etl_pipeline.model.batches import Delivery
 from etl_pipeline.model.errors import BatchError, listed
 from etl_pipeline.storage.filesystem import WILDCARD, FileSystem
+from etl_pipeline.write.strategies import strategy_for
 
 #: What each table format keeps in the table's folder.
 _LOGS = {
@@ -73,6 +75,29 @@ def rewrite_faults(
         for name in parts
         if loaded[folder := _folder(name)] and is_rewritten(folder)
     }
+
+
+def repacking_faults(source: Source, deliveries: Sequence[Delivery], history: FileHistory) -> dict[str, str]:
+    """By new member, where an archive now lacks a file that loaded from it, whose rows nothing replaces."""
+    archives = defaultdict[str, list[Delivery]](list)
+    for each in deliveries if strategy_for(source).withdraws_files(source) and not source.is_snapshot else ():
+        if each.is_member and not each.is_moved:
+            archives[each.origin].append(each)
+    loaded = [each for each in history.known if each.status is FileStatus.LOADED]
+    faults: dict[str, str] = {}
+    for archive, members in archives.items():
+        if not (new := [each.file for each in members if not history.has_loaded(each)]):
+            continue
+        held = {*(each.file for each in members), *(each.fingerprint for each in members)}
+        own = (each for each in loaded if f"{each.name}/".startswith(f"{archive}/"))
+        if gone := [each.name for each in own if held.isdisjoint([each.name, each.fingerprint])]:
+            message = (
+                f"{archive} has changed, and no longer holds what loaded as {listed(gone, 3)}. To drop "
+                "those rows, run a full refresh with --force. To keep them beside the new, set "
+                "on_changed_file: append."
+            )
+            faults |= dict.fromkeys(new, message)
+    return faults
 
 
 def _folder(name: str) -> str:

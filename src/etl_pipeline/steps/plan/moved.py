@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from datetime import datetime
 from functools import cache
+from operator import attrgetter
 
 from etl_pipeline.config.dated import DatedPath
 from etl_pipeline.ledger.files import FileHistory, FileStatus, KnownFile
@@ -41,7 +42,10 @@ def moved_files(
     if options.path:
         gone = [file.name for file in listed if not file.stamp]
         named = [each for each in moved for name in gone if f"{each.file}/".startswith(f"{name}/")]
-        moved = [each for each in named if each.moved_to == named[-1].moved_to]
+        # Of several that came under one name, the one that is waiting to be loaded again.
+        chosen = [each for each in named if each.status is FileStatus.UNDONE][-1:] or named[-1:]
+        together = attrgetter("batch_id" if source.is_snapshot else "moved_to")
+        moved = [each for each in moved if chosen and together(each) == together(chosen[0])]
     else:
         moved = [each for each in moved if each.status is FileStatus.LOADED]
         if dates:
