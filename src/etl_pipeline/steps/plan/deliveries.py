@@ -66,29 +66,16 @@ def _files(job: Job, run: Plan, stored: Stored, clock: datetime) -> Delivered:
             reads_again = bool(source.members and (options.full_refresh or options.path))
             known = [] if reads_again else history.held_by(file.name, file.stamp)
             try:
-                held = (
-                    [listing.moved[file]]
-                    if file in listing.moved
-                    else deliveries_in(job, place, file, history, known)
-                )
+                moved = listing.moved.get(file)
+                held = [moved] if moved else deliveries_in(job, place, file, history, known)
             except BatchError as error:
-                held = [
-                    Delivery(
-                        file=file.name, size=file.size, stamp=file.stamp, fingerprint="", delivered_at=clock
-                    )
-                ]
+                listed = {"file": file.name, "size": file.size, "stamp": file.stamp}
+                held = [Delivery.model_validate(listed | {"fingerprint": "", "delivered_at": clock})]
                 found.unreadable[file.name] = str(error)
             for each in held:
-                # A file is held to the mark that it first met, so that a retry loads the same rows.
-                # A snapshot that comes back is new again, and must not lose to the rows of the one between.
-                is_always_new = bool(source.deletes and source.deletes.absent)
-                copies = [] if is_always_new else history.copies(each.file, each.fingerprint)
-                first = min(copies, key=lambda copy: copy.delivered_at, default=None)
-                mark = first.mark if first and stored.mark else stored.mark
-                if later(mark, stored.mark) != stored.mark:  # An undo has put it back.
-                    mark = stored.mark
+                first_seen, mark = _first_sighting(source, each, history, stored.mark)
                 placed = {
-                    "delivered_at": first.delivered_at if first else clock + len(found.deliveries) * _TICK,
+                    "delivered_at": first_seen or clock + len(found.deliveries) * _TICK,
                     "dated": dated,
                     "window": window_for(source, options, mark),
                 }
@@ -105,12 +92,24 @@ def _files(job: Job, run: Plan, stored: Stored, clock: datetime) -> Delivered:
                 ).renames
         found.history = history.after(found.renames) if found.renames else history
         new = [each.file for each in found.deliveries if options.full_refresh or not history.has_loaded(each)]
-        found.unreadable |= {} if options.full_refresh else rewrite_faults(source, place, new, found.history)
-        found.unreadable |= (
-            {} if options.full_refresh else repacking_faults(source, found.deliveries, found.history)
-        )
+        if not options.full_refresh:
+            found.unreadable |= rewrite_faults(source, place, new, found.history)
+            found.unreadable |= repacking_faults(source, found.deliveries, found.history)
         found.unreadable |= table_format_faults(source, place, new)
     return found
+
+
+def _first_sighting(
+    source: Source, delivery: Delivery, history: FileHistory, mark: str | None
+) -> tuple[datetime | None, str | None]:
+    """When its content first came, and the mark that it met. With that, a retry loads the same rows."""
+    # A snapshot that comes back is new again, and must not lose to the rows of the one between.
+    is_always_new = bool(source.deletes and source.deletes.absent)
+    copies = [] if is_always_new else history.copies(delivery.file, delivery.fingerprint)
+    if not (first := min(copies, key=lambda each: each.delivered_at, default=None)):
+        return None, mark
+    is_put_back = not mark or later(first.mark, mark) != mark  # By an undo.
+    return first.delivered_at, mark if is_put_back else first.mark
 
 
 def deliveries_in(
