@@ -71,7 +71,9 @@ def read_stored(text: pl.DataFrame, columns: Sequence[Column]) -> pl.DataFrame:
     }
 
     def read(stored: pl.Series, kind: ColumnType) -> pl.Series:
-        values = read_values(stored, kind, None, ColumnSettings(type=kind))
+        # PostgreSQL writes UTC as +00, which would take the slow path of times that are not ISO 8601.
+        iso = stored.str.replace(r"\+00$", "Z") if kind.kind == "timestamp" else stored
+        values = read_values(iso, kind, None, ColumnSettings(type=kind))
         is_lost = values.null_count() > stored.null_count()
         return values.fill_null(non_finite(stored, kind)) if is_lost else values
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
@@ -16,3 +16,13 @@ def ahead(items: Iterator[Item]) -> Generator[Item]:
         while (item := coming.result()) is not None:
             coming = thread.submit(next, items, None)
             yield item
+
+
+def behind(work: Callable[[Item], None], items: Iterable[Item]) -> None:
+    """Work on each item on another thread, for items that only this thread may make."""
+    with ThreadPoolExecutor(1) as thread:
+        last = thread.submit(lambda: None)
+        for item in items:
+            last.result()
+            last = thread.submit(work, item)
+        last.result()

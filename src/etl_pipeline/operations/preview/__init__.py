@@ -17,6 +17,7 @@ from etl_pipeline.quality.suite_runner import SuiteRunner
 from etl_pipeline.quality.suites import read_rules
 from etl_pipeline.report.pages import render
 from etl_pipeline.steps.job import Job
+from etl_pipeline.steps.overlap import behind
 from etl_pipeline.steps.replay import columns_of
 from etl_pipeline.steps.validate import runner_of
 
@@ -60,8 +61,11 @@ def _judge(
     # SQLite cannot drop a temporary table while the same connection is reading the loaded rows.
     with job.environment.connect() as for_sql:
         verdicts = Verdicts(job, entries, readable, for_sql)
-        for group in rows.by_delivery() if runner.relating_rules else rows.by_chunk():
-            verdicts.judge(group)
+        if runner.relating_rules or runner.all_rows_columns is not None:
+            for group in rows.by_delivery() if runner.relating_rules else rows.by_chunk():
+                verdicts.judge(group)
+        else:  # Judging then needs no connection, so it can go on while the next rows are read.
+            behind(verdicts.judge, rows.by_chunk())
     return verdicts.result.model_copy(update={"loaded": rows.loaded, "rejects": rows.rejects})
 
 

@@ -7,6 +7,7 @@ from datetime import datetime
 from itertools import chain, groupby
 
 import polars as pl
+from pydantic_core import to_json
 
 from etl_pipeline.conform.values import read_stored
 from etl_pipeline.ledger import Ledger
@@ -59,38 +60,40 @@ class PreviewRows:
         self.loaded = self.rejects = 0
 
     def by_chunk(self) -> Iterator[Iterable[pl.DataFrame]]:
-        """Groups of any size, for rules that judge each row by itself."""
-        return ([rows] for rows in chain(self._rejects(), self._loaded(by_delivery=False)))
+        """Groups of any size, for rules that judge each row by itself. Any thread may go through a group."""
+        yield from ([rows] for rows in self._rejects())
+        yield from (map(self._typed, [text]) for text in self._loaded(by_delivery=False))
 
     def by_delivery(self) -> Iterator[Iterable[pl.DataFrame]]:
         """A group for each file or answer."""
         waiting: dict[object, list[pl.DataFrame]] = {}
         for delivery, rows in _deliveries(self._rejects()):
             waiting.setdefault(delivery, []).append(rows)
-        for delivery, parts in groupby(_deliveries(self._loaded(by_delivery=True)), lambda each: each[0]):
+        for delivery, parts in groupby(
+            _deliveries(map(self._typed, self._loaded(by_delivery=True))), lambda each: each[0]
+        ):
             yield chain((rows for _, rows in parts), waiting.pop(delivery, ()))
         yield from waiting.values()
 
     def _loaded(self, *, by_delivery: bool) -> Iterator[pl.DataFrame]:
-        types = {each.name: each.type for each in self._columns}
+        types = {each.name: each.type for each in self._columns if by_delivery or each.name != EXTRACTED_AT}
         stored = StoredRows(self._ledger.database, self._job.source.table, types)
         for text in stored.frames(stored.between(str(self._clock), self._start, self._end, by_delivery)):
             self.loaded += text.height
-            extra = {WAS: pl.lit(None, _REASONS), IS_FAULTY: pl.lit(False), IS_DELETE: pl.lit(False)}
-            yield read_stored(text, self._columns).with_columns(**extra)
+            yield text
+
+    def _typed(self, text: pl.DataFrame) -> pl.DataFrame:
+        extra = {WAS: pl.lit(None, _REASONS), IS_FAULTY: pl.lit(False), IS_DELETE: pl.lit(False)}
+        return read_stored(text, self._columns).with_columns(**extra)
 
     def _rejects(self) -> Iterator[pl.DataFrame]:
         """Typed anew, by today's settings. A malformed one has no values, and is only counted."""
         job, source = self._job, self._job.source
         for page in self._ledger.rejects.search.pages(Selection(source=source.name, status="quarantined")):
             self.rejects += sum(each.fields is None for each in page if not (self._start or self._end))
-            was = pl.DataFrame(
-                {
-                    REJECT_ID: [each.id for each in page],
-                    WAS: [list(map(dict, each.reasons)) for each in page],
-                },
-                {REJECT_ID: pl.Int64(), WAS: _REASONS},
-            )
+            # By way of JSON, since Polars is slow to take lists of dicts.
+            reasons = pl.Series([to_json(each.reasons).decode() for each in page]).str.json_decode(_REASONS)
+            was = pl.DataFrame({REJECT_ID: [each.id for each in page], WAS: reasons})
             code, column = pl.element().struct["code"], pl.element().struct["column"]
             is_orphan = (code == Code.ORPHAN) & column.is_in(list(source.references))
             is_faulty = pl.col(REASONS).is_not_null() | pl.col(WAS).list.eval(is_orphan).list.any()
