@@ -192,7 +192,10 @@ def feed(project, kind, lines, held):
         }
         project.configure(**vendor.settings, table="days", children={"rows": child})
     elif kind == "python":
-        code = project.put_code(f"import json\ndef rows(window): return json.loads({json.dumps(rows)!r})")
+        file = project.put("rows.json", json.dumps(rows))
+        code = project.put_code(
+            f"import json, pathlib\ndef rows(window): return json.loads(pathlib.Path({str(file)!r}).read_text())"
+        )
         project.configure(type="python", call=f"{code}:rows", columns=columns)
     else:
         change(project, f"insert into person {json.dumps([{'row': each} for each in rows])}")
