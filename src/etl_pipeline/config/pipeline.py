@@ -103,6 +103,9 @@ class Pipeline(Settings):
         """The sources, and their children under names such as orders.lines."""
         return self.sources | self._children if self._children else self.sources
 
+    def with_children(self, source: Source) -> list[Source]:
+        return [source, *self.children_of(source)]
+
     def children_of(self, source: Source) -> list[Source]:
         return [self._children[f"{source.name}.{name}"] for name in source.children]
 

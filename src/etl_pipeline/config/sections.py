@@ -64,7 +64,7 @@ def _child_source(parent: Source, name: str) -> Source:
     added = links | ({} if child.key else {"list_position": POSITION})
     for taken in added.keys() & map(column_name, child.columns):
         raise SettingError("is filled by the pipeline. Give this column another name.", "columns", taken)
-    inherited = {"format", "decimal_mark", "truncate_times", "cleaning", "lake", "within_mostly"}
+    inherited = {"format", "decimal_mark", "truncate_times", "cleaning", "within_mostly"}
     settings = {each: getattr(parent, each) for each in inherited}
     settings |= {each: getattr(child, each) for each in child.model_fields_set - OF_ORIGIN}
     if parent.lake:  # The parent's time is not among the child's columns.

@@ -62,7 +62,7 @@ def elements(array: pl.Series) -> pl.Series | None:
     """The text of each element of one array, or None if it is not one."""
     if not array.str.contains(rf"^\[{_SPACE}(?:{_VALUE}{_SPACE}(?:,{_SPACE}{_VALUE}{_SPACE})*)?\]$").item():
         return None
-    return array.str.strip_prefix("[").str.extract_all(_VALUE).explode(empty_as_null=False).drop_nulls()
+    return elements_of(array.to_frame("value"))["value"]
 
 
 def elements_of(arrays: pl.DataFrame) -> pl.DataFrame:

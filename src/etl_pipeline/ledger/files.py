@@ -79,17 +79,16 @@ class FileHistory:
                 self._by_name[name].append(each)
             self._by_content[each.fingerprint].append(each)
 
-    def fingerprint(self, file: str, stamp: str) -> str | None:
-        """The fingerprint of a file that has not been touched since it was last seen."""
-        found = (each for each in self._by_name[file] if (each.file, each.stamp) == (file, stamp))
-        return next((each.fingerprint for each in found), None)
+    def untouched(self, file: str, stamp: str) -> list[KnownFile]:
+        """The record of a file that has not been touched since it was last seen, or none."""
+        return [each for each in self._by_name[file] if (each.file, each.stamp) == (file, stamp)][:1]
 
     def held_by(self, file: str, stamp: str) -> list[KnownFile]:
         """What such a file holds: its own content, or all its members. Empty if that is not known."""
         members = [each for each in self._members.get(stamp, ()) if f"{each.file}/".startswith(f"{file}/")]
         if members and all(each.stamp == member_stamp(stamp, len(members)) for each in members):
             return sorted(members, key=lambda each: each.delivered_at)
-        return [each for each in self._by_name[file] if (each.file, each.stamp) == (file, stamp)][:1]
+        return self.untouched(file, stamp)
 
     def __contains__(self, fingerprint: object) -> bool:
         return bool(self._by_content.get(str(fingerprint)))

@@ -62,7 +62,7 @@ def undo(environment: Environment, run_id: str, by: str, sources: Sequence[str] 
         mark = ledger.marks.value(job.source.cursor)
         warnings += copy_to_variable(job.source, mark, job.connections)
     try:
-        for source in [job.source, *job.pipeline.children_of(job.source)]:
+        for source in job.pipeline.with_children(job.source):
             publish(Job(environment, source))
     except PipelineError as error:
         warnings.append(f"The lake is behind the ledger, until the next run publishes it: {error}")
@@ -92,7 +92,7 @@ def _undoable(job: Job, ledger: Ledger) -> list[tuple[PastRun, _Committed]]:
             f"The run {job.run_id} is a part of a run of {job.source.parent.name}. Undo that one."
         )
     found, names = [], dict[str, str]()
-    for source in [job.source, *job.pipeline.children_of(job.source)]:
+    for source in job.pipeline.with_children(job.source):
         run_id = job.run_id if source is job.source else child_id(job.run_id, source.name)
         own_ledger = Ledger(ledger.database, ledger.pipeline, source.name)
         for run in own_ledger.history.runs(1, prefix=run_id):

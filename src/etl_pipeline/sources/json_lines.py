@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import polars as pl
+from pydantic_core import to_json
 
 from etl_pipeline.config import ColumnType, Source
 from etl_pipeline.formats.json import JsonReader
 from etl_pipeline.model.batches import Header
+from etl_pipeline.model.types import TEXT
 
 #: Starts the last line, if the records came with types, or there are none. No record can start so.
 _TYPES = "#types "
@@ -32,12 +34,28 @@ class Lines:
             lines = records.str.replace_all(r"\s*[\r\n]\s*", " ").str.join("\n").item()
             self.write(f"{lines}\n".encode(), len(records))
 
+    def encode(self, record: Mapping[str, Any]) -> bytes:
+        """As a line. A decimal keeps its digits, a time its zone, and bytes become hex, typed as text."""
+        values = dict(record)
+        for key, value in values.items():
+            if isinstance(value, bytes):
+                self.state(str(key), TEXT)
+            elif type(value).__name__ in ("NaTType", "NAType"):  # What pandas has for a missing value.
+                values[key] = None
+        return to_json(values, bytes_mode="hex", inf_nan_mode="strings", fallback=_numpy_value) + b"\n"
+
     def write(self, lines: bytes, count: int) -> None:
         self.file.write(lines)
         self.count += count
 
     def state(self, name: str, stated: ColumnType) -> None:
         self.types[name] = stated if self.types.get(name, stated) == stated else None
+
+
+def _numpy_value(value: Any) -> Any:
+    if not hasattr(value, "tolist"):
+        raise TypeError(f"a record holds a {type(value).__name__}, which JSON cannot")
+    return value.tolist()
 
 
 @contextmanager

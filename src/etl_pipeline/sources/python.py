@@ -10,13 +10,11 @@ from typing import Any
 
 import polars as pl
 import pyarrow as pa
-from pydantic_core import to_json
 
 from etl_pipeline.config.code import import_code, running_code
 from etl_pipeline.formats.parquet import as_text, flatten, type_of
 from etl_pipeline.model.errors import BatchError
 from etl_pipeline.model.names import fold
-from etl_pipeline.model.types import TEXT
 from etl_pipeline.sources.json_lines import Lines, writing_lines
 from etl_pipeline.sources.reading import Reading
 
@@ -27,23 +25,12 @@ def fetch(reading: Reading, file: Path) -> tuple[int, list[str]]:
     with writing_lines(file) as lines, closing(_encoded(reading, lines)) as items:
         for item in items:
             if isinstance(item, bytes):
-                lines.write(item + b"\n", 1)
+                lines.write(item, 1)
             else:
                 _write_table(lines, item, reading)
             if reading.is_trial and lines.count >= 100:
                 break
     return lines.count, []
-
-
-def record_as_json(record: Mapping[str, Any], lines: Lines) -> bytes:
-    """A decimal keeps its digits, a time its zone, and bytes become hex, which `lines` learns is text."""
-    values = dict(record)
-    for key, value in values.items():
-        if isinstance(value, bytes):
-            lines.state(str(key), TEXT)
-        elif type(value).__name__ in ("NaTType", "NAType"):  # What pandas has for a missing value.
-            values[key] = None
-    return to_json(values, bytes_mode="hex", inf_nan_mode="strings", fallback=_numpy_value)
 
 
 def _encoded(reading: Reading, lines: Lines) -> Generator[bytes | pa.Table]:
@@ -56,7 +43,7 @@ def _encoded(reading: Reading, lines: Lines) -> Generator[bytes | pa.Table]:
                 f"a source is one table, so return one of these dlt resources: {', '.join(resources)}"
             )
         for item in _items(returned, depth=2):
-            yield record_as_json(item, lines) if isinstance(item, Mapping) else item
+            yield lines.encode(item) if isinstance(item, Mapping) else item
 
 
 def _items(given: Any, depth: int) -> Iterator[Mapping[str, Any] | pa.Table]:
@@ -91,11 +78,5 @@ def _write_table(lines: Lines, table: pa.Table, reading: Reading) -> None:
         # Polars writes an infinity or a NaN inside a list as null.
         floats = [each for each in frame if each.dtype.is_nested() and "Float" in str(each.dtype)]
         if floats and "null" in pl.DataFrame(floats).write_ndjson():
-            text = b"".join(record_as_json(row, lines) + b"\n" for row in frame.iter_rows(named=True))
+            text = b"".join(lines.encode(row) for row in frame.iter_rows(named=True))
         lines.write(text, frame.height)
-
-
-def _numpy_value(value: Any) -> Any:
-    if not hasattr(value, "tolist"):
-        raise TypeError(f"a record holds a {type(value).__name__}, which JSON cannot")
-    return value.tolist()

@@ -13,7 +13,6 @@ from etl_pipeline.config.variables import expand
 from etl_pipeline.model.batches import Window
 from etl_pipeline.model.errors import BatchError, ConfigError, TransientError
 from etl_pipeline.sources.json_lines import writing_lines
-from etl_pipeline.sources.python import record_as_json
 from etl_pipeline.sources.reading import Reading
 
 _EMBEDDED = "surrealkv://"
@@ -26,7 +25,7 @@ def fetch(reading: Reading, file: Path) -> tuple[int, list[str]]:
     statement = f"select * from ({query}\n) {condition} {'limit 100' * reading.is_trial}"
     with writing_lines(file) as lines:
         for record in _ask(reading, statement, bounds):
-            lines.write(record_as_json(_plain(record), lines) + b"\n", 1)
+            lines.write(lines.encode(_plain(record)), 1)
     # To SurrealDB, a namespace, a database or a table that does not exist is an empty one.
     is_odd = not (lines.count or condition)
     return lines.count, ["The query gave no record. Check namespace, database and the table's name."] * is_odd

@@ -16,14 +16,9 @@ def publish_run(job: Job, result: RunResult) -> RunResult:
     if result.dry_run:
         return result
     failure = "The lake is behind the ledger, until a later run publishes it"
+    own = [each.name for each in job.pipeline.with_children(job.source)]
     try:
-        for name in dict.fromkeys(
-            [
-                result.source,
-                *(each.name for each in job.pipeline.children_of(job.source)),
-                *(run.source for run in result.with_followers),
-            ]
-        ):
+        for name in dict.fromkeys([*own, *(run.source for run in result.with_followers)]):
             publish(Job(job.environment, job.pipeline.source(name)))
         failure = "The files that have loaded are not all moved, until a later run moves them"
         if not result.is_replay:

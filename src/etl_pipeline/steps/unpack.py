@@ -33,7 +33,8 @@ def unpack(job: Job, path: Path, name: str, known: Container[str]) -> list[Conte
     """What a file holds. Content that is not the file itself is left at `unpacked_path`.
 
     The fingerprint is that of the decrypted content, since PGP never encrypts it twice in the same way.
-    A zip is the same again. But format 1 took a zip's own bytes, so one that is `known` by them stays whole.
+    A zip's members are fingerprinted too. Ledger format 1 hashed the zip itself, so a zip whose own hash is
+    `known` is not taken apart.
     """
     source = job.source
     try:
@@ -41,7 +42,8 @@ def unpack(job: Job, path: Path, name: str, known: Container[str]) -> list[Conte
             is_zip = file.read(2) == b"PK"
     except OSError as error:
         raise unreadable(name, error) from None
-    if is_zip and not source.decrypt and (whole := fingerprint(path, name, source)) in known:
+    whole = fingerprint(path, name, source) if is_zip and not source.decrypt else None
+    if whole and whole in known:
         return [Content(name, path.stat().st_size, whole)]
     folder = job.copies / uuid4().hex
     try:
@@ -49,11 +51,10 @@ def unpack(job: Job, path: Path, name: str, known: Container[str]) -> list[Conte
             found = []
             with closing(_layers(source, path, name, folder, keyring)) as layers:
                 for inner, copy, is_member in layers:
-                    found.append(
-                        Content(inner, copy.stat().st_size, fingerprint(copy, inner, source), is_member)
-                    )
+                    digest = whole if whole and copy == path else fingerprint(copy, inner, source)
+                    found.append(Content(inner, copy.stat().st_size, digest, is_member))
                     if copy != path:
-                        copy.replace(unpacked_path(job, found[-1].fingerprint))
+                        copy.replace(unpacked_path(job, digest))
     finally:
         shutil.rmtree(folder, ignore_errors=True)
     return natsorted(found, key=lambda each: each.name) if len(found) > 1 else found

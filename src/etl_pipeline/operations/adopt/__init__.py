@@ -52,7 +52,7 @@ def adopt(job: Job, options: AdoptOptions) -> Adoption:
         raise ConfigError(f"--mark needs a cursor. Set {source.setting}.incremental.")
     with job.environment.locked(source.name, dry_run=options.dry_run) as ledger:
         notes = []
-        for each in [source, *job.pipeline.children_of(source)]:
+        for each in job.pipeline.with_children(source):
             own, owner = Ledger(ledger.database, ledger.pipeline, each.name), ledger.schemas.find(each.table)
             if owner and (owner.pipeline, owner.source) != (own.pipeline, own.source):
                 notes.append(recover(job.environment, own, each.table, dry_run=options.dry_run))

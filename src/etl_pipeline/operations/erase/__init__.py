@@ -84,7 +84,7 @@ def look(job: Job, column: str, value: str) -> Erasure:
 
 def erase(job: Job, column: str, value: str, by: str) -> Erasure:
     """Then rebuild the transforms, and call `finish`."""
-    for source in [job.source, *job.pipeline.children_of(job.source)]:
+    for source in job.pipeline.with_children(job.source):
         publish(Job(job.environment, source))  # Also removes the lake files of batches that never committed.
     with temporary(job):
         with job.environment.locked(job.source.name) as ledger:

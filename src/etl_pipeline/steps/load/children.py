@@ -31,7 +31,7 @@ from etl_pipeline.sources.json_lines import writing_lines
 from etl_pipeline.steps.extract import extract, local_path
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.load.commit import commit_batch
-from etl_pipeline.steps.load.parents import IS_CURRENT, Parents
+from etl_pipeline.steps.load.parents import IS_IN_TABLE, Parents
 from etl_pipeline.steps.load.runs import apply_retention, new_result
 from etl_pipeline.steps.plan.pinning import ColumnPinner
 from etl_pipeline.steps.validate import finish_in_target, validate
@@ -144,7 +144,7 @@ def _write_records(source: Source, parents: Parents, file: Path, ledger: Ledger,
                 pl.struct(pl.col(each).cast(pl.String).alias(PARENT_KEY + each) for each in links)
             )
             members = keys.to_series().struct.json_encode().str.slice(1).str.strip_suffix("}")
-            is_current = rows[IS_CURRENT].gather(values["row"])
+            is_current = rows[IS_IN_TABLE].gather(values["row"])
             lines.add(child_records(values.filter(is_current), members, is_numbered=not source.has_own_key))
             if others := len(child_records(values.filter(~is_current), members, is_numbered=False)):
                 findings.pass_over("of a parent that did not load", others)
@@ -155,7 +155,7 @@ def _write_records(source: Source, parents: Parents, file: Path, ledger: Ledger,
                 else rows.filter(fault_of(rows[CHILDREN].fill_null("")).is_null())
             )
             database.copy(
-                PARENTS, database.encode(known.filter(IS_CURRENT).select(list(links)).rename(links), types)
+                PARENTS, database.encode(known.filter(IS_IN_TABLE).select(list(links)).rename(links), types)
             )
     database.analyze(PARENTS, list(types))
     return lines.count

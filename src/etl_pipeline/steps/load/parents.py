@@ -11,7 +11,7 @@ from etl_pipeline.model.rows import CHILDREN, FILE, LINE
 from etl_pipeline.steps.spool import Spool
 
 #: Whether the table has this copy of the parent. Only then do its children count.
-IS_CURRENT = "_is_current"
+IS_IN_TABLE = "_is_in_table"
 
 
 class Parents:
@@ -43,9 +43,9 @@ class Parents:
         self._keys = []
 
     def read(self) -> Iterator[pl.DataFrame]:
-        """Each parent's key, its CHILDREN and IS_CURRENT."""
+        """Each parent's key, its CHILDREN and IS_IN_TABLE."""
+        marks = self._current.with_columns(pl.lit(True).alias(IS_IN_TABLE))
         for rows in self._spool.read():
-            marks = self._current.with_columns(pl.lit(True).alias(IS_CURRENT))
             yield rows.join(marks, on=[FILE, LINE], how="left", maintain_order="left").with_columns(
-                pl.col(IS_CURRENT).fill_null(False)
+                pl.col(IS_IN_TABLE).fill_null(False)
             )

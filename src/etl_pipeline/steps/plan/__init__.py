@@ -78,7 +78,7 @@ def _plan(job: Job, run: Plan, stored: Stored) -> Plan:
 
     planned = {delivery.file for batch in batches for delivery in batch.deliveries}
     skipped = [each for each in chosen.considered if source.reads_files and each.file not in planned]
-    repeats = [each for each in skipped if is_whole or not history.fingerprint(each.file, each.stamp)]
+    repeats = [each for each in skipped if is_whole or not history.untouched(each.file, each.stamp)]
     if strategy_for(source).withdraws_files(source) and not is_whole:
         warnings += [
             f"{each.file} now holds content that loaded under another name, so its earlier rows were not "

@@ -16,7 +16,7 @@ from etl_pipeline.write.references import ParentTable
 
 def replay_orphans(job: Job, result: RunResult) -> RunResult:
     """`result`, with the replays that followed: the source's own, and its children's. None fails it."""
-    loaded = [] if result.dry_run or result.fault else [job.source, *job.pipeline.children_of(job.source)]
+    loaded = [] if result.dry_run or result.fault else job.pipeline.with_children(job.source)
     waiting = [source for each in loaded for source in [each, *_children(job, each)]]
     while waiting:
         child = waiting.pop(0)
