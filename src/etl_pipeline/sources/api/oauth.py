@@ -107,6 +107,7 @@ class Tokens:
 
 def _raise_if_down(response: requests.Response, **_: object) -> None:
     if response.status_code >= 500 or response.status_code == 429:
+        response.close()  # Nobody will read its body, which would free the socket.
         raise UnavailableError(
             f"The API's login failed, since the token endpoint is down: {response.status_code}."
         )
