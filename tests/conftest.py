@@ -14,6 +14,7 @@ from etl_pipeline.airflow.connections import AirflowConnections
 from tests.pgp import keyring
 from tests.project import ROOT, Project
 from tests.servers import (
+    BINLOG,
     Bucket,
     azure_server,
     gcs_server,
@@ -67,14 +68,14 @@ def public_data():
 @pytest.fixture(scope="session")
 def postgres():
     need(postgres_programs(), "PostgreSQL's server is not installed")
-    with postgres_server("fsync=off") as server:
+    with postgres_server("fsync=off", "wal_level=logical") as server:
         yield server
 
 
 @pytest.fixture(scope="session")
 def mariadb():
     need(program("mariadbd"), "MariaDB's server is not installed")
-    with mariadb_server() as port:
+    with mariadb_server(*BINLOG) as port:
         yield port
 
 

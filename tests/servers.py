@@ -21,6 +21,7 @@ from urllib.parse import parse_qsl, urlsplit
 import boto3
 
 PASSWORD = "s3cret-pass"
+BINLOG = ("--log-bin=binlog", "--binlog-format=ROW", "--server-id=1")
 
 
 def free_port():

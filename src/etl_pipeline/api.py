@@ -58,8 +58,12 @@ def run_sources(
     from etl_pipeline.steps.direct import run_all
     from etl_pipeline.steps.job import Environment
 
-    wanted = {pipeline.source(name).name for name in names or pipeline.sources}
+    tables = [name for name in names if "." in name and name.partition(".")[0] in pipeline.databases]
+    wanted = {pipeline.source(name.partition(".")[0] if name in tables else name).name for name in names}
     for child in wanted - pipeline.sources.keys():
         raise ConfigError(f"{child} loads with its parent. Run {child.partition('.')[0]}.")
-    sources = [source for source in pipeline.parents_first() if source.name in wanted]
-    return run_all(Environment(pipeline, AirflowConnections()), sources, options, progress)
+    # The tables of a database come first, since other sources may refer to them.
+    ordered = [*pipeline.databases.values(), *pipeline.parents_first()]
+    sources = [source for source in ordered if source.name in (wanted or pipeline.sources)]
+    tables = [name for name in tables if name.partition(".")[0] not in names]
+    return run_all(Environment(pipeline, AirflowConnections()), sources, options, progress, tables)

@@ -47,11 +47,20 @@ def source_task_group(
 
 
 def table_asset(pipeline_file: str | PathLike[str], name: str) -> Asset:
-    """The asset of a source's or a transform's table, to schedule a DAG on. Raises `ConfigError`."""
+    """The asset of a source's or a transform's table, to schedule a DAG on. Raises `ConfigError`.
+
+    For a database, `app.orders` is one table's, and `app` has an event whenever any of them has changed.
+    """
     from etl_pipeline.airflow.assets import asset_of
     from etl_pipeline.airflow.folder import read_file
+    from etl_pipeline.config.tables import name_for, table_source
+    from etl_pipeline.model.tables import SourceTable
 
     pipeline = read_file(pipeline_file)
+    if "." in name and (database := pipeline.databases.get(name.partition(".")[0])):
+        table = name.partition(".")[2]
+        named = SourceTable(source=name_for(database, table), schema_name="", table_name=table)
+        return asset_of(pipeline, table_source(database, named).table)
     is_transform = name in (each.name for each in pipeline.transforms) and name not in pipeline.sources
     return asset_of(pipeline, name if is_transform else pipeline.source(name).table)
 

@@ -29,6 +29,12 @@ def describe_source(pipeline: Pipeline, source: Source) -> str:
         "Expectations": ", ".join(rules) or "none",
         "Defined in": _code(str(file)),
     }
+    if source.is_database:
+        facts |= {
+            "Mode": f"each table is copied, with changes: {source.changes}",
+            "Expectations": ", ".join(rules),
+        }
+        facts["Settings of their own"] = ", ".join(map(_code, source.overrides))
     columns = [f"- {_code(name)}: {_column(settings)}" for name, settings in source.columns.items()]
     paragraphs = [
         f"### {_text(pipeline.name)}: {_text(source.name)}",

@@ -22,6 +22,7 @@ from etl_pipeline.airflow.folder import (
 from etl_pipeline.airflow.metadata import dag_tags
 from etl_pipeline.airflow.source_dag import source_dag
 from etl_pipeline.airflow.transforms_dag import transforms_dag
+from etl_pipeline.airflow.verify_dag import verify_dag
 from etl_pipeline.airflow.watch_dag import watch_dag
 from etl_pipeline.config import Pipeline
 
@@ -53,6 +54,8 @@ def dags_in(folder: Path, default_args: Mapping[str, Any]) -> dict[str, DAG]:
 def _dag(pipeline: Pipeline, dag_id: str, name: str, default_args: Mapping[str, Any]) -> DAG:
     if name in pipeline.sources:
         dag = source_dag(pipeline, pipeline.sources[name], default_args)
+    elif verified := pipeline.verify_dag_ids.get(dag_id):
+        dag = verify_dag(pipeline, dag_id, verified, default_args)
     else:
         dag = transforms_dag(pipeline, default_args) if name else watch_dag(pipeline, dag_id, default_args)
     dag.validate()  # type: ignore[no-untyped-call]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from etl_pipeline.model.batches import Value
+from etl_pipeline.model.value import Value
 
 
 class GroupLabel(Value):

@@ -62,5 +62,16 @@ class DataDocsLink(_RunLink):
     name, page = "Data Docs", "data-docs"
 
 
+class TableReportLink(BaseOperatorLink):
+    """For the task of one of a database's tables."""
+
+    name = "Quality report"
+
+    def get_link(self, operator: Any, *, ti_key: Any) -> str:
+        place = {name: getattr(ti_key, name) for name in ("dag_id", "task_id", "run_id", "map_index")}
+        pages = XCom.get_one(key="pages", **place)
+        return f"{console_path()}{pages}/report" if pages else ""
+
+
 def link_to_pages(task: Any, *, has_rules: bool) -> None:
     task.operator.operator_extra_links = (ReportLink(), *[DataDocsLink()] * has_rules)

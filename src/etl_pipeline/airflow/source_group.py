@@ -10,6 +10,7 @@ from airflow.sdk import DAG, Param, TaskGroup, task
 
 from etl_pipeline.airflow.arguments import TAG, flags, suite_parameters, task_arguments
 from etl_pipeline.airflow.assets import source_outlets
+from etl_pipeline.airflow.database_tasks import add_database_tasks
 from etl_pipeline.airflow.group_label import GroupLabel
 from etl_pipeline.airflow.links import link_to_pages
 from etl_pipeline.airflow.tasks import SourceTasks
@@ -34,11 +35,13 @@ def source_group(pipeline: Pipeline, source: Source, group_id: str) -> TaskGroup
 def add_source_tasks(
     dag: DAG, pipeline: Pipeline, source: Source, group: TaskGroup | None = None
 ) -> list[Any]:
-    """Call it inside the DAG's block, or the group's. Returns `plan`, `load`, `publish` and `report`."""
+    """Call it inside the DAG's block, or the group's. Returns `plan`, and then `load` and those after it."""
     group_id = str(group.group_id) if group else ""
     steps = SourceTasks(pipeline, source, group_id)
     inherited = dag.default_args | (group.default_args if group else {})
     arguments = task_arguments(pipeline, source, inherited)
+    if source.is_database:
+        return add_database_tasks(dag, steps, arguments)
     step = partial(task, **arguments)
     shards = step()(steps.plan)()
     if source.wait_for:

@@ -94,21 +94,21 @@ class SourceTasks:
         context = get_current_context()
         events, alias = context["outlet_events"], children_alias(self.pipeline, self.source)
         for table, replays in children.items():
-            events[alias].add(asset_of(self.pipeline, table), extra=_event_extra(replays))
+            events[alias].add(asset_of(self.pipeline, table), extra=event_extra(replays))
         if result.changed_the_table:
-            events[asset_of(self.pipeline, self.source.table)].extra = _event_extra([result])
+            events[asset_of(self.pipeline, self.source.table)].extra = event_extra([result])
         else:  # Airflow emits an event for each asset that is still among the outlets when the task ends.
             context["ti"].task.outlets = [alias]
 
     @retried_if_transient
     def report(self) -> dict[str, Any]:
         """Writes the quality report and Data Docs, and sends the metrics and alerts, whatever happened."""
-        if not (self._area or self._was_skipped):
+        if not (self._area or self.was_skipped):
             problem = "The run could not be planned. The log of its first task has the cause."
-            _alert_failure(self.pipeline, self.source.name, problem)
+            alert_failure(self.pipeline, self.source.name, problem)
         run = self._run()
         result = run.report()
-        _log(result)
+        log_run(result)
         if result.fault != run.result().fault:
             raise AirflowFailException(result.fault)
         if result.status == "skipped":
@@ -117,7 +117,7 @@ class SourceTasks:
 
     def on_failure(self, context: Context) -> None:
         if context.get("reason") == "timed_out":  # Airflow has then skipped `report` too.
-            _alert_failure(self.pipeline, self.source.name, "The run took longer than its run_timeout.")
+            alert_failure(self.pipeline, self.source.name, "The run took longer than its run_timeout.")
 
     def _load(self, run: SpooledRun) -> RunResult:
         with stopping_on_sigterm():
@@ -130,7 +130,7 @@ class SourceTasks:
     @property
     def job(self) -> Job:
         pages = pages_path(get_current_context()["ti"].dag_id, self.group_id) if self.group_id else None
-        environment = replace(_run_environment(self.pipeline, self.group_id), group_pages=pages)
+        environment = replace(run_environment(self.pipeline, self.group_id), group_pages=pages)
         return Job(environment, self.source)
 
     @property
@@ -157,7 +157,7 @@ class SourceTasks:
         return planner_beside(get_current_context()["ti"].task_id)
 
     @property
-    def _was_skipped(self) -> bool:
+    def was_skipped(self) -> bool:
         ti = get_current_context()["ti"]
         states = ti.get_task_states(ti.dag_id, task_ids=[self._planner], run_ids=[ti.run_id])
         return states.get(ti.run_id) == {self._planner: "skipped"}
@@ -186,7 +186,7 @@ class TransformTasks:
         from etl_pipeline.steps.monitor import monitor
         from etl_pipeline.steps.report import report
 
-        environment, context = _run_environment(self.pipeline), get_current_context()
+        environment, context = run_environment(self.pipeline).with_known_tables(), get_current_context()
         result = report(environment, build(environment, run_options(context)))
         is_retried = result.is_transient and context["ti"].try_number <= context["ti"].max_tries
         if not is_retried:
@@ -200,17 +200,18 @@ class TransformTasks:
 
     def on_failure(self, _: Context) -> None:
         """Alerts for a build that was killed. One that failed by itself has already sent this alert."""
-        _alert_failure(self.pipeline, TRANSFORMS, "The build was cut short. Its log has the cause.")
+        alert_failure(self.pipeline, TRANSFORMS, "The build was cut short. Its log has the cause.")
 
 
 def environment_of(pipeline: Pipeline) -> Environment:
     return Environment(pipeline, AirflowConnections(), console=console_url())
 
 
-def _run_environment(pipeline: Pipeline, group_id: str = "") -> Environment:
+def run_environment(pipeline: Pipeline, group_id: str = "") -> Environment:
     """For a task. Each of the DAG's params is a suite parameter, unless it is empty or one of ours."""
     params = dict(get_current_context()["params"])
     ours = {*FLAGS, "path", f"{group_id}_path"}
+    ours |= {"tables", f"{group_id}_tables"} if pipeline.databases else set()
     given = {name: value for name, value in params.items() if name not in ours and value is not None}
     given |= given.pop(SUITE_PARAMETERS, {})
     return replace(environment_of(pipeline.with_run_parameters(given)), links=_links(group_id))
@@ -243,11 +244,11 @@ def _runs_of_children(result: RunResult) -> dict[str, list[RunResult]]:
     return replays
 
 
-def _event_extra(runs: list[RunResult]) -> dict[str, Any]:
+def event_extra(runs: list[RunResult]) -> dict[str, Any]:
     return {"run_id": runs[-1].run_id, **sum((run.counts for run in runs), Counts()).model_dump()}
 
 
-def _alert_failure(pipeline: Pipeline, name: str, problem: str) -> None:
+def alert_failure(pipeline: Pipeline, name: str, problem: str) -> None:
     from etl_pipeline.monitor.conditions import Condition
     from etl_pipeline.steps.monitor import alert
 
@@ -258,11 +259,11 @@ def _alert_failure(pipeline: Pipeline, name: str, problem: str) -> None:
 
 
 def _log_and_raise_on_error(result: RunResult) -> None:
-    _log(result)
+    log_run(result)
     if result.error:
         raise (TransientError if result.is_transient else AirflowFailException)(result.error)
 
 
-def _log(result: RunResult) -> None:
+def log_run(result: RunResult) -> None:
     for level, line in with_levels(result):
         log.log(level, "%s", line)

@@ -16,7 +16,7 @@ from etl_pipeline.config import Pipeline
 
 
 def transforms_dag(pipeline: Pipeline, default_args: Mapping[str, Any]) -> DAG:
-    sources, steps = pipeline.all_sources.values(), tasks.TransformTasks(pipeline)
+    sources, steps = (pipeline.all_sources | pipeline.databases).values(), tasks.TransformTasks(pipeline)
     has_rules = any(each.has_rules for each in pipeline.transforms)
     arguments = dag_arguments(
         pipeline,

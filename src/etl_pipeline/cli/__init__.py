@@ -9,6 +9,7 @@ import click
 from etl_pipeline.cli.add import add
 from etl_pipeline.cli.adopt import adopt
 from etl_pipeline.cli.check import check
+from etl_pipeline.cli.drop_slot import drop_slot
 from etl_pipeline.cli.erase import erase
 from etl_pipeline.cli.init import init
 from etl_pipeline.cli.preview import preview
@@ -16,6 +17,7 @@ from etl_pipeline.cli.rejects import rejects
 from etl_pipeline.cli.run import run
 from etl_pipeline.cli.status import status
 from etl_pipeline.cli.undo import undo
+from etl_pipeline.cli.verify import verify
 from etl_pipeline.model.errors import PipelineError
 
 
@@ -36,7 +38,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[run, rejects, undo, status, check, init, add, adopt, preview, erase],
+    commands=[run, rejects, undo, status, check, init, add, adopt, preview, erase, verify, drop_slot],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="etl-pipeline")

@@ -7,7 +7,9 @@ import os
 import re
 import shlex
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
+from urllib.parse import urlsplit
 
 import click
 import jinja2
@@ -30,7 +32,7 @@ _TYPES = {
 
 
 @click.command()
-@click.argument("sample", metavar="FILE", type=click.Path(exists=True, path_type=Path))
+@click.argument("given", metavar="FILE|URL")
 @click.option(
     "-c",
     "--config",
@@ -40,8 +42,50 @@ _TYPES = {
 )
 @click.option("--source", "name", metavar="NAME", help="The source's name. By default, the file's.")
 @click.option("--set", "pairs", multiple=True, metavar="KEY=VALUE", help=f"One of: {', '.join(_SETTINGS)}.")
-def add(sample: Path, config: Path, name: str | None, pairs: tuple[str, ...]) -> None:
-    """Draft a source and a starter suite from a sample file."""
+def add(given: str, config: Path, name: str | None, pairs: tuple[str, ...]) -> None:
+    """Draft a source: from a sample file, with a starter suite, or from a database's URL."""
+    if "://" not in given:
+        if not Path(given).exists():
+            raise click.BadParameter(f"{given} does not exist.", param_hint="FILE")
+        _add_file(Path(given), config, name, pairs)
+    elif pairs:
+        raise click.BadParameter("is for a file.", param_hint="--set")
+    else:
+        _add_database(given, config, name)
+    click.echo(f"Read that over, then: etl-pipeline run -c {shlex.quote(str(config))}")
+
+
+def _add_database(url: str, config: Path, name: str | None) -> None:
+    from etl_pipeline.operations.database import catalog_of  # Imports Polars, which --help is spared.
+
+    name = name or _name_for(Path(urlsplit(url).path or "database"))
+    settings = {"type": "database", "url": url}
+    if url.startswith("sqlite:///") and not (file := Path(url.removeprefix("sqlite:///"))).is_absolute():
+        # It is meant from here, and a pipeline file's paths start at the project's root.
+        settings["url"] = url = f"sqlite:///{os.path.relpath(file, project_root(config.absolute()))}"
+    with TemporaryDirectory() as folder:  # So that no target is asked.
+        minimal = parse_pipeline(json.dumps({"sources": {name: settings}}, ensure_ascii=False), config)
+        minimal = minimal.with_target(sqlite_file=Path(folder, "none.db"))
+        tables = catalog_of(Job(environment_of(minimal), minimal.source(name))).tables
+    variable = re.sub(r"\W", "_", f"{name}_password".upper(), flags=re.ASCII)
+    hidden = re.sub(
+        r"(://[^:/@]*:|[?&]password=)(?!\$\{)(?:[^/]*(?=@)|(?<==)[^&]*)", rf"\1${{{variable}}}", url
+    )
+    text = _existing_text(config, name) + _templates().get_template("database.yaml").render(
+        name=name, url=hidden, tables=tables
+    )
+    try:
+        parse_pipeline(text, config).source(name)
+        config.parent.mkdir(parents=True, exist_ok=True)
+        config.write_text(text, encoding="utf-8")
+    except (OSError, ConfigError) as error:
+        raise ConfigError(f"Cannot add the source at the end of {config}: {error}") from None
+    click.echo(f"Wrote the source {name}, which has {len(tables):,} tables now, to {config}.")
+    if hidden != url:
+        click.echo(f"The password is not in the file. Set {variable} to it, as it is written in the URL.")
+
+
+def _add_file(sample: Path, config: Path, name: str | None, pairs: tuple[str, ...]) -> None:
     from etl_pipeline.operations.draft import draft  # Imported late, so that --help does not load Polars.
 
     name = name or _name_for(sample)
@@ -88,7 +132,6 @@ def add(sample: Path, config: Path, name: str | None, pairs: tuple[str, ...]) ->
             suite.unlink()
         raise ConfigError(f"Cannot add the source at the end of {config}: {error}") from None
     click.echo(f"Wrote the source {name} to {config}, and its suite to {os.path.relpath(suite)}.")
-    click.echo(f"Read them over, then: etl-pipeline run -c {shlex.quote(str(config))}")
 
 
 def _name_for(sample: Path) -> str:

@@ -40,15 +40,16 @@ def adopt(
     """Take over tables that exist already, in place, or those of a pipeline that was renamed."""
     from etl_pipeline.operations import adopt as step  # Imports Polars, which --help is spared.
     from etl_pipeline.operations.adopt.renames import recover_transforms
+    from etl_pipeline.operations.database import with_present_tables
 
-    sources = [pipeline.source(name) for name in names or pipeline.sources]
+    environment, sources = with_present_tables(environment_of(pipeline), names or pipeline.sources)
     for child in (each for each in sources if each.parent):
         raise ConfigError(f"{child.name} is a child, whose table cannot be adopted.")
     if mark and len(sources) > 1:
         raise ConfigError("--mark is for one source. Name it with --source.")
     if loaded and none_loaded:
         raise ConfigError("--loaded cannot go with --none-loaded.")
-    environment, results, exit_code = environment_of(pipeline), {}, 0
+    results, exit_code = {}, 0
     options = step.AdoptOptions(mark, loaded if loaded or none_loaded else None, dry_run)
     for source in sources:
         try:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 
 import click
@@ -10,6 +12,8 @@ from rich.console import Console
 
 from etl_pipeline.cli.options import environment_of, on_a_pipeline, suite_parameter_option
 from etl_pipeline.config import Pipeline
+from etl_pipeline.config.sections import with_tables
+from etl_pipeline.config.tables import overridden_tables
 from etl_pipeline.config.transforms import TRANSFORMS
 from etl_pipeline.model.errors import PipelineError
 from etl_pipeline.report.summary import printable
@@ -23,22 +27,41 @@ from etl_pipeline.steps.job import Job
 def check(pipeline: Pipeline, out: Console, offline: bool) -> None:
     """Check a pipeline file, its suites and its connection. Nothing is changed."""
     from etl_pipeline.operations import check as step  # Imported late, so that --help does not load Polars.
+    from etl_pipeline.operations import database
 
     environment, exit_code = environment_of(pipeline), 0
-    checks = {
-        name: partial(step.check, Job(environment, source), offline=offline)
-        for name, source in pipeline.all_sources.items()
-    }
-    if pipeline.transforms:
-        checks[TRANSFORMS] = partial(step.check_transforms, environment)
-    if pipeline.alerts and not offline:
-        checks["(alerts)"] = partial(step.check_alerts, environment)
-    for name, run_check in checks.items():
+
+    def checks() -> Iterator[tuple[str, Callable[[], list[str]]]]:
+        for name in pipeline.databases:
+            yield name, partial(check_database, name)
+        for name, source in environment.pipeline.all_sources.items():
+            if not (source.member and source.member.table.is_dropped):
+                yield name, partial(step.check, Job(environment, source), offline=offline)
+        if pipeline.transforms:
+            yield TRANSFORMS, partial(step.check_transforms, environment)
+        if pipeline.alerts and not offline:
+            yield "(alerts)", partial(step.check_alerts, environment)
+
+    def check_database(name: str) -> list[str]:
+        """Its tables are checked after it. Offline, they are those that `overrides` names."""
+        nonlocal environment
+        source = pipeline.source(name)
+        if offline:
+            environment = replace(
+                environment, pipeline=with_tables(environment.pipeline, overridden_tables(source))
+            )
+            return step.check(Job(environment, source), offline=True)
+        catalog = database.catalog_of(Job(environment, source))
+        environment = environment.with_tables(catalog.tables)
+        return catalog.warnings + database.check_log(Job(environment, source))
+
+    for name, run_check in checks():
         try:
             warnings = run_check()
         except PipelineError as error:
             out.print(f"{name}: failed", style="bold red")
-            out.print(f"  Error: {printable(str(error))}")
+            for line in str(error).splitlines():
+                out.print(f"  Error: {printable(line)}")
             exit_code = max(exit_code, error.exit_code)
         else:
             out.print(f"{name}: ok", style="bold green")

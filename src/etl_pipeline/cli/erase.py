@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import click
 from rich.console import Console
 
-from etl_pipeline.cli.options import environment_of, json_option, on_a_pipeline, whoever
+from etl_pipeline.cli.options import environment_of, json_option, on_loaded_tables, whoever
 from etl_pipeline.cli.printing import print_runs
 from etl_pipeline.config import Pipeline
 from etl_pipeline.model.batches import RunOptions
@@ -25,7 +25,7 @@ _AGAIN = "The erasure is not finished. Once that is mended, run the same command
 
 
 @click.command()
-@on_a_pipeline
+@on_loaded_tables
 @click.option("--where", required=True, multiple=True, metavar="COLUMN=VALUE", help="Which rows to erase.")
 @click.option("--source", "names", metavar="NAME", multiple=True, help="Only this source. Can be repeated.")
 @click.option("--yes", is_flag=True, help="Do not ask.")
@@ -41,9 +41,7 @@ def erase(
     if len(where) > 1 or not (spelled.strip() and value.strip()):
         raise ConfigError("--where takes one column and its value, as in --where email=ada@example.org.")
     environment = environment_of(pipeline)
-    chosen = step.sources_with(
-        environment, [pipeline.source(name) for name in names or pipeline.all_sources], spelled
-    )
+    chosen = step.sources_with(environment, pipeline.selected(names), spelled)
 
     # Every source is searched first, so that one which cannot be leaves the others as they are.
     found = {job.source.name: step.look(job, column, value) for job, column in chosen}

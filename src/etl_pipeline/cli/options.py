@@ -47,6 +47,20 @@ def environment_of(pipeline: Pipeline) -> Environment:
     return Environment(pipeline, AirflowConnections())
 
 
+def with_known_tables(pipeline: Pipeline) -> Pipeline:
+    return environment_of(pipeline).with_known_tables().pipeline
+
+
+def on_loaded_tables(command: Callable[..., None]) -> Callable[..., None]:
+    """As `on_a_pipeline`, where the pipeline has the tables that runs have found in its databases."""
+
+    @functools.wraps(command)
+    def with_tables(pipeline: Pipeline, **options: Any) -> None:
+        command(pipeline=with_known_tables(pipeline), **options)
+
+    return on_a_pipeline(with_tables)
+
+
 def whoever() -> str:
     """The operating system's user name, which is recorded in a reject's history."""
     try:

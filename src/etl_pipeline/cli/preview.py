@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 import click
 from rich.console import Console
 
-from etl_pipeline.cli.options import environment_of, json_option, on_a_pipeline, suite_parameter_option
+from etl_pipeline.cli.options import environment_of, json_option, on_loaded_tables, suite_parameter_option
 from etl_pipeline.cli.run import parse_time
 from etl_pipeline.config import Pipeline
 from etl_pipeline.model.errors import BatchError, ConfigError
@@ -27,7 +27,7 @@ def _limit(text: str) -> str:
 
 
 @click.command()
-@on_a_pipeline
+@on_loaded_tables
 @click.option("--source", "names", metavar="NAME", multiple=True, help="Only this source. Can be repeated.")
 @click.option("--from", "start", type=parse_time, metavar="TIME", help="Only rows from this date or time on.")
 @click.option("--to", "end", type=parse_time, metavar="TIME", help="Only rows before this one.")
@@ -56,7 +56,7 @@ def preview(
     if start and end and start >= end:
         raise ConfigError("--to must be after --from. It is not included, so for one day give the next.")
     results = {}
-    for source in [pipeline.source(name) for name in names or pipeline.all_sources]:
+    for source in pipeline.selected(names):
         try:
             results[source.name] = step.preview(Job(environment_of(pipeline), source), start, end)
         except BatchError as error:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections import Counter
 from collections.abc import Iterable
 
 from rich.console import Console
@@ -24,11 +25,25 @@ def print_runs(result: PipelineResult, out: Console, *, as_json: bool) -> None:
     if as_json:
         out.out(json.dumps(result.summary(), indent=2))
         out = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
-    for each in result.runs:
-        headline, *details = summarise(each)
-        out.print(headline, style=f"bold {_COLOURS[each.status]}")
+
+    def show(status: str, headline: str, *details: str) -> None:
+        out.print(headline, style=f"bold {_COLOURS[status]}")
         for line in details:
             out.print(f"  {line}")
+
+    for each in result.runs:
+        is_table = each.source.partition(".")[0] in result.databases
+        if not (is_table and each.status == "skipped" and not each.all_warnings):
+            show(each.status, *summarise(each))
+    for name, run in result.databases.items():
+        states = Counter[str](each.status for each in result.tables_of(name))
+        tally = "{succeeded:,} loaded, {skipped:,} with nothing new, {failed:,} failed".format_map(states)
+        lines = [f"Tables: {tally}"] * bool(states) + [f"Warning: {each}" for each in run.warnings]
+        lines += [f"Error: {each}" for each in (run.error or "").splitlines()]
+        status = (
+            "failed" if run.error or states["failed"] else "succeeded" if states["succeeded"] else "skipped"
+        )
+        show(status, f"{name}: {status.replace('skipped', 'nothing new')}", *map(printable, lines))
 
 
 def print_rejects(found: Iterable[Reject], out: Console) -> int:

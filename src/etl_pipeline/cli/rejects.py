@@ -8,13 +8,14 @@ import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
 import click
 from rich.console import Console
 
-from etl_pipeline.cli.options import environment_of, json_option, on_a_pipeline, whoever
+from etl_pipeline.cli.options import environment_of, json_option, on_loaded_tables, whoever
 from etl_pipeline.cli.printing import print_rejects, print_rejects_as_json, print_runs
 from etl_pipeline.config import Pipeline
 from etl_pipeline.model.batches import RunOptions
@@ -51,7 +52,8 @@ def _selecting(command: Callable[..., None]) -> Callable[..., None]:
         names = ("ids", "status", "code", "column", "rule", "run_id", "closed_at")
         given = {name: options.pop(name, None) or None for name in names}
         given["file"] = options.pop("file_glob") or None
-        selection = Selection(source=source and pipeline.source(source).name, **given)
+        name = source and pipeline.source(source).name + ".*" * (source in pipeline.databases)
+        selection = Selection(source=name, **given)
         command(pipeline=pipeline, selection=selection, **options)
 
     return with_selection
@@ -63,7 +65,7 @@ def rejects() -> None:
 
 
 @rejects.command("list")
-@on_a_pipeline
+@on_loaded_tables
 @click.option("--status", type=click.Choice(STATES, case_sensitive=False), help="Only those in this state.")
 @_selecting
 @json_option
@@ -78,7 +80,7 @@ def list_(pipeline: Pipeline, out: Console, selection: Selection, as_json: bool)
 
 
 @rejects.command()
-@on_a_pipeline
+@on_loaded_tables
 @click.argument("reject_id", metavar="ID", type=_ID)
 @click.argument("pairs", metavar="[COLUMN=VALUE]...", nargs=-1)
 @click.option("--raw", metavar="TEXT", help="The whole corrected record, for a malformed one.")
@@ -112,7 +114,7 @@ def fix(
 
 
 @rejects.command()
-@on_a_pipeline
+@on_loaded_tables
 @_ids_argument
 @_selecting
 @json_option
@@ -127,7 +129,7 @@ def replay(pipeline: Pipeline, out: Console, selection: Selection, as_json: bool
 
 
 @rejects.command()
-@on_a_pipeline
+@on_loaded_tables
 @_ids_argument
 @_selecting
 @click.option("--note", help="Why. It is kept in each reject's history.")
@@ -153,7 +155,7 @@ def dismiss(pipeline: Pipeline, out: Console, selection: Selection, note: str | 
 
 
 @rejects.command()
-@on_a_pipeline
+@on_loaded_tables
 @_ids_argument
 @click.option(
     "--dismissed-at",
@@ -177,7 +179,7 @@ def reopen(pipeline: Pipeline, out: Console, selection: Selection, as_json: bool
 
 
 @rejects.command()
-@on_a_pipeline
+@on_loaded_tables
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 @_selecting
 def export(pipeline: Pipeline, out: Console, file: Path, selection: Selection) -> None:
@@ -204,7 +206,7 @@ def export(pipeline: Pipeline, out: Console, file: Path, selection: Selection) -
 
 
 @rejects.command("import")
-@on_a_pipeline
+@on_loaded_tables
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.option("--encoding", default="utf-8", help="That of a .csv file, if it was not saved as UTF-8.")
 @_on_conflict_option
@@ -257,7 +259,7 @@ def _by_source(
             parts = [
                 selection.narrowed(source=name)
                 for name in pipeline.all_sources
-                if selection.source in (None, name)
+                if fnmatchcase(name, selection.source or "*")
             ]
             parts = [part for part in parts if search.page(part.narrowed(status=status), 1)]
         else:

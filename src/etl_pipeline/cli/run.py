@@ -75,7 +75,10 @@ def run(
         here = str(Path(path).absolute()) if Path(path).exists() else path
         options = options.model_copy(update={"path": here})
     if options.full_refresh and not (options.force or options.dry_run) and sys.stdin.isatty():
-        tables = ", ".join(pipeline.source(name).table for name in sources or pipeline.sources)
+        tables = ", ".join(
+            pipeline.sources[name].table if name in pipeline.sources else name
+            for name in sources or pipeline.sources
+        )
         click.confirm(f"Rebuild {tables} from scratch?", abort=True, err=True)
 
     result = _run_with_progress(pipeline, sources, options)

@@ -9,7 +9,7 @@ from dataclasses import asdict
 import click
 from rich.console import Console
 
-from etl_pipeline.cli.options import environment_of, json_option, on_a_pipeline, whoever
+from etl_pipeline.cli.options import environment_of, json_option, on_loaded_tables, whoever
 from etl_pipeline.cli.printing import print_runs
 from etl_pipeline.config import Pipeline
 from etl_pipeline.model.batches import RunOptions
@@ -18,7 +18,7 @@ from etl_pipeline.report.summary import printable
 
 
 @click.command()
-@on_a_pipeline
+@on_loaded_tables
 @click.argument("run_id")
 @json_option
 def undo(pipeline: Pipeline, out: Console, run_id: str, as_json: bool) -> None:

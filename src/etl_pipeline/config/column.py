@@ -6,6 +6,7 @@ import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     BeforeValidator,
     Field,
     model_validator,
@@ -25,9 +26,17 @@ from etl_pipeline.model.types import TypeField
 DecimalMark = Literal[".", ","]
 
 
+def _sql_type(given: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_][\w. ]*(\( ?\d+ ?(, ?-?\d+ ?)?\))?[A-Za-z ]*(\[\])*", given):
+        raise ValueError(f'"{given}" is not the name of a type, such as uuid, "numeric(50,2)" or "text[]".')
+    return given
+
+
 class ColumnSettings(Settings):
     type: TypeField | None = None
     """Omitted: inferred from the first batch."""
+    sql_type: Annotated[str, AfterValidator(_sql_type)] | None = None
+    """The column's type in PostgreSQL, such as uuid or "varchar(20)". SQLite ignores it."""
     header: str | None = Field(None, alias="from")
     """The column's header in the file, where it is not the column's name."""
     at: SpanField | None = None
@@ -37,7 +46,7 @@ class ColumnSettings(Settings):
     compute: str | None = None
     """A formula over other columns, such as `quantity * unit_price`."""
     format: TimeFormat | None = None
-    """How dates are written: a strptime pattern, epoch_seconds, epoch_milliseconds or spreadsheet_serial."""
+    """How dates are written: a strptime pattern, epoch_seconds and the like, or spreadsheet_serial."""
     decimal_mark: DecimalMark | None = None
     """The mark between a number's whole part and its fraction."""
     implied_decimals: int | None = Field(None, ge=1, le=18)
@@ -59,6 +68,8 @@ class ColumnSettings(Settings):
                 raise SettingError("a column has either from or compute, not both.", "from")
             if not (self.type and self.type.kind in ("integer", "decimal", "float", "date", "text")):
                 raise SettingError("needs a type: integer, decimal(p,s), float, date or text.", "compute")
+        if self.sql_type and self.mask not in (None, "none"):
+            raise SettingError("cannot go with mask, since a masked value is text.", "sql_type")
         if self.currency and not (self.type and self.type.kind == "minor_units"):
             raise SettingError("needs type: minor_units.", "currency")
         if self.format and not (self.type and self.type.is_time):

@@ -18,7 +18,7 @@ def with_deployment_defaults(sections: dict[str, Any], defaults: dict[str, Any])
         is_elsewhere = name == "target" and (
             own.keys() & {"url", "conn_id", "path"} or own.get("type") == "sqlite"
         )
-        merged[name] = sections[name] if is_elsewhere else _merge(defaults[name], sections[name])
+        merged[name] = sections[name] if is_elsewhere else merge(defaults[name], sections[name])
     return merged
 
 
@@ -30,7 +30,7 @@ def with_source_defaults(sections: dict[str, Any]) -> dict[str, Any]:
 
     def complete(own: Any) -> Any:
         kind = own.get("type", defaults.get("type")) if isinstance(own, dict) else None
-        completed = _merge({key: value for key, value in defaults.items() if applies_to(key, kind)}, own)
+        completed = merge({key: value for key, value in defaults.items() if applies_to(key, kind)}, own)
         if isinstance(own, dict) and "conn_id" not in own and _needs_no_connection(completed):
             completed.pop("conn_id", None)
         return completed
@@ -42,12 +42,12 @@ def with_source_defaults(sections: dict[str, Any]) -> dict[str, Any]:
 
 def _needs_no_connection(source: dict[str, Any]) -> bool:
     return "://" not in str(source.get("path", "://")) or (
-        source.get("type") in ("sql", "surrealdb") and "url" in source
+        source.get("type") in ("sql", "database", "surrealdb") and "url" in source
     )
 
 
-def _merge(default: Any, own: Any) -> Any:
+def merge(default: Any, own: Any) -> Any:
     """Key by key. An empty `{}` takes nothing from the default."""
     if not (isinstance(default, dict) and isinstance(own, dict) and own):
         return own
-    return default | {key: _merge(default.get(key), value) for key, value in own.items()}
+    return default | {key: merge(default.get(key), value) for key, value in own.items()}

@@ -9,16 +9,24 @@ from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, SecretStr, model_validator
+from pydantic_core import ErrorDetails
 
 from etl_pipeline.model.errors import did_you_mean
 from etl_pipeline.model.names import MAX_NAME_BYTES, is_reserved
 
 # By format, the power of ten that turns its unit into microseconds.
-EPOCH_FORMATS = {"epoch_seconds": 6, "epoch_milliseconds": 3}
+EPOCH_FORMATS = {"epoch_seconds": 6, "epoch_milliseconds": 3, "epoch_microseconds": 0}
 SERIAL_FORMAT = "spreadsheet_serial"
 BUCKET = r"(s3|gs|abfss?)://([\w.@-]|\$\{[^}]+\})+(/|$)"
 _SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400}
 _DURATION = r"^(\d{1,9}) ?([smhd])$"
+_MESSAGE_BY_ERROR_TYPE = {
+    "missing": "this setting is required.",
+    "model_type": "expected keys and values.",
+    "dict_type": "expected keys and values.",
+    "tuple_type": "expected a list.",
+    "too_short": "cannot be empty.",
+}
 
 
 class SettingError(ValueError):
@@ -44,6 +52,13 @@ class Settings(BaseModel):
                     advice = did_you_mean(key, known) or f" The keys here are: {', '.join(known)}."
                     raise SettingError(f"unknown key.{advice}", key)
         return given
+
+
+def describe_error(detail: ErrorDetails) -> tuple[str, tuple[str | int, ...]]:
+    """One of pydantic's errors as a message, and the path of its setting."""
+    cause = detail.get("ctx", {}).get("error")
+    path = detail["loc"] + (cause.path if isinstance(cause, SettingError) else ())
+    return _MESSAGE_BY_ERROR_TYPE.get(detail["type"]) or str(cause or f"{detail['msg']}."), path
 
 
 def parse_duration(given: object) -> timedelta:

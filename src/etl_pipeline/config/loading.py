@@ -7,10 +7,9 @@ from functools import partial
 from pathlib import Path
 
 from pydantic import ValidationError
-from pydantic_core import ErrorDetails
 
 from etl_pipeline.config.defaults import with_deployment_defaults, with_source_defaults
-from etl_pipeline.config.fields import SettingError
+from etl_pipeline.config.fields import SettingError, describe_error
 from etl_pipeline.config.pipeline import Pipeline
 from etl_pipeline.config.sections import complete_and_check
 from etl_pipeline.config.variables import expand_settings
@@ -21,13 +20,6 @@ _Path = tuple[str | int, ...]
 
 # An environment variable. Error messages show it where a file's name goes.
 _DEFAULTS = Path("ETL_PIPELINE_DEFAULTS")
-_MESSAGE_BY_ERROR_TYPE = {
-    "missing": "this setting is required.",
-    "model_type": "expected keys and values.",
-    "dict_type": "expected keys and values.",
-    "tuple_type": "expected a list.",
-    "too_short": "cannot be empty.",
-}
 
 
 def load_pipeline(path: str | os.PathLike[str]) -> Pipeline:
@@ -54,7 +46,7 @@ def parse_pipeline(content: str | bytes, file: Path) -> Pipeline:
         pipeline = Pipeline.model_validate(own, context=context)
         complete_and_check(pipeline)
     except ValidationError as error:
-        messages = (locate(*_describe(each)) for each in error.errors())
+        messages = (locate(*describe_error(each)) for each in error.errors())
         raise ConfigError("\n".join(dict.fromkeys(messages))) from None
     except SettingError as error:
         raise ConfigError(locate(str(error), error.path)) from None
@@ -67,12 +59,6 @@ def _deployment_defaults() -> YamlFile:
     if not isinstance(defaults.data or {}, dict):
         raise ConfigError(f"{_DEFAULTS} must hold sections, such as {{target: {{conn_id: warehouse}}}}.")
     return defaults
-
-
-def _describe(detail: ErrorDetails) -> tuple[str, _Path]:
-    cause = detail.get("ctx", {}).get("error")
-    path = detail["loc"] + (cause.path if isinstance(cause, SettingError) else ())
-    return _MESSAGE_BY_ERROR_TYPE.get(detail["type"]) or str(cause or f"{detail['msg']}."), path
 
 
 def _located(documents: dict[Path, YamlFile], message: str, path: _Path) -> str:

@@ -11,6 +11,7 @@ from etl_pipeline.config.fields import Percentage, Secrets, Settings
 AlertName = Literal[
     "failed", "halted", "stale", "lag", "unreachable", "daily_rejects",
     "reject_rate", "duration", "throughput", "volume", "schema_drift", "incomplete", "behind", "overdue",
+    "log_held", "differs",
 ]  # fmt: skip
 
 

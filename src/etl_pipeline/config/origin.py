@@ -13,12 +13,12 @@ from etl_pipeline.config.api import Auth, CircuitBreaker, Paging, Params, Rate
 from etl_pipeline.config.child import Child
 from etl_pipeline.config.code import CodeName
 from etl_pipeline.config.column import DecimalMark
+from etl_pipeline.config.database import DatabaseSettings
 from etl_pipeline.config.dated import DatedPath
 from etl_pipeline.config.fields import (
     Duration,
     Identifier,
     SettingError,
-    Settings,
     TimeFormat,
     check_location,
     check_scheme,
@@ -40,11 +40,13 @@ _APPLIES_TO = {
     "root_key": ["json", "api"],
     "children": _JSON,
     "decimal_mark": [*_FILES, "api", "python", "surrealdb"],
-    "conn_id": [*_FILES, "sql", "api", "surrealdb"],
-    "url": ["sql", "api", "surrealdb"],
+    "conn_id": [*_FILES, "sql", "database", "api", "surrealdb"],
+    "url": ["sql", "database", "api", "surrealdb"],
     "query": ["sql", "surrealdb"],
     "source_table": ["sql"],
     "call": ["python"],
+    "envelope": ["json"],
+    **dict.fromkeys(DatabaseSettings.model_fields, ("database",)),
     **dict.fromkeys(("namespace", "database"), ("surrealdb",)),
     **dict.fromkeys(("records", "trailer"), ("csv", "fixed_width")),
     **dict.fromkeys(("path", "settle", "marker", "wait_for"), _FILES),
@@ -56,13 +58,19 @@ _REQUIRED = {"python": ["call"], "surrealdb": ["query", "namespace", "database"]
     each: ["path"] for each in _FILES
 }
 _SCHEMES = {
-    "sql": ("postgresql", "postgres", "mysql", "mariadb", "sqlite"),
+    **dict.fromkeys(("sql", "database"), ("postgresql", "postgres", "mysql", "mariadb", "sqlite")),
     "api": ("https", "http", "file"),
     "surrealdb": ("wss", "ws", "https", "http", "surrealkv"),
 }
 
 
+#: These differ from table to table, so a database has them under `overrides`.
+OF_ONE_TABLE = ("table", "key", "columns")
+
+
 def applies_to(setting: str, source_type: object) -> bool:
+    if source_type == "database" and setting in OF_ONE_TABLE:
+        return False
     return source_type in _APPLIES_TO.get(setting, [source_type])
 
 
@@ -89,9 +97,11 @@ def _path(path: str) -> str:
 Character = Annotated[str, AfterValidator(_character)]
 
 
-class Origin(Settings):
-    type: Literal["csv", "fixed_width", "json", "excel", "parquet", "sql", "api", "python", "surrealdb"]
-    """The files' format, a database, an HTTP API or your function. csv is any delimited text."""
+class Origin(DatabaseSettings):
+    type: Literal[
+        "csv", "fixed_width", "json", "excel", "parquet", "sql", "database", "api", "python", "surrealdb"
+    ]
+    """The files' format, a query, a database, an HTTP API or your function. csv is any delimited text."""
     conn_id: str | None = None
     """The Airflow connection for a bucket, SFTP, a database or an API."""
 
@@ -134,6 +144,8 @@ class Origin(Settings):
     """A workbook's sheet, by name or by number from 1. Omitted: the first that holds a table."""
     root_key: str | None = None
     """The key that holds a JSON document's records, such as data.items."""
+    envelope: Literal["debezium"] | None = None
+    """Each record is a change event, which holds a row."""
     children: dict[Identifier, Child] = Field(default_factory=dict)
     """Further tables, from arrays in each record or from an endpoint for each."""
     format: TimeFormat | None = None
@@ -199,6 +211,8 @@ class Origin(Settings):
         """The path, table or URL without secrets. For a database or an API, this becomes `_source_file`."""
         if self.type in ("sql", "surrealdb", "python"):
             return self.source_table or self.call or "query"
+        if self.type == "database":
+            return f"the tables {', '.join(self.tables)}"
         url = self.url.get_secret_value() if self.url else ""
         return self.path or re.sub(r"(?<=://)[^/]*@|[?#].*", "", url) or str(self.conn_id)
 
@@ -228,8 +242,8 @@ class Origin(Settings):
             raise SettingError("needs a date in path, such as {{ ds }}.", "wait_for")
         if self.type == "sql" and bool(self.query) == bool(self.source_table):
             raise ValueError("a sql source needs either query or source_table. (table names the target.)")
-        if self.type == "sql" and bool(self.url) == bool(self.conn_id):
-            raise ValueError("a sql source needs either url or conn_id.")
+        if self.type in ("sql", "database") and bool(self.url) == bool(self.conn_id):
+            raise ValueError(f"a {self.type} source needs either url or conn_id.")
         if self.url:
             check_scheme(self.url, _SCHEMES[self.type])
         if self.type in ("api", "surrealdb") and not (self.url or self.conn_id):

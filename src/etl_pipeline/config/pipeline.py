@@ -28,7 +28,7 @@ from etl_pipeline.config.transforms import TRANSFORMS, Load, LoadTable, Transfor
 from etl_pipeline.config.validated import SQL_EXPECTATIONS, Validated
 from etl_pipeline.config.variables import expand
 from etl_pipeline.model.errors import ConfigError, did_you_mean
-from etl_pipeline.model.names import snake_case
+from etl_pipeline.model.names import lock_name, snake_case
 
 
 class About(Settings):
@@ -92,6 +92,8 @@ class Pipeline(Settings):
     _locate: Callable[[str, tuple[str, ...]], str] = PrivateAttr()
     _run_parameters: Mapping[str, Any] = PrivateAttr({})
     _children: dict[str, Source] = PrivateAttr(default_factory=dict)
+    _tables: dict[str, Source] = PrivateAttr(default_factory=dict)
+    _databases: dict[str, Source] = PrivateAttr(default_factory=dict)
 
     def model_post_init(self, context: Any) -> None:
         self._file, self._locate = context["file"], context["locate"]
@@ -100,8 +102,30 @@ class Pipeline(Settings):
 
     @property
     def all_sources(self) -> dict[str, Source]:
-        """The sources, and their children under names such as orders.lines."""
-        return self.sources | self._children if self._children else self.sources
+        """Those with a table. A child is named like orders.lines, and a database's table like app.orders.
+
+        The latter are not known until `with_tables` has added them.
+        """
+        if not (self._children or self._databases):
+            return self.sources
+        own = {name: each for name, each in self.sources.items() if name not in self._databases}
+        return own | self._children | self._tables
+
+    @property
+    def databases(self) -> dict[str, Source]:
+        return self._databases
+
+    def tables_of(self, database: Source) -> list[Source]:
+        return [each for each in self._tables.values() if each.loader.name == database.name]
+
+    def selected(self, names: Sequence[str]) -> list[Source]:
+        """The sources with a table that these names stand for, or with no name, all."""
+        named = map(self.source, names) if names else self.all_sources.values()
+        groups = (self.tables_of(each) if each.is_database else [each] for each in named)
+        return list({each.name: each for group in groups for each in group}.values())
+
+    def lock_name(self, name: str) -> str:
+        return lock_name(self.name, name, is_table=name.partition(".")[0] in self._databases)
 
     def with_children(self, source: Source) -> list[Source]:
         return [source, *self.children_of(source)]
@@ -150,14 +174,17 @@ class Pipeline(Settings):
     def suite_file(self, suite: str) -> Path:
         return self.gx_project(suite).suite_file(suite)
 
+    def rule_text(self, settings: Validated) -> str:
+        """The inline expectations and the suite, to be searched without importing Great Expectations."""
+        suite = self.suite_file(settings.suite).read_text("utf-8", "replace") if settings.suite else ""
+        return f"{list(settings.expect)} {suite}"
+
     def may_have_sql_rules(self, settings: Validated) -> bool:
         """Found out without importing Great Expectations, so any custom expectation counts as one."""
         if not settings.has_rules:
             return False
-        types = [each["type"] for each in settings.expect]
-        types += [self.suite_file(settings.suite).read_text("latin-1")] if settings.suite else []
         has_plugins = self.plugins or self.gx_project(settings.suite).plugin_modules()
-        return bool(has_plugins or re.search(SQL_EXPECTATIONS, " ".join(types)))
+        return bool(has_plugins or re.search(SQL_EXPECTATIONS, self.rule_text(settings)))
 
     def sql_file(self, transform: Transform) -> Path:
         name = str(transform.file).removeprefix("include/sql/").removesuffix(".sql")
@@ -180,13 +207,15 @@ class Pipeline(Settings):
 
     def load_table(self, table: str) -> LoadTable:
         """The table's entry under `load`, or an empty one."""
-        return next((each for each in self.load.tables if each.name == table), None) or LoadTable(name=table)
+        return next(
+            (each for each in self.load.tables if each.name == table), None
+        ) or LoadTable.model_construct(name=table)
 
     def parent(self, reference: str) -> Parent:
         """What `customers.id` means: a source's column, else a table's."""
         owner, column = reference.split(".")
         tables = {source.table: source for source in self.all_sources.values()}
-        if source := self.sources.get(owner) or tables.get(owner.lower()):
+        if source := self.all_sources.get(owner) or tables.get(owner.lower()):
             return Parent(source.table, source.refer(column), source)
         return Parent(owner.lower(), column.lower(), None)
 
@@ -203,16 +232,25 @@ class Pipeline(Settings):
         return [self.all_sources[name] for name in TopologicalSorter(waits_for).static_order()]
 
     def dag_id(self, source: Source) -> str:
-        source = source.parent or source
+        source = source.loader
         return source.dag_id or f"etl-{source.name}-{self._target_label}-{frequency(source.schedule)}"
 
     @property
     def dag_ids(self) -> dict[str, str]:
-        """By DAG id, the source name that its runs have in the ledger. Empty for the watch DAG."""
+        """By DAG id, the source name that its runs have in the ledger. Empty for one that loads none."""
         ids = {self.dag_id(source): name for name, source in self.sources.items()}
+        ids |= dict.fromkeys(self.verify_dag_ids, "")
         ids |= {self.transforms_dag_id: TRANSFORMS} if self.transforms else {}
         is_watched = self.alerts or self.metrics.opentelemetry
         return ids | ({self._pipeline_dag_id("watch"): ""} if is_watched else {})
+
+    @property
+    def verify_dag_ids(self) -> dict[str, Source]:
+        return {
+            f"etl-{name}-{self._target_label}-verify": each
+            for name, each in self.sources.items()
+            if each.verify
+        }
 
     @property
     def transforms_dag_id(self) -> str:
@@ -230,7 +268,7 @@ class Pipeline(Settings):
         validated: Sequence[Validated] = [source] if source else self.transforms
         settings = [*validated, source.deduplication if source else self.load]
         parts = [
-            each.model_dump_json(exclude_defaults=True, exclude={"airflow"}).encode()
+            each.model_dump_json(exclude_defaults=True, exclude={"airflow", "verify"}).encode()
             for each in settings
             if each
         ]
@@ -240,10 +278,15 @@ class Pipeline(Settings):
 
     def validated(self, name: str) -> Sequence[Validated]:
         """The settings with the rules of what has this name in the ledger: a source, or the transforms."""
-        return [self.all_sources[name]] if name in self.all_sources else self.transforms
+        return [source] if (source := self.find(name)) else self.transforms
+
+    def find(self, name: str) -> Source | None:
+        return self.sources.get(name) or self._children.get(name) or self._tables.get(name)
 
     def source(self, name: str) -> Source:
-        if name not in (known := self.all_sources):
+        database, _, table = name.partition(".")
+        name = f"{database}.{snake_case(table)}" if table and database in self._databases else name
+        if name not in (known := self._databases | self.all_sources if self._databases else self.all_sources):
             advice = did_you_mean(name, known) or f" Its sources are: {', '.join(known)}."
             raise ConfigError(f'{self.file.name} has no source "{name}".{advice}')
         return known[name]

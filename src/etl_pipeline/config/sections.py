@@ -13,10 +13,12 @@ from etl_pipeline.config.fields import SettingError
 from etl_pipeline.config.pipeline import Pipeline
 from etl_pipeline.config.source import Source
 from etl_pipeline.config.source_checks import check_source
+from etl_pipeline.config.tables import is_chosen, overridden_tables, table_source
 from etl_pipeline.config.transforms import TRANSFORMS
 from etl_pipeline.config.validated import Validated
 from etl_pipeline.model.errors import did_you_mean
 from etl_pipeline.model.names import column_name, cut
+from etl_pipeline.model.tables import SourceTable
 
 #: The settings of `load.tables` that apply only to transforms, and what a source uses instead.
 _SOURCE_EQUIVALENTS = {"columns": "columns", "not_null": "required", "foreign_keys": "references"}
@@ -29,6 +31,7 @@ def complete_and_check(pipeline: Pipeline) -> None:
     """
     _check_source_names(pipeline.deduplication, pipeline, "deduplication")
     _check_source_names(pipeline.quality.duplicate_check_keys, pipeline, "quality", "duplicate_check_keys")
+    overridden: list[SourceTable] = []
     for name, source in pipeline.sources.items():
         if not re.fullmatch(r"\w[\w-]{0,99}", name):
             raise SettingError("a source's name is letters, digits, _ and -.", "sources", name)
@@ -36,7 +39,11 @@ def complete_and_check(pipeline: Pipeline) -> None:
             raise SettingError("is a reserved name.", "sources", name)
         pipeline.sources[name] = _with_section_settings(source, pipeline)
         with _errors_under("sources", name):
-            check_source(pipeline.sources[name])
+            if source.is_database:
+                pipeline._databases[name] = pipeline.sources[name]
+                overridden += overridden_tables(source)
+            else:
+                check_source(pipeline.sources[name])
             _check_suite_exists(source, pipeline)
         for child_name in source.children:
             with _errors_under("sources", name, "children", child_name):
@@ -45,7 +52,11 @@ def complete_and_check(pipeline: Pipeline) -> None:
                 _check_suite_exists(child, pipeline)
             pipeline._children[child.name] = child
     _check_tables_and_dag_ids(pipeline)
-    _check_references(pipeline)
+    with_overridden = with_tables(pipeline, overridden)
+    for source in with_overridden._tables.values():
+        with _errors_under(*source.setting.split(".", 3)):
+            _check_suite_exists(source, pipeline)
+    _check_references(with_overridden)
     for name, source in pipeline.sources.items():
         sharing = (
             each for each in pipeline.sources.values() if each.path == source.path and each is not source
@@ -55,6 +66,25 @@ def complete_and_check(pipeline: Pipeline) -> None:
                 raise SettingError(
                     f"would take away the files that {other.name} reads too.", "sources", name, "after_load"
                 )
+
+
+def with_tables(pipeline: Pipeline, tables: Iterable[SourceTable]) -> Pipeline:
+    """A copy in which each of these tables of its databases is a source."""
+    added = {}
+    for table in tables:
+        source = table_source(pipeline.databases[table.source.partition(".")[0]], table)
+        added[source.name] = source.model_copy(update={"cleaning": source.cleaning or pipeline.cleaning})
+    copy = pipeline.model_copy()
+    copy._tables = pipeline._tables | added
+    return copy
+
+
+def with_chosen_tables(pipeline: Pipeline, known: Iterable[SourceTable]) -> Pipeline:
+    """With those that the settings have not left out since a run found them."""
+    return with_tables(
+        pipeline,
+        (each for each in known if is_chosen(pipeline.databases[each.source.partition(".")[0]], each)),
+    )
 
 
 def _child_source(parent: Source, name: str) -> Source:
@@ -93,6 +123,8 @@ def _as_written(column: ColumnSettings) -> dict[str, object]:
 def _with_section_settings(source: Source, pipeline: Pipeline) -> Source:
     source = source.model_copy(update={"cleaning": source.cleaning or pipeline.cleaning})
     source._deduplication = rule = pipeline.deduplication.get(source.name)
+    if rule and source.is_database:
+        raise SettingError("is a database, whose tables have their own keys.", "deduplication", source.name)
     if rule and rule.method == "window":
         with _errors_under("deduplication", source.name):
             source = source.with_key(rule.partition_by, rule.order_by)
@@ -109,9 +141,10 @@ def _with_section_settings(source: Source, pipeline: Pipeline) -> Source:
 def _check_tables_and_dag_ids(pipeline: Pipeline) -> None:
     tables: dict[str, str] = {}
     dags = {pipeline.transforms_dag_id: "the transforms"} if pipeline.transforms else {}
-    for name, source in pipeline.all_sources.items():
+    for name, source in (pipeline.all_sources | pipeline.databases).items():
         with _errors_under(*source.setting.split(".")):
-            _register_unique(tables, "table", source.table, f"the source {name}")
+            if not source.is_database:
+                _register_unique(tables, "table", source.table, f"the source {name}")
             if not source.parent:
                 _register_unique(dags, "dag_id", pipeline.dag_id(source), f"the source {name}")
     for index, transform in enumerate(pipeline.transforms):
@@ -121,10 +154,11 @@ def _check_tables_and_dag_ids(pipeline: Pipeline) -> None:
             if transform.file and not pipeline.sql_file(transform).is_file():
                 raise SettingError(f"there is no {pipeline.sql_file(transform)}.", "file")
     entries: dict[str, str] = {}
+    prefixes = tuple(each.prefix for each in pipeline.databases.values())
     for index, table in enumerate(pipeline.load.tables):
         with _errors_under("load", "tables", index, "name"):
             _register_unique(entries, "table", table.name, "an earlier entry")
-            if table.name not in tables:
+            if table.name not in tables and not table.name.startswith(prefixes):
                 advice = did_you_mean(table.name, tables)
                 raise ValueError(f'no transform or source makes the table "{table.name}".{advice}')
 

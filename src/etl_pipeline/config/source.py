@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import (
     Field,
+    ModelWrapValidatorHandler,
     PrivateAttr,
     ValidationInfo,
     field_validator,
@@ -32,14 +34,36 @@ from etl_pipeline.config.fields import (
 from etl_pipeline.config.gates import Gates
 from etl_pipeline.config.incremental import IncrementalField
 from etl_pipeline.config.lake import LakeField
-from etl_pipeline.config.origin import Origin
+from etl_pipeline.config.origin import OF_ONE_TABLE, Origin
 from etl_pipeline.config.schedule import Schedule
 from etl_pipeline.config.transfer import Webhook
 from etl_pipeline.config.validated import Validated
+from etl_pipeline.config.verification import Verification
 from etl_pipeline.model.names import column_name, cut, fold, snake_case
+from etl_pipeline.model.tables import SourceTable
 from etl_pipeline.model.types import TEXT
 
 Mode = Literal["upsert", "insert", "history", "append", "replace"]
+
+
+#: The keys that the reader of change events adds to each row, and their columns.
+EVENT_OP, EVENT_POSITION = "__cdc_op", "__cdc_position"
+_EVENT_COLUMNS = {"cdc_op": EVENT_OP, "cdc_position": EVENT_POSITION}
+
+
+@dataclass(frozen=True)
+class Member:
+    """What makes a source one of a database's tables."""
+
+    database: Source
+    table: SourceTable
+    #: Its path in the pipeline file.
+    setting: str
+    changes: str
+    #: Why its settings do not fit the table, so that it cannot load.
+    fault: str | None = None
+    #: Whether this run reads only the rows that the log names.
+    reads_changes: bool = False
 
 
 class Source(Validated, Origin):
@@ -84,6 +108,8 @@ class Source(Validated, Origin):
     """The zone of the schedule, and of the dates in path."""
     webhook: Webhook | None = None
     """Let a sender start a run with a signed request."""
+    verify: Verification | None = None
+    """Add a DAG that compares the source with its table."""
     start_date: date | None = None
     """The first day that the schedule covers."""
     dag_id: str | None = Field(None, pattern=r"^[\w.-]+$", max_length=250)
@@ -104,6 +130,9 @@ class Source(Validated, Origin):
     _deduplication: Deduplication | None = PrivateAttr(None)
     _root: Path = PrivateAttr(Path())
     _parent: Source | None = PrivateAttr(None)
+    # A database's settings as they were written, and what its tables get from it.
+    _written: dict[str, Any] = PrivateAttr({})
+    _member: Member | None = PrivateAttr(None)
 
     @property
     def root(self) -> Path:
@@ -114,6 +143,37 @@ class Source(Validated, Origin):
     def parent(self) -> Source | None:
         """For one of a source's `children`, which loads in that source's runs and under its lock."""
         return self._parent
+
+    @property
+    def is_database(self) -> bool:
+        """It has no table of its own. Each of the database's tables is a source, with a `member`."""
+        return self.type == "database"
+
+    @property
+    def member(self) -> Member | None:
+        return self._member
+
+    @property
+    def loader(self) -> Source:
+        """The source whose DAG loads it."""
+        return self._member.database if self._member else self._parent or self
+
+    @property
+    def is_mirror(self) -> bool:
+        """Whether its table holds nothing but what a database's table holds now."""
+        is_hard = self.mode == "replace" or bool(self.deletes and self.deletes.action == "hard")
+        return bool(self._member) and self.is_snapshot and is_hard
+
+    def reading_changes(self) -> Self:
+        """For a run that reads some keys again. Its delivery is no snapshot, and says which are gone."""
+        assert self._member
+        copy = self.model_copy()
+        copy._member = replace(self._member, reads_changes=True)
+        return copy
+
+    @property
+    def reads_changes(self) -> bool:
+        return bool(self._member and self._member.reads_changes)
 
     @property
     def parent_key(self) -> tuple[str, ...]:
@@ -135,8 +195,15 @@ class Source(Validated, Origin):
 
     @property
     def table(self) -> str:
+        if self.is_database:
+            return f"{self.prefix}*"
         prefix = "lake_keys" if self.is_lake_only else "stg"
         return self.stated_table or cut(f"{prefix}_{snake_case(self.name)}")
+
+    @property
+    def prefix(self) -> str:
+        """What the names of a database's copies start with."""
+        return cut(snake_case(self.name))[:39] + "_" if self.table_prefix is None else self.table_prefix
 
     @property
     def is_lake_only(self) -> bool:
@@ -148,6 +215,8 @@ class Source(Validated, Origin):
 
     @property
     def setting(self) -> str:
+        if self._member:
+            return self._member.setting
         return f"sources.{self.name.replace('.', '.children.')}"
 
     @property
@@ -158,7 +227,7 @@ class Source(Validated, Origin):
     @property
     def is_snapshot(self) -> bool:
         """Whether a delivery, which may be several files, stands for the whole table."""
-        return self.mode == "replace" or bool(self.deletes and self.deletes.absent)
+        return self.mode == "replace" or bool(self.deletes and self.deletes.absent and not self.reads_changes)
 
     @property
     def deduplication(self) -> Deduplication | None:
@@ -177,6 +246,11 @@ class Source(Validated, Origin):
     @property
     def delete_marker(self) -> str | None:
         return self.deletes.column if self.deletes else None
+
+    @property
+    def has_delete_rows(self) -> bool:
+        """Whether a row may stand for the delete of its key."""
+        return bool(self.delete_marker) or self.reads_changes
 
     @property
     def masks(self) -> dict[str, str]:
@@ -276,6 +350,21 @@ class Source(Validated, Origin):
                     headers.append(spelled)
         return given | {"columns": columns}
 
+    @model_validator(mode="wrap")
+    @classmethod
+    def _complete_for_its_kind(cls, given: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        if not isinstance(given, dict):
+            return validate(given)
+        if given.get("envelope"):
+            return validate(_with_event_columns(given))
+        if given.get("type") != "database":
+            return validate(given)
+        for setting in (each for each in OF_ONE_TABLE if each in given):
+            raise SettingError(f"is for one table. Write overrides: {{TABLE: {{{setting}: …}}}}.", setting)
+        source = validate(given | {"deletes": None})  # Its tables complete this one.
+        source._written = given
+        return source
+
     @field_validator("columns")
     @classmethod
     def _name_columns(
@@ -309,6 +398,22 @@ class Source(Validated, Origin):
         if not (given and given.column):
             return given
         return given.model_copy(update={"column": _refer(given.column, info.data.get("columns", {}))})
+
+
+def _with_event_columns(given: dict[str, Any]) -> dict[str, Any]:
+    """An event's operation marks the deletes, and its place in the log is its row's version."""
+    columns, deletes = given.get("columns") or {}, given.get("deletes") or {}
+    if not (isinstance(columns, dict) and isinstance(deletes, dict)):
+        return given
+    if not given.get("key"):
+        raise SettingError("needs key, the columns of the source table's primary key.", "envelope")
+    stated = [name for name in ("order_by", "incremental", "children") if given.get(name)]
+    for setting in stated + ["deletes"] * bool(deletes.keys() - {"action"}):
+        advice = "has only action" if setting == "deletes" else "cannot be set"
+        raise SettingError(f"{advice} with envelope: the events give the order, and the deletes.", setting)
+    own = {name: {"from": key, "type": "text"} for name, key in _EVENT_COLUMNS.items()}
+    marker = {"column": "cdc_op", "values": ["d"]}
+    return given | {"columns": columns | own, "order_by": "cdc_position", "deletes": deletes | marker}
 
 
 def _refer(spelled: str, columns: Mapping[str, ColumnSettings]) -> str:

@@ -12,7 +12,7 @@ from etl_pipeline.model.errors import ConfigError
 
 _VARIABLE = re.compile(r"\$(?P<escape>\$)?\{(?P<name>[A-Za-z_]\w*)(?::-(?P<default>[^}]*))?\}")
 
-_OF_SOURCE = r"(?:sources\.[^.]+|defaults)"
+_OF_SOURCE = r"(?:sources\.[^.]+(?:\.overrides\..+(?=\.lake))?|defaults)"
 #: The settings that may hold a secret, or that only a task needs. Whoever uses one calls `expand`.
 _READ_LATE = re.compile(
     rf"({_OF_SOURCE}\.(url|headers|params|body|query|lake$|lake\.path|decrypt\.passphrase|webhook\.secret"

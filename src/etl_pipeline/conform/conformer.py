@@ -29,7 +29,7 @@ from etl_pipeline.model.errors import BatchError, did_you_mean
 from etl_pipeline.model.names import fold
 from etl_pipeline.model.rejects import Code
 from etl_pipeline.model.results import Spellings
-from etl_pipeline.model.rows import Fault, quoted
+from etl_pipeline.model.rows import IS_DELETE, Fault, quoted
 
 _UNDECLARED = ColumnSettings()
 #: How a spreadsheet shows, and then saves, a number of twelve digits or more.
@@ -188,10 +188,13 @@ class Conformer:
                 # SQLite would store NaN as null.
                 is_nan_lost = self._decimals_are_floats and column.type.kind == "float"
                 values = values.fill_null(found.fill_nan(None) if is_nan_lost else found)
-        if column.name in self._source.key and column.type.kind == "text" and text.count():
+        is_suspect = (
+            column.name in self._source.key and not self._source.member
+        )  # It may have been in a spreadsheet.
+        if is_suspect and column.type.kind == "text" and text.count():
             are_floats = self._float_keys.get(column.name, True) and text.str.contains(r"^[0-9]+\.0$").all()
             self._float_keys[column.name] = are_floats
-        is_truncated = text.str.contains(_TRUNCATED_NUMBER) if column.name in self._source.key else None
+        is_truncated = text.str.contains(_TRUNCATED_NUMBER) if is_suspect else None
         if is_truncated is not None and is_truncated.any():
             values = values.to_frame().select(pl.when(~is_truncated).then(pl.first())).to_series()
         failed = values.is_null() & text.is_not_null()
@@ -243,6 +246,8 @@ class Conformer:
                 forms[name] = pl.coalesce(
                     forms[name], pl.lit(text[name]).str.replace_all("\0", "\\0", literal=True)
                 )
+        if IS_DELETE in text:  # It must not be taken for a row that has nothing but that key.
+            forms[IS_DELETE] = pl.when(text[IS_DELETE]).then(pl.lit("deleted"))
         return row_hash(rows.select(**forms))
 
 

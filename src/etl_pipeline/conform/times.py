@@ -48,6 +48,7 @@ TIME_AS_NUMBER = {
     SERIAL_FORMAT: r"^\s*[345][0-9]{4}(?:\.[0-9]+)?\s*$",
     "epoch_seconds": r"^\s*(?:[4-9]|[12][0-9])[0-9]{8}(?:\.[0-9]+)?\s*$",
     "epoch_milliseconds": r"^\s*(?:[4-9]|[12][0-9])[0-9]{11}\s*$",
+    "epoch_microseconds": r"^\s*(?:[4-9]|[12][0-9])[0-9]{14}\s*$",
 }
 
 _EARLIEST, _LATEST = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
@@ -99,7 +100,7 @@ class TimePattern:
             )
             milliseconds = ((days.set(~days.is_between(61, 3e6), None) - 25_569) * 86_400_000).round()
             return _only_iso(milliseconds.cast(pl.Int64).cast(pl.Datetime("ms")).dt.strftime("%FT%T%.3f"))
-        if digits := EPOCH_FORMATS.get(self.pattern):
+        if (digits := EPOCH_FORMATS.get(self.pattern)) is not None:
             count = to_number(NumberSpelling().plain(text), ColumnType("decimal", 18, digits))
             # Clipped to years of five digits.
             microseconds = count.to_physical().cast(pl.Int64).clip(-(10**17), 3 * 10**17)

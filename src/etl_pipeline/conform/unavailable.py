@@ -25,7 +25,7 @@ def with_plain_markers(
 ) -> tuple[pl.DataFrame, list[pl.Series]]:
     """The text with each marker in one spelling, and for each column that has any, where they are."""
     found = []
-    for column in columns if source.key else ():
+    for column in columns if source.key and not source.member else ():
         if column.type.kind not in UNAVAILABLE or column.name not in text or column.name in source.key:
             continue
         values = text[column.name]

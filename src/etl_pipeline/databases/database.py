@@ -76,6 +76,8 @@ class Database(ABC):
     #: Whether a table can be filled first and given its primary key afterwards, which is quicker.
     adds_key_later: ClassVar[bool]
     decimals_are_floats: ClassVar[bool]
+    #: Whether a column can have an `sql_type`.
+    has_own_types: ClassVar[bool]
 
     #: The schema of the tables, unless it goes without saying.
     schema: str | None = None
@@ -213,6 +215,10 @@ class Database(ABC):
         """Insert a row, or update the one that has its key."""
 
     @sql
+    def clear(self, table: str, columns: Sequence[str]) -> None:
+        """Set them to null in every row, and make each row's hash one that no row has."""
+
+    @sql
     def count(self, table: str) -> int: ...
     @sql
     def has_rows(self, table: str) -> bool: ...
@@ -259,6 +265,10 @@ class Database(ABC):
         """Inside, a name that the target's schema lacks is looked for where the user's session would."""
         return nullcontext()
 
+    def spell_types(self, columns: Mapping[str, str]) -> dict[str, str]:
+        """Each column's `sql_type` as `columns` would give it. Empty in a database that has no such types."""
+        return {}
+
     def can_retype(self, table: str, column: str) -> bool:
         return True
 
@@ -285,7 +295,7 @@ class Database(ABC):
 
     @abstractmethod
     def convert(self, table: str, columns: Sequence[TableColumn]) -> None:
-        """Give a temporary table's values the form that these columns of an adopted table have."""
+        """Give a temporary table's values the form that these columns have in their table."""
 
     @abstractmethod
     def is_view(self, table: str) -> bool: ...

@@ -29,6 +29,8 @@ on conflict ({{ key | names }}) do update set
 {% endif %}
 {% endmacro %}
 
+{% macro clear(table, columns) %}update {{ table | name }} set _row_hash = ''{% for column in columns %}, {{ column | name }} = null{% endfor %}{% endmacro %}
+
 {% macro count(table) %}select count(*) from {{ table | name }}{% endmacro %}
 
 {% macro has_rows(table) %}select exists (select 1 from {{ table | name }}){% endmacro %}

@@ -71,6 +71,7 @@ class Postgres(Database):
     overriding = "overriding system value"
     adds_key_later = True
     decimals_are_floats = False
+    has_own_types = True
 
     def __init__(self, pipeline: Pipeline, connections: Connections, *, create: bool) -> None:
         target = pipeline.target
@@ -186,6 +187,13 @@ class Postgres(Database):
     def convert(self, table: str, columns: Sequence[TableColumn]) -> None:
         if cast := [each for each in columns if each.cast_to]:
             self._retype(table, cast)
+
+    def spell_types(self, columns: Mapping[str, str]) -> dict[str, str]:
+        if not columns:
+            return {}
+        with self.transaction(keep=False):
+            self.create("_spelled", TableDefinition(columns), temporary=True)
+            return self.columns("_spelled")
 
     def result_types(self, table: str) -> dict[str, str]:
         stated = self.columns(table).items()

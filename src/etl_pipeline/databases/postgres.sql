@@ -9,6 +9,7 @@
 select set_config(name, value, false) from (values
     ('TimeZone', 'UTC'), ('DateStyle', 'ISO, YMD'), ('client_encoding', 'UTF8'), ('extra_float_digits', '1'),
     ('standard_conforming_strings', 'on'), ('idle_in_transaction_session_timeout', '0'), ('jit', 'off'),
+    ('IntervalStyle', 'postgres'), ('bytea_output', 'hex'),
     ('tcp_keepalives_idle', '60'), ('tcp_keepalives_interval', '10'), ('tcp_keepalives_count', '6'),
     ('lock_timeout', coalesce(nullif(current_setting('lock_timeout'), '0'), {{ bind(lock_timeout) }}))
     {% if db.schema %}, ('search_path', {{ bind([db.schema, db.ledger_schema] | select | names) }}){% endif %}
@@ -109,7 +110,7 @@ where attrelid = {{ oid(table) }} and attnum > 0 and not attisdropped and attgen
 {% macro retype(table, columns) %}
 alter table {{ table | name }} {% for column in columns %}
 alter column {{ column.name | name }} type {{ column.cast_to }}
-using {{ "trim_scale" if column.cast_to == "numeric" }}(cast({{ column.name | name }} as {{ column.cast_to }})){{ "," if not loop.last }}
+using {{ "trim_scale" if column.cast_to == "numeric" and column.type.is_number }}(cast({{ column.name | name }} as {{ column.cast_to }})){{ "," if not loop.last }}
 {% endfor %}
 {% endmacro %}
 

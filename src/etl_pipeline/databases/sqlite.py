@@ -53,6 +53,7 @@ class Sqlite(Database):
     overriding = ""
     adds_key_later = False
     decimals_are_floats = True
+    has_own_types = False
 
     def __init__(self, pipeline: Pipeline, connections: Connections, *, create: bool) -> None:
         file = pipeline.sqlite_file

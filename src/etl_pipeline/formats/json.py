@@ -77,7 +77,10 @@ class JsonReader:
                 yield records.with_columns(**columns)
 
     def _records(self) -> Iterator[pl.DataFrame]:
-        """Frames of LINE and RAW. In a document, LINE is the record's number."""
+        """Frames of LINE and RAW. In a document, LINE is the record's number.
+
+        A subclass may add PASSED_OVER and MALFORMED, for what it has found to be no record.
+        """
         line = 1
         for texts in self._lines() if self._is_lines() else self._document():
             records = pl.DataFrame({RAW: texts.str.strip_chars()}).with_columns(
@@ -140,8 +143,13 @@ def _split(
     records: pl.DataFrame, source: Source, quoted: Collection[str] = ()
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The records with their faults, and a `row`, `key` and `value` for each value of the valid ones."""
-    is_blank = records[RAW] == ""
-    faults = json_text.fault_of(records[RAW]).set(is_blank, None)
+    passed_over = records.select(
+        pl.when(pl.col(RAW) == "")
+        .then(pl.lit("blank"))
+        .otherwise(PASSED_OVER if PASSED_OVER in records else None)
+    ).to_series()
+    is_blank, faults = passed_over.is_not_null(), json_text.fault_of(records[RAW])
+    faults = (faults.fill_null(records[MALFORMED]) if MALFORMED in records else faults).set(is_blank, None)
     valid = records.select(value=RAW).with_row_index("row").filter(faults.is_null() & ~is_blank)
     top = json_text.members(valid).with_row_index("order")
     children = set(map(fold, source.child_members))
@@ -168,5 +176,5 @@ def _split(
     repeats = values.filter(pl.struct("row", "key").is_duplicated()).unique("row", keep="first").sort("row")
     has_repeat = pl.int_range(records.height, dtype=pl.UInt32, eager=True).is_in(repeats["row"].implode())
     faults = patch(faults, has_repeat, 'has the key "' + repeats["key"] + '" twice')
-    marks = [faults.alias(MALFORMED), pl.when(is_blank).then(pl.lit("blank")).alias(PASSED_OVER)]
+    marks = [faults.alias(MALFORMED), passed_over.alias(PASSED_OVER)]
     return records.with_columns(marks), values

@@ -14,15 +14,15 @@ from etl_pipeline.ledger.outages import OutageLog
 from etl_pipeline.ledger.rejects import RejectStore
 from etl_pipeline.ledger.runs import RunLog
 from etl_pipeline.ledger.schemas import SchemaStore
+from etl_pipeline.ledger.source_tables import CheckpointStore, SourceTables
 from etl_pipeline.ledger.undo_records import UndoRecords
 
 
 class Ledger:
-    """One source's records, kept under its name and its pipeline's. Write only while holding `lock_name`."""
+    """One source's records, kept under its name and its pipeline's. Write only under the source's lock."""
 
     def __init__(self, database: Database, pipeline: str, source: str) -> None:
         owner = self.database, self.pipeline, self.source = database, pipeline, source
-        self.lock_name = f"source/{pipeline}/{source.partition('.')[0]}"  # A child has its parent's.
         self.runs = RunLog(*owner)
         self.history = RunHistory(*owner)
         self.files = FileStore(*owner)
@@ -35,3 +35,5 @@ class Ledger:
         self.erasures = ErasureLog(*owner)
         self.actions = ActionLog(*owner)
         self.outages = OutageLog(*owner)
+        self.tables = SourceTables(*owner)
+        self.checkpoints = CheckpointStore(*owner)

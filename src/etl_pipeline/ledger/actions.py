@@ -6,7 +6,7 @@ from datetime import datetime
 
 from etl_pipeline.databases.statements import sql
 from etl_pipeline.ledger.records import SourceRecords
-from etl_pipeline.model.batches import Value
+from etl_pipeline.model.value import Value
 
 
 class Action(Value):

@@ -1,6 +1,6 @@
 {# Format 2 follows renamed files, keeps fixes and dismissals in force, and notices an emptied table. It also
    counts rejects by rule and file, what failed batches read, which dates are owed, what was erased,
-   where files were moved to, and which APIs are down.
+   where files were moved to, which APIs are down, and which tables a database has.
    A resolved reject is `is_edited` only if its edit loaded, and format 1 shows that in its history alone. #}
 {% from "ledger/rejects.sql" import add_to_groups with context %}
 {% set time = db.types["timestamp"] %}
@@ -77,6 +77,25 @@ create table _pipeline_outages (
     source text not null,
     failures bigint not null,
     failed_at {{ time }} not null,
+    primary key (pipeline, source)
+);
+
+create table _pipeline_source_tables (
+    pipeline text not null,
+    source text not null,
+    database_source text not null,
+    schema_name text not null,
+    table_name text not null,
+    key_columns text not null,
+    is_dropped boolean not null,
+    checkpoint text,
+    checked_at {{ time }},
+    primary key (pipeline, source)
+);
+create table _pipeline_slots (
+    pipeline text not null,
+    source text not null,
+    held_bytes bigint not null,
     primary key (pipeline, source)
 );
 

@@ -10,8 +10,9 @@ from typing import Any, Literal
 
 from etl_pipeline.databases.statements import sql
 from etl_pipeline.ledger.records import SourceRecords
-from etl_pipeline.model.batches import Batch, Value
+from etl_pipeline.model.batches import Batch
 from etl_pipeline.model.results import Counts, PastRun, Tally
+from etl_pipeline.model.value import Value
 
 _RECENT = 30
 

@@ -15,7 +15,9 @@ from etl_pipeline.databases.statements import sql
 from etl_pipeline.ledger.dates import DateStatus
 from etl_pipeline.ledger.history import past_run
 from etl_pipeline.ledger.migrations import Migrations
+from etl_pipeline.ledger.source_tables import known_tables
 from etl_pipeline.model.results import PastRun
+from etl_pipeline.model.tables import SourceTable
 
 #: A pipeline's name, and a source's.
 Owner = tuple[str, str]
@@ -49,13 +51,19 @@ class SourceFacts(BaseModel):
     #: The first load, and the first undo, that changed its table after the last good build began.
     unbuilt_load: datetime | None = None
     unbuilt_undo: datetime | None = None
+    #: Of a database: its tables, and how much of its log it held after the last run.
+    tables: list[SourceTable] = []
+    held_bytes: int | None = None
 
 
 @dataclass(frozen=True)
 class Overview:
     database: Database
 
-    def of(self, owners: Sequence[Owner]) -> dict[Owner, SourceFacts]:
+    def of(self, owners: Sequence[Owner], databases: Collection[Owner] = ()) -> dict[Owner, SourceFacts]:
+        """Also of the tables of those among them that are `databases`."""
+        tables = {owner: known_tables(self.database, *owner) for owner in databases}
+        owners = list({*owners, *((owner[0], each.source) for owner in tables for each in tables[owner])})
         found = {owner: SourceFacts() for owner in owners}
         stored, yesterday = Migrations(self.database).stored_format(), datetime.now(UTC) - timedelta(days=1)
         for start in range(0, len(owners) if stored else 0, _AT_ONCE):
@@ -65,9 +73,14 @@ class Overview:
             runs = {row["run_id"]: past_run(row) for row in self._runs(ids)}
             for row in rows:
                 latest = {name: runs.get(row[name]) for name in ("last_run", "last_ended")}
+                # A table has no run while the log has no change for it.
+                times = filter(None, [row["up_to_date_at"], row.get("checked_at")])
+                row["up_to_date_at"] = max(times, default=None)
                 found[row["pipeline"], row["source"]] = SourceFacts.model_validate(row | latest)
             for pipeline, source, date, status in self._owed(part) if stored > 1 else ():
                 found[pipeline, source].owed_dates[date] = status
+        for owner, own in tables.items():
+            found[owner].tables = own
         return found
 
     @sql

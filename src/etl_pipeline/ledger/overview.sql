@@ -38,6 +38,8 @@ select o.column1 as pipeline, o.column2 as source,
     (select max(source_date) from _pipeline_dates where {{ own }} and status = 'loaded') as last_loaded_date,
     (select failures from _pipeline_outages where {{ own }}) as failures,
     (select failed_at from _pipeline_outages where {{ own }}) as failed_at,
+    (select held_bytes from _pipeline_slots where {{ own }}) as held_bytes,
+    (select checked_at from _pipeline_source_tables where {{ own }}) as checked_at,
     {% endif %}
     (select min(end_time) from {{ committed }} and end_time > {{ built }} and rows_inserted + rows_updated + rows_deleted + rows_removed > 0)
         as unbuilt_load,

@@ -10,14 +10,15 @@ from typing import Any
 from pydantic import Field, Json
 
 from etl_pipeline.config.transforms import TRANSFORMS
-from etl_pipeline.databases.database import TableDefinition
+from etl_pipeline.databases.database import Database, TableDefinition
 from etl_pipeline.databases.statements import Sql, sql
 from etl_pipeline.ledger.records import SourceRecords
-from etl_pipeline.model.batches import Column, TableColumn, Value
+from etl_pipeline.model.batches import Column, TableColumn
 from etl_pipeline.model.errors import BatchError
 from etl_pipeline.model.names import cut, snake_case
 from etl_pipeline.model.rows import IS_CURRENT, LINEAGE
 from etl_pipeline.model.types import ColumnType
+from etl_pipeline.model.value import Value
 
 Columns = list[dict[str, Any]]
 
@@ -61,6 +62,11 @@ class Schema:
         """Every column of the table, lineage included."""
         return {each.name: each.stored_type for each in self.all_columns if each.in_table} | LINEAGE
 
+    def sql_types(self, database: Database) -> dict[str, str]:
+        """Those that a table of ours has."""
+        own = {each.name: each.sql_type for each in self.columns if each.sql_type and each.in_table}
+        return database.sql_types(self.types) | own
+
     @property
     def is_history(self) -> bool:
         return IS_CURRENT in self.types
@@ -77,7 +83,9 @@ class Schema:
 
     def dump(self) -> Columns:
         return [
-            each.model_dump(mode="json", exclude=None if each.adopted else {"adopted"})
+            each.model_dump(
+                mode="json", exclude={name for name in ("adopted", "sql_type") if not getattr(each, name)}
+            )
             for each in self.all_columns
         ]
 

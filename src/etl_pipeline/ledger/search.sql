@@ -2,7 +2,8 @@
 
 {% macro condition(wanted, allowed, named) %}
 r.pipeline = {{ bind(this.pipeline) }}
-{% for column in ["source", "status", "cause", "batch_id", "closed_at"] if wanted[column] is not none %}
+{{ of_sources(wanted.source) }}
+{% for column in ["status", "cause", "batch_id", "closed_at"] if wanted[column] is not none %}
 and r.{{ column }} = {{ bind(wanted[column]) }}
 {% endfor %}
 {% if wanted.run_id and wanted.run_id | length < 36 %}
@@ -29,8 +30,13 @@ select source, status, cause, file, {{ "coalesce(rules, '[]')" if has_rules else
 from {{ "_pipeline_reject_groups" if is_counted else "pipeline_rejects" }} r where {{ sql(condition) }} group by 1, 2, 3, 4, 5
 {% endmacro %}
 
+{% macro of_sources(source) %}
+{% if source and source.endswith("*") %}and substr(source, 1, {{ source | length - 1 }}) = {{ bind(source[:-1]) }}
+{% elif source %}and source = {{ bind(source) }}{% endif %}
+{% endmacro %}
+
 {% macro counts(source) %}
 select * from pipeline_reject_counts
-where pipeline = {{ bind(this.pipeline) }} and rejects > 0 {% if source %}and source = {{ bind(source) }}{% endif %}
+where pipeline = {{ bind(this.pipeline) }} and rejects > 0 {{ of_sources(source) }}
 order by rejects desc, cause
 {% endmacro %}

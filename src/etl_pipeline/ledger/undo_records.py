@@ -10,7 +10,7 @@ from etl_pipeline.databases.statements import sql
 from etl_pipeline.ledger.files import KnownFile
 from etl_pipeline.ledger.marks import Mark
 from etl_pipeline.ledger.records import SourceRecords
-from etl_pipeline.model.batches import Value
+from etl_pipeline.model.value import Value
 
 
 class UndoRecord(Value):

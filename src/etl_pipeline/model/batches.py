@@ -6,16 +6,14 @@ import hashlib
 from datetime import datetime
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Json
+from pydantic import Json
 
 from etl_pipeline.model.results import Spellings
+from etl_pipeline.model.tables import Checkpoint
 from etl_pipeline.model.types import TEXT, ColumnType, Kind, TypeField
+from etl_pipeline.model.value import Value
 
 UNQUOTED = "+unquoted"
-
-
-class Value(BaseModel):
-    model_config = ConfigDict(frozen=True)
 
 
 class TableColumn(Value):
@@ -60,10 +58,19 @@ class Column(Value):
     in_table: bool = True
     #: Set in an adopted table that has the column.
     adopted: TableColumn | None = None
+    #: The target's own type for it, in place of the one that `type` stands for.
+    sql_type: str | None = None
 
     @property
     def stored_type(self) -> ColumnType:
         return TEXT if self.mask else self.type
+
+    @property
+    def native(self) -> TableColumn | None:
+        """How the table has it, where that is not as one of our types."""
+        if self.adopted or not self.sql_type:
+            return self.adopted
+        return TableColumn(name=self.name, sql_type=self.sql_type, type=self.type, cast_to=self.sql_type)
 
 
 class Header(Value):
@@ -83,6 +90,8 @@ class Header(Value):
     quoted: tuple[str, ...] = ()
     #: Each column's type, in a format that states them.
     types: tuple[TypeField | None, ...] = ()
+    #: By header, the types of a database's own that its copy keeps.
+    sql_types: dict[str, str] = {}  # noqa: RUF012
     warnings: tuple[str, ...] = ()
 
 
@@ -116,6 +125,8 @@ class Delivery(Value):
     is_member: bool = False
     is_moved: bool = False
     window: Window = Window()
+    #: Of a table that follows its database's log.
+    checkpoint: Checkpoint | None = None
     header: Header = Header(names=())
     #: The column that each header feeds; None for one that is left out.
     feeds: tuple[str | None, ...] = ()
@@ -180,6 +191,8 @@ class Batch(Value):
     #: In a child's batch: whether its parent's has deleted rows, whose children must go too.
     has_lost_parents: bool = False
     replay: Replay | None = None
+    #: Whether it is all of the source's rows, read again to be compared with the table.
+    is_compared: bool = False
     #: These two are looked up just before it is validated, and never part of a stored plan.
     fixes: tuple[Fix, ...] = ()
     erased: tuple[Erased, ...] = ()
@@ -227,6 +240,8 @@ class LakeFile(Value):
 class RunOptions(Value):
     dry_run: bool = False
     full_refresh: bool = False
+    #: With `full_refresh`: what it reads is compared with the table, and only the differences are written.
+    compares: bool = False
     #: Go on with a full refresh although files that once loaded are gone.
     force: bool = False
     ignore_gates: bool = False
@@ -246,6 +261,10 @@ class RunOptions(Value):
     has_timetable: bool = True
     #: Read just enough to learn the columns.
     is_trial: bool = False
+
+    @property
+    def rebuilds(self) -> bool:
+        return self.full_refresh and not self.compares
 
     @property
     def is_backfill(self) -> bool:

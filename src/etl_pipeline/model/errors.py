@@ -31,6 +31,10 @@ class IncompleteReadError(BatchError):
         super().__init__(f"{name}: the read is incomplete, since {evidence}. {advice}")
 
 
+class OvertakenError(BatchError):
+    """Another run has loaded since this one read all of the source."""
+
+
 class GateError(BatchError):
     """A batch is past one of its source's limits, and needs a person to look."""
 

@@ -10,8 +10,8 @@ from pydantic import BaseModel
 from etl_pipeline.model.results import PastRun
 
 Health = Literal[
-    "broken", "unknown", "circuit_open", "failed", "held", "paused", "overdue", "empty", "missing", "late",
-    "stale", "behind", "rejects", "new", "ok",
+    "broken", "unknown", "log_held", "circuit_open", "failed", "held", "paused", "overdue", "empty",
+    "missing", "late", "stale", "behind", "dropped", "rejects", "new", "ok",
 ]  # fmt: skip
 WORST_FIRST: tuple[Health, ...] = get_args(Health)
 
@@ -49,6 +49,8 @@ class SourceStatus(BaseModel):
     open_rejects: int = 0
     #: The rows rejected in the last 24 hours.
     daily_rejects: int = 0
+    #: Of a database: how many bytes of its log the server keeps for our slot.
+    log_bytes: int | None = None
     #: The dates of a dated path that have not loaded.
     missing_dates: list[datetime] = []
 

@@ -63,6 +63,15 @@ ALTER_LOCK_SECONDS = 0.5
 #: One erasure removes at most this many keys, or rows if there is no key. It holds their values in memory.
 MAX_ERASED = 100_000
 
+#: A run holds this many changed keys of a database. Past that, the table with the most is read whole.
+MAX_CHANGED_KEYS = 500_000
+
+#: How long a run waits for the source's open transactions, before it does without the log.
+LOG_WAIT_SECONDS = 10
+
+#: `verify` names this many rows of each kind of difference, and counts the rest.
+NAMED_DIFFERENCES = 1_000
+
 #: A work area that a failed run leaves behind is kept this long.
 WORK_AREA_DAYS = 7
 

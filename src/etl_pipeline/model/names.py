@@ -72,3 +72,8 @@ def side_table(table: str, purpose: str) -> str:
 def child_id(of_parent: str, child: str) -> str:
     """The id of a child's run or batch, from its parent's. No other id is a UUID of version 5."""
     return str(uuid5(NAMESPACE_OID, f"{of_parent}/{child}"))
+
+
+def lock_name(pipeline: str, source: str, *, is_table: bool = False) -> str:
+    """A child loads under its parent's lock, while each of a database's tables has its own."""
+    return f"source/{pipeline}/{source if is_table else source.partition('.')[0]}"

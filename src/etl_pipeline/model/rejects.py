@@ -139,6 +139,7 @@ class Selection(BaseModel):
 
     model_config = ConfigDict(frozen=True)
 
+    #: A source's name, or for all of a database's tables, app.*
     source: str | None = None
     ids: tuple[int, ...] | None = None
     #: The greatest id, so that what was stored after somebody looked is left out.

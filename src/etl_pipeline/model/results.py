@@ -299,7 +299,10 @@ class RunResult(BaseModel):
 
 
 class PipelineResult(BaseModel):
+    #: A database's tables are among them, as app.orders.
     sources: dict[str, RunResult]
+    #: The runs of the database sources themselves, which find the tables and read the log.
+    databases: dict[str, RunResult] = {}
     #: None for a pipeline that has none. Each table is one of its batches.
     transforms: RunResult | None = None
 
@@ -307,12 +310,21 @@ class PipelineResult(BaseModel):
     def runs(self) -> list[RunResult]:
         return [*self.sources.values(), *filter(None, [self.transforms])]
 
+    def tables_of(self, database: str) -> list[RunResult]:
+        return [run for name, run in self.sources.items() if name.startswith(f"{database}.")]
+
     def summary(self) -> dict[str, Any]:
         """As `run --json` prints it."""
         printed: dict[str, Any] = {
             "status": self.status,
             "sources": {name: run.summary() for name, run in self.sources.items()},
         }
+        for name, run in self.databases.items():
+            has_failed = run.error or any(each.error for each in self.tables_of(name))
+            state = {"run_id": run.run_id, "error": run.error, "warnings": run.all_warnings}
+            printed.setdefault("databases", {})[name] = {
+                "status": "failed" if has_failed else "succeeded"
+            } | state
         if built := self.transforms:
             tables = {each.file: each.counts.inserted for each in built.batches if each.status == "succeeded"}
             state = {name: built.summary()[name] for name in ("status", "run_id", "error", "warnings")}
@@ -321,4 +333,8 @@ class PipelineResult(BaseModel):
 
     @property
     def status(self) -> Literal["succeeded", "failed"]:
-        return "failed" if any(run.status == "failed" for run in self.runs) else "succeeded"
+        return (
+            "failed"
+            if any(run.status == "failed" for run in [*self.runs, *self.databases.values()])
+            else "succeeded"
+        )

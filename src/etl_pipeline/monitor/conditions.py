@@ -12,7 +12,17 @@ from etl_pipeline.model.results import RunResult
 
 _MIN_EARLIER_RUNS = 3
 _NOTICEABLE_SECONDS = 2
-_CRITICAL = ("failed", "halted", "stale", "lag", "unreachable", "daily_rejects", "overdue")
+_CRITICAL = (
+    "failed",
+    "halted",
+    "stale",
+    "lag",
+    "unreachable",
+    "daily_rejects",
+    "overdue",
+    "log_held",
+    "differs",
+)
 
 
 @dataclass(frozen=True)

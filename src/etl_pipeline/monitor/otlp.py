@@ -10,7 +10,7 @@ from etl_pipeline.model.errors import ConfigError, PipelineError
 from etl_pipeline.model.metrics import Metric
 from etl_pipeline.monitor.loggers import silence_loggers
 
-_UNITS = {"Count": "", "Percent": "%", "Seconds": "s"}
+_UNITS = {"Count": "", "Percent": "%", "Seconds": "s", "Bytes": "By"}
 
 
 def send(settings: OpenTelemetry, series: Sequence[tuple[Mapping[str, str], Sequence[Metric]]]) -> None:

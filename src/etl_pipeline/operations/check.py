@@ -124,7 +124,7 @@ def _held_changes(job: Job, columns: Sequence[Column]) -> list[str]:
     """Raises `BatchError` if one of them blocks every load."""
     with job.environment.connect() as database:
         ledger = Ledger(database, job.pipeline.name, job.source.name)
-        change = schema_change(ledger, job.source, columns, may_rewrite=False)
+        change = schema_change(ledger, job.source, columns, may_rewrite=False, is_whole=True)
         messages = [
             announce_held(job.environment, job.source.table, each, dry_run=True) for each in change.pending()
         ]

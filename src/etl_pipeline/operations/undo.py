@@ -224,6 +224,7 @@ def _record_undo(ledger: Ledger, batches: Sequence[CommittedBatch], by: str) -> 
     ledger.undo.record_undo(run_id)
     ledger.runs.record_undo(run_id, by)
     ledger.dates.record_undo(run_id)
+    ledger.checkpoints.forget()
     ledger.lake.settle_displaced(run_id, "published")
     ledger.lake.withdraw(run_id)
     forget_undo_data(ledger, run_id, batches[0].table_name)

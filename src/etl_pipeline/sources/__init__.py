@@ -11,6 +11,7 @@ from typing import Protocol
 import polars as pl
 
 from etl_pipeline.config import Source
+from etl_pipeline.formats.debezium import DebeziumReader
 from etl_pipeline.formats.delimited import DelimitedReader
 from etl_pipeline.formats.excel import ExcelReader
 from etl_pipeline.formats.fixed_width import FixedWidthReader
@@ -41,6 +42,7 @@ class Reader(Protocol):
 FORMATS: dict[str, Callable[[Path, str, Source], Reader]] = {
     "api": FetchedReader,
     "csv": DelimitedReader,
+    "debezium": DebeziumReader,
     "excel": ExcelReader,
     "fixed_width": FixedWidthReader,
     "json": JsonReader,
@@ -58,7 +60,7 @@ FETCHERS = {"api": api.fetch, "python": python.fetch, "sql": sql.fetch, "surreal
 
 def open_reader(path: Path, name: str, source: Source) -> Reader:
     """A reader for the file at `path`, which messages call `name`."""
-    return FORMATS[source.type](path, name, source)
+    return FORMATS[source.envelope or source.type](path, name, source)
 
 
 def open_place(source: Source, root: Path, connections: Connections) -> AbstractContextManager[FileSystem]:

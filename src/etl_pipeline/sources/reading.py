@@ -2,13 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from etl_pipeline.config import Source
-from etl_pipeline.model.batches import Window
+from etl_pipeline.model.batches import Column, Window
 from etl_pipeline.model.connections import Connections
+from etl_pipeline.model.tables import TableRead
 from etl_pipeline.storage import Store
+
+
+@dataclass(frozen=True)
+class Copying:
+    read: TableRead
+    #: Whether the target has PostgreSQL's types.
+    keeps_types: bool
+    #: The columns that its copy has.
+    stored: Sequence[Column]
+    #: After `fold`, the words of its rules and formulas. A column among them must have a type of ours.
+    words: Collection[str]
 
 
 @dataclass(frozen=True)
@@ -20,3 +32,5 @@ class Reading:
     shared_store: Callable[[], Store]
     #: Read just enough to learn the columns.
     is_trial: bool = False
+    #: For one of a database's tables.
+    copying: Copying | None = None

@@ -15,7 +15,7 @@ from etl_pipeline.conform.control_totals import check_control_totals
 from etl_pipeline.model import limits
 from etl_pipeline.model.batches import Delivery
 from etl_pipeline.model.errors import BatchError
-from etl_pipeline.model.rows import LINE, MALFORMED, PASSED_OVER, RAW
+from etl_pipeline.model.rows import IS_DELETE, LINE, MALFORMED, PASSED_OVER, RAW
 from etl_pipeline.sources import Reader, fingerprint, open_reader
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.unpack import Content, unpack, unpacked_path
@@ -136,6 +136,7 @@ def records(chunk: pl.DataFrame, delivery: Delivery) -> pl.DataFrame:
     """A chunk's well-formed records, with each field under the name of the column that it feeds."""
     fields = {name: pl.col(str(position)) for position, name in enumerate(delivery.feeds) if name}
     well_formed = chunk.filter(pl.col(PASSED_OVER).is_null(), pl.col(MALFORMED).is_null())
+    fields |= {IS_DELETE: pl.col(IS_DELETE)} if IS_DELETE in chunk else {}
     return well_formed.select(LINE, RAW, *(field.alias(name) for name, field in fields.items()))
 
 

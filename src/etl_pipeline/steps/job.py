@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
@@ -14,8 +14,10 @@ from uuid import uuid4
 
 from etl_pipeline import databases
 from etl_pipeline.config import Pipeline, Source
+from etl_pipeline.config.sections import with_chosen_tables
 from etl_pipeline.config.variables import expand
 from etl_pipeline.model.connections import Connections
+from etl_pipeline.model.tables import SourceTable, TableRead
 from etl_pipeline.report.archive import Archive
 from etl_pipeline.storage import Store, open_store
 
@@ -46,6 +48,19 @@ class Environment:
             return nullcontext(self.dry_run_database)
         return databases.connect(self.pipeline, self.connections, create=create)
 
+    def with_tables(self, tables: Iterable[SourceTable]) -> Environment:
+        return replace(self, pipeline=with_chosen_tables(self.pipeline, tables))
+
+    def with_known_tables(self) -> Environment:
+        """With the tables that runs have found in the pipeline's databases. It asks only the ledger."""
+        from etl_pipeline.ledger.source_tables import known_tables
+
+        if not self.pipeline.databases:
+            return self
+        with self.connect() as database:
+            known = [known_tables(database, self.pipeline.name, name) for name in self.pipeline.databases]
+        return self.with_tables(table for tables in known for table in tables)
+
     def pages(self) -> Store:
         """Where people find what runs leave: reports, Data Docs and migrations."""
         storage = self.pipeline.storage
@@ -72,7 +87,7 @@ class Environment:
         with self.connect(create=not dry_run) as database:
             ledger = Ledger(database, self.pipeline.name, source)
             with (
-                database.lock(ledger.lock_name, self.lock_seconds),
+                database.lock(self.pipeline.lock_name(source), self.lock_seconds),
                 database.dry_run() if is_undone else nullcontext(),
             ):
                 Migrations(database).apply()
@@ -112,6 +127,8 @@ class Job:
     run_id: str = field(default_factory=lambda: str(uuid4()))
     #: The name of its work area. Omitted: a new one, whose date says when it may be swept away.
     area: str = ""
+    #: For one of a database's tables.
+    table_read: TableRead = field(default_factory=TableRead)
 
     def __post_init__(self) -> None:
         if not self.area:
@@ -130,10 +147,18 @@ class Job:
     def connections(self) -> Connections:
         return self.environment.connections
 
+    @property
+    def cast_columns(self) -> list[str]:
+        """Those that are declared with a type of the target's own."""
+        declared = [name for name, each in self.source.columns.items() if each.sql_type]
+        return declared if declared and databases.database_class(self.pipeline).has_own_types else []
+
     @cached_property
     def validates_in_target(self) -> bool:
         """Whether validation needs other tables, and so has to end inside `load`."""
-        return bool(self.source.references) or self.pipeline.may_have_sql_rules(self.source)
+        return bool(self.source.references or self.cast_columns) or self.pipeline.may_have_sql_rules(
+            self.source
+        )
 
     @property
     def work(self) -> Path:

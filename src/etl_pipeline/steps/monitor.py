@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
+from urllib.parse import quote
 
 from etl_pipeline.config import Pipeline, Source
 from etl_pipeline.config.fields import spell_duration
@@ -16,7 +17,7 @@ from etl_pipeline.model.results import RunResult
 from etl_pipeline.monitor import cloudwatch, conditions, otlp
 from etl_pipeline.monitor.conditions import Condition
 from etl_pipeline.monitor.notifier import Notifier
-from etl_pipeline.steps.health import registry
+from etl_pipeline.steps.health import every_name, registry
 from etl_pipeline.steps.health.problems import is_late
 from etl_pipeline.steps.job import Environment
 
@@ -26,14 +27,14 @@ _TIME_TO_BUILD = timedelta(hours=1)
 def monitor(environment: Environment, result: RunResult) -> RunResult:
     """The result, with a warning for whatever could not be sent."""
     pipeline, warnings = environment.pipeline, list[str]()
-    settings, source = pipeline.metrics, pipeline.all_sources.get(result.source)
+    settings, source = pipeline.metrics, pipeline.find(result.source)
     if result.dry_run or not (pipeline.alerts or settings.cloudwatch or settings.opentelemetry):
         return result
     adoptions = [monitor(environment, each) for each in result.adoptions]
     children = [monitor(environment, each) for each in result.children]
     found = [] if result.is_replay else list(conditions.run_conditions(result))
     if source:
-        [status] = registry(environment, [source.name])
+        status, *_ = registry(environment, [source.name])
         attempts = sum(batch.attempts for batch in result.batches)
         metrics = run_metrics(result.counts, attempts, result.seconds) if result.status != "skipped" else []
         if (tally := result.tally).failed_read:
@@ -62,13 +63,15 @@ def monitor(environment: Environment, result: RunResult) -> RunResult:
 
 def watch(environment: Environment) -> list[str]:
     """Check every source, since one that has stalled cannot report itself. Returns the send errors."""
+    with suppress(PipelineError):
+        environment = environment.with_known_tables()
     pipeline, warnings = environment.pipeline, list[str]()
-    statuses = registry(environment, [*pipeline.all_sources, *[TRANSFORMS] * bool(pipeline.transforms)])
+    statuses = registry(environment, [*every_name(pipeline), *[TRANSFORMS] * bool(pipeline.transforms)])
     _send_gauges(pipeline, statuses, warnings)
     outage = next((status.problem for status in statuses if status.health == "unknown"), None)
     alert(environment, "", [Condition("unreachable", outage)], warnings)
     for status in statuses:
-        source = pipeline.all_sources.get(status.source)
+        source = pipeline.find(status.source)
         found = _health_conditions(pipeline, source, status) if source else _build_conditions(status)
         alert(environment, status.source, found, warnings)
     return warnings
@@ -95,10 +98,13 @@ def alert(
         with suppress(PipelineError):
             page = page or next(map(store.locate, archive.by_run("reports").values()), None)
         link = str(page) if page else None
+        loader, _, part = name.partition(".")
         if environment.console and (
-            dag_id := next((key for key, own in pipeline.dag_ids.items() if own == name), None)
+            dag_id := next((key for key, own in pipeline.dag_ids.items() if own == loader), None)
         ):
-            link = environment.console + ((environment.group_pages or f"/dags/{dag_id}") if name else "/")
+            pages = environment.group_pages or f"/dags/{dag_id}"
+            pages += (("." if environment.group_pages else "/groups/") + quote(part)) * bool(part)
+            link = environment.console + (pages if name else "/")
             link += f"/runs/{run.run_id}/report" if run and run.report else ""
         subject = f"{pipeline.name} / {name}" if name else pipeline.name
         notifier = Notifier(pipeline.alerts, store, archive.folder("alerts"), subject, link)
@@ -108,6 +114,9 @@ def alert(
 def _health_conditions(pipeline: Pipeline, source: Source, status: SourceStatus) -> Iterator[Condition]:
     if not pipeline.alerts or status.lag_seconds is None:
         return
+    if source.changes == "log":
+        held = status.find("log_held")
+        yield Condition("log_held", held.message if held else None)
     if source.due:
         overdue = status.find("overdue")
         yield Condition("overdue", overdue.message if overdue else None, overdue.message if overdue else "")
@@ -115,7 +124,8 @@ def _health_conditions(pipeline: Pipeline, source: Source, status: SourceStatus)
     incomplete = status.find("held") if source.due else status.find("held", "empty", "missing")
     yield Condition("incomplete", incomplete.message if incomplete else None)
     lag = timedelta(seconds=status.lag_seconds)
-    is_behind = is_late(source, datetime.now(UTC) - lag, pipeline.alerts.max_lag)
+    # A database's own alert speaks for all of its tables.
+    is_behind = not source.member and is_late(source, datetime.now(UTC) - lag, pipeline.alerts.max_lag)
     yield Condition("lag", f"No run has succeeded for {spell_duration(lag)}." if is_behind else None)
     stale = status.find("stale") if status.newest_data else None
     yield Condition("stale", f"The source is stale. {stale.message}" if stale else None)
@@ -140,6 +150,8 @@ def _send_gauges(
         if status.health != "unknown" and status.source != TRANSFORMS:
             yield Metric("open_rejects", status.open_rejects)
             yield Metric("missing_dates", len(status.missing_dates))
+        if status.log_bytes is not None:
+            yield Metric("log_bytes", status.log_bytes, "Bytes")
         if status.lag_seconds is not None:
             yield Metric("lag_seconds", status.lag_seconds, "Seconds")
 

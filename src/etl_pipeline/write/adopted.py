@@ -40,7 +40,7 @@ def fit_columns(source: Source, schema: Schema, columns: Iterable[Column]) -> tu
         if not (name in own and (adopted := own[name].adopted)):
             fitted.append(column)
             continue
-        kind = own[name].type
+        kind, column = own[name].type, column.model_copy(update={"sql_type": None})
         if (settings := source.columns.get(name)) and settings.type:
             kind = settings.type
             if kind.kind not in (adopted.type.kind, *adopted.also_holds):

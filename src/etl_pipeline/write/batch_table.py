@@ -45,7 +45,7 @@ class BatchTable:
 
     def complete(self) -> None:
         """Call it once the rows are added."""
-        self.database.convert(BATCH_TABLE, [each.adopted for each in self._columns if each.adopted])
+        self.database.convert(BATCH_TABLE, [each.native for each in self._columns if each.native])
         self.database.analyze(BATCH_TABLE, list(self._types))
         self._create_view([each.name for each in self._columns])
 

@@ -32,7 +32,7 @@ class TableCopies:
                 {each: self._schema.types[each] for each in values.columns},
             )
             self.database.create_from(name, values, types)
-            pinned = (each.adopted for each in self._schema.columns if each.name in types)
+            pinned = (each.native for each in self._schema.columns if each.name in types)
             self.database.convert(name, list(filter(None, pinned)))
             self.wanted[name] = values.columns
 

@@ -42,8 +42,9 @@ class KeyHolders:
         shown = {name: kind for name, kind in own.items() if name in stored}
         with database.transaction(keep=False):
             database.create_from("_moved", rows.select(list(compared)), compared)
-            adopted = [each.adopted for each in self.columns if each.adopted and each.name in compared]
-            database.convert("_moved", adopted)
+            database.convert(
+                "_moved", [each.native for each in self.columns if each.native and each.name in compared]
+            )
             found = self._find(order, {FILE: TEXT, LINE: INTEGER} | shown)
         return {
             reject_id: KeyHolder(

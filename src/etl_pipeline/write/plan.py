@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 
 from etl_pipeline.config import ColumnType, Source
 from etl_pipeline.databases.database import Database
@@ -40,6 +41,8 @@ class WritePlan:
     keeps_adopted_rows: bool
     #: Nor lose the values in that table's other columns.
     keeps_own_columns: bool
+    #: In a comparison: the files that have loaded, and can no longer be read.
+    gone_files: tuple[KnownFile, ...]
     #: The stored rejects of which its rows are another attempt.
     retries: Replay | None
 
@@ -77,20 +80,25 @@ class WritePlan:
     def types(self) -> dict[str, ColumnType]:
         return self.schema.after.types
 
-    @property
-    def adopted_columns(self) -> dict[str, TableColumn]:
-        """Those of its columns that an adopted table has, in types of its own."""
-        return {each.name: each.adopted for each in self.schema.after.columns if each.adopted}
+    @cached_property
+    def native_columns(self) -> dict[str, TableColumn]:
+        """Those that the table has in types of its own: by `sql_type`, or because it was adopted."""
+        return {each.name: each.native for each in self.schema.after.columns if each.native and each.in_table}
 
     @property
     def meets_rows(self) -> bool:
         """Whether the table may hold rows that the batch has to be compared with."""
         return not (self.schema.is_new_table or self.replaces_table)
 
+    @cached_property
+    def dropped_columns(self) -> list[str]:
+        """Those that a database's table has lost. Its copy keeps their values."""
+        return self.absent_columns(self.batch.deliveries[0]) if self.source.member else []
+
     def staged_type(self, database: Database, name: str) -> str:
         """The SQL type that a column has in the complete stage."""
-        adopted = self.adopted_columns.get(name)
-        return (adopted and adopted.cast_to) or database.sql_type(self.types[name])
+        native = self.native_columns.get(name)
+        return (native and native.cast_to) or database.sql_type(self.types[name])
 
     def absent_columns(self, delivery: Delivery) -> list[str]:
         """Those that neither this file nor a formula fills. In JSON, a key that is left out is a null."""

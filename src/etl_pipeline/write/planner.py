@@ -8,7 +8,7 @@ from etl_pipeline.config import Source
 from etl_pipeline.ledger import Ledger
 from etl_pipeline.ledger.files import ADOPTED, FileStatus, KnownFile
 from etl_pipeline.model.batches import Batch, Fix, Plan
-from etl_pipeline.model.errors import BatchError
+from etl_pipeline.model.errors import BatchError, OvertakenError
 from etl_pipeline.write.consistency import refuse_emptied_table
 from etl_pipeline.write.order import VersionOrder
 from etl_pipeline.write.plan import WritePlan
@@ -26,7 +26,12 @@ def is_overtaken(ledger: Ledger, source: Source, run: Plan, batch: Batch) -> boo
         if not latest or latest.ended_at < run.started_at:  # Planning has seen that one.
             return False
         # That run may have moved a part of this snapshot away. Or this reading would put back older children.
-        if source.after_load or (source.children and not source.reads_files):
+        # Nor can two readings of a table that each have some of its keys be put in order.
+        if (
+            source.after_load
+            or (source.children and not source.reads_files)
+            or batch.deliveries[0].checkpoint
+        ):
             return True
         return latest.equals(batch) or (batch.replaces_table and latest.is_newer_than(batch, run.started_at))
     [delivery] = batch.deliveries
@@ -37,11 +42,15 @@ def is_overtaken(ledger: Ledger, source: Source, run: Plan, batch: Batch) -> boo
 
 def plan_write(ledger: Ledger, source: Source, run: Plan, batch: Batch, *, keeps_undo: bool) -> WritePlan:
     options, is_delivery = run.options, not batch.replay
-    is_refresh = options.full_refresh and batch.id == run.batches[0].id
-    if is_refresh and (latest := ledger.history.latest_load()) and latest.ended_at > run.started_at:
-        raise BatchError("another run has loaded since this full refresh read the source. Start it again.")
-    schema = schema_change(ledger, source, batch.columns, may_rewrite=is_refresh)
-    if not schema.is_new_table and ledger.schemas.was_emptied(source.table):
+    reads_all = options.full_refresh and batch.id == run.batches[0].id
+    is_refresh = reads_all and options.rebuilds
+    if reads_all and (latest := ledger.history.latest_load()) and latest.ended_at > run.started_at:
+        what = "full refresh" if is_refresh else "comparison"
+        raise OvertakenError(f"another run has loaded since this {what} read the source. Start it again.")
+    schema = schema_change(
+        ledger, source, batch.columns, may_rewrite=is_refresh, is_whole=batch.replaces_table
+    )
+    if not (schema.is_new_table or batch.is_compared) and ledger.schemas.was_emptied(source.table):
         refuse_emptied_table(source, is_refresh=is_refresh, is_snapshot=batch.replaces_table)
     replaced, earlier_contents = _replaced_contents(ledger, source, batch)
     if any(each.batch_id == ADOPTED for each in replaced):
@@ -89,19 +98,21 @@ def plan_write(ledger: Ledger, source: Source, run: Plan, batch: Batch, *, keeps
         is_undoable=keeps_undo and not (schema.rewrites or options.dry_run),
         relies_on_stored_rows=not is_query,
         is_delivery=is_delivery,
-        moves_mark=is_delivery and not options.is_backfill,
-        checks_volume=is_delivery and not (options.is_backfill or options.full_refresh or source.parent),
+        moves_mark=is_delivery and not (options.is_backfill or batch.is_compared),
+        gone_files=_gone_files(ledger, source, batch),
+        checks_volume=is_delivery
+        and not (options.is_backfill or options.full_refresh or source.parent or source.reads_changes),
         ignores_gates=options.ignore_gates,
     )
 
 
 def with_fixes(ledger: Ledger, source: Source, run: Plan, batch: Batch) -> Batch:
     """The batch with the fixes whose records it may bring again. Elsewhere an equal record is another row."""
-    if batch.replay or run.options.full_refresh:
+    if batch.replay or run.options.rebuilds:
         return batch
     _, earlier = _replaced_contents(ledger, source, batch)
     fixes: list[Fix] = []
-    if earlier or source.key or source.rereads or batch.replaces_table:
+    if earlier or source.key or source.rereads or batch.replaces_table or batch.is_compared:
         fixes = ledger.rejects.fixes(earlier)
     read = {each: ledger.runs.deliveries(each) for each in {fix.batch_id for fix in fixes}}
     files = {(batch_id, each.file): each for batch_id in read for each in read[batch_id]}
@@ -113,13 +124,26 @@ def _replaced_contents(
     ledger: Ledger, source: Source, batch: Batch
 ) -> tuple[tuple[KnownFile, ...], tuple[datetime, ...]]:
     """The loaded contents that a changed file replaces, and when each of its contents was delivered."""
-    if not strategy_for(source).withdraws_files(source) or batch.replay or batch.replaces_table:
+    if (
+        not strategy_for(source).withdraws_files(source)
+        or batch.replay
+        or batch.replaces_table
+        or batch.is_compared
+    ):
         return (), ()
     [delivery] = batch.deliveries
     files = ledger.files.history(delivery)
     replaced = tuple(files.replaced_by(delivery))
     contents = files.contents(delivery.file, FileStatus.LOADED, FileStatus.WITHDRAWN) if replaced else []
     return replaced, tuple(each.delivered_at for each in contents)
+
+
+def _gone_files(ledger: Ledger, source: Source, batch: Batch) -> tuple[KnownFile, ...]:
+    if not (batch.is_compared and source.reads_files) or source.is_snapshot:
+        return ()
+    here = {each.delivered_at for each in batch.deliveries}
+    loaded = (each for each in ledger.files.history().known if each.status is FileStatus.LOADED)
+    return tuple(each for each in loaded if each.delivered_at not in here)
 
 
 def _is_late(ledger: Ledger, source: Source, batch: Batch, schema: SchemaChange) -> bool:

@@ -99,10 +99,10 @@ class Quarantine:
 
     def complete(self) -> None:
         """Call it once the rejects are copied. Their keys and versions are compared with the stage's."""
-        adopted = self.plan.adopted_columns
-        compared = [each for name, each in adopted.items() if name in self.plan.key]
-        if self.version in adopted:
-            compared.append(adopted[self.version].model_copy(update={"name": "_version"}))
+        native = self.plan.native_columns
+        compared = [each for name, each in native.items() if name in self.plan.key]
+        if self.version in native:
+            compared.append(native[self.version].model_copy(update={"name": "_version"}))
         self.database.convert(STAGED_REJECTS, compared)
 
     def store(self, stage: Stage) -> StoredRejects:
@@ -127,7 +127,10 @@ class Quarantine:
         """Copy the staged rejects into the ledger. One that is there already is `unchanged`."""
         plan, runs = self.plan, set()
         reads_again = plan.source.rereads or plan.batch.replaces_table or plan.replaces_files
-        known = self._mark_known() if reads_again else 0
+        if plan.batch.is_compared and plan.source.reads_files:  # Each was stored when its file loaded.
+            known = self._mark_all_known()
+        else:
+            known = self._mark_known() if reads_again or plan.batch.is_compared else 0
         if known and plan.source.children:  # They may have changed, and a fix must load the latest.
             self._renew_records()
         repeat = Reason(code=Code.DUPLICATE_FAILURE, column=None, message="the same row has failed before")
@@ -178,6 +181,8 @@ class Quarantine:
     def _event(self, action: str, note: str | None = None) -> str:
         return event(action, run_id=self.plan.run_id, by=self.plan.by, note=note)
 
+    @sql
+    def _mark_all_known(self) -> int: ...
     @sql
     def _mark_known(self) -> int: ...
     @sql

@@ -40,6 +40,8 @@ union all select r.row_hash from (select distinct {{ row_key("s._row_hash") }} a
 update _staged_rejects set _is_known = true where {{ db.row_id }} in ({{ known("_staged_rejects", stored, plan.source.rereads) }})
 {% endmacro %}
 
+{% macro mark_all_known() %}update _staged_rejects set _is_known = true{% endmacro %}
+
 {% macro originals(aggregate, states) %}
 (select {{ aggregate }} from pipeline_rejects r
  where r.row_key = {{ row_key("s._row_hash") }} and r.row_hash = s._row_hash and {{ is_own("r") }} and r.status || '' in {{ states }})

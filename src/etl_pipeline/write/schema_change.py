@@ -17,7 +17,8 @@ class SchemaChange:
     """Takes a table from its pinned schema to one that holds a batch. Only `apply` writes.
 
     No column is dropped, and a known one keeps its place. With `is_by_hash`, a row that is read again is
-    known only by the hash of its values, so no type may change.
+    known only by the hash of its values, so no type may change. `is_whole` says that the batch has all of the
+    source's rows.
     """
 
     def __init__(
@@ -28,10 +29,14 @@ class SchemaChange:
         *,
         may_rewrite: bool,
         is_by_hash: bool,
+        is_whole: bool,
     ) -> None:
         self._database, self._schemas = ledger.database, ledger.schemas
         self._source, self._table = source, source.table
         self._may_rewrite, self._is_by_hash = may_rewrite, is_by_hash
+        self._may_retype = is_whole and source.is_mirror
+        spelled = self._database.spell_types({each.name: each.sql_type for each in columns if each.sql_type})
+        columns = [each.model_copy(update={"sql_type": spelled.get(each.name)}) for each in columns]
         latest = self._schemas.latest(source.table)
         self.is_new_table, self._before = not latest.has_table, latest.pinned
         #: That of the table's schema, which `apply` may raise.
@@ -53,6 +58,9 @@ class SchemaChange:
         #: The columns that keep their stored type, against the source's wish.
         self.kept: dict[str, ColumnType] = {}
         self._applied: list[str] = []
+        #: The columns that take their source's new type, and those that keep theirs but are read otherwise.
+        self._retyped: list[str] = []
+        self._reread: list[str] = []
         #: Each change that is held, the column or key that a migration would set, and whether it blocks.
         self._held: list[tuple[str, Column | tuple[str, ...] | None, bool]] = []
 
@@ -102,7 +110,7 @@ class SchemaChange:
             for each in self.after.all_columns
             if each.name not in known or (each.name in types and each.name not in stored)
         )
-        return [*(f"add {each.name} {each.stored_type}" for each in new), *self._applied]
+        return [*(f"add {each.name} {each.sql_type or each.stored_type}" for each in new), *self._applied]
 
     def pending(self, absent: Sequence[str] = ()) -> list[PendingMigration]:
         """Against the table as it now is. `absent` names the columns that the source no longer has."""
@@ -123,36 +131,69 @@ class SchemaChange:
     def apply(self, run_id: str) -> None:
         """Alter the table, and record the new version."""
         stored = {*self._before.types, *self._in_table}
-        added = {name: kind for name, kind in self.after.types.items() if name not in stored}
+        added = {
+            name: kind for name, kind in self.after.sql_types(self._database).items() if name not in stored
+        }
         for name in added.keys() & self._database.columns(self._table).keys() if self.is_adopted else ():
             raise BatchError(
                 f"{self._table}.{name} is generated, and cannot be loaded. Set new_columns: ignore."
             )
         if not self.is_new_table:
-            self._database.add_columns(self._table, self._database.sql_types(added))
+            self._database.add_columns(self._table, added)
             if self._applied:
-                self._database.alter(self._table, self._definition(self.after))
-        if self.changes or self.is_new_table or (self.is_adopted and self.after != self._before):
+                self._alter()
+        if (
+            self.changes
+            or self._reread
+            or self.is_new_table
+            or (self.is_adopted and self.after != self._before)
+        ):
             change = "create" if self.is_new_table else "; ".join(self.changes) or "follow the table"
             self._schemas.record(self._table, self.after.dump(), self.after.key, change, run_id)
             self.version += 1
 
+    def _alter(self) -> None:
+        database, definition = self._database, self._definition(self.after)
+        try:
+            with database.transaction():
+                database.alter(self._table, definition)
+        except BatchError as error:
+            if not self._retyped:
+                raise
+            if set(self._retyped) & set(self.after.key):
+                raise BatchError(f"{error} The key has another type now. Run a full refresh.") from None
+            # The old values do not fit the new type. The batch has the new ones, and must not be taken for
+            # the same rows.
+            database.clear(self._table, self._retyped)
+            database.alter(self._table, definition)
+
     def _compare(self, stored: Column, wanted: Column) -> None:
-        if (stored.type, stored.mask) == (wanted.type, wanted.mask):
+        if (stored.type, stored.mask, stored.sql_type) == (wanted.type, wanted.mask, wanted.sql_type):
             return
         source, name = self._source, stored.name
+        is_native = bool(stored.sql_type or wanted.sql_type)
+        in_table = {each.sql_type or self._database.sql_type(each.stored_type) for each in (stored, wanted)}
+        is_alike = len(in_table) == 1 and stored.mask == wanted.mask
+        if is_native and is_alike and (source.member or stored.type == wanted.type):
+            self._reread.append(name)
+            return
         change = f"change {name} from {_described(stored)} to {_described(wanted)}"
         kinds = {stored.type.kind, wanted.type.kind}
         if self._may_rewrite:
             self._applied.append(change)
         elif stored.mask or wanted.mask or "minor_units" in kinds:  # The stored values mean something else.
             self._held.append((change, None, True))
-        elif self._can_widen(stored, wanted.type):
+        elif not is_native and self._can_widen(stored, wanted.type):
             self._applied.append(change)
+        elif self._may_retype and self._database.can_retype(self._table, name):
+            self._applied.append(change)
+            self._retyped.append(name)
+        elif stored.sql_type:  # A cast to it might round or cut the new values.
+            self._held.append((change, wanted, True))
         else:
             # Versions are compared in the stored type, and rows that are read again by the hash of their own.
             is_compared = self._is_by_hash or name in (*source.key, source.order_by, source.cursor)
-            blocks = is_compared and not kinds <= {"integer", "decimal"}
+            blocks = is_compared and stored.type != wanted.type and not kinds <= {"integer", "decimal"}
             # A database would read stored text by its own idea of a date, and not by the format.
             settings = source.columns.get(name)
             is_spelled = wanted.type.is_time and (source.format or (settings and settings.format))
@@ -173,7 +214,7 @@ class SchemaChange:
 
     def _definition(self, schema: Schema, without: Collection[str] = ()) -> TableDefinition:
         """With any columns that the user has added."""
-        types = self._database.columns(self._table) | self._database.sql_types(schema.types)
+        types = self._database.columns(self._table) | schema.sql_types(self._database)
         return TableDefinition(
             {name: types[name] for name in types if name not in without}, schema.primary_key
         )
@@ -181,4 +222,8 @@ class SchemaChange:
 
 def _described(column: Column) -> str:
     kind, _, mark = (column.mask or "").removesuffix(UNQUOTED).partition("/")
-    return str(column.type) + f" masked by {kind}" * bool(kind) + f" under the secret {mark}" * bool(mark)
+    return (
+        str(column.sql_type or column.type)
+        + f" masked by {kind}" * bool(kind)
+        + f" under the secret {mark}" * bool(mark)
+    )

@@ -36,7 +36,7 @@ class Stage:
         self.is_table = may_be_table and plan.schema.is_new_table and database.adds_key_later and not extra
         self.name = plan.table if self.is_table else "_staged_rows"
         if plan.schema.is_new_table and not self.is_table:
-            definition = TableDefinition(database.sql_types(plan.types), plan.schema.after.primary_key)
+            definition = TableDefinition(plan.schema.after.sql_types(database), plan.schema.after.primary_key)
             database.create(plan.table, definition)
         database.create(
             self.name, TableDefinition(database.sql_types(self._copied)), temporary=not self.is_table
@@ -69,16 +69,17 @@ class Stage:
             self.database.add_column(self.name, name, self.database.sql_type(self.plan.types[name]), value)
         if self.is_table:
             self._drop_defaults(list(self._shared))
-        self.database.convert(self.name, list(self.plan.adopted_columns.values()))
+        self.database.convert(self.name, list(self.plan.native_columns.values()))
 
     @cached_property
     def may_have_repeats(self) -> bool:
         """Bad rows included. Equal keys have equal hashes, so most batches are spared a far slower sort."""
-        adopted = self.plan.adopted_columns  # A cast may make equal keys of two spellings.
+        plan, native = self.plan, self.plan.native_columns
+        # A cast may make equal keys of two spellings, unless they are those of one reading of such a column.
+        is_respelled = any(native[name].cast_to for name in plan.key if name in native)
         return (
-            any(adopted[name].cast_to for name in self.plan.key if name in adopted)
-            or self._identities.count() > 0
-        )
+            is_respelled and not (plan.source.is_mirror and plan.is_delivery)
+        ) or self._identities.count() > 0
 
     def allow_changes(self) -> None:
         """Call it before a staged row is updated or deleted. A new table may be published already."""
@@ -93,19 +94,20 @@ class Stage:
 
     def refuse_lost_values(self) -> None:
         """Raises `BatchError` if a column that somebody has altered would round or cut a staged value."""
-        database, actual, adopted = (
-            self.database,
-            self.database.columns(self.plan.table),
-            self.plan.adopted_columns,
-        )
+        database, native = self.database, self.plan.native_columns
+        actual = database.columns(self.plan.table)
         for name in self.plan.types:
             ours = self.plan.staged_type(database, name)
-            is_checked = name in adopted and not adopted[name].cast_to  # Row by row, while it was validated.
+            is_checked = name in native and not native[name].cast_to  # Row by row, while it was validated.
             if (theirs := actual.get(name, ours)) != ours and not is_checked:
                 columns = {"file": "text", "line": "bigint", "ours": ours, "theirs": theirs}
                 database.create("_converted", TableDefinition(columns), temporary=True)
                 self._convert(name)
-                state, way = ("is", "to") if name in adopted else ("has been altered to", "back to")
+                state, way = (
+                    ("is", "to")
+                    if self.plan.schema.is_adopted and name in native
+                    else ("has been altered to", "back to")
+                )
                 for file, line, value in self._first_lost(ours):
                     raise BatchError(
                         f'{file}, line {line}: {name} has "{value:.80}", which would be changed, since that '
@@ -116,8 +118,10 @@ class Stage:
     def count_purged(self) -> int:
         """How many stored rows have a cursor before every staged row's, and no staged copy of their key."""
         plan, stored = self.plan, self.database.columns(self.plan.table)
-        compared = {name: plan.types[name] for name in (str(plan.source.cursor), *plan.key)}
-        is_comparable = plan.schema.is_adopted or self.database.sql_types(compared).items() <= stored.items()
+        compared = {
+            name: plan.staged_type(self.database, name) for name in (str(plan.source.cursor), *plan.key)
+        }
+        is_comparable = plan.schema.is_adopted or compared.items() <= stored.items()
         return self._count_purged(stored) if is_comparable and not self.is_table else 0
 
     def become_table(self) -> int:

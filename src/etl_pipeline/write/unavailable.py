@@ -16,13 +16,17 @@ from etl_pipeline.write.stage import Stage
 class UnavailableValues:
     def __init__(self, stage: Stage) -> None:
         self.stage, self.database, self.plan = stage, stage.database, stage.plan
-        types = self.plan.types if self.plan.key else {}
+        types = self.plan.types if self.plan.key and not self.plan.source.member else {}
         if self.plan.source.is_lake_only:
             types = {each.name: each.stored_type for each in self.plan.batch.columns}
+        cast = {each.name for each in self.plan.batch.columns if each.sql_type}
         self._markers = {
             name: UNAVAILABLE[kind.kind]
             for name, kind in types.items()
-            if kind.kind in UNAVAILABLE and name not in self.plan.key and not name.startswith("_")
+            if kind.kind in UNAVAILABLE
+            and name not in self.plan.key
+            and not name.startswith("_")
+            and name not in cast
         }
         #: The columns in which a marker has been seen.
         self.columns: set[str] = set()

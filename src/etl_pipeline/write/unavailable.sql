@@ -1,7 +1,7 @@
 {% from "databases/database.sql" import as_text with context %}
 {% from "write/order.sql" import sorted, with_epoch with context %}
 {% set plan, stage = this.plan, this.stage.name | name %}
-{% set is_delete = "_is_delete" if plan.source.delete_marker else "1 = 0" %}
+{% set is_delete = "_is_delete" if plan.source.has_delete_rows else "1 = 0" %}
 
 {% macro has_marker(markers) %}
 ({% for column, marker in markers.items() %}cast({{ column | name }} as text) = {{ marker | literal }}{{ " or " if not loop.last }}{% endfor %})

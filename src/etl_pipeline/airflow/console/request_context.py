@@ -121,6 +121,10 @@ def _request_context(request: Request, user: GetUserDep, dag_id: str) -> Request
             raise ConfigError(f"Its pipeline file cannot be read, so nothing is loading.\n{each.problem}")
         found.append(each)
     section = request.path_params.get("group_id")
+    for each in [each for each in found if each.is_database]:
+        if each.section == (section or each.section):
+            raise SeveralSourcesError(dag_id)
+        found += each.tables(environment_for(each.pipeline).with_known_tables().pipeline)
     found = [each for each in found if (each.section == section if section else not each.is_child)]
     if len(found) > 1:
         raise SeveralSourcesError(dag_id)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from airflow.api_fastapi.app import get_auth_manager
@@ -13,13 +14,13 @@ from fastapi import APIRouter, Request, Response
 
 from etl_pipeline.airflow.console.request_context import page
 from etl_pipeline.airflow.console.subjects import BrokenFile, Subject, subjects_of
-from etl_pipeline.airflow.console.targets import ask_targets
+from etl_pipeline.airflow.console.targets import Answer, ask_targets
 from etl_pipeline.airflow.folder import PLACEHOLDER_PREFIX, placeholder_id
 from etl_pipeline.airflow.links import pages_path
 from etl_pipeline.airflow.metadata import dag_states
 from etl_pipeline.config.transforms import TRANSFORMS
 from etl_pipeline.model.health import WORST_FIRST, Problem, SourceStatus
-from etl_pipeline.steps.health import assess
+from etl_pipeline.steps.health import assess, with_tables_in
 
 router = APIRouter()
 
@@ -81,7 +82,7 @@ def _rows(request: Request, user: GetUserDep, only: str, seconds: float) -> list
     rows = [
         _broken(each) for each in {each.file: each for each in found if isinstance(each, BrokenFile)}.values()
     ]
-    for each, answer in zip(subjects, ask_targets(subjects, seconds), strict=True):
+    for each, answer in _with_tables(subjects, ask_targets(subjects, seconds)):
         status = assess(each.pipeline, each.name, answer.facts, dags, in_dag=each.group_id and each.dag_id)
         if (placeholder := placeholders.get(each.pipeline.file)) in dags:
             message = (
@@ -90,6 +91,14 @@ def _rows(request: Request, user: GetUserDep, only: str, seconds: float) -> list
             status = status.with_problems([Problem(health="broken", message=message), *status.problems])
         rows.append(_Row(status, each.path, answer.as_of))
     return rows
+
+
+def _with_tables(subjects: Sequence[Subject], answers: Sequence[Answer]) -> Iterator[tuple[Subject, Answer]]:
+    """Only its target knows a database's tables."""
+    for subject, answer in zip(subjects, answers, strict=True):
+        if subject.is_database or subject.name == TRANSFORMS:
+            subject = replace(subject, pipeline=with_tables_in(answer.facts, subject.pipeline))
+        yield from ((each, answer) for each in [subject, *subject.tables(subject.pipeline)])
 
 
 def _broken(broken: BrokenFile) -> _Row:

@@ -38,6 +38,15 @@ class Subject:
         return "." in self.name
 
     @property
+    def is_database(self) -> bool:
+        return self.name in self.pipeline.databases
+
+    def tables(self, pipeline: Pipeline) -> list[Subject]:
+        """A database's. `pipeline` is its own, with the tables that are known."""
+        own = pipeline.tables_of(pipeline.source(self.name)) if self.is_database else []
+        return [replace(self, pipeline=pipeline, name=each.name) for each in own]
+
+    @property
     def section(self) -> str:
         """What tells its pages from those of the DAG's other sources."""
         return ".".join(filter(None, [self.group_id, self.name.partition(".")[2]]))

@@ -10,6 +10,7 @@ from etl_pipeline.destinations.lake import layout
 from etl_pipeline.ledger import Ledger
 from etl_pipeline.ledger.schemas import SchemaVersion
 from etl_pipeline.model.errors import BatchError, ConfigError
+from etl_pipeline.model.names import lock_name
 from etl_pipeline.steps.job import Environment, Job
 from etl_pipeline.steps.publish import open_lake
 from etl_pipeline.storage import Store
@@ -32,7 +33,7 @@ def recover(environment: Environment, ledger: Ledger, table: str, *, dry_run: bo
         raise BatchError(
             f"The table {table} belongs to {former}, which {file.name} still has. Use another table."
         )
-    with database.lock(Ledger(database, owner.pipeline, owner.source).lock_name), database.transaction():
+    with database.lock(lock_name(owner.pipeline, owner.source)), database.transaction():
         ledger.schemas.take_over(owner)
         source = environment.pipeline.all_sources.get(ledger.source)
         if source and source.lake and not dry_run:  # An undo needs the files that were put aside.

@@ -3,106 +3,133 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import replace
+from itertools import chain
 from pathlib import Path
+from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 import polars as pl
 import pyarrow.parquet
 
-from etl_pipeline.config import ColumnType, Source
+from etl_pipeline.config import Source
 from etl_pipeline.config.variables import expand
 from etl_pipeline.formats.parquet import ParquetReader
 from etl_pipeline.model import limits
 from etl_pipeline.model.batches import Header
 from etl_pipeline.model.connections import Connections, Login
 from etl_pipeline.model.errors import BatchError, ConfigError
-from etl_pipeline.model.names import fold
-from etl_pipeline.model.types import MAX_PRECISION, TEXT
+from etl_pipeline.model.rows import IS_DELETE, LINE
+from etl_pipeline.model.types import TypeField
+from etl_pipeline.model.value import Value
 from etl_pipeline.sources.reading import Reading
-from etl_pipeline.sources.sql.selection import window_condition
-from etl_pipeline.sources.sql.session import ANY_DECIMAL, Session
+from etl_pipeline.sources.sql.selection import ChangedKeys, window_condition
+from etl_pipeline.sources.sql.session import Field, Session
+from etl_pipeline.sources.sql.sizing import Sizing
 
 _FIRST_FETCH_ROWS, _MAX_FETCH_ROWS = 100, 50_000
-_LEAST_SCALE, _JSON = 9, ColumnType("json")
 
 
 class SqlReader(ParquetReader):
     """Reads what `fetch` wrote."""
 
     def header(self, expected: Collection[str]) -> Header:
-        stated = json.loads(pyarrow.parquet.read_metadata(self.path).metadata[b"types"])
-        return Header(names=tuple(stated), types=tuple(stated.values()))
+        notes = self._notes()
+        return Header(names=tuple(notes.types), types=tuple(notes.types.values()), sql_types=notes.sql_types)
+
+    def chunks(self, header: Header) -> Iterator[pl.DataFrame]:
+        is_delete = [(pl.col(LINE) <= self._notes().gone).alias(IS_DELETE)] * self.source.reads_changes
+        return (chunk.with_columns(is_delete) for chunk in super().chunks(header))
+
+    def _notes(self) -> _Notes:
+        metadata = pyarrow.parquet.read_metadata(self.path).metadata
+        return _Notes(types=json.loads(metadata[b"types"]), **json.loads(metadata.get(b"copy", "{}")))
+
+
+class _Notes(Value):
+    types: dict[str, TypeField | None]
+    sql_types: dict[str, str] = {}  # noqa: RUF012
+    #: So many of the first rows are keys that the table no longer has.
+    gone: int = 0
 
 
 def fetch(reading: Reading, file: Path) -> tuple[int, list[str]]:
-    source, window = reading.source, reading.window
-    with closing(_connect(source, source.root, reading.connections)) as session:
+    source, copying = reading.source, reading.copying
+    with closing(connect(source, reading.connections)) as session:
         relation = session.relation(source)
-        fields = [
-            replace(field, type=_JSON)
-            if field.is_nested and fold(field.name) in source.json_headers
-            else field
-            for field in session.describe(relation)
-        ]
-        types = {field.name: field.type for field in fields}
-        if len(types) < len(fields):
+        described = (
+            session.describe_table(source, keeps_types=copying.keeps_types)
+            if copying
+            else session.describe(relation)
+        )
+        sizing = Sizing(source, described, copying)
+        fields = sizing.fields
+        if len({field.name for field in fields}) < len(fields):
             raise BatchError(f"{source.label}: two columns have one name. Give each its own, with AS.")
-        condition, bounds, warnings = window_condition(session, source, fields, window)
-        limit = f"limit {_FIRST_FETCH_ROWS}" if reading.is_trial else ""
-        session.select(fields, relation, f"{condition} {limit}", bounds)
+        condition, bounds, warnings = window_condition(session, source, fields, reading.window)
+        clauses: Iterable[tuple[str, list[Any]]] = [
+            (f"{condition} limit {_FIRST_FETCH_ROWS}" if reading.is_trial else condition, bounds)
+        ]
+        gone = empty = pl.DataFrame(schema={field.name: pl.String for field in fields})
+        if copying and copying.read.keys is not None:
+            changed = ChangedKeys(session, source, fields, copying.read.keys)
+            gone, clauses = pl.concat([empty, *changed.gone(relation)], how="diagonal"), changed.clauses()
 
-        empty = pl.DataFrame(schema=dict.fromkeys(types, pl.String))
-        digits = {name: (0, 0) for name in types if types[name] == ANY_DECIMAL}
-        count, size = 0, _FIRST_FETCH_ROWS
+        count = 0
         with pyarrow.parquet.ParquetWriter(file, empty.to_arrow().schema, use_dictionary=False) as writer:
-            while (chunk := session.read(fields, size)).height:
+            for chunk in chain([gone] * bool(gone.height), _rows(session, source, fields, relation, clauses)):
                 writer.write_table(chunk.to_arrow())
                 count += chunk.height
-                # A value costs far more as a Python object on its way here than it does in the frame.
-                row_bytes = int(chunk.estimated_size()) // chunk.height + 16 * chunk.width
-                size = min(max(limits.CHUNK_BYTES // row_bytes, 1), _MAX_FETCH_ROWS)
-                for name, (whole, scale) in digits.items():
-                    digits[name] = (
-                        max(whole, _longest(chunk[name], "^-?0*([0-9]*)")),
-                        max(scale, _longest(chunk[name], r"\.([0-9]*[1-9])")),
-                    )
-            session.confirm_end(source.label)
-            types |= {name: _fitting_type(*each) for name, each in digits.items()}
-            writer.add_key_value_metadata({"types": json.dumps(types, default=str)})
+                sizing.see(chunk)
+            fields = sizing.fitted()
+            notes = {"types": json.dumps({field.name: field.type for field in fields}, default=str)}
+            if copying:
+                # With the checkpoint, no reading is taken for an earlier one and skipped.
+                own = {field.name: field.sql_type for field in fields if field.sql_type}
+                about = {"sql_types": own, "gone": gone.height, "checkpoint": copying.read.checkpoint}
+                notes["copy"] = json.dumps(about, default=str)
+            writer.add_key_value_metadata(notes)
     return count, warnings
 
 
-def _longest(numbers: pl.Series, part: str) -> int:
-    return int(numbers.str.extract(part).str.len_bytes().fill_null(0).top_k(1)[0])
+def _rows(
+    session: Session,
+    source: Source,
+    fields: Sequence[Field],
+    relation: str,
+    clauses: Iterable[tuple[str, list[Any]]],
+) -> Iterator[pl.DataFrame]:
+    size = _FIRST_FETCH_ROWS
+    for clause, parameters in clauses:
+        session.select(fields, relation, clause, parameters)
+        while (chunk := session.read(fields, size)).height:
+            yield chunk
+            # A value costs far more as a Python object on its way here than it does in the frame.
+            row_bytes = int(chunk.estimated_size()) // chunk.height + 16 * chunk.width
+            size = min(max(limits.CHUNK_BYTES // row_bytes, 1), _MAX_FETCH_ROWS)
+        session.confirm_end(source.label)
 
 
-def _fitting_type(whole_digits: int, scale: int) -> ColumnType:
-    """For a decimal of no stated size. As text, it keeps any number of digits."""
-    scale = max(scale, _LEAST_SCALE)
-    return TEXT if whole_digits + scale > MAX_PRECISION else ColumnType("decimal", MAX_PRECISION, scale)
-
-
-def _connect(source: Source, root: Path, connections: Connections) -> Session:
+def connect(source: Source, connections: Connections) -> Session:
     url = expand(source.url.get_secret_value()) if source.url else ""
     login = connections.login(source.conn_id) if source.conn_id else _login(url)
+    copies_tables = source.loader.is_database
     if login.kind in ("postgres", "postgresql"):
         from etl_pipeline.sources.sql.postgres import PostgresSession
 
-        return PostgresSession(url, source.conn_id, connections)
+        return PostgresSession(url, source.conn_id, connections, copies_tables=copies_tables)
     if login.kind in ("mysql", "mariadb"):
         try:
             from etl_pipeline.sources.sql.mysql import MysqlSession
         except ImportError:
             raise ConfigError("MySQL and MariaDB need: pip install pymysql") from None
-        return MysqlSession(login)
+        return MysqlSession(login, copies_tables=copies_tables)
     if login.kind == "sqlite":
         from etl_pipeline.sources.sql.sqlite import SqliteSession
 
-        return SqliteSession(root / (login.host or login.database or ""))
-    raise ConfigError(f"sources.{source.name}: the database must be postgresql, mysql, mariadb or sqlite.")
+        return SqliteSession(source.root / (login.host or login.database or ""), copies_tables=copies_tables)
+    raise ConfigError(f"{source.loader.setting}: the database must be postgresql, mysql, mariadb or sqlite.")
 
 
 def _login(url: str) -> Login:

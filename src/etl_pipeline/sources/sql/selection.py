@@ -1,17 +1,50 @@
-"""Turns a window into a WHERE clause, which may select extra rows but never misses one."""
+"""Turns a window or some keys into a WHERE clause, which may select extra rows but never misses one."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
+import polars as pl
+
 from etl_pipeline.config import ColumnSettings, Source
 from etl_pipeline.config.fields import to_epoch
 from etl_pipeline.model.batches import Window
+from etl_pipeline.model.errors import BatchError
 from etl_pipeline.model.names import fold
+from etl_pipeline.model.tables import Key
 from etl_pipeline.sources.sql.session import Field, Session
+
+_KEYS_AT_ONCE = 2_000  # For a much longer list, MySQL would give up its index.
+
+
+class ChangedKeys:
+    """Those that the log has named, for one of a database's tables."""
+
+    def __init__(
+        self, session: Session, source: Source, fields: Sequence[Field], keys: Sequence[Key]
+    ) -> None:
+        assert source.member
+        self._session, named = session, {each.name: each for each in fields}
+        if lost := [name for name in source.member.table.key if name not in named]:
+            raise BatchError(f"{source.label} has lost {lost[0]} since its log was read. Run it again.")
+        self._key = [named[name] for name in source.member.table.key]
+        self._groups = [keys[start : start + _KEYS_AT_ONCE] for start in range(0, len(keys), _KEYS_AT_ONCE)]
+
+    def clauses(self) -> Iterator[tuple[str, list[Any]]]:
+        return (self._session.among(self._key, each) for each in self._groups)
+
+    def gone(self, relation: str) -> Iterator[pl.DataFrame]:
+        """Those that no row spells so. `abc` is gone once it is `ABC`, even where the two are equal."""
+        session, key = self._session, self._key
+        for group in self._groups:
+            asked = session.spell(key, group)
+            session.select(key, relation, *session.among(key, group))
+            while (found := session.read(key, len(group))).height:
+                asked = asked.join(found, asked.columns, "anti", maintain_order="left")
+            yield asked
 
 
 def window_condition(

@@ -5,15 +5,18 @@ from __future__ import annotations
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, ClassVar
 
 import polars as pl
+from pydantic import Json
 
 from etl_pipeline.config import ColumnType, Source
 from etl_pipeline.config.variables import expand
+from etl_pipeline.databases.statements import Sql
+from etl_pipeline.model.tables import Key, TablePlace
 from etl_pipeline.model.types import MAX_PRECISION, TEXT
 
 #: A decimal whose size the database leaves open.
@@ -29,6 +32,18 @@ class Field:
     is_binary: bool = False
     #: An array or a record, whose own text is no JSON.
     is_nested: bool = False
+    #: In a copy of a table: the type that PostgreSQL has for it, where `type` would change it.
+    sql_type: str | None = None
+    #: PostgreSQL's type for its values as text, where some of them may not fit `type`.
+    exact_type: str | None = None
+
+
+class FoundTable(TablePlace):
+    """As the database's catalog has it now."""
+
+    key: Json[tuple[str, ...]]
+    #: Whether it has our lineage columns.
+    is_a_copy: bool
 
 
 class Session(ABC):
@@ -37,9 +52,38 @@ class Session(ABC):
     _quote_mark: ClassVar[str] = '"'
     #: The driver's own mark for a parameter. Where it is %s, a % in the statement has to be doubled.
     _placeholder: ClassVar[str] = "%s"
+    #: Whether one database may have several.
+    has_schemas: ClassVar[bool] = False
 
     _connection: Any
     _cursor: Any
+    _parameters: list[Any]
+
+    def __init__(self, *, copies_tables: bool) -> None:
+        #: Whether it reads for a database source, whose values must not depend on the server's settings.
+        self._copies_tables = copies_tables
+
+    @property
+    def database(self) -> Session:
+        return self
+
+    def bind(self, value: Any) -> str:
+        self._parameters.append(value)
+        return self._placeholder
+
+    def run(self, statement: Sql) -> int | tuple[list[str], list[Any]]:
+        """For `@sql` methods."""
+        with self.errors(), closing(self._connection.cursor()) as cursor:
+            cursor.execute(*self._render(statement))
+            if cursor.description is None:
+                return int(cursor.rowcount)
+            return [column[0] for column in cursor.description], list(cursor.fetchall())
+
+    def _render(self, statement: Sql) -> tuple[Any, ...]:
+        """With no parameters, no % in it has to be doubled."""
+        self._parameters = []
+        text = statement.render()
+        return (text, self._parameters) if self._parameters else (text,)
 
     def quote(self, name: str) -> str:
         mark = self._quote_mark
@@ -47,6 +91,10 @@ class Session(ABC):
 
     def relation(self, source: Source) -> str:
         """The source's rows, as the part of a statement that follows FROM."""
+        if source.member:
+            return (
+                f"{self.quote(source.member.table.schema_name)}.{self.quote(source.member.table.table_name)}"
+            )
         if source.source_table:
             return ".".join(map(self.quote, source.source_table.split(".")))
         # On lines of its own, since it may end in a comment.
@@ -63,15 +111,23 @@ class Session(ABC):
             return f"{self.quote(field.name)} {operator} {self._placeholder}"
         return None
 
+    def among(self, key: Sequence[Field], keys: Sequence[Key]) -> tuple[str, list[Any]]:
+        """A WHERE clause for the rows that have these keys, as the log gives them, and its parameters."""
+        raise NotImplementedError
+
+    def spell(self, key: Sequence[Field], keys: Sequence[Key]) -> pl.DataFrame:
+        """Those keys as `read` would give them."""
+        raise NotImplementedError
+
     def select(self, fields: Sequence[Field], relation: str, rest: str, bounds: Sequence[Any]) -> None:
         columns = ", ".join(map(self._as_text, fields))
-        with self._errors():
+        with self.errors():
             self._cursor = self._streaming_cursor()
             self._cursor.execute(f"select {columns} from {relation} {rest}", tuple(bounds))
 
     def read(self, fields: Sequence[Field], size: int) -> pl.DataFrame:
         """The next rows, as text. A float's text is the shortest that gives it back."""
-        with self._errors():
+        with self.errors():
             rows = self._cursor.fetchmany(size)
         schema = {field.name: pl.String for field in fields}
         return pl.DataFrame(list(rows), schema, orient="row", strict=False)
@@ -86,14 +142,25 @@ class Session(ABC):
     def describe(self, relation: str) -> list[Field]: ...
 
     @abstractmethod
+    def describe_table(self, source: Source, *, keeps_types: bool) -> list[Field]:
+        """Of a database source's table. With `keeps_types`, the target is PostgreSQL."""
+
+    @abstractmethod
+    def tables(self) -> list[FoundTable]:
+        """Neither views nor partitions."""
+
+    @abstractmethod
     def _as_text(self, field: Field) -> str:
-        """An expression whose values the driver gives with every digit. Binary values are in hex."""
+        """An expression whose values the driver gives with every digit. Binary values are in hex.
+
+        For a bytea, that starts with \\x.
+        """
 
     @abstractmethod
     def _streaming_cursor(self) -> Any: ...
 
     @abstractmethod
-    def _errors(self) -> AbstractContextManager[None]: ...
+    def errors(self) -> AbstractContextManager[None]: ...
 
     def _escape(self, sql: str) -> str:
         return sql.replace("%", "%%") if self._placeholder == "%s" else sql

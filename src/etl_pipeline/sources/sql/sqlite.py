@@ -6,13 +6,16 @@ import re
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from etl_pipeline.config import ColumnType
+from etl_pipeline.config import ColumnType, Source
+from etl_pipeline.databases.statements import sql
 from etl_pipeline.model.errors import BatchError, TransientError
-from etl_pipeline.sources.sql.session import ANY_DECIMAL, Field, Session, decimal_type
+from etl_pipeline.model.types import TEXT
+from etl_pipeline.sources.sql.session import ANY_DECIMAL, Field, FoundTable, Session, decimal_type
 
 _KINDS = {
     "INT": "integer",
@@ -28,13 +31,14 @@ _KINDS = {
 class SqliteSession(Session):
     _placeholder = "?"
 
-    def __init__(self, file: Path) -> None:
+    def __init__(self, file: Path, *, copies_tables: bool) -> None:
+        super().__init__(copies_tables=copies_tables)
         self._file = file
-        with self._errors():
+        with self.errors():
             self._connection = sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True, timeout=60)
 
     def describe(self, relation: str) -> list[Field]:
-        with self._errors():  # A view is the only way to the declared types of a query.
+        with self.errors():  # A view is the only way to the declared types of a query.
             self._connection.execute(f"create temporary view _described as select * from {relation}")
             columns = self._connection.execute(
                 "select name, upper(type) from pragma_table_info('_described')"
@@ -43,6 +47,13 @@ class SqliteSession(Session):
                 Field(name, _type(declared) if declared != "BLOB" or self._holds_bytes(name) else None)
                 for name, declared in columns.fetchall()
             ]
+
+    def describe_table(self, source: Source, *, keeps_types: bool) -> list[Field]:
+        """A column with no type may hold anything."""
+        return [replace(each, type=each.type or TEXT) for each in self.describe(self.relation(source))]
+
+    @sql
+    def tables(self) -> list[FoundTable]: ...
 
     def _holds_bytes(self, name: str) -> bool:
         """Newer versions of SQLite call a view's column BLOB also where it has no type at all."""
@@ -72,7 +83,7 @@ class SqliteSession(Session):
         return self._connection.cursor()
 
     @contextmanager
-    def _errors(self) -> Iterator[None]:
+    def errors(self) -> Iterator[None]:
         try:
             yield
         except sqlite3.Error as error:

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
+from pydantic import ByteSize
+
 from etl_pipeline.config import Pipeline, Source
 from etl_pipeline.config.schedule import span
 from etl_pipeline.ledger.dates import DateStatus
@@ -42,10 +44,21 @@ def of_outage(source: Source, facts: SourceFacts) -> Iterator[Problem]:
         yield Problem(health="circuit_open", message=message, since=outage.failed_at)
 
 
+def of_database(source: Source, facts: SourceFacts) -> Iterator[Problem]:
+    if source.member and source.member.table.is_dropped:
+        yield Problem(health="dropped", message=f"{source.label} has been dropped. Its copy stays as it was.")
+    if source.changes == "log" and (held := ByteSize(facts.held_bytes or 0)) > source.max_log_size:
+        message = (
+            f"Its slot holds {held.human_readable(decimal=True)} of the database's log, which fills that "
+            f"server's disk. Get every table to load, or run etl-pipeline drop-slot --source {source.name}."
+        )
+        yield Problem(health="log_held", message=message)
+
+
 def of_data(source: Source, facts: SourceFacts) -> Iterator[Problem]:
     if facts.is_held and not (source.reads_files or source.parent):
         yield Problem(health="held", message="A run was undone. Run it by hand.")
-    if not source.parent and (emptiness := _emptiness(source, facts)):
+    if not (source.parent or source.is_database) and (emptiness := _emptiness(source, facts)):
         yield Problem(health="empty", message=emptiness)
     if owed := owed_dates(source, facts):
         dates = listed([f"{spell_date(date)} ({status})" for date, status in reversed(owed.items())], 5)

@@ -32,6 +32,7 @@ from etl_pipeline.write.planner import plan_write
 from etl_pipeline.write.quarantine import STAGED_REJECTS, Quarantine, quarantine_for
 from etl_pipeline.write.stage import Stage
 from etl_pipeline.write.strategies import strategy_for
+from etl_pipeline.write.strategies.repair import Repair
 from etl_pipeline.write.unavailable import UnavailableValues
 from etl_pipeline.write.undo_log import UndoLog, expire_undo_data
 
@@ -64,16 +65,16 @@ def commit_batch(
         expire_undo_data(ledger, datetime.now(UTC))
         for log in UndoLog.all_of(database, plan.table):
             log.drop()
-    if source.masks and (plan.schema.newly_masked or run.options.full_refresh):
+    if source.masks and (plan.schema.newly_masked or run.options.rebuilds):
         mask_earlier_values(job, run, plan.schema.newly_masked, ledger)
 
-    strategy = strategy_for(source)(database, plan)
+    strategy = Repair(ledger, plan) if batch.is_compared else strategy_for(source)(database, plan)
     quarantine, writer = quarantine_for(ledger, plan), Writer(database, plan)
     stage, has_lake = strategy.stage, source.lake and not run.options.dry_run
     unavailable = UnavailableValues(stage)
     with closing(LakeFiles(job, run, plan, ledger)) if has_lake else nullcontext() as lake:
         try:
-            _copy_rows(job, parents.keep(chunks) if parents else chunks, unavailable, quarantine, lake)
+            copy_rows(job, parents.keep(chunks) if parents else chunks, unavailable, quarantine, lake)
         except _LossError as error:
             raise BatchError(" ".join([str(error), *pending_migrations()])) from None
         _refuse_ambiguous_points(plan, findings, ledger)
@@ -131,7 +132,7 @@ def commit_batch(
     return result
 
 
-def _copy_rows(
+def copy_rows(
     job: Job,
     chunks: Iterator[pl.DataFrame],
     unavailable: UnavailableValues,

@@ -78,7 +78,7 @@ def _check_errors(plan: WritePlan, past: RunHistory) -> None:
 
 def _check_deletes(strategy: Strategy, ended: int, *, is_allowed: bool) -> None:
     stated = strategy.plan.source.gates.max_delete_rate
-    if ended < (_FEW_DELETES if stated is None else 1) or (is_allowed and stated is None):
+    if stated == 100 or ended < (_FEW_DELETES if stated is None else 1) or (is_allowed and stated is None):
         return
     before = strategy.count_live()
     if 100 * ended > before * (_USUAL_DELETE_RATE if stated is None else stated):

@@ -76,7 +76,7 @@ class LakeFiles:
     def hold_filled(self, unavailable: UnavailableValues) -> None:
         """Keep the rows that came with a marker, as they are in the stage now."""
         types = {name: kind for name, kind in self._plan.types.items() if name in self._types}
-        types |= {IS_DELETE: BOOLEAN} if self._source.delete_marker else {}
+        types |= {IS_DELETE: BOOLEAN} if self._source.has_delete_rows else {}
         query, schema = unavailable.filled_rows(types), dict.fromkeys(types, _TEXT)
         for text in self._ledger.database.frames(query, schema) if unavailable.columns else ():
             typed = read_stored(text, [Column(name=name, type=kind) for name, kind in types.items()])

@@ -18,6 +18,8 @@ from etl_pipeline.write.plan import WritePlan
 
 def record_progress(ledger: Ledger, plan: WritePlan, greatest_cursor: str | None) -> None:
     source = plan.source
+    if plan.batch.is_compared:
+        return
     if plan.starts_afresh:
         ledger.marks.set(None)
         ledger.files.forget_loaded()
@@ -26,6 +28,8 @@ def record_progress(ledger: Ledger, plan: WritePlan, greatest_cursor: str | None
     for delivery in plan.batch.deliveries if plan.is_delivery and source.reads_files else ():
         if not delivery.window.end:  # A backfill read only a part of it.
             ledger.files.record_load(delivery, plan.batch.id)
+    if plan.is_delivery and (checkpoint := plan.batch.deliveries[0].checkpoint):
+        ledger.checkpoints.reach(checkpoint, is_whole=plan.batch.replaces_table)
     if source.cursor and plan.moves_mark:
         stored = ledger.marks.value(source.cursor)
         if (mark := later(stored, greatest_cursor)) and mark != stored:

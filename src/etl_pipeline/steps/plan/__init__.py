@@ -32,6 +32,13 @@ def plan(job: Job, options: RunOptions) -> Plan:
         if job.source.is_snapshot and not options.dry_run:
             move_loaded_files(job)  # What a killed run left of the last snapshot must not pass for a new one.
         stored = read_ledger(job, dry_run=options.dry_run)
+        if _has_new_key(job.source, stored) and not options.compares:
+            run = run.model_copy(
+                update={
+                    "options": options.model_copy(update={"full_refresh": True}),
+                    "warnings": (f"{job.source.label} has another key now, so its copy is rebuilt.",),
+                }
+            )
         run = run.model_copy(
             update={"mark": stored.mark, "due_dates": due_dates(job.source, options, stored.backlog)}
         )
@@ -64,7 +71,7 @@ def _plan(job: Job, run: Plan, stored: Stored) -> Plan:
         warning = "Nothing was read, since a run was undone. Run the source by hand to release it."
         return run.model_copy(update={"warnings": (warning,)})
     found = find_deliveries(job, run, stored)
-    history, warnings = found.history, found.warnings
+    history, warnings = found.history, [*run.warnings, *found.warnings]
     if unset := unset_variables(source.query or ""):
         warnings.append(
             f"query holds {listed(unset)}, which is not set in the environment, and was sent as it is."
@@ -73,7 +80,11 @@ def _plan(job: Job, run: Plan, stored: Stored) -> Plan:
         warnings.append("The source has no dated path and is not incremental, so it was read as in any run.")
     chosen = choose_batches(source, options, found.deliveries, history, stored)
     batches, warnings = chosen.batches, warnings + chosen.warnings
-    if options.full_refresh and not options.force and not source.is_snapshot:
+    if options.compares:  # Of several snapshots, the table has the last.
+        batches = [
+            each.model_copy(update={"replaces_table": False, "is_compared": True}) for each in batches[-1:]
+        ]
+    elif options.full_refresh and not options.force and not source.is_snapshot:
         _refuse_if_files_are_gone(chosen.considered, history)
 
     planned = {delivery.file for batch in batches for delivery in batch.deliveries}
@@ -94,7 +105,7 @@ def _plan(job: Job, run: Plan, stored: Stored) -> Plan:
         run = run.model_copy(update={"due_dates": tuple(each for each in run.due_dates if each not in own)})
     had_loaded = {each.dated for each in found.deliveries if each.dated and not history.was_undone(each)}
 
-    pinner = ColumnPinner(job, stored.schema, is_refresh=options.full_refresh)
+    pinner = ColumnPinner(job, stored.schema, is_refresh=options.rebuilds)
     return run.model_copy(
         update={
             "batches": tuple(_fail(batch, found.unreadable) or pinner.pin(batch) for batch in batches),
@@ -109,9 +120,17 @@ def _plan(job: Job, run: Plan, stored: Stored) -> Plan:
     )
 
 
+def _has_new_key(source: Source, stored: Stored) -> bool:
+    """A copy with deleted rows or versions, which are in `extras`, has more than its table could give."""
+    is_other = stored.has_table and set(stored.schema.key) != set(source.key)
+    return source.is_mirror and is_other and not (stored.schema.extras or stored.schema.adopted)
+
+
 def _check_table(source: Source, options: RunOptions, stored: Stored) -> None:
     """Raises `BatchError` if the run cannot go on from what the table holds."""
-    if options.full_refresh and strategy_for(source).keeps_versions and stored.has_rows:
+    if options.compares and not stored.has_table:
+        raise BatchError(f"There is no table {source.table} to compare with. Run the source first.")
+    if options.rebuilds and strategy_for(source).keeps_versions and stored.has_rows:
         raise BatchError(f"A full refresh would erase the history in {source.table}. To start anew, drop it.")
     if stored.was_emptied:
         refuse_emptied_table(source, is_refresh=options.full_refresh, is_snapshot=source.is_snapshot)

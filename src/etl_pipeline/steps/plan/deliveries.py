@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -10,12 +11,13 @@ from pathlib import Path
 
 from etl_pipeline import sources
 from etl_pipeline.config import Source
+from etl_pipeline.databases import database_class
 from etl_pipeline.ledger.files import FileHistory, KnownFile, member_stamp
 from etl_pipeline.model.batches import Delivery, Plan, Rename, RunOptions
 from etl_pipeline.model.errors import ALLOW_EMPTY, BatchError
 from etl_pipeline.model.names import fold
 from etl_pipeline.model.types import TEXT
-from etl_pipeline.sources.reading import Reading
+from etl_pipeline.sources.reading import Copying, Reading
 from etl_pipeline.steps import work_area
 from etl_pipeline.steps.extract import contents, local_path
 from etl_pipeline.steps.job import Job
@@ -147,11 +149,14 @@ def _answer(job: Job, run: Plan, stored: Stored, clock: datetime) -> Delivered:
         if column.name == source.cursor and not options.full_refresh:
             check_cursor(source, column.type, window)
     path, fetch = local_path(job, source.label), sources.FETCHERS[source.type]
-    reading = Reading(source, window, job.connections, partial(work_area.shared, job), options.is_trial)
+    if source.member and source.member.fault:
+        raise BatchError(source.member.fault)
+    shared, copying = partial(work_area.shared, job), _copying(job, stored) if source.member else None
+    reading = Reading(source, window, job.connections, shared, options.is_trial, copying)
     with circuit_breaker(job, options, stored.outage), writing(path) as draft:
         count, warnings = fetch(reading, draft)
     if not count and stored.has_table and (source.is_snapshot or options.full_refresh):
-        if stored.has_rows and not source.allow_empty:
+        if stored.has_rows and not (source.allow_empty or (options.compares and options.dry_run)):
             error = f"{source.label} gave no rows, so it may not replace {source.table}. {ALLOW_EMPTY}"
             return Delivered(warnings=warnings, error=error)
     elif not count and (stored.has_table or not _has_types(source, path)):
@@ -163,8 +168,18 @@ def _answer(job: Job, run: Plan, stored: Stored, clock: datetime) -> Delivered:
         fingerprint=sources.fingerprint(path, source.label, source),
         delivered_at=clock,
         window=window,
+        checkpoint=job.table_read.checkpoint,
     )
     return Delivered([delivery], warnings=warnings)
+
+
+def _copying(job: Job, stored: Stored) -> Copying:
+    source, lake = job.source, job.source.lake
+    named = [source.order_by, source.cursor, source.gates.freshness_column, lake and lake.partition_by]
+    named += [job.pipeline.rule_text(source), *(each.compute for each in source.columns.values())]
+    words = {fold(word) for each in named if each for word in re.findall(r"\w+", each)}
+    keeps_types = database_class(job.pipeline).has_own_types
+    return Copying(job.table_read, keeps_types, stored.schema.columns, words)
 
 
 def _has_types(source: Source, empty_answer: Path) -> bool:

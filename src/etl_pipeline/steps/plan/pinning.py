@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 
 from etl_pipeline.config import ColumnType, Source
@@ -52,7 +52,12 @@ class ColumnPinner:
             fed = [name for delivery in deliveries for name in delivery.feeds if name]
             names = dict.fromkeys([*self._pinned, *fed, *self._source.columns])
             known = (self._columns[name] for name in names if name in self._columns)
-            columns = fit_columns(self._source, self._schema, known)
+            stated = {
+                name: each.header.sql_types.get(header)
+                for each in deliveries
+                for header, name in zip(each.header.names, each.feeds, strict=True)
+            }
+            columns = fit_columns(self._source, self._schema, with_sql_types(self._source, known, stated))
             self._columns |= {column.name: column for column in columns}
             if len(columns) > limits.MAX_COLUMNS:
                 raise BatchError(
@@ -197,7 +202,7 @@ class ColumnPinner:
         for name, stated in self._stated_types(delivery).items():
             if not (column := self._columns.get(name)) or self._is_declared(name):
                 continue
-            if column.type == TEXT and stated.precision == MAX_PRECISION:
+            if column.type == TEXT and stated.precision == MAX_PRECISION and not column.sql_type:
                 continue  # A numeric of no stated size, which has had values that no decimal holds.
             if stated.widens(column.type) or (source.type == "sql" and not column.type.widens(stated)):
                 self._columns[name] = column.model_copy(update={"type": stated})
@@ -253,12 +258,25 @@ def declared_columns(source: Source, pinned: Sequence[Column]) -> list[Column]:
     stored, columns = {each.name: each.mask for each in pinned}, []
     for name, each in source.columns.items():
         if each.type:
-            column = Column(name=name, type=each.type, header=each.header, mask=masks.get(name))
+            column = Column(
+                name=name, type=each.type, header=each.header, mask=masks.get(name), sql_type=each.sql_type
+            )
             is_new = masks_quotes(source, column) and stored.get(name) != column.mask
             if is_new or stored.get(name) == f"{column.mask}{UNQUOTED}":
                 column = column.model_copy(update={"mask": masks[name] + UNQUOTED})
             columns.append(column)
     return columns
+
+
+def with_sql_types(
+    source: Source, columns: Iterable[Column], stated: Mapping[str | None, str | None]
+) -> Iterator[Column]:
+    """A column's own type is the declared one. Else it is its database's, unless `type` is declared."""
+    for column in columns:
+        settings = source.columns.get(column.name)
+        of_database = stated.get(column.name, column.sql_type) if source.member else None
+        sql_type = settings.sql_type if settings and (settings.sql_type or settings.type) else of_database
+        yield column.model_copy(update={"sql_type": sql_type})
 
 
 def masks_quotes(source: Source, column: Column) -> bool:

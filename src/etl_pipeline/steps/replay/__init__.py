@@ -22,7 +22,7 @@ from etl_pipeline.model.rows import FILE, LINE, MALFORMED, PASSED_OVER, RAW, REJ
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.load import load_locked
 from etl_pipeline.steps.load.runs import new_result
-from etl_pipeline.steps.plan.pinning import declared_columns
+from etl_pipeline.steps.plan.pinning import declared_columns, with_sql_types
 from etl_pipeline.steps.replay.groups import companions
 from etl_pipeline.steps.spool import Spool
 from etl_pipeline.steps.validate import suite_runner_for, validate
@@ -72,7 +72,7 @@ def columns_of(job: Job, ledger: Ledger) -> tuple[Column, ...]:
         raise BatchError(f"The table {job.source.table} is gone. Run a full refresh to load it again.")
     unmasked = (column.model_copy(update={"mask": None}) for column in latest.pinned.columns)
     columns = Schema.of([*unmasked, *declared_columns(job.source, latest.pinned.columns)], ()).columns
-    return fit_columns(job.source, latest.pinned, columns)
+    return fit_columns(job.source, latest.pinned, with_sql_types(job.source, columns, {}))
 
 
 @dataclass

@@ -25,6 +25,7 @@ from etl_pipeline.steps.validate.fixes import Fixes
 from etl_pipeline.steps.validate.mostly import settle_provisional
 from etl_pipeline.steps.validate.neighbours import find_neighbours
 from etl_pipeline.steps.validate.orphans import mark_orphans, own_parents
+from etl_pipeline.steps.validate.sql_types import mark_misfits
 from etl_pipeline.steps.validate.whole_batch import check_across_rows, check_batch
 
 if TYPE_CHECKING:
@@ -60,7 +61,7 @@ def validate(
     try:
         chunks = count_duplicates(job, batch, checked, findings)
         if runner:
-            chunks = chunks if batch.replay else check_batch(chunks, runner)
+            chunks = chunks if batch.replay or batch.is_compared else check_batch(chunks, runner)
             chunks = settle_provisional(job, chunks, runner, findings, neighbours)
         if runner and is_whole:
             chunks = check_all_rows(job, batch, chunks, runner, findings, neighbours, None)
@@ -77,7 +78,11 @@ def validate(
             "a backfill or a full refresh loads them."
         )
     if not (
-        findings.read or ERASED in findings.passed_over or batch.deliveries[0].window.end or job.source.parent
+        findings.read
+        or ERASED in findings.passed_over
+        or batch.deliveries[0].window.end
+        or job.source.parent
+        or job.source.member
     ):
         findings.warnings.append(f"{batch.label} has no rows.")
 
@@ -85,12 +90,14 @@ def validate(
 def finish_in_target(
     job: Job, batch: Batch, chunks: Iterator[pl.DataFrame], ledger: Ledger, findings: Findings
 ) -> Iterator[pl.DataFrame]:
-    """The rest of `validate`: SQL rules and parents, so that a row which fails them beats no other copy."""
+    """The rest of `validate`: own types, SQL rules and parents. A row that fails them beats no other copy."""
     if not job.validates_in_target:
         yield from chunks
         return
     runner, database = suite_runner_for(job, batch), ledger.database
     neighbours = find_neighbours(job, batch, ledger, runner)
+    if job.cast_columns:
+        chunks = mark_misfits(job, batch, chunks, database, findings)
     if runner:
         chunks = check_all_rows(job, batch, chunks, runner, findings, neighbours, database)
     if job.source.references:

@@ -144,7 +144,7 @@ class RowChecker:
         rows = typed.rows.with_columns(text[LINE], text[RAW], fields, typed.hashes.alias(ROW_HASH), **lineage)
         if source.children:
             rows = rows.with_columns(text[RAW].alias(CHILDREN))
-        if source.delete_marker:
+        if source.has_delete_rows:
             rows = rows.with_columns(is_delete := _find_deletes(source, typed.rows, text))
             faults = _faults_beside_deletes(source, typed, text, is_delete, runner)
         else:
@@ -196,6 +196,8 @@ def _lineage(source: Source, delivery: Delivery) -> dict[str, pl.Expr]:
 
 def _find_deletes(source: Source, rows: pl.DataFrame, text: pl.DataFrame) -> pl.Series:
     assert source.deletes
+    if IS_DELETE in text:  # The reader has found its key to be gone.
+        return text[IS_DELETE]
     if (marker := source.deletes.column) not in rows.columns:
         return pl.repeat(False, rows.height, eager=True).alias(IS_DELETE)
     if rows[marker].dtype.is_temporal() and not source.deletes.values:

@@ -61,7 +61,7 @@ def check_across_rows(
     needed = {FILE, LINE, EXTRACTED_AT, *runner.across_columns}
     needed |= {*source.key, *order.terms} if source.key else set()
     needed |= {ROW_HASH} if source.is_distinct else set()
-    needed |= {IS_DELETE} if source.delete_marker else set()
+    needed |= {IS_DELETE} if source.has_delete_rows else set()
     with Spool.temporary(job) as spool:
         parts, start = [], 0
         for chunk in chunks:
@@ -93,7 +93,7 @@ def _judge_together(
     parts.clear()  # Or they would stay in memory beside each filtered copy.
     is_copy = ~pl.col(ROW_HASH).is_first_distinct() if source.is_distinct else pl.lit(False)
     copies, (rows, others) = rows.filter(is_copy), _pick_one_of_each_key(source, order, rows.filter(~is_copy))
-    rows = rows.filter(~pl.col(IS_DELETE)) if source.delete_marker else rows
+    rows = rows.filter(~pl.col(IS_DELETE)) if source.has_delete_rows else rows
     if neighbours is not None and {*(runner.across_columns or ()), *source.key} <= set(neighbours.columns):
         beside = neighbours.join(rows, on=source.key, how="anti") if source.key else neighbours
         rows = pl.concat([rows, beside], how="diagonal").sort(EXTRACTED_AT, LINE)

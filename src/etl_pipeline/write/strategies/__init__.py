@@ -34,7 +34,7 @@ def loads_each_snapshot(source: Source) -> bool:
 
 
 def schema_change(
-    ledger: Ledger, source: Source, columns: Sequence[Column], *, may_rewrite: bool
+    ledger: Ledger, source: Source, columns: Sequence[Column], *, may_rewrite: bool, is_whole: bool
 ) -> SchemaChange:
     strategy = strategy_for(source)
     is_by_hash = source.rereads and strategy.only_adds_rows
@@ -44,4 +44,5 @@ def schema_change(
         [*columns, *strategy.own_columns(source)],
         may_rewrite=may_rewrite,
         is_by_hash=is_by_hash,
+        is_whole=is_whole,
     )

@@ -37,7 +37,7 @@ class Strategy(ABC):
     def __init__(self, database: Database, plan: WritePlan) -> None:
         self.database, self.plan = database, plan
         extra = {RAW: TEXT} if self.rejects_repeats else {}
-        extra |= {IS_DELETE: BOOLEAN} if plan.source.delete_marker else {}
+        extra |= {IS_DELETE: BOOLEAN} if plan.source.has_delete_rows else {}
         self.stage = Stage(database, plan, extra, may_be_table=not self.keeps_versions)
         self.scratch = [] if self.stage.is_table else [self.stage.name]
 
@@ -112,7 +112,7 @@ class Strategy(ABC):
     def _refuse_to_erase(self, outcome: str) -> None:
         """An update replaces a whole row, so a file that lacks a column would empty it unasked."""
         plan = self.plan
-        for delivery in plan.batch.deliveries:
+        for delivery in () if plan.dropped_columns else plan.batch.deliveries:
             absent = [name for name in plan.absent_columns(delivery) if name in plan.types]
             if absent and (erased := self._count_erased(outcome, absent, delivery.file)):
                 way = "Select it in query, as null" if plan.source.type == "sql" else "Send it, empty"

@@ -91,7 +91,7 @@ class History(Strategy):
             counts += Counts(superseded=stage.set_aside(self._stale_rows()))
             if plan.retries and source.is_snapshot:
                 self._move_to_end_of_snapshot()
-        if not (plan.meets_rows or source.delete_marker or stage.may_have_repeats):
+        if not (plan.meets_rows or source.has_delete_rows or stage.may_have_repeats):
             first = self._insert_the_rest(counts, set())
             return ChangeSet(first.counts, [*first.writes, *writes], first.changed_rows, warnings=warnings)
 
@@ -138,12 +138,12 @@ class History(Strategy):
     def _create_log(self) -> None:
         """For a table that has loaded without one, the log starts with what its rows and tombstones show."""
         database, log, plan = self.database, self.log, self.plan
-        types = {name: plan.types[name] for name in self.event_columns}
-        types |= {"_kind": TEXT, "_first": INTEGER, "_last": INTEGER, RUN_ID: TEXT}
+        types = {name: plan.staged_type(database, name) for name in self.event_columns}
+        types |= database.sql_types({"_kind": TEXT, "_first": INTEGER, "_last": INTEGER, RUN_ID: TEXT})
         if list(database.columns(log.sightings)) not in ([], list(types)):
             self._forget_log()
         is_late_start = plan.meets_rows and not database.has_table(log.sightings)
-        database.ensure(log.sightings, TableDefinition(database.sql_types(types)))
+        database.ensure(log.sightings, TableDefinition(types))
         database.index(log.sightings, [*plan.key, ROW_HASH])
         if plan.order.is_dated and not database.has_table(log.deliveries):
             database.create(log.deliveries, TableDefinition(database.sql_types(_DELIVERY)))

@@ -5,13 +5,13 @@
 {% from "write/strategies/base.sql" import has_outcome, is_superseded, live_copy, notes_sighting, stage, table with context %}
 {% set plan, order, batch = this.plan, this.timeline_order, this.plan.batch %}
 {% set key, sightings, deliveries = plan.key | names, this.log.sightings | name, this.log.deliveries | name %}
-{% set first_term, is_delete = order.terms | first, "s._is_delete" if plan.source.delete_marker else "1 = 0" %}
+{% set first_term, is_delete = order.terms | first, "s._is_delete" if plan.source.has_delete_rows else "1 = 0" %}
 {% set earliest = batch.deliveries | min(attribute="delivered_at") %}
 
 {# These columns of `alias`, or with no alias nulls, apart from those that `others` has an expression for. #}
 {% macro picked(columns, alias, others={}) %}
 {% for column in columns %}
-{{ others.get(column) or (alias ~ "." ~ column | name if alias else "cast(null as " ~ db.sql_type(plan.types[column]) ~ ")") }} as {{ column | alias }}{{ "," if not loop.last }}
+{{ others.get(column) or (alias ~ "." ~ column | name if alias else "cast(null as " ~ plan.staged_type(db, column) ~ ")") }} as {{ column | alias }}{{ "," if not loop.last }}
 {% endfor %}
 {% endmacro %}
 

@@ -13,8 +13,8 @@ from datetime import datetime
 
 from etl_pipeline.databases.database import Database
 from etl_pipeline.databases.statements import sql
-from etl_pipeline.model.batches import Value
 from etl_pipeline.model.names import side_table
+from etl_pipeline.model.value import Value
 
 
 class Snapshot(Value):

@@ -1,7 +1,7 @@
 """`upsert`: the table has the newest copy of each key.
 
 A marked delete leaves a tombstone with its version, so that an older copy cannot bring the key back.
-A snapshot needs none, since an older snapshot is skipped whole.
+A snapshot needs none, since an older snapshot is skipped whole, and nor do the keys that a log names.
 """
 
 from __future__ import annotations
@@ -48,7 +48,7 @@ class Upsert(Strategy):
     def classify(self) -> ChangeSet:
         plan, database = self.plan, self.database
         counts = self._keep_newest(plan.key)
-        if not (plan.meets_rows or self.tombstones):
+        if not (plan.meets_rows or plan.source.has_delete_rows):
             return self._insert_the_rest(counts, set())
         if self.tombstones:
             types = {name: plan.staged_type(database, name) for name in self._tombstone_columns}
@@ -99,9 +99,8 @@ class Upsert(Strategy):
                 key,
             )
         if found["changed"] or found["revived"]:
-            yield Write(
-                "update", table, self._staged(["changed", "revived"]), list(plan.types), key, is_counted=True
-            )
+            columns = [name for name in plan.types if name not in plan.dropped_columns]
+            yield Write("update", table, self._staged(["changed", "revived"]), columns, key, is_counted=True)
         if found["new"]:
             yield Write("insert", table, self._staged(["new"]), list(plan.types), is_counted=True)
 

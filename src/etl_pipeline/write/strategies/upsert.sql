@@ -12,7 +12,7 @@ select s.{{ db.row_id }} as _place, coalesce({{ "g._pipeline_run_id" if this.tom
     when g._row_hash is not null and {{ is_older(plan.order, "s", "g", plan.loses_ties) }} then 'superseded'
     {% endif %}
     when {{ is_live }} and {{ is_superseded() }} then 'superseded'
-    {% if this.tombstones %}when s._is_delete then case when {{ is_stored }} and {{ is_live }} then 'ends' else 'deletes nothing' end{% endif %}
+    {% if plan.source.has_delete_rows %}when s._is_delete then case when {{ is_stored }} and {{ is_live }} then 'ends' else 'deletes nothing' end{% endif %}
     when not {{ is_stored }} then 'new'
     when not ({{ is_live }}) then 'revived'
     {% if this.may_note_sightings %}when {{ is_same_row() }} and {{ is_older(plan.order, "t", "s") }} then 'seen again'{% endif %}

@@ -1,0 +1,254 @@
+"""Debezium's change events. Each becomes its row's record, with its operation and its place in the log."""
+
+from __future__ import annotations
+
+import json
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from etl_pipeline.config import ColumnSettings, ColumnType
+from etl_pipeline.config.fields import EPOCH_FORMATS
+from etl_pipeline.config.source import EVENT_OP, EVENT_POSITION
+from etl_pipeline.formats import json_text
+from etl_pipeline.formats.debezium_values import BASE64, SCALED, Encoding, of_field
+from etl_pipeline.formats.json import JsonReader
+from etl_pipeline.model.batches import Header
+from etl_pipeline.model.errors import BatchError, listed
+from etl_pipeline.model.names import fold
+from etl_pipeline.model.rows import LINE, MALFORMED, PASSED_OVER, RAW
+
+_ROW_OPS = ["c", "u", "d", "r"]
+_SOURCE = ["schema", "table", "ts_ms", "lsn", "sequence", "file", "pos", "row"]
+_SOURCE += ["commit_lsn", "change_lsn", "event_serial_no", "scn", "commit_scn"]
+_NUMBER = r'^"?[-+]?[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?"?$'
+
+
+@dataclass(frozen=True)
+class DebeziumReader(JsonReader):
+    #: By key, what the schemas read so far have said.
+    _types: dict[str, ColumnType | None] = field(default_factory=dict)
+
+    def header(self, expected: Collection[str]) -> Header:
+        header = super().header(expected)
+        if not header.names:  # It holds nothing but tombstones.
+            return header
+        warning = (
+            f"{self.name}: its events have no schema, so a date, a time or a decimal loads as Debezium "
+            "encodes it, unless columns gives its type."
+        )
+        is_undeclared = not self._types and all(
+            each.header in (EVENT_OP, EVENT_POSITION) for each in self.source.columns.values()
+        )
+        return header.model_copy(
+            update={
+                "types": tuple(map(self._types.get, header.names)) if self._types else (),
+                "warnings": header.warnings + (warning,) * is_undeclared,
+            }
+        )
+
+    def _is_lines(self) -> bool:
+        return self._top().startswith("null") or super()._is_lines()
+
+    def _records(self) -> Iterator[pl.DataFrame]:
+        guessed, tables, last = self._guess_encodings(), set[str](), None
+        for block in super()._records():
+            events = _events(block)
+            changes = events.filter(pl.col("op").is_in(_ROW_OPS), pl.col("image").str.starts_with("{"))
+            places = pl.DataFrame(
+                [
+                    json_text.unquote(each.set(each == "null", None))
+                    for each in _parts(changes["source"], _SOURCE)
+                ]
+            )
+            names = places.drop_nulls("table").select(
+                pl.concat_str("schema", "table", separator=".", ignore_nulls=True)
+            )
+            tables.update(names.to_series().unique())
+            self._refuse(events, tables)
+            # An incremental snapshot's read has no place of its own. It belongs after the event before it.
+            positions = _positions(places).forward_fill()
+            positions = positions.fill_null(last) if last else positions
+            last = positions[-1] if len(positions) else last
+            times = "0-" + places["ts_ms"].fill_null(changes["ts_ms"]).str.extract("[0-9]+", 0).fill_null(
+                ""
+            ).str.zfill(15)
+            own = (
+                f'"{EVENT_OP}":"'
+                + changes["op"]
+                + f'","{EVENT_POSITION}":"'
+                + positions.fill_null(times)
+                + '"}'
+            )
+            rows = "{" + self._members(changes, guessed) + own
+            is_tombstone = pl.col(RAW).eq("null") | pl.col("payload").eq_missing("null")
+            yield events.join(
+                changes.select(LINE, rows.alias("row")), LINE, "left", maintain_order="left"
+            ).select(
+                LINE,
+                pl.coalesce("row", RAW).alias(RAW),
+                pl.when(is_tombstone)
+                .then(pl.lit("tombstone"))
+                .when(pl.col("op") == "m")
+                .then(pl.lit("message"))
+                .alias(PASSED_OVER),
+                pl.when(pl.col("row").is_null())
+                .then(pl.lit("is no change event: it needs op, and before or after"))
+                .alias(MALFORMED),
+            )
+
+    def _refuse(self, events: pl.DataFrame, tables: Collection[str]) -> None:
+        if len(tables) > 1:
+            raise BatchError(
+                f"{self.name} has the events of several tables: {listed(sorted(tables))}. Write each topic to "
+                "files of its own."
+            )
+        for line in events.filter(op="t")[LINE].head(1):
+            raise BatchError(
+                f"{self.name}, line {line}: the table was truncated, which names no rows to delete. "
+                "Take away the earlier files, and this one's lines up to here. Then run with --force."
+            )
+
+    def _members(self, changes: pl.DataFrame, guessed: dict[str, Encoding]) -> pl.Series:
+        """Each row's members, decoded, with a comma after each."""
+        schemas = changes["schema"].fill_null("null")
+        numbers = {text: number for number, text in enumerate(schemas.unique(maintain_order=True))}
+        members = _values(changes.with_columns(schema=schemas.replace_strict(numbers, return_dtype=pl.Int64)))
+        encoded: dict[Encoding, list[pl.Expr]] = defaultdict(list)
+        for text, number in numbers.items():
+            for key, encoding in (self._read_schema(text) if text != "null" else guessed).items():
+                # A stated format reads the number itself.
+                if self._declared(key).format not in EPOCH_FORMATS:
+                    encoded[encoding].append((pl.col("schema") == number) & (pl.col("key") == key))
+        values = members["value"].clone()
+        encoded[Encoding("decimal")].append(pl.col("value").str.contains(SCALED))
+        for encoding, tests in encoded.items():
+            if len(at := members.select(pl.any_horizontal(tests)).to_series().arg_true()):
+                values = values.scatter(at, encoding.decode(members["value"].gather(at)))
+        # Debezium sends a JSON column as a string, and a column that is declared as json keeps its quotes.
+        as_json = [key for key in members["key"].unique() if fold(key) in self.source.json_headers]
+        inner = json_text.unquote(values.set(~members["key"].is_in(as_json), None))
+        values = inner.zip_with(inner.str.json_path_match("$").is_not_null(), values)
+        named = members.select(
+            pl.struct("key").struct.json_encode().str.slice(7).str.strip_suffix("}")
+        ).to_series()
+        joined = (
+            members.select(LINE, text=named + ":" + values + ",")
+            .group_by(LINE)
+            .agg(pl.col("text").str.join())
+        )
+        return changes.join(joined, LINE, "left", maintain_order="left")["text"].fill_null("")
+
+    def _read_schema(self, text: str) -> dict[str, Encoding]:
+        try:
+            images = (each for each in json.loads(text)["fields"] if each["field"] in ("before", "after"))
+            fields = {each["field"]: of_field(each) for image in images for each in image["fields"]}
+        except (KeyError, TypeError, ValueError, AttributeError):
+            raise BatchError(f"{self.name}: an event's schema is not Kafka Connect's.") from None
+        self._types.update({key: kind for key, (kind, _) in fields.items()})
+        return {key: encoding for key, (_, encoding) in fields.items() if encoding}
+
+    def _declared(self, key: str) -> ColumnSettings:
+        alike = (each for each in self.source.columns.values() if fold(each.header or "") == fold(key))
+        return next(alike, ColumnSettings())
+
+    def _guess_encodings(self) -> dict[str, Encoding]:
+        """For the events with no schema: from each column's declared type, and all of its values."""
+        kinds = {fold(each.header or ""): each.type for each in self.source.columns.values() if each.type}
+        wanted = {name for name, kind in kinds.items() if kind.is_time or kind.kind == "decimal"}
+        seen, value = [], pl.col("value")
+        for block in super()._records() if wanted else ():
+            bare = _events(block).filter(
+                pl.col("schema").fill_null("null") == "null", pl.col("image").str.starts_with("{")
+            )
+            values = _values(bare).filter(value != "null")
+            seen.append(
+                values.filter(
+                    pl.col("key").is_in([key for key in values["key"].unique() if fold(key) in wanted])
+                )
+                .group_by("key")
+                .agg(
+                    greatest=value.cast(pl.Float64, strict=False).abs().max(),
+                    has_bytes=(value.str.contains(BASE64) & ~value.str.contains(_NUMBER)).any(),
+                    has_digits=(value.str.contains(_NUMBER) & ~value.str.contains(BASE64)).any(),
+                )
+            )
+        found = {}
+        for key, greatest, has_bytes, has_digits in (
+            pl.concat(seen).group_by("key").max().rows() if seen else ()
+        ):
+            kind = kinds[fold(key)]
+            # "1234" is a number, and base64 too. Written out, a decimal with a scale would have its point.
+            if kind.kind == "decimal" and not has_digits and (has_bytes or kind.scale):
+                found[key] = Encoding("decimal", kind.scale)
+            elif kind.is_time and greatest is not None and not self._declared(key).format:
+                found[key] = (
+                    Encoding("date")
+                    if kind.kind == "date"
+                    else Encoding("timestamp", self._unit(key, greatest))
+                )
+        return found
+
+    def _unit(self, key: str, greatest: float) -> int:
+        """The one in which the latest time is between 1973 and 2286."""
+        for digits in (3, 6, 9):
+            if 10**8 <= greatest / 10**digits < 10**10 or not greatest:
+                return digits
+        raise BatchError(
+            f"{self.name}: with no schema, the numbers in {key} may count milliseconds or microseconds. Set "
+            f"columns.{self.source.refer(key)}.format to epoch_milliseconds or epoch_microseconds."
+        )
+
+
+def _parts(objects: pl.Series, keys: list[str]) -> pl.DataFrame:
+    """A column for each of these keys, with its value's JSON. Null where the text is no object with it."""
+    numbered = objects.to_frame("value").with_row_index("row")
+    found = json_text.members(numbered.filter(pl.col("value").str.starts_with("{"))).partition_by(
+        "key", as_dict=True
+    )
+    nothing = pl.repeat(None, len(objects), dtype=pl.String, eager=True)
+    return pl.DataFrame(
+        {
+            key: nothing.clone().scatter(own["row"], own["value"])
+            if (own := found.get((key,))) is not None
+            else nothing
+            for key in keys
+        }
+    )
+
+
+def _events(block: pl.DataFrame) -> pl.DataFrame:
+    valid = block[RAW].set(json_text.fault_of(block[RAW]).is_not_null(), None)
+    outer = _parts(valid, ["schema", "payload"])
+    inner = _parts(outer["payload"].fill_null(valid), ["op", "before", "after", "source", "ts_ms"])
+    events = pl.concat([block, outer, inner], how="horizontal").with_columns(json_text.unquote(inner["op"]))
+    return events.with_columns(image=pl.when(op="d").then("before").otherwise("after"))
+
+
+def _values(changes: pl.DataFrame) -> pl.DataFrame:
+    return json_text.members(changes.select(LINE, "schema", value="image"))
+
+
+def _positions(source: pl.DataFrame) -> pl.Series:
+    """Texts that sort in the log's order."""
+
+    def padded(*parts: pl.Expr) -> pl.Expr:
+        return pl.concat_str(pl.lit("1"), *(each.str.zfill(20) for each in parts), separator="-")
+
+    lsn, scn = pl.col("lsn"), pl.col("scn")
+    # PostgreSQL sends transactions in the order of their commits. `sequence` starts with the last of those.
+    commit = pl.col("sequence").str.extract(r'^\["?([0-9]+)').fill_null(lsn)
+    return source.select(
+        pl.coalesce(
+            padded(commit, lsn),
+            padded(pl.col("file").str.extract("([0-9]+)$"), pl.col("pos"), pl.col("row").fill_null("0")),
+            padded(
+                pl.col("commit_lsn"),
+                pl.col("change_lsn").fill_null(""),
+                pl.col("event_serial_no").fill_null("0"),
+            ),
+            padded(pl.col("commit_scn").fill_null(scn), scn),
+        ).str.replace_all(r"[^\w:-]", "")
+    ).to_series()

@@ -1,0 +1,81 @@
+"""`_pipeline_source_tables`: the tables of each database source, and how far each has followed its log."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Collection, Mapping
+
+from pydantic import Json
+
+from etl_pipeline.databases.database import Database
+from etl_pipeline.databases.statements import sql
+from etl_pipeline.ledger.records import SourceRecords
+from etl_pipeline.model.tables import Checkpoint, SourceTable
+from etl_pipeline.model.value import Value
+
+_TABLE = "_pipeline_source_tables"
+
+
+class _Row(Value):
+    source: str
+    schema_name: str
+    table_name: str
+    key_columns: Json[tuple[str, ...]]
+    is_dropped: bool
+    checkpoint: Json[Checkpoint] | None
+
+
+class SourceTables(SourceRecords):
+    """Those of one database source."""
+
+    def all(self) -> list[SourceTable]:
+        return [SourceTable(**dict(each), key=each.key_columns) for each in self._rows()]
+
+    def checkpoints(self) -> dict[str, Checkpoint]:
+        return {each.source: each.checkpoint for each in self._rows() if each.checkpoint}
+
+    def save(self, table: SourceTable) -> None:
+        row = table.model_dump(exclude={"key"}) | {"key_columns": json.dumps(table.key)}
+        self.put(_TABLE, ["pipeline", "source"], database_source=self.source, **row)
+
+    def advance(self, moves: Mapping[str, tuple[Checkpoint, Checkpoint]]) -> None:
+        """For tables with no change between two checkpoints. One that has left the first is not moved."""
+        if moves:
+            self._advance(
+                [(name, *(each.model_dump_json() for each in pair)) for name, pair in moves.items()]
+            )
+
+    def note_held_bytes(self, held: int) -> None:
+        self.put("_pipeline_slots", ["pipeline", "source"], held_bytes=held)
+
+    @sql
+    def forget_checkpoints(self, names: Collection[str]) -> None: ...
+    @sql
+    def _advance(self, moves: Collection[tuple[str, ...]]) -> None: ...
+    @sql
+    def _rows(self) -> list[_Row]: ...
+
+
+class CheckpointStore(SourceRecords):
+    """That of one table."""
+
+    def reach(self, checkpoint: Checkpoint, *, is_whole: bool) -> None:
+        """Some of a table's keys move it only on from a checkpoint that still holds."""
+        stored = self._get()
+        goes_on = stored and stored.shape == checkpoint.shape and stored.position < checkpoint.position
+        if is_whole or goes_on:
+            self._set(checkpoint.model_dump_json())
+
+    def forget(self) -> None:
+        """The next run then reads the table whole."""
+        self._set(None)
+
+    @sql
+    def _get(self) -> Json[Checkpoint] | None: ...
+    @sql
+    def _set(self, checkpoint: str | None) -> None: ...
+
+
+def known_tables(database: Database, pipeline: str, source: str) -> list[SourceTable]:
+    """In a ledger of any format, or none."""
+    return SourceTables(database, pipeline, source).all() if database.has_table(_TABLE) else []

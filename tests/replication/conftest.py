@@ -1,0 +1,44 @@
+import pytest
+
+from tests.application import Application
+
+
+@pytest.fixture
+def new_app(request, new_project):
+    made = []
+
+    def make(kind, target="postgresql", **settings):
+        server = {"postgres": "postgres", "mysql": "mariadb"}.get(kind)
+        made.append(Application(new_project(target), server and request.getfixturevalue(server), **settings))
+        return made[-1]
+
+    yield make
+    for each in made:
+        each.close()
+
+
+@pytest.fixture(params=["postgres compare", "postgres log", "mysql compare", "mysql log", "sqlite compare"])
+def app(request, new_app):
+    kind, changes = request.param.split()
+    return new_app(kind, changes=changes)
+
+
+@pytest.fixture(params=["postgres", "mysql"])
+def logged(request, new_app):
+    return with_two_tables(new_app(request.param, changes="log"))
+
+
+@pytest.fixture
+def slotted(new_app):
+    return with_two_tables(new_app("postgres", changes="log"))
+
+
+def with_two_tables(app):
+    """It has loaded `a` and `b`, each with the ids 1 to 3."""
+    for table in "ab":
+        app.sql(
+            f"create table {table} (id int primary key, v text)",
+            f"insert into {table} values (1, 'x'), (2, 'x'), (3, 'x')",
+        )
+    app.run()
+    return app
