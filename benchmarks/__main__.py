@@ -37,6 +37,8 @@ RATIOS = [
     ("preview of a fifth", "load of a fifth"),
     ("preview of all", "load of all"),
     ("nothing new in 10,000 files", "nothing new in 1 file"),
+    ("1,000 changes in all", "1,000 changes in a hundredth"),
+    ("100 idle tables", "1 idle table"),
     ("run 500", "run 1"),
     ("run 500, warm", "run 1, warm"),
 ]

@@ -106,6 +106,18 @@ class Application:
             assert sorted(map(_plain, copied)) == sorted(map(_plain, rows)), table
 
 
+def with_two_tables(app, loads=True):
+    """`a` and `b`, each with the ids 1 to 3."""
+    for table in "ab":
+        app.sql(
+            f"create table {table} (id int primary key, v text)",
+            f"insert into {table} values (1, 'x'), (2, 'x'), (3, 'x')",
+        )
+    if loads:
+        app.run()
+    return app
+
+
 def _plain(row):
     def plain(value):
         if isinstance(value, datetime):

@@ -52,6 +52,13 @@ SOURCES = {
     "vendor": {"type": "json", "key": "id", "children": {"lines": {"from": "lines"}}},
     "coded": {},
     "surreal": {},
+    "shop": {
+        "type": "database",
+        "path": None,
+        "table": None,
+        "url": "sqlite:///shop.db",
+        "verify": {"schedule": None},
+    },
 }
 SECTIONS = {
     "modelled": {"transforms": [{"name": "model", "sql": "select absent from modelled"}]},

@@ -4,12 +4,14 @@ import hmac
 import json
 import time
 from decimal import Decimal
+from urllib.parse import quote
 
 import pytest
 import requests
 from playwright.sync_api import expect
 
 from etl_pipeline.airflow.connections import AirflowConnections
+from tests.application import Application, with_two_tables
 from tests.bank import STATEMENT, record, statement, zipped
 from tests.console.conftest import follow, press
 from tests.servers import PASSWORD, http_server
@@ -118,3 +120,43 @@ def test_python_and_surrealdb_sources_run_as_dags(site):
     for name, run_id in {name: site.trigger(name) for name in ("coded", "surreal")}.items():
         assert states(site, name, run_id) == {"success"}
     assert site.sql("select n from coded union all select n from surreal") == [(1,), (2,)]
+
+
+def test_a_database_is_one_dag_with_a_task_and_pages_for_each_table_and_is_verified(site, visit, postgres):
+    app = with_two_tables(Application(site.project, postgres), loads=False)
+    site.project.file.unlink()
+    rule = {"type": "expect_column_values_to_be_in_set", "column": "v", "value_set": ["x", "y"]}
+    overrides = {"a": {"expect": [rule]}, "keyless": {"mode": "history"}}
+    site.configure("shop", url=app.url, changes="log", overrides=overrides)
+
+    def run(dag_id):
+        run_id = site.trigger(dag_id)
+        site.airflow.ended_tasks(dag_id, run_id)
+        found = site.airflow.get(f"dags/{dag_id}/dagRuns/{quote(run_id)}/taskInstances")["task_instances"]
+        events = site.airflow.get(f"assets/events?source_run_id={quote(run_id)}")["asset_events"]
+        return (
+            site.airflow.get(f"dags/{dag_id}/dagRuns/{quote(run_id)}")["state"],
+            {each["rendered_map_index"]: each["state"] for each in found if each["map_index"] >= 0},
+            sorted(each["name"].removeprefix("warehouse.shop_") for each in events),
+        )
+
+    app.sql("create table keyless (v int)", "insert into a values (4, 'bad')")
+    states = {"shop.a": "success", "shop.b": "success", "shop.keyless": "failed"}
+    assert run("shop") == ("failed", states, ["*", "a", "b"])
+    site.configure("shop", url=app.url, changes="log", overrides=overrides, exclude="keyless")
+    app.sql("delete from b where id = 1")
+    assert run("shop") == ("success", {"shop.b": "success"}, ["*", "b"])
+    assert run("shop") == ("success", {}, [])
+
+    page = visit("/dags/shop")
+    follow(page, "shop.a")
+    follow(page, "Rejects")
+    page.goto(f"{page.url}/{site.rejects('shop.a', 'id')[0][0]}")
+    page.get_by_label("v", exact=True).fill("y")
+    press(page, "Save")
+    expect(page.get_by_role("status")).to_contain_text("1 inserted")
+
+    app.sql("update a set v = 'y' where id = 1")
+    site.sql("delete from shop_b where id = 2")
+    assert run("etl-shop-warehouse-verify") == ("failed", {}, ["*", "a"])
+    app.close()

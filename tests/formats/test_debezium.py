@@ -21,7 +21,7 @@ def encoded(whole):
     return b64encode(whole.to_bytes(whole.bit_length() // 8 + 1, signed=True)).decode()
 
 
-def event(op, row, at=1, fields=None, **source):
+def event(op, row, /, at=1, fields=None, **source):
     images = {"before": row, "after": None} if op == "d" else {"before": None, "after": row}
     payload = images | {"source": {"table": "t", "ts_ms": 5} | (source or {"lsn": at}), "op": op, "ts_ms": 7}
     if not fields:
@@ -50,7 +50,7 @@ def test_events_apply_in_the_order_of_the_log_whatever_the_order_of_their_files(
     result = project.load(late, **SETTINGS)
     assert (counts(result), result.passed_over) == ({"read": 2, "inserted": 1, "deleted": 1}, 2)
     early = lines(
-        *(event("r", {"id": id, "v": "old"}, 9) for id in (1, 2, 3)), event("c", {"id": 4, "v": "made"}, 20)
+        *(event("r", {"id": key, "v": "old"}, 9) for key in (1, 2, 3)), event("c", {"id": 4, "v": "made"}, 20)
     )
     assert counts(project.load(early)) == {"read": 4, "inserted": 2, "superseded": 2}
     assert project.rows("id, v", "id") == [(1, "new"), (3, "old"), (4, "made")]

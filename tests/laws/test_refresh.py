@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from etl_pipeline.operations.verify import verify
 from tests.laws.cases import BAD, AddParent, Put, Rename, Run
 from tests.laws.generate import Sequence, any_settings
 from tests.laws.reading import read_state
@@ -49,7 +50,8 @@ def law(start, case):
             product.apply(step)
             if isinstance(step, Put) and product.apply(Run()).status == "failed":
                 return  # A file that has not loaded is no part of the law.
-        before = read_state(product)
+        before, found = read_state(product), verify(product.project.job())
+        assert found.status == "equal", found  # It compares the table with what a refresh would give.
         assert product.apply(Run(full_refresh=True, force=True)).status == "succeeded", product.messages
         after = read_state(product)
     assert after.live == before.live, f"One by one: {before.live}\nRefreshed: {after.live}"

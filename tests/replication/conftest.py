@@ -1,6 +1,6 @@
 import pytest
 
-from tests.application import Application
+from tests.application import Application, with_two_tables
 
 
 @pytest.fixture
@@ -31,14 +31,3 @@ def logged(request, new_app):
 @pytest.fixture
 def slotted(new_app):
     return with_two_tables(new_app("postgres", changes="log"))
-
-
-def with_two_tables(app):
-    """It has loaded `a` and `b`, each with the ids 1 to 3."""
-    for table in "ab":
-        app.sql(
-            f"create table {table} (id int primary key, v text)",
-            f"insert into {table} values (1, 'x'), (2, 'x'), (3, 'x')",
-        )
-    app.run()
-    return app

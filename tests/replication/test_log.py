@@ -8,8 +8,7 @@ from contextlib import closing
 import pytest
 
 from etl_pipeline.model import limits
-from tests.application import Application
-from tests.replication.conftest import with_two_tables
+from tests.application import Application, with_two_tables
 from tests.servers import mariadb_server, postgres_server
 
 WHOLE = {"read": 3, "updated": 1, "unchanged": 2}

@@ -16,7 +16,8 @@ def asset_of(pipeline: Pipeline, table: str) -> Asset:
         pipeline.sqlite_file.stem if target.type == "sqlite" and not target.path else pipeline.name
     )
     name = ".".join(filter(None, [database, target.db_schema, table]))
-    return Asset(name=quote(name, safe=" "), uri=f"etl-pipeline://{target.type}/{quote(name)}", group="table")
+    shown = quote(name, safe=" *" if table.endswith("*") else " ")  # A database's stands for all its copies.
+    return Asset(name=shown, uri=f"etl-pipeline://{target.type}/{quote(name)}", group="table")
 
 
 def children_alias(pipeline: Pipeline, source: Source) -> AssetAlias:

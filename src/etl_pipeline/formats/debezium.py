@@ -102,8 +102,8 @@ class DebeziumReader(JsonReader):
     def _refuse(self, events: pl.DataFrame, tables: Collection[str]) -> None:
         if len(tables) > 1:
             raise BatchError(
-                f"{self.name} has the events of several tables: {listed(sorted(tables))}. Write each topic to "
-                "files of its own."
+                f"{self.name} has the events of several tables: {listed(sorted(tables))}. "
+                "Write each topic to files of its own."
             )
         for line in events.filter(op="t")[LINE].head(1):
             raise BatchError(

@@ -78,8 +78,8 @@ def _times(counts: pl.Series, kind: str, digits: int) -> pl.Series:
         parts = [(part).cast(pl.String).str.zfill(2) for part in (size // 3600, size // 60 % 60, size % 60)]
         rest = (number.abs() % 10**digits).cast(pl.String).str.zfill(digits)
         fraction = ("." + rest).str.strip_chars_end("0").str.strip_suffix(".")
-        clock: pl.Series = counts.str.extract("^(-?)") + parts[0] + ":" + parts[1] + ":" + parts[2]
-        return clock + fraction
+        clock: pl.Series = counts.str.extract("^(-?)") + parts[0] + ":" + parts[1] + ":" + parts[2] + fraction
+        return clock
     seconds = seconds.set(~seconds.is_between(-62_135_596_800, 253_402_300_799), None)
     moments: pl.Series = (
         (seconds * 1_000).cast(pl.Datetime("ms")).dt.strftime("%Y-%m-%dT%H:%M:%S") + fraction + "Z"
