@@ -36,6 +36,8 @@ def make_case(random):
         if not (settings.on_changed_file == "replace" and rows in sequence.contents):
             sequence.contents.append(rows)
             sequence.add(Put(name, rows))
+        elif sequence.files:  # Or a file might be renamed and overwritten with no run to see it between.
+            sequence.add(Run())
     # In insert and with a future cursor, it matters that an orphan loads after the rows that followed it.
     if settings.references and settings.mode != "insert" and not (settings.cursor and settings.has_times):
         sequence.add(AddParent(2))

@@ -30,10 +30,15 @@ def law(start, case):
             ), first.error
             return
 
-        live = read_state(product).live
-        project.sql(f"{case.options['edit']} where _source_line = 2")
-        edited, found = read_state(product), verify(project.job(), repairs=True)
-        if first.status == "equal" and edited.live != live and not first.explained:
+        def table():
+            return sorted(map(repr, project.sql("select * from t")))
+
+        live, loaded = read_state(product).live, table()
+        is_live = {"_is_current": "and _is_current", "_deleted_at": "and _deleted_at is null"}
+        only_live = " ".join(is_live.get(name, "") for name in project.columns())
+        project.sql(f"{case.options['edit']} where _source_line = 2 {only_live}")
+        edited, found = table(), verify(project.job(), repairs=True)
+        if first.status == "equal" and edited != loaded and not first.explained:
             assert found.status != "equal", found
         if found.status == "failed":
             assert "cannot be repaired" in found.error or "no rows" in found.error, found.error
@@ -44,7 +49,7 @@ def law(start, case):
             for run in (each for each in reversed(found.runs) if each.status == "succeeded"):
                 product.runs.append(run.run_id)
                 assert product.undo(run.run_id).status == "undone", product.messages
-            assert read_state(product) == edited
+            assert table() == edited
 
 
 def test_verify_sees_every_edit_and_its_repair_can_be_undone(holds):

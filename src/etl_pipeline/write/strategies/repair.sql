@@ -22,9 +22,12 @@
 
 {% macro is_of_gone_file(alias) %}{{ alias }}._extracted_at {{ is_in(plan.gone_files | map(attribute="delivered_at") | list) }}{% endmacro %}
 
-{# A row that passes today's rules may have failed those of its own day. #}
-{% macro is_quarantined() %}
-s._row_hash in (select row_hash from pipeline_rejects where {{ of_source() }} and status <> 'resolved')
+{# A row that passes today's rules may have failed those of its own day. A second copy of a key explains why the
+   table has another row, but not why it has none. #}
+{% macro is_quarantined(has_row=false) %}
+s._row_hash in (
+    select row_hash from pipeline_rejects where {{ of_source() }} and status <> 'resolved' {{ "and cause not like '%DUPLICATE_KEY%'" if not has_row }}
+)
 {% endmacro %}
 
 {% macro cause_of_extra() %}
@@ -50,7 +53,8 @@ end
 {% set is_live = is_live("t", plan.types) %}
 {% set is_there = "t." ~ plan.key[0] | name ~ " is not null and " ~ is_live %}
 select {{ plan.key | names("s") }}, s.{{ db.row_id }} as _place, t.{{ db.row_id }} as _stored, case when {{ is_there }} then 'different' else 'missing' end as _kind, case
-    when {{ is_quarantined() }} then 'quarantine'
+    when case when {{ is_there }} then coalesce(s._row_hash <> t._row_hash, 1 = 1) and {{ is_quarantined(true) }} else {{ is_quarantined() }} end
+    then 'quarantine'
     when {{ is_of_gone_file("t") }} and {{ is_older(plan.order, "s", "t") }} then 'gone_files'
     {% if this.tombstones %}
     when exists (
