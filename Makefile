@@ -43,7 +43,7 @@ bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks $(ARGS)
 
 lock: $(INSTALLED)
-	$(BIN)/uv pip compile --quiet pyproject.toml --all-extras --group dev --universal --python-version 3.11 \
+	$(BIN)/uv pip compile --quiet pyproject.toml --extra all --group dev --universal --python-version 3.11 \
 		--no-annotate --custom-compile-command 'make lock' --output-file requirements.txt
 
 # Fresh secrets for docker-compose.yaml. var/ is made here so that it belongs to you, not to root.

@@ -46,23 +46,34 @@ def source_task_group(
     return source_group(pipeline, pipeline.source(source), group_id or source)
 
 
-def table_asset(pipeline_file: str | PathLike[str], name: str) -> Asset:
+def table_asset(pipeline_file: str | PathLike[str], name: str, *, destination: str | None = None) -> Asset:
     """The asset of a source's or a transform's table, to schedule a DAG on. Raises `ConfigError`.
 
     For a database, `app.orders` is one table's, and `app` has an event whenever any of them has changed.
+    With `destination`, it is the table's copy there, which has an event once its rows have arrived.
     """
-    from etl_pipeline.airflow.assets import asset_of
+    from etl_pipeline.airflow.assets import asset_of, destination_asset
     from etl_pipeline.airflow.folder import read_file
     from etl_pipeline.config.tables import name_for, table_source
+    from etl_pipeline.model.errors import ConfigError
     from etl_pipeline.model.tables import SourceTable
 
     pipeline = read_file(pipeline_file)
-    if "." in name and (database := pipeline.databases.get(name.partition(".")[0])):
-        table = name.partition(".")[2]
-        named = SourceTable(source=name_for(database, table), schema_name="", table_name=table)
-        return asset_of(pipeline, table_source(database, named).table)
-    is_transform = name in (each.name for each in pipeline.transforms) and name not in pipeline.sources
-    return asset_of(pipeline, name if is_transform else pipeline.source(name).table)
+    if name in (each.name for each in pipeline.transforms) and name not in pipeline.sources:
+        table = copy = name
+    elif "." in name and (database := pipeline.databases.get(name.partition(".")[0])):
+        own = name.partition(".")[2]
+        source = table_source(
+            database, SourceTable(source=name_for(database, own), schema_name="", table_name=own)
+        )
+        table, copy = source.table, source.destination_table
+    else:
+        table, copy = pipeline.source(name).table, pipeline.source(name).destination_table
+    if destination and (destination not in pipeline.destinations or name in pipeline.databases):
+        raise ConfigError(
+            f'{pipeline.file.name} has no destination "{destination}" with one table for {name}.'
+        )
+    return destination_asset(pipeline, destination, copy) if destination else asset_of(pipeline, table)
 
 
 def build_console(folder: str | PathLike[str]) -> type[AirflowPlugin]:

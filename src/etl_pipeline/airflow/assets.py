@@ -20,20 +20,37 @@ def asset_of(pipeline: Pipeline, table: str) -> Asset:
     return Asset(name=shown, uri=f"etl-pipeline://{target.type}/{quote(name)}", group="table")
 
 
+def destination_asset(pipeline: Pipeline, destination: str, table: str) -> Asset:
+    """It gets an event only once the rows are there."""
+    settings = pipeline.destinations[destination]
+    name = ".".join(filter(None, [destination, settings.db_schema, table]))
+    return Asset(
+        name=quote(name, safe=" "), uri=f"etl-pipeline://{settings.type}/{quote(name)}", group="table"
+    )
+
+
 def children_alias(pipeline: Pipeline, source: Source) -> AssetAlias:
-    """Carries the events of the source's `children`, and of the tables whose orphans load in its runs.
+    """Carries the events of its `children`, of tables whose orphans load in its runs, and of destinations.
 
     A task that succeeds emits every asset among its outlets, but through an alias only those that it adds.
     """
     return AssetAlias(f"{asset_of(pipeline, source.table).name}.children")
 
 
+def transforms_alias(pipeline: Pipeline) -> AssetAlias:
+    return AssetAlias(f"{pipeline.transforms_dag_id}.destinations")
+
+
 def source_outlets(pipeline: Pipeline, source: Source) -> list[Asset | AssetAlias]:
-    has_children = source.children or any(
-        pipeline.parent(reference).table == source.table
-        for other in pipeline.all_sources.values()
-        if other.columns and other is not source
-        for reference in other.references.values()
+    has_children = (
+        source.children
+        or pipeline.destinations
+        or any(
+            pipeline.parent(reference).table == source.table
+            for other in pipeline.all_sources.values()
+            if other.columns and other is not source
+            for reference in other.references.values()
+        )
     )
     own = asset_of(pipeline, source.table)
     return [own, children_alias(pipeline, source)] if has_children else [own]

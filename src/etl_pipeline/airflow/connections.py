@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, Any
@@ -65,6 +66,38 @@ class AirflowConnections:
 
                 self._clients["azure", conn_id] = WasbHook(wasb_conn_id=conn_id).get_conn()
         return self._clients["azure", conn_id]
+
+    def bucket_login(self, scheme: str, conn_id: str | None) -> dict[str, str]:
+        if not conn_id:  # The library then looks where its cloud's own tools do.
+            return {}
+        login = self.login(conn_id)
+        if scheme == "s3":
+            with self._aws(conn_id):
+                from airflow.providers.amazon.aws.hooks.s3 import S3Hook
+
+                keys, client = S3Hook(aws_conn_id=conn_id).get_credentials(), self.s3(conn_id)
+            found = {
+                "access_key_id": keys.access_key,
+                "secret_access_key": keys.secret_key,
+                "session_token": keys.token,
+            }
+            found |= {"region": client.meta.region_name, "endpoint": login.options.get("endpoint_url")}
+        elif scheme == "gs":
+            key = login.options.get("keyfile_dict")
+            found = {"service_account_key": json.dumps(key) if isinstance(key, dict) else key}
+            found |= {"service_account_path": login.options.get("key_path")}
+        else:
+            service = self.azure(conn_id)
+            address, _, signature = service.url.partition("?")
+            found = {
+                "account_name": service.account_name,
+                "endpoint": address.rstrip("/"),
+                "sas_token": signature,
+            }
+            found |= {"account_key": getattr(service.credential, "account_key", None)}
+            if tenant := login.options.get("tenant_id"):
+                found |= {"tenant_id": tenant, "client_id": login.user, "client_secret": login.password}
+        return {name: str(value) for name, value in found.items() if value}
 
     def cloudwatch(self, conn_id: str | None) -> Any:
         with self._aws(conn_id):

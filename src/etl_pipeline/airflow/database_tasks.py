@@ -12,7 +12,7 @@ from airflow.sdk import DAG, Param, get_current_context, task
 from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 
 from etl_pipeline.airflow.arguments import flags, suite_parameters
-from etl_pipeline.airflow.assets import asset_of, children_alias
+from etl_pipeline.airflow.assets import asset_of, children_alias, destination_asset
 from etl_pipeline.airflow.failures import retried_if_transient, stopping_on_sigterm
 from etl_pipeline.airflow.links import TableReportLink, page_links, pages_path, planner_beside
 from etl_pipeline.airflow.tasks import SourceTasks, alert_failure, event_extra, log_run
@@ -68,9 +68,9 @@ class DatabaseTasks:
                 results.append(result)
         # A task that fails emits no event, so `publish` does that for every table.
         changed = (each for result in results for each in result.with_followers if each.changed_the_table)
-        ti.xcom_push(
-            "outcome", {"ended": tables, "events": {each.table: event_extra([each]) for each in changed}}
-        )
+        events = {each.table: event_extra([each]) for each in changed}
+        delivered = [place for each in results for place in each.delivered]
+        ti.xcom_push("outcome", {"ended": tables, "events": events, "delivered": delivered})
         for result in (each for each in results[:1] if each.status != "skipped"):
             ti.xcom_push(
                 "pages", f"{pages_path(ti.dag_id, self._section(result.source))}/runs/{result.run_id}"
@@ -101,7 +101,12 @@ class DatabaseTasks:
         if result := self._run().finish():
             log_run(result)
         events = {table: extra for each in outcomes for table, extra in each["events"].items()}
-        if not events:
+        delivered = [place for each in outcomes for place in each["delivered"]]
+        for place in delivered:
+            context["outlet_events"][children_alias(pipeline, source)].add(
+                destination_asset(pipeline, *place)
+            )
+        if not (events or delivered):
             raise AirflowSkipException("No table changed.")
         for table, extra in events.items():
             context["outlet_events"][children_alias(pipeline, source)].add(

@@ -12,7 +12,7 @@ from airflow.sdk import Context, get_current_context
 from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 
 from etl_pipeline.airflow.arguments import FLAGS, SUITE_PARAMETERS, WEBHOOK_RUN
-from etl_pipeline.airflow.assets import asset_of, children_alias
+from etl_pipeline.airflow.assets import asset_of, children_alias, destination_asset, transforms_alias
 from etl_pipeline.airflow.connections import AirflowConnections
 from etl_pipeline.airflow.failures import retried_if_transient, stopping_on_sigterm
 from etl_pipeline.airflow.lineage import describe_to_openlineage
@@ -83,18 +83,21 @@ class SourceTasks:
 
     @retried_if_transient
     def publish(self) -> None:
-        """Brings the lake up to date, and emits the asset event of each table that the run changed."""
+        """Brings the lake and the destinations up to date, and emits an event for each table that changed."""
         run = self._run()
         result = run.publish()
         if result.fault != run.result().fault:
-            _log_and_raise_on_error(result)
+            # A task that fails emits no event, so one destination would hold up the others. `report` fails.
+            (log_run if result.delivered else _log_and_raise_on_error)(result)
         children = _runs_of_children(result)
-        if not (result.changed_the_table or children):
+        if not (result.changed_the_table or children or result.delivered):
             raise AirflowSkipException("The table did not change.")
         context = get_current_context()
         events, alias = context["outlet_events"], children_alias(self.pipeline, self.source)
         for table, replays in children.items():
             events[alias].add(asset_of(self.pipeline, table), extra=event_extra(replays))
+        for place in result.delivered:
+            events[alias].add(destination_asset(self.pipeline, *place), extra=event_extra([result]))
         if result.changed_the_table:
             events[asset_of(self.pipeline, self.source.table)].extra = event_extra([result])
         else:  # Airflow emits an event for each asset that is still among the outlets when the task ends.
@@ -192,11 +195,20 @@ class TransformTasks:
         if not is_retried:
             result = monitor(environment, result)
         context["ti"].xcom_push("run_id", result.run_id)
+        context["ti"].xcom_push("delivered", result.delivered)
         describe_to_openlineage(context["ti"].task, environment, result)
         _log_and_raise_on_error(result)
         if result.dry_run or result.status == "skipped":
             raise AirflowSkipException("No table changed.")
         return {each.file: each.counts.inserted for each in result.batches}
+
+    def publish(self) -> None:
+        """Emits an event for each table that a destination has got, also where another is down."""
+        context = get_current_context()
+        for place in context["ti"].xcom_pull(task_ids="build", key="delivered") or ():
+            context["outlet_events"][transforms_alias(self.pipeline)].add(
+                destination_asset(self.pipeline, *place)
+            )
 
     def on_failure(self, _: Context) -> None:
         """Alerts for a build that was killed. One that failed by itself has already sent this alert."""

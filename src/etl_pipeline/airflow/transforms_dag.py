@@ -9,7 +9,7 @@ from airflow.sdk import DAG, AssetAny, task
 
 from etl_pipeline.airflow import tasks
 from etl_pipeline.airflow.arguments import dag_arguments, flags, suite_parameters, task_arguments
-from etl_pipeline.airflow.assets import asset_of
+from etl_pipeline.airflow.assets import asset_of, transforms_alias
 from etl_pipeline.airflow.docs import describe_transforms
 from etl_pipeline.airflow.links import link_to_pages
 from etl_pipeline.config import Pipeline
@@ -33,4 +33,6 @@ def transforms_dag(pipeline: Pipeline, default_args: Mapping[str, Any]) -> DAG:
         outlets = [asset_of(pipeline, transform.name) for transform in pipeline.transforms]
         built = task(outlets=outlets, multiple_outputs=False)(steps.build)()
         link_to_pages(built, has_rules=has_rules)
+        if pipeline.destinations:
+            built >> task(outlets=[transforms_alias(pipeline)])(steps.publish)().as_teardown()
     return dag

@@ -4,18 +4,22 @@ from __future__ import annotations
 
 import json
 import sys
+from collections.abc import Iterator, Sequence
+from functools import partial
 
 import click
 from rich.console import Console
 
 from etl_pipeline.cli.options import environment_of, json_option, on_a_pipeline, suite_parameter_option
 from etl_pipeline.cli.printing import print_runs
-from etl_pipeline.config import Pipeline
+from etl_pipeline.config import Pipeline, Source
+from etl_pipeline.config.transforms import Transform
 from etl_pipeline.model.batches import RunOptions
+from etl_pipeline.model.errors import ConfigError, did_you_mean
 from etl_pipeline.model.results import PipelineResult
 from etl_pipeline.model.verification import Verified
 from etl_pipeline.report.summary import printable
-from etl_pipeline.steps.job import Job
+from etl_pipeline.steps.job import Environment, Job
 
 _COLOURS = {"equal": "green", "repaired": "yellow", "skipped": "blue"}
 
@@ -23,6 +27,7 @@ _COLOURS = {"equal": "green", "repaired": "yellow", "skipped": "blue"}
 @click.command()
 @on_a_pipeline
 @click.option("--source", "names", metavar="NAME", multiple=True, help="Only this source. Can be repeated.")
+@click.option("--destination", metavar="NAME", help="Compare each table with its copy there instead.")
 @click.option("--repair", "repairs", is_flag=True, help="Mend the differences, in a run that can be undone.")
 @click.option("--ignore-gates", is_flag=True, help="Repair although a gate would halt that.")
 @click.option(
@@ -34,6 +39,7 @@ def verify(
     pipeline: Pipeline,
     out: Console,
     names: tuple[str, ...],
+    destination: str | None,
     repairs: bool,
     ignore_gates: bool,
     live: bool,
@@ -44,16 +50,19 @@ def verify(
     from etl_pipeline.operations.database import with_present_tables
     from etl_pipeline.steps.direct import build_all
 
-    environment, sources = with_present_tables(environment_of(pipeline), names)
+    if destination:
+        environment = environment_of(pipeline).with_known_tables()
+        found_by_name = _of_destination(environment, names, destination, repairs=repairs)
+    else:
+        environment, sources = with_present_tables(environment_of(pipeline), names)
+        verify_one = partial(step.verify, repairs=repairs, ignore_gates=ignore_gates, looks_twice=live)
+        found_by_name = ((each.name, verify_one(Job(environment, each))) for each in sources)
     results = {}
-    for source in sources:
-        job = Job(environment, source)
-        results[source.name] = found = step.verify(
-            job, repairs=repairs, ignore_gates=ignore_gates, looks_twice=live
-        )
+    for name, found in found_by_name:
+        results[name] = found
         if not as_json:
             out.print(
-                printable(f"{source.name}: {found.headline}"),
+                printable(f"{name}: {found.headline}"),
                 style=f"bold {_COLOURS.get(found.status, 'red')}",
             )
             out.file.writelines(f"  {printable(line)}\n" for line in found.details())
@@ -71,6 +80,20 @@ def verify(
     else:
         print_runs(built, out, as_json=False)
     sys.exit(1 if has_failed else 0)
+
+
+def _of_destination(
+    environment: Environment, names: Sequence[str], destination: str, *, repairs: bool
+) -> Iterator[tuple[str, Verified]]:
+    from etl_pipeline.operations.verify_destination import verify_destination
+
+    pipeline = environment.pipeline
+    if destination not in pipeline.destinations:
+        advice = did_you_mean(destination, pipeline.destinations)
+        raise ConfigError(f'{pipeline.file.name} has no destination "{destination}".{advice}')
+    owners: list[Source | Transform] = [*pipeline.selected(names), *(() if names else pipeline.transforms)]
+    for owner in (each for each in owners if destination in pipeline.destinations_of(each)):
+        yield owner.name, verify_destination(environment, owner, destination, repairs=repairs)
 
 
 def _summary(found: Verified) -> dict[str, object]:

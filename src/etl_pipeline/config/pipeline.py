@@ -16,7 +16,8 @@ from pydantic import Field, PrivateAttr
 from etl_pipeline.config.airflow_settings import AirflowSettings
 from etl_pipeline.config.cleaning import Cleaning, Deduplication
 from etl_pipeline.config.code import ModuleName
-from etl_pipeline.config.fields import Names, Settings
+from etl_pipeline.config.destination import DestinationSettings
+from etl_pipeline.config.fields import Identifier, Names, Settings
 from etl_pipeline.config.gx_project import FOLDER_NAMES, GxProject
 from etl_pipeline.config.monitoring import Alerts, Metrics
 from etl_pipeline.config.quality import Quality
@@ -67,6 +68,8 @@ class Pipeline(Settings):
     """Modules with custom expectations, which are imported before the suites are read."""
     defaults: Defaults = Defaults()
     """Settings for every source of this file."""
+    destinations: dict[Identifier, DestinationSettings] = Field(default_factory=dict)
+    """The warehouses and lakehouses that get a copy of the tables, by name."""
     sources: dict[str, Source] = Field(min_length=1)
     """The feeds to load, by name. Each becomes a DAG."""
     cleaning: Cleaning | None = None
@@ -126,6 +129,11 @@ class Pipeline(Settings):
 
     def lock_name(self, name: str) -> str:
         return lock_name(self.name, name, is_table=name.partition(".")[0] in self._databases)
+
+    def destinations_of(self, owner: Source | Transform) -> list[str]:
+        return [
+            name for name in self.destinations if owner.destinations is None or name in owner.destinations
+        ]
 
     def with_children(self, source: Source) -> list[Source]:
         return [source, *self.children_of(source)]
@@ -268,7 +276,9 @@ class Pipeline(Settings):
         validated: Sequence[Validated] = [source] if source else self.transforms
         settings = [*validated, source.deduplication if source else self.load]
         parts = [
-            each.model_dump_json(exclude_defaults=True, exclude={"airflow", "verify"}).encode()
+            each.model_dump_json(
+                exclude_defaults=True, exclude={"airflow", "verify", "destinations"}
+            ).encode()
             for each in settings
             if each
         ]

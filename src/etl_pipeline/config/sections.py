@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from graphlib import CycleError
 
@@ -14,7 +14,7 @@ from etl_pipeline.config.pipeline import Pipeline
 from etl_pipeline.config.source import Source
 from etl_pipeline.config.source_checks import check_source
 from etl_pipeline.config.tables import is_chosen, overridden_tables, table_source
-from etl_pipeline.config.transforms import TRANSFORMS
+from etl_pipeline.config.transforms import TRANSFORMS, Transform
 from etl_pipeline.config.validated import Validated
 from etl_pipeline.model.errors import did_you_mean
 from etl_pipeline.model.names import column_name, cut
@@ -57,6 +57,7 @@ def complete_and_check(pipeline: Pipeline) -> None:
         with _errors_under(*source.setting.split(".", 3)):
             _check_suite_exists(source, pipeline)
     _check_references(with_overridden)
+    _check_destinations(with_overridden)
     for name, source in pipeline.sources.items():
         sharing = (
             each for each in pipeline.sources.values() if each.path == source.path and each is not source
@@ -94,7 +95,7 @@ def _child_source(parent: Source, name: str) -> Source:
     added = links | ({} if child.key else {"list_position": POSITION})
     for taken in added.keys() & map(column_name, child.columns):
         raise SettingError("is filled by the pipeline. Give this column another name.", "columns", taken)
-    inherited = {"format", "decimal_mark", "truncate_times", "cleaning", "within_mostly"}
+    inherited = {"format", "decimal_mark", "truncate_times", "cleaning", "within_mostly", "destinations"}
     settings = {each: getattr(parent, each) for each in inherited}
     settings |= {each: getattr(child, each) for each in child.model_fields_set - OF_ORIGIN}
     if parent.lake:  # The parent's time is not among the child's columns.
@@ -175,6 +176,45 @@ def _check_references(pipeline: Pipeline) -> None:
     except CycleError as error:
         cycle = error.args[1]
         raise SettingError(f"references go in a circle: {', '.join(cycle)}.", "sources", cycle[0]) from None
+
+
+def _check_destinations(pipeline: Pipeline) -> None:
+    sources, tables = (pipeline.all_sources | pipeline.databases).values(), dict[str, str]()
+    owners: list[tuple[Source | Transform, Sequence[str | int]]] = [
+        (each, each.setting.split(".")) for each in sources
+    ]
+    owners += [(each, ("transforms", index)) for index, each in enumerate(pipeline.transforms)]
+    for owner, path in owners:
+        with _errors_under(*path):
+            for name in set(owner.destinations or ()) - pipeline.destinations.keys():
+                advice = did_you_mean(name, pipeline.destinations)
+                raise SettingError(f'there is no destination "{name}".{advice}', "destinations")
+            if isinstance(owner, Source):
+                _check_keys_only(owner, pipeline.destinations_of(owner))
+            if pipeline.destinations_of(owner):
+                table = owner.destination_table if isinstance(owner, Source) else owner.name
+                _register_unique(tables, "in the destinations, the table", table, owner.setting)
+    prefixes = tuple(each.prefix for each in pipeline.databases.values())
+    for name, settings in pipeline.destinations.items():
+        for table in (
+            each for each in settings.partition_by if each not in tables and not each.startswith(prefixes)
+        ):
+            problem = f"no table of this name goes there.{did_you_mean(table, tables)}"
+            raise SettingError(problem, "destinations", name, "partition_by", table)
+
+
+def _check_keys_only(source: Source, destinations: Sequence[str]) -> None:
+    if not source.is_lake_only:
+        return
+    if not (source.lake or destinations):
+        raise SettingError(
+            "null means that the rows go elsewhere, so it needs lake or destinations.", "table"
+        )
+    if destinations and source.deletes and source.deletes.action == "soft":
+        raise SettingError("table: null keeps no row to mark as deleted. Set action: hard.", "deletes")
+    for name in source.key if destinations else ():
+        if name in source.columns and source.columns[name].sql_type:
+            raise SettingError("with table: null, a key has no sql_type.", "columns", name, "sql_type")
 
 
 def _check_source_names(names: Iterable[str], pipeline: Pipeline, *path: str) -> None:

@@ -84,9 +84,11 @@ class Source(Validated, Origin):
     """The limits past which a batch is halted."""
 
     stated_table: TableName | None = Field(None, alias="table")
-    """Omitted: stg_<source>. null: the rows go to the lake alone."""
+    """Omitted: stg_<source>. null: the rows go only to the lake and the destinations."""
     lake: LakeField | None = None
     """Also write the rows and the rejects as Parquet."""
+    destinations: Names | None = None
+    """Those of the pipeline's that get its table. Omitted: all."""
     stated_mode: Mode | None = Field(None, alias="mode")
     """Omitted: upsert with a key, append for a glob, a dated path or incremental, else replace."""
     key: Names = ()
@@ -209,6 +211,16 @@ class Source(Validated, Origin):
     def is_lake_only(self) -> bool:
         """Its table then holds only what is needed to know a row again."""
         return self.stated_table is None and "stated_table" in self.model_fields_set
+
+    @property
+    def stores_rows(self) -> bool:
+        """False where no row is ever looked for again, so that the target need not keep even its hash."""
+        is_needed = self.key or self.rereads or self.is_distinct or self.references or self.lake
+        return not self.is_lake_only or bool(is_needed)
+
+    @property
+    def destination_table(self) -> str:
+        return cut(snake_case(self.name)) if self.is_lake_only else self.table
 
     def is_in_table(self, column: str) -> bool:
         return not self.is_lake_only or column in (*self.key, self.order_by, self.cursor, *self.references)

@@ -15,8 +15,6 @@ def check_source(source: Source) -> None:
         raise SettingError("needs start_date, the first day to catch up on.", "airflow", "catchup")
     if not (source.header or source.declared_headers):
         raise SettingError("false needs columns, with every column in the file's order.", "header")
-    if source.is_lake_only and not source.lake:
-        raise SettingError("null means that the rows go to the lake alone, so it needs lake.", "table")
     if source.is_lake_only and source.mode == "history":
         raise SettingError("history needs a table. With upsert, the lake keeps every version.", "mode")
     if source.mode == "append" and source.key:

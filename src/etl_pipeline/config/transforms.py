@@ -22,6 +22,8 @@ class Transform(Validated):
     """One SELECT statement, in the target's dialect."""
     file: str | None = None
     """A file in include/sql/ that holds the statement."""
+    destinations: Names | None = None
+    """Those of the pipeline's that get its table. Omitted: all."""
     type: str = ""
     """A label, such as join or aggregation."""
     description: str = ""

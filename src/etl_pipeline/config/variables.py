@@ -17,7 +17,7 @@ _OF_SOURCE = r"(?:sources\.[^.]+(?:\.overrides\..+(?=\.lake))?|defaults)"
 _READ_LATE = re.compile(
     rf"({_OF_SOURCE}\.(url|headers|params|body|query|lake$|lake\.path|decrypt\.passphrase|webhook\.secret"
     r"|auth\.(token_url|client_id|client_secret|refresh_token|params)|children\.[^.]+\.(url|params))|transforms\.\d+\.sql|target\.(url|path)"
-    r"|storage\.(work|reports)|alerts\.(critical|warning)|metrics\.opentelemetry)(\.|$)"
+    r"|destinations\.[^.]+\.catalog|storage\.(work|reports)|alerts\.(critical|warning)|metrics\.opentelemetry)(\.|$)"
 )
 #: The settings in which `${NAME}` may be prose, a pattern or data, and so stays if NAME is not set.
 _FREE_TEXT = {"description", "expect", "columns", "cleaning", "deletes", "sheet"}

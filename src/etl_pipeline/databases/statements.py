@@ -19,6 +19,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache, wraps
 from importlib.resources import files
+from types import UnionType
 from typing import Any, TypeVar, cast, get_args, get_origin, get_type_hints
 
 import jinja2
@@ -68,7 +69,7 @@ def _converted(result: int | tuple[list[str], list[Any]], kind: Any) -> Any:
         return result
     is_many = get_origin(kind) in (list, set)
     names, rows = result
-    if get_origin(get_args(kind)[0] if is_many else kind) is not tuple:
+    if get_origin(get_args(kind)[0] if is_many or get_origin(kind) is UnionType else kind) is not tuple:
         rows = [dict(zip(names, row, strict=True)) if len(row) > 1 else row[0] for row in rows]
     return _adapter(kind).validate_python(rows if is_many else next(iter(rows), None))
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from etl_pipeline.databases.database import Database
 from etl_pipeline.ledger.actions import ActionLog
+from etl_pipeline.ledger.change_sets import ChangeSetLog
 from etl_pipeline.ledger.dates import DateLog
 from etl_pipeline.ledger.erasures import ErasureLog
 from etl_pipeline.ledger.files import FileStore
@@ -35,5 +36,6 @@ class Ledger:
         self.erasures = ErasureLog(*owner)
         self.actions = ActionLog(*owner)
         self.outages = OutageLog(*owner)
+        self.change_sets = ChangeSetLog(*owner)
         self.tables = SourceTables(*owner)
         self.checkpoints = CheckpointStore(*owner)

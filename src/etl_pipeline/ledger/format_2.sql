@@ -1,6 +1,6 @@
 {# Format 2 follows renamed files, keeps fixes and dismissals in force, and notices an emptied table. It also
    counts rejects by rule and file, what failed batches read, which dates are owed, what was erased,
-   where files were moved to, which APIs are down, and which tables a database has.
+   where files were moved to, which APIs are down, which tables a database has, and what each destination has got.
    A resolved reject is `is_edited` only if its edit loaded, and format 1 shows that in its history alone. #}
 {% from "ledger/rejects.sql" import add_to_groups with context %}
 {% set time = db.types["timestamp"] %}
@@ -97,6 +97,26 @@ create table _pipeline_slots (
     source text not null,
     held_bytes bigint not null,
     primary key (pipeline, source)
+);
+
+create table _pipeline_change_sets (
+    pipeline text not null,
+    source text not null,
+    table_name text not null,
+    number bigint not null,
+    content text not null,
+    primary key (pipeline, source, table_name, number)
+);
+create table pipeline_deliveries (
+    pipeline text not null,
+    source text not null,
+    table_name text not null,
+    destination text not null,
+    address text not null,
+    change_set bigint not null,
+    run_id text not null,
+    error text,
+    primary key (pipeline, source, table_name, destination)
 );
 
 create table _pipeline_dates (

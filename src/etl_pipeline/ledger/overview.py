@@ -25,6 +25,17 @@ Owner = tuple[str, str]
 _AT_ONCE = 5_000  # A statement takes a limited number of parameters.
 
 
+class Backlog(BaseModel):
+    """The change sets of one table that a destination lacks."""
+
+    table_name: str
+    destination: str
+    change_sets: int
+    #: The number of the first, which is its time.
+    oldest: int
+    error: str | None
+
+
 class SourceFacts(BaseModel):
     #: Replays aside: the latest run, and the latest that has ended.
     last_run: PastRun | None = None
@@ -54,6 +65,7 @@ class SourceFacts(BaseModel):
     #: Of a database: its tables, and how much of its log it held after the last run.
     tables: list[SourceTable] = []
     held_bytes: int | None = None
+    backlogs: list[Backlog] = []
 
 
 @dataclass(frozen=True)
@@ -79,6 +91,8 @@ class Overview:
                 found[row["pipeline"], row["source"]] = SourceFacts.model_validate(row | latest)
             for pipeline, source, date, status in self._owed(part) if stored > 1 else ():
                 found[pipeline, source].owed_dates[date] = status
+            for row in self._backlogs(part) if stored > 1 else ():
+                found[row["pipeline"], row["source"]].backlogs.append(Backlog.model_validate(row))
         for owner, own in tables.items():
             found[owner].tables = own
         return found
@@ -89,5 +103,7 @@ class Overview:
     ) -> list[dict[str, Any]]: ...
     @sql
     def _runs(self, ids: Collection[str]) -> list[dict[str, Any]]: ...
+    @sql
+    def _backlogs(self, owners: Sequence[Owner]) -> list[dict[str, Any]]: ...
     @sql
     def _owed(self, owners: Sequence[Owner]) -> list[tuple[str, str, datetime, DateStatus]]: ...

@@ -53,3 +53,9 @@ from {{ listed(owners) }}
 select pipeline, source, source_date, status from {{ listed(owners) }} join _pipeline_dates on {{ own }}
 where status <> 'loaded' order by source_date
 {% endmacro %}
+
+{% macro backlogs(owners) %}
+select pipeline, source, table_name, destination, error, count(*) as change_sets, min(number) as oldest
+from (select d.* from {{ listed(owners) }} join pipeline_deliveries d on {{ own }}) d join _pipeline_change_sets using (pipeline, source, table_name)
+where number > change_set group by 1, 2, 3, 4, 5 order by 3, 4
+{% endmacro %}

@@ -19,6 +19,8 @@ class UndoRecord(Value):
     has_the_mark: bool
     #: Whether it deleted every row first, so that a row with an earlier key is not the earlier row.
     emptied_table: bool = False
+    #: Whether it took the place of the table's rows, or of a file's.
+    withdrew_rows: bool = False
     mark: Mark | None
     #: The records of the files whose place it took.
     files: list[KnownFile]

@@ -53,6 +53,9 @@ class Connections(Protocol):
     def azure(self, conn_id: str | None) -> Any:
         """A `BlobServiceClient`. With no id, that of wasb_default."""
 
+    def bucket_login(self, scheme: str, conn_id: str | None) -> dict[str, str]:
+        """For a library that reaches a bucket itself, under the names that Rust's object_store has."""
+
     def ssh(self, conn_id: str, host: str | None) -> paramiko.SSHClient:
         """Signed in to a server whose key is known. `host`, if given, must be the connection's own."""
 

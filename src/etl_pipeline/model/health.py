@@ -10,8 +10,8 @@ from pydantic import BaseModel
 from etl_pipeline.model.results import PastRun
 
 Health = Literal[
-    "broken", "unknown", "log_held", "circuit_open", "failed", "held", "paused", "overdue", "empty",
-    "missing", "late", "stale", "behind", "dropped", "rejects", "new", "ok",
+    "broken", "unknown", "log_held", "circuit_open", "failed", "undelivered", "held", "paused", "overdue",
+    "empty", "missing", "late", "stale", "behind", "dropped", "rejects", "new", "ok",
 ]  # fmt: skip
 WORST_FIRST: tuple[Health, ...] = get_args(Health)
 

@@ -15,7 +15,7 @@ MAX_NAME_BYTES = 63
 SYSTEM_COLUMNS = frozenset({"cmax", "cmin", "ctid", "tableoid", "xmax", "xmin"})
 
 LEDGER_TABLES = (
-    r"pipeline_(runs|batches|files|watermarks|rejects|reject_counts|lake_files|erasures|format)"
+    r"pipeline_(runs|batches|files|watermarks|rejects|reject_counts|lake_files|erasures|format|deliveries)"
     r"|schema_versions"
 )
 

@@ -213,6 +213,8 @@ class RunResult(BaseModel):
     #: Whether that fault may pass, so that trying again makes sense.
     is_transient: bool = False
     watermark: str | None = None
+    #: Each destination that got changes, with the table.
+    delivered: list[tuple[str, str]] = []
     report: Location | None = None
     data_docs: Location | None = None
     #: The source's latest earlier runs that read rows, the newest first.

@@ -12,11 +12,13 @@ from etl_pipeline.config.lineage import inputs
 from etl_pipeline.config.table_references import table_references
 from etl_pipeline.conform.conformer import formulas
 from etl_pipeline.ledger import Ledger
+from etl_pipeline.ledger.schemas import Schema
 from etl_pipeline.model.batches import Column, RunOptions
 from etl_pipeline.model.errors import BatchError, ConfigError, PipelineError, listed
 from etl_pipeline.model.rows import LINE, dtype
 from etl_pipeline.monitor.notifier import channel
 from etl_pipeline.steps.job import Environment, Job
+from etl_pipeline.steps.outbox import Outbox, columns_of
 from etl_pipeline.steps.pending_migrations import announce_held
 from etl_pipeline.steps.plan import plan
 from etl_pipeline.steps.plan.pinning import declared_columns
@@ -66,6 +68,7 @@ def check(job: Job, *, offline: bool) -> list[str]:
             held += _try_sql(job, [rule for rule in rules if rule.is_sql], columns)
     except BatchError as error:
         raise ConfigError(f"{job.pipeline.file.name}: {job.source.setting}: {error}") from None
+    _check_destinations(job, columns)
     found = [*held, coming.error, *coming.warnings]
     for batch in coming.batches:
         found += [batch.error, *batch.warnings]
@@ -89,6 +92,20 @@ def check_alerts(environment: Environment) -> list[str]:
     for url in (*environment.pipeline.alerts.critical, *environment.pipeline.alerts.warning):
         channel(url)
     return []
+
+
+def _check_destinations(job: Job, columns: Sequence[Column]) -> None:
+    """That each can be reached, can hold the columns, and has no table of that name that is not ours."""
+    with job.environment.connect() as database:
+        ledger = Ledger(database, job.pipeline.name, job.source.name)
+        for replica in Outbox(job.environment, ledger, job.source).replicas():
+            try:
+                with replica.table.errors():
+                    replica.held(ledger)
+                    if columns:
+                        replica.table.check(columns_of(Schema.of(columns, ())))
+            except PipelineError as error:
+                raise PipelineError(f"{replica.label}: {error}") from None
 
 
 def _try_sql(job: Job, rules: Sequence[Rule], columns: Sequence[Column]) -> list[str]:

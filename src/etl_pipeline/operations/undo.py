@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import NamedTuple
 from uuid import UUID
+
+import polars as pl
 
 from etl_pipeline.config import Source
 from etl_pipeline.config.fields import spell_duration
@@ -19,10 +21,13 @@ from etl_pipeline.model.errors import ConfigError, PipelineError, listed
 from etl_pipeline.model.names import child_id
 from etl_pipeline.model.rejects import Selection
 from etl_pipeline.model.results import PastRun
+from etl_pipeline.model.rows import RUN_ID
 from etl_pipeline.steps.job import Environment, Job
 from etl_pipeline.steps.marks import copy_to_variable, later
+from etl_pipeline.steps.outbox import Outbox
 from etl_pipeline.steps.publish import publish
 from etl_pipeline.steps.validate.orphans import left_behind
+from etl_pipeline.write.touched import TouchedKeys
 from etl_pipeline.write.undo_log import UndoLog, forget_undo_data
 
 
@@ -56,16 +61,12 @@ def undo(environment: Environment, run_id: str, by: str, sources: Sequence[str] 
     with environment.locked(job.source.name) as ledger:
         with ledger.database.transaction():
             (run, _), *_ = undoable = _undoable(job, ledger)
-            counts = [_take_back(each, by) for _, each in undoable]
+            counts = [_take_back(environment, each, by) for _, each in undoable]
             restored, removed, reopened, dropped = map(sum, zip(*counts, strict=True))
             warnings = list(left_behind(job, ledger.database))
         mark = ledger.marks.value(job.source.cursor)
         warnings += copy_to_variable(job.source, mark, job.connections)
-    try:
-        for source in job.pipeline.with_children(job.source):
-            publish(Job(environment, source))
-    except PipelineError as error:
-        warnings.append(f"The lake is behind the ledger, until the next run publishes it: {error}")
+    warnings += publish(environment, job.pipeline.with_children(job.source)).failures
     afterwards = _what_follows(job.source, run)
     return Undone(
         job.run_id, job.source.name, removed, restored, dropped, reopened, mark, warnings, afterwards
@@ -111,15 +112,40 @@ def _undoable(job: Job, ledger: Ledger) -> list[tuple[PastRun, _Committed]]:
     return found
 
 
-def _take_back(committed: _Committed, by: str) -> tuple[int, int, int, int]:
+def _take_back(environment: Environment, committed: _Committed, by: str) -> tuple[int, int, int, int]:
     """Returns the rows that were put back and removed, and then the rejects."""
     (ledger, batches), run_id = committed, committed.batches[0].run_id
-    rows = _put_rows_back(ledger, batches[0])
+    with _sending(Outbox(environment, ledger, environment.pipeline.source(ledger.source)), ledger, batches):
+        rows = _put_rows_back(ledger, batches[0])
     reopened = ledger.rejects.restore(run_id, by)
     dropped = ledger.rejects.delete(ledger.rejects.ids(Selection(run_id=run_id)))
     _put_mark_back(ledger, batches[0])
     _record_undo(ledger, batches, by)
     return *rows, reopened, dropped
+
+
+@contextmanager
+def _sending(outbox: Outbox, ledger: Ledger, batches: Sequence[CommittedBatch]) -> Iterator[None]:
+    """Gives the destinations what is done inside."""
+    table, run_id = batches[0].table_name, batches[0].run_id
+    log, key = UndoLog(ledger.database, table), ledger.schemas.latest(table).pinned.key
+    if outbox.destinations and _only_added_rows(ledger, batches):
+        outbox.record_deletes(pl.DataFrame({RUN_ID: [run_id]}))
+    elif outbox.destinations and key and not any(each.undo and each.undo.withdrew_rows for each in batches):
+        with closing(touched := TouchedKeys(ledger.database, table, key)):
+            touched.add_stored(touched.written_by(run_id))
+            touched.add_coming(touched.kept_for(log.name, run_id))
+            yield
+            outbox.record_keys(touched, outbox.types())
+        return
+    else:
+        outbox.record_whole()
+    yield
+
+
+def _only_added_rows(ledger: Ledger, batches: Sequence[CommittedBatch]) -> bool:
+    has_replaced = any(each.undo and each.undo.withdrew_rows for each in batches)
+    return not (has_replaced or UndoLog(ledger.database, batches[0].table_name).has_kept(batches[0].run_id))
 
 
 def _find(environment: Environment, prefix: str, names: Sequence[str]) -> Job:
@@ -160,6 +186,15 @@ def _obstacle(
         )
     if not ledger.database.has_table(table) or ledger.schemas.was_migrated(table, own[0].undo.schema_version):
         return f"{table} has been dropped or migrated since."
+    if (
+        job.source.is_lake_only
+        and job.pipeline.destinations_of(job.source)
+        and not _only_added_rows(ledger, own)
+    ):
+        return (
+            "it changed rows in the destinations, and table: null does not keep what they held. "
+            "Load the right rows again, or run a full refresh."
+        )
     if in_the_way := [names.get(each, each) for each in _runs_in_the_way(ledger, own, others)]:
         return f"a later run touched the same rows. Undo first, in this order: {listed(in_the_way, 100)}."
     return None

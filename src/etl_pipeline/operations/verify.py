@@ -40,6 +40,10 @@ def verify(
     """
     runs: list[RunResult] = []
     try:
+        if not job.source.stores_rows:
+            return Verified(
+                table=job.source.table, status="skipped", warnings=["The target keeps none of its rows."]
+            )
         if job.source.parent:
             return Verified(
                 table=job.source.table, status="skipped", warnings=["A child cannot be read by itself."]
@@ -105,7 +109,7 @@ def _compare_batch(job: Job, run: Plan, batch: Batch, ledger: Ledger) -> Verifie
     unavailable = UnavailableValues(comparison.stage)
     with closing(validate(job, batch, lambda each: ahead(extract(job, each)), findings)) as chunks:
         checked = finish_in_target(job, batch, chunks, ledger, findings)
-        copy_rows(job, checked, unavailable, Quarantine(ledger, written), None)
+        copy_rows(job, checked, unavailable, Quarantine(ledger, written))
     unavailable.fill()
     _, found = comparison.compare()
 

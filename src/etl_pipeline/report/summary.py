@@ -52,6 +52,7 @@ def with_levels(run: RunResult) -> list[tuple[int, str]]:
         for each in run.adoptions
         if each.resolved
     ]
+    lines += [f"Delivered to {listed(sorted({name for name, _ in run.delivered}))}"] * bool(run.delivered)
     cleaned = sum((Counter(batch.findings.cleaned) for batch in run.batches), Counter[str]())
     if cleaned:
         lines.append(f"Cleaned: {listed([f'{change} ({count:,})' for change, count in cleaned.items()], 5)}")

@@ -66,6 +66,15 @@ class Environment:
         storage = self.pipeline.storage
         return self.store(storage.reports or str(self.pipeline.var), storage.conn_id)
 
+    def work_store(self) -> Store:
+        """What all workers share: the work areas, and the change sets that wait for a destination."""
+        storage = self.pipeline.storage
+        return (
+            self.store(storage.work, storage.conn_id)
+            if storage.work
+            else Store.on_disk(self.pipeline.var / "work")
+        )
+
     def archive(self, source: str) -> Archive:
         """The pages of a source, or of the transforms, and their validation results."""
         pipeline = self.pipeline

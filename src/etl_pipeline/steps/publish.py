@@ -1,58 +1,105 @@
-"""Publish: make the lake what the ledger says that it should be, and move the files that have loaded."""
+"""Publish: bring the lake and the destinations up to the ledger, and move the files that have loaded."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from etl_pipeline.config import Source
+from etl_pipeline.config.transforms import TRANSFORMS, Transform
 from etl_pipeline.config.variables import expand
-from etl_pipeline.destinations.lake import layout, marker
+from etl_pipeline.destinations import Destination
+from etl_pipeline.destinations.lake import Lake, layout
 from etl_pipeline.destinations.lake.moves import Mover
+from etl_pipeline.ledger import Ledger
 from etl_pipeline.model.errors import PipelineError, TransientError
 from etl_pipeline.model.results import RunResult
-from etl_pipeline.steps.job import Job
+from etl_pipeline.steps.job import Environment, Job
+from etl_pipeline.steps.outbox import Outbox
 from etl_pipeline.steps.plan.after_load import move_loaded_files
+
+_BEHIND = "is behind the ledger, until a later run publishes it"
+
+
+@dataclass
+class Published:
+    #: Each destination that got changes in this run, with the table.
+    delivered: list[tuple[str, str]] = field(default_factory=list)
+    #: By message.
+    failures: dict[str, PipelineError] = field(default_factory=dict)
+
+    def catch_up(self, destinations: Iterable[Destination], ledger: Ledger) -> None:
+        """One that fails holds up no other."""
+        for each in destinations:
+            try:
+                each.publish(ledger)
+            except PipelineError as error:
+                self.failures[f"{each.label} {_BEHIND}: {error}"] = error
+
+    def deliver(
+        self, environment: Environment, ledger: Ledger, owner: Source | Transform, run_id: str
+    ) -> None:
+        outbox = Outbox(environment, ledger, owner)
+        if outbox.destinations:
+            outbox.start()
+            self.catch_up(outbox.replicas(run_id), ledger)
+            outbox.sweep()
+            positions = ledger.change_sets.positions(outbox.name).values()
+            self.delivered += [
+                (each.destination, outbox.name)
+                for each in positions
+                if each.run_id == run_id and not each.error
+            ]
+
+    def added_to(self, result: RunResult) -> RunResult:
+        update: dict[str, object] = {"delivered": self.delivered}
+        if self.failures:
+            may_pass = all(isinstance(each, TransientError) for each in self.failures.values())
+            update |= {"fault": result.fault or "\n".join(self.failures), "is_transient": may_pass}
+        return result.model_copy(update=update)
 
 
 def publish_run(job: Job, result: RunResult) -> RunResult:
     """A failure is in the result. What has committed stays due, and the source's next run publishes it."""
     if result.dry_run:
         return result
-    failure = "The lake is behind the ledger, until a later run publishes it"
     own = [each.name for each in job.pipeline.with_children(job.source)]
+    names = dict.fromkeys([*own, *(run.source for run in result.with_followers)])
+    published = publish(job.environment, [job.pipeline.source(name) for name in names], result.run_id)
     try:
-        for name in dict.fromkeys([*own, *(run.source for run in result.with_followers)]):
-            publish(Job(job.environment, job.pipeline.source(name)))
-        failure = "The files that have loaded are not all moved, until a later run moves them"
         if not result.is_replay:
             move_loaded_files(job)
     except PipelineError as error:
-        fault = result.fault or f"{failure}: {error}"
-        return result.model_copy(update={"fault": fault, "is_transient": isinstance(error, TransientError)})
-    return result
+        published.failures[
+            f"The files that have loaded are not all moved, until a later run moves them: {error}"
+        ] = error
+    return published.added_to(result)
 
 
-def publish(job: Job) -> None:
-    """For whichever runs are due. A run's marker goes first and comes back last."""
-    if not job.source.lake:
-        return
-    with job.environment.locked(job.source.name) as ledger:
-        catalog, mover = ledger.lake, open_lake(job)
-        due = catalog.begin_moves()
-        markers = {run_id: catalog.markers(run_id) for run_id in {file.run_id for file in due}}
-        stale = {file.name for file in due if file.metrics}
-        for name in stale.union(name for found in markers.values() for name, _ in found):
-            mover.store.remove(name)
-        # Withdrawals first, so that a reader never counts a row twice.
-        for file in sorted(
-            (each for each in due if not each.metrics), key=lambda each: each.wanted == "published"
-        ):
-            mover.move(file)
-        for run_id, found in markers.items():
-            shares = [marker.Share.model_validate_json(metrics) for _, metrics in found]
-            for name in {name for name, _ in found}:
-                mover.store.put(name, marker.compose(run_id, shares))
-        if due:
-            with ledger.database.transaction():
-                catalog.end_moves()
-        mover.sweep(catalog.parked_batches())
+def publish(environment: Environment, sources: Sequence[Source], run_id: str = "") -> Published:
+    published = Published()
+    for source in (each for each in sources if each.lake or environment.pipeline.destinations_of(each)):
+        try:
+            with environment.locked(source.name) as ledger:
+                published.catch_up([Lake(open_lake(Job(environment, source)))] if source.lake else [], ledger)
+                published.deliver(environment, ledger, source, run_id)
+        except PipelineError as error:
+            published.failures[f"{'The lake' if source.lake else 'Each destination'} {_BEHIND}: {error}"] = (
+                error
+            )
+    return published
+
+
+def publish_build(environment: Environment, result: RunResult) -> RunResult:
+    published = Published()
+    if environment.pipeline.destinations and not result.dry_run:
+        try:
+            with environment.locked(TRANSFORMS) as ledger:
+                for transform in environment.pipeline.transforms:
+                    published.deliver(environment, ledger, transform, result.run_id)
+        except PipelineError as error:
+            published.failures[f"Each destination {_BEHIND}: {error}"] = error
+    return published.added_to(result)
 
 
 def open_lake(job: Job) -> Mover:

@@ -20,8 +20,12 @@ from etl_pipeline.storage import Store
 class Spool:
     """Those of a source with a mask are encrypted."""
 
-    def __init__(self, store: Store, folder: str, source: Source, chunks: int = 0) -> None:
-        self._store, self._folder, self._secret = store, folder, Secret() if source.is_sealed else None
+    def __init__(self, store: Store, folder: str, source: Source | None, chunks: int = 0) -> None:
+        self._store, self._folder, self._secret = (
+            store,
+            folder,
+            Secret() if source and source.is_sealed else None,
+        )
         self.chunks = chunks
 
     @classmethod

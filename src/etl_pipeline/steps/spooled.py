@@ -133,8 +133,12 @@ class SpooledRun:
             shutil.rmtree(self._job.copies, ignore_errors=True)
         if not (published := self._read("published", RunResult)):
             published = self.result()
-            if self._job.source.lake and not (published.fault or published.dry_run):
-                published.fault = "The lake is behind the ledger, since the publish task did not end."
+            source = self._job.source
+            if (source.lake or self._job.pipeline.destinations_of(source)) and not (
+                published.fault or published.dry_run
+            ):
+                what = "The lake" if source.lake else "A destination"
+                published.fault = f"{what} is behind the ledger, since the publish task did not end."
         result = monitor(self._job.environment, report.report(self._job.environment, published))
         self._write("reported", result)  # For `make run`, which prints it.
         return result

@@ -32,12 +32,7 @@ class Terminated(SystemExit):
 
 def shared(job: Job) -> Store:
     """Holds the work areas that a DAG's tasks share."""
-    storage = job.pipeline.storage
-    return (
-        job.environment.store(storage.work, storage.conn_id)
-        if storage.work
-        else Store.on_disk(job.work.parent)
-    )
+    return job.environment.work_store()
 
 
 @contextmanager

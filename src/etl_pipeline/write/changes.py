@@ -12,6 +12,7 @@ from etl_pipeline.model.errors import BatchError
 from etl_pipeline.model.results import Counts
 from etl_pipeline.model.rows import EXTRACTED_AT, FILE
 from etl_pipeline.write.plan import WritePlan
+from etl_pipeline.write.touched import TouchedKeys
 from etl_pipeline.write.undo_log import UndoLog, side_tables
 
 
@@ -27,6 +28,8 @@ class Write:
     match: Sequence[str] = ()
     #: Whether each row that it writes is one of the batch's inserted or updated rows.
     is_counted: bool = False
+    #: Whether it only notes that rows were seen again, which no destination is told.
+    is_only_lineage: bool = False
 
 
 @dataclass(frozen=True)
@@ -55,11 +58,17 @@ class Writer:
 
     database: Database
     plan: WritePlan
+    touched: TouchedKeys | None = None
 
     def apply(self, write: Write) -> int:
         """Returns how many rows the database says that it wrote."""
         if write.action != "insert":
             self.database.allow_changes(write.table)
+        if self.touched and write.table == self.plan.table and not write.is_only_lineage:
+            if write.action == "insert" and write.rows:
+                self.touched.add_coming(write.rows)
+            else:
+                self.touched.add_stored(self._touched(write))
         if write.action != "insert" and self.plan.is_undoable:
             log = UndoLog(self.database, write.table)
             log.keep(self._touched(write), self.plan.run_id, self.plan.schema.after.restorable)

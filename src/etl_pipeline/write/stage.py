@@ -56,8 +56,10 @@ class Stage:
         """The good rows of one file, ready to be copied. Any one thread may call it."""
         chunk = chunk.with_columns(**self._own_values(chunk))
         self._shared = chunk.select(list(self._shared)).row(0, named=True)
-        rows = chunk.select(name for name in self._copied if name in chunk).filter(is_good)
-        self.rows += rows.height
+        self.rows += int(is_good.sum())
+        rows = chunk.select(name for name in self._copied if name in chunk).filter(
+            is_good & self.plan.source.stores_rows
+        )
         self.has_future_rows |= rows.select(self.plan.order.is_future.any()).item()
         if identity := self.plan.key or [names.ROW_HASH] * self.plan.source.is_distinct:
             self._identities.add(chunk.select(identity).drop_nulls())

@@ -25,6 +25,12 @@ class StoredRows:
         return self.database.frames(query, dict.fromkeys(self.types, pl.String()))
 
     @sql
+    def all(self) -> Sql: ...
+    @sql
+    def most_decimals(self, column: str) -> int:
+        """Of a numeric of no stated size, in PostgreSQL."""
+
+    @sql
     def of_delivery(self, delivery: Delivery) -> Sql: ...
     @sql
     def between(self, clock: str, start: datetime | None, end: datetime | None, by_delivery: bool) -> Sql:

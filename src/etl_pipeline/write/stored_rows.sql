@@ -6,6 +6,10 @@
 {% endfor %}
 {% endmacro %}
 
+{% macro all() %}select {{ listed() }} from {{ this.table | name }} t{% endmacro %}
+
+{% macro most_decimals(column) %}select coalesce(max(min_scale({{ column | name }})), 0) from {{ this.table | name }}{% endmacro %}
+
 {% macro of_delivery(delivery) %}
 select {{ listed() }} from {{ this.table | name }} t
 where _source_file = {{ bind(delivery.file) }} and _extracted_at = {{ bind(delivery.delivered_at) }} and {{ is_live("t", db.columns(this.table)) }}

@@ -64,6 +64,9 @@ class UndoLog:
         removed = self._delete_written(run_id)
         return updated + (self._insert_back(run_id, kept, key) if kept else 0), removed
 
+    def has_kept(self, run_id: str) -> bool:
+        return self.database.has_table(self.name) and self._has_kept(run_id)
+
     def later_changers(self, run_id: str) -> set[str]:
         """The runs that changed rows which this one wrote."""
         return self._changers(run_id) if self.database.has_table(self.name) else set()
@@ -93,6 +96,8 @@ class UndoLog:
     def _delete_written(self, run_id: str) -> int: ...
     @sql
     def _delete_kept(self, run_id: str) -> None: ...
+    @sql
+    def _has_kept(self, run_id: str) -> bool: ...
     @sql
     def _changers(self, run_id: str) -> set[str]: ...
 

@@ -24,3 +24,5 @@ insert into {{ table }} ({{ kept | names }}) {{ db.overriding }} select {{ kept 
 {% macro delete_kept(run_id) %}delete from {{ log }} where _changed_by = {{ bind(run_id) }}{% endmacro %}
 
 {% macro changers(run_id) %}select distinct _changed_by from {{ log }} where _pipeline_run_id = {{ bind(run_id) }}{% endmacro %}
+
+{% macro has_kept(run_id) %}select exists (select 1 from {{ log }} where _changed_by = {{ bind(run_id) }}){% endmacro %}

@@ -9,6 +9,7 @@ from pathlib import Path
 import polars as pl
 import pyarrow.parquet
 
+from etl_pipeline.destinations.table import joined
 from etl_pipeline.model import limits
 from etl_pipeline.storage.disk import disk
 
@@ -24,7 +25,9 @@ def write(frames: Iterator[pl.DataFrame], folder: Path, stem: str, partitions: S
     numbers, files = count(), dict[Path, _File]()
     with disk():
         try:
-            for rows in _buffered(frames):
+            for rows in joined(
+                frames, min(_BUFFER_BYTES, limits.LAKE_FILE_BYTES)
+            ):  # For row groups of a useful size.
                 parts = (
                     rows.partition_by(partitions, include_key=False, as_dict=True)
                     if partitions
@@ -63,15 +66,3 @@ class _File:
 
     def close(self) -> None:
         self._writer.close()
-
-
-def _buffered(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    """Join small frames, so that each partition gets row groups of a useful size."""
-    buffer: list[pl.DataFrame] = []
-    for frame in (frame for frame in frames if frame.height):
-        buffer.append(frame)
-        if sum(each.estimated_size() for each in buffer) >= min(_BUFFER_BYTES, limits.LAKE_FILE_BYTES):
-            yield pl.concat(buffer)
-            buffer = []
-    if buffer:
-        yield pl.concat(buffer)

@@ -11,12 +11,15 @@ from contextlib import closing
 from dataclasses import dataclass, field, replace
 from uuid import uuid4
 
+import polars as pl
+
 from etl_pipeline.config import Source
 from etl_pipeline.conform.values import read_stored
+from etl_pipeline.destinations.table import dtypes
 from etl_pipeline.ledger import Ledger
 from etl_pipeline.ledger.schemas import Schema
 from etl_pipeline.model.batches import Column
-from etl_pipeline.model.errors import ConfigError, PipelineError, did_you_mean, listed
+from etl_pipeline.model.errors import ConfigError, PipelineError, TransientError, did_you_mean, listed
 from etl_pipeline.model.names import fold
 from etl_pipeline.model.rejects import Selection
 from etl_pipeline.model.types import TEXT
@@ -27,6 +30,7 @@ from etl_pipeline.operations.erase.source_files import search_files
 from etl_pipeline.operations.erase.subject import ChildrenOf, Subject
 from etl_pipeline.report.redaction import Redactor
 from etl_pipeline.steps.job import Environment, Job
+from etl_pipeline.steps.outbox import Outbox
 from etl_pipeline.steps.plan.pinning import declared_columns
 from etl_pipeline.steps.publish import publish
 from etl_pipeline.steps.work_area import temporary
@@ -47,6 +51,8 @@ class Erasure:
     kept_copies: int = 0
     rejects: int = 0
     lake_rows: int = 0
+    #: Those from whose tables the rows go too.
+    destinations: list[str] = field(default_factory=list)
     #: The tables that refer to those rows, each with how many of its rows do, where that is known.
     referring: dict[str, int | None] = field(default_factory=dict)
     #: By source, what goes from its children.
@@ -84,8 +90,8 @@ def look(job: Job, column: str, value: str) -> Erasure:
 
 def erase(job: Job, column: str, value: str, by: str) -> Erasure:
     """Then rebuild the transforms, and call `finish`."""
-    for source in job.pipeline.with_children(job.source):
-        publish(Job(job.environment, source))  # Also removes the lake files of batches that never committed.
+    # No change set or lake file that waits, or that never committed, may keep the rows.
+    _publish(job)
     with temporary(job):
         with job.environment.locked(job.source.name) as ledger:
             with ledger.database.transaction():
@@ -94,6 +100,7 @@ def erase(job: Job, column: str, value: str, by: str) -> Erasure:
                 of_children = search.of_children(by)
             for each in [search, *of_children]:
                 each.rewrite_lake()
+        _publish(job)
         erasure, subject = search.erasure, search.subject
         if parent := job.source.parent:
             erasure.warnings.append(
@@ -132,6 +139,11 @@ def finish(job: Job, erasure: Erasure) -> None:
         ledger.erasures.set_finished(str(erasure.erasure_id), is_finished=True)
 
 
+def _publish(job: Job) -> None:
+    for message, error in publish(job.environment, job.pipeline.with_children(job.source)).failures.items():
+        raise type(error)(message) if isinstance(error, TransientError) else PipelineError(message)
+
+
 def _columns(source: Source, schema: Schema) -> Sequence[Column]:
     """All those of an adopted table, fed or not. Before the first load, those that the settings name."""
     named = [Column(name=name, type=TEXT, header=name) for name in source.named_columns]
@@ -163,6 +175,8 @@ class _Search:
         rejects = RejectFinder(subject, ledger)
         self._lake = LakeCopies(job, ledger, subject, rejects) if source.lake else None
 
+        self._outbox = Outbox(job.environment, ledger, source)
+        self._only_there = 0
         self._tables.want(subject.values)
         if subject.identity:
             self._find_keys(rejects)
@@ -192,6 +206,10 @@ class _Search:
             quoted = {subject.text}.union(*own)
         if self.schema.columns or self.schema.adopted:
             ledger.schemas.note_rows(erasure.table, ledger.database.has_rows(erasure.table))
+            if (values := subject.keys if subject.identity else subject.values).columns[
+                0
+            ] in self._outbox.types():
+                self._outbox.record_deletes(values)
         ledger.rejects.delete(ledger.rejects.ids(Selection(ids=tuple(self._reject_ids))))
         ledger.erasures.forget_undone_rejects()
         clear_quotes(self._job, ledger, Redactor(quoted))
@@ -236,12 +254,33 @@ class _Search:
             rejects.add_keys(page, are_masked=False)
         if self._lake:
             self._lake.add_keys()
+        if not self._outbox.has_values and self.schema.columns:
+            self._find_keys_in_destinations()
+
+    def _find_keys_in_destinations(self) -> None:
+        """With `table: null`, only they have the column."""
+        subject, types = self.subject, self._outbox.types()
+        for replica in self._outbox.replicas():
+            with replica.table.errors():
+                held, found = replica.held(self._ledger), 0
+                wanted = {name: kind for name, kind in types.items() if held and name in (held.columns or ())}
+                for rows in replica.table.read(wanted) if subject.column.name in wanted else ():
+                    rows = rows.cast(pl.Schema(dtypes(wanted)))
+                    subject.add_keys(rows := rows.filter(subject.has_value(rows)))
+                    subject.add_texts(rows)
+                    found += rows.height
+            self._only_there = max(self._only_there, found)
 
     def _count(self) -> None:
         erasure, tables, column = self.erasure, self._tables, self.subject.column
         pipeline, database = self._job.pipeline, self._ledger.database
         counts = {table: tables.count(table) for table in tables.tables}
         erasure.rows, erasure.kept_copies = counts.pop(erasure.table, 0), sum(counts.values())
+        erasure.rows = max(erasure.rows, self._only_there)
+        for replica in self._outbox.replicas():
+            erasure.destinations.append(replica.destination)
+            if kept := erasure.rows and replica.table.about_erased_rows():
+                erasure.warnings.append(f"The rows go from {replica.destination} too, but {kept}.")
         erasure.rejects, erasure.lake_rows = len(self._reject_ids), sum(self._lake_files.values())
         if not self.subject.identity:
             self.subject.refuse_too_many(max(erasure.rows, erasure.rejects))

@@ -16,7 +16,9 @@ from etl_pipeline.model.errors import BatchError, ConfigError, TransientError, l
 from etl_pipeline.model.results import BatchResult, Counts, RunResult
 from etl_pipeline.model.rows import EXTRACTED_AT, FILE, RUN_ID, STEPS
 from etl_pipeline.steps.job import Environment
+from etl_pipeline.steps.outbox import Outbox
 from etl_pipeline.steps.pending_migrations import announce_held
+from etl_pipeline.steps.publish import publish_build
 from etl_pipeline.write.references import ParentTable
 from etl_pipeline.write.transform_result import TransformResult
 from etl_pipeline.write.transform_table import TransformTable
@@ -49,7 +51,7 @@ def build(environment: Environment, options: RunOptions) -> RunResult:
                 ledger.runs.end(plan, config_hash, result)
     except (BatchError, TransientError) as error:
         _fail(result, error)
-    return result
+    return publish_build(environment, result)
 
 
 def _fail(result: RunResult, error: Exception) -> None:
@@ -78,6 +80,8 @@ def _build_all(environment: Environment, plan: Plan, ledger: Ledger, result: Run
         for table in result.batches:
             _verify_parents(pipeline, table.file, ledger)
             ledger.runs.record_table(plan, table)
+        for transform in pipeline.transforms:
+            Outbox(environment, ledger, transform).record_whole()
 
 
 def _build(

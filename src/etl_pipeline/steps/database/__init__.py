@@ -19,6 +19,7 @@ from etl_pipeline.steps.database.following import read_log
 from etl_pipeline.steps.job import Environment, Job
 from etl_pipeline.steps.load.runs import new_result
 from etl_pipeline.steps.monitor import monitor
+from etl_pipeline.steps.outbox import Outbox
 
 
 class DatabasePlan(Value):
@@ -52,6 +53,14 @@ def plan_tables(job: Job, options: RunOptions, only: Collection[str] = ()) -> Da
                 log = open_log(session, pipeline, job.source)
                 found = read_log(log, pipeline, present, ledger, options)
                 reads, end, warnings = reads | found.reads, found.end, warnings + found.warnings
+            idle = {
+                each.name
+                for each in present
+                if reads[each.name].keys == ()
+                and not Outbox(
+                    job.environment, Ledger(ledger.database, ledger.pipeline, each.name), each
+                ).is_behind()
+            }
     except (BatchError, TransientError) as error:
         failure = {"error": str(error), "is_transient": isinstance(error, TransientError)}
         return DatabasePlan(run=run.model_copy(update=failure))
@@ -59,8 +68,8 @@ def plan_tables(job: Job, options: RunOptions, only: Collection[str] = ()) -> Da
     return DatabasePlan(
         run=run.model_copy(update={"warnings": tuple(warnings)}),
         tables=tuple(catalog.tables),
-        reads={name: read for name, read in reads.items() if read.keys != ()},
-        idle=tuple(name for name, read in reads.items() if read.keys == ()),
+        reads={name: read for name, read in reads.items() if name not in idle},
+        idle=tuple(name for name in reads if name in idle),
         end=end,
     )
 

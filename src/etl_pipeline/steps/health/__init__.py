@@ -97,7 +97,10 @@ def assess(
     failures = list(
         problems.of_last_run(own, DagState() if in_dag or (source and source.loader is not source) else dag)
     )
-    found += failures
+    found += [
+        *failures,
+        *problems.of_destinations(pipeline.destinations_of(source) if source else pipeline.destinations, own),
+    ]
     status.last_run, status.health = own.last_run, "ok" if own.last_ended else "new"
     if source is None:
         if not failures:  # The advice for unbuilt rows is to trigger the build, which won't mend a failure.

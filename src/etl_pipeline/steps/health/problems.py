@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime
+from collections.abc import Collection, Iterator, Sequence
+from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from pydantic import ByteSize
 
 from etl_pipeline.config import Pipeline, Source
+from etl_pipeline.config.fields import spell_duration
 from etl_pipeline.config.schedule import span
+from etl_pipeline.ledger.change_sets import StoredChangeSet
 from etl_pipeline.ledger.dates import DateStatus
 from etl_pipeline.ledger.outages import Outage
 from etl_pipeline.ledger.overview import SourceFacts
@@ -18,6 +20,9 @@ from etl_pipeline.model.errors import listed
 from etl_pipeline.model.health import Problem
 from etl_pipeline.steps.freshness import staleness
 from etl_pipeline.write.strategies import loads_each_snapshot
+
+#: Until then, a delivery that has not failed may just be under way.
+_TIME_TO_DELIVER = timedelta(minutes=15)
 
 
 def of_last_run(facts: SourceFacts, dag: DagState) -> Iterator[Problem]:
@@ -53,6 +58,19 @@ def of_database(source: Source, facts: SourceFacts) -> Iterator[Problem]:
             f"server's disk. Get every table to load, or run etl-pipeline drop-slot --source {source.name}."
         )
         yield Problem(health="log_held", message=message)
+
+
+def of_destinations(names: Collection[str], facts: SourceFacts) -> Iterator[Problem]:
+    for each in (each for each in facts.backlogs if each.destination in names):
+        since = StoredChangeSet(number=each.oldest).made_at
+        age = datetime.now(UTC) - since
+        if each.error or age > _TIME_TO_DELIVER:
+            message = (
+                f"The destination {each.destination} lacks {each.change_sets:,} of the changes "
+                f"to {each.table_name}, "
+                f"and is {spell_duration(age)} behind. {each.error or 'The next run delivers them.'}"
+            )
+            yield Problem(health="undelivered", message=message, since=since)
 
 
 def of_data(source: Source, facts: SourceFacts) -> Iterator[Problem]:

@@ -22,6 +22,7 @@ from etl_pipeline.steps.load.lake_files import LakeFiles
 from etl_pipeline.steps.load.late_masks import mask_earlier_values
 from etl_pipeline.steps.load.parents import Parents
 from etl_pipeline.steps.load.progress import record_progress, undo_record
+from etl_pipeline.steps.load.sending import Sending
 from etl_pipeline.steps.overlap import ahead
 from etl_pipeline.steps.pending_migrations import announce_held
 from etl_pipeline.steps.validate.orphans import left_behind
@@ -69,12 +70,15 @@ def commit_batch(
         mask_earlier_values(job, run, plan.schema.newly_masked, ledger)
 
     strategy = Repair(ledger, plan) if batch.is_compared else strategy_for(source)(database, plan)
-    quarantine, writer = quarantine_for(ledger, plan), Writer(database, plan)
+    sending = Sending(job, plan, ledger, dry_run=run.options.dry_run)
+    quarantine, writer = quarantine_for(ledger, plan), Writer(database, plan, sending.touched)
     stage, has_lake = strategy.stage, source.lake and not run.options.dry_run
     unavailable = UnavailableValues(stage)
     with closing(LakeFiles(job, run, plan, ledger)) if has_lake else nullcontext() as lake:
         try:
-            copy_rows(job, parents.keep(chunks) if parents else chunks, unavailable, quarantine, lake)
+            copy_rows(
+                job, parents.keep(chunks) if parents else chunks, unavailable, quarantine, lake, sending
+            )
         except _LossError as error:
             raise BatchError(" ".join([str(error), *pending_migrations()])) from None
         _refuse_ambiguous_points(plan, findings, ledger)
@@ -93,12 +97,15 @@ def commit_batch(
         _apply(changes, counts, stage, writer)
 
         strategy.create_indexes()
+        sending.record(stage, changes)
         if parents:
             parents.settle(
                 stage.lines(strategy.current_rows()), has_lost_rows=bool(withdrawn or changes.ended)
             )
         _create_stated_indexes(job, plan, ledger)
-        ledger.schemas.note_rows(plan.table, counts.inserted > 0 or database.has_rows(plan.table))
+        ledger.schemas.note_rows(
+            plan.table, (counts.inserted > 0 and source.stores_rows) or database.has_rows(plan.table)
+        )
         if plan.is_undoable:
             ledger.undo.save(batch.id, undo_record(ledger, plan, counts, changes.runs_met | rejects.runs_met))
         record_progress(ledger, plan, findings.mark)
@@ -137,7 +144,8 @@ def copy_rows(
     chunks: Iterator[pl.DataFrame],
     unavailable: UnavailableValues,
     quarantine: Quarantine,
-    lake: LakeFiles | None,
+    lake: LakeFiles | None = None,
+    sending: Sending | None = None,
 ) -> None:
     stage, plan = unavailable.stage, unavailable.plan
 
@@ -146,6 +154,8 @@ def copy_rows(
             is_good, has_marker = chunk[REASONS].is_null(), unavailable.find(chunk)
             if lake:
                 lake.hold(chunk, is_good & ~has_marker)
+            if sending:
+                sending.hold(chunk, is_good)
             bad = [] if is_good.all() else [(STAGED_REJECTS, quarantine.encode(chunk.filter(~is_good)))]
             yield [(stage.name, stage.encode(chunk, is_good)), *bad]
 
@@ -185,7 +195,11 @@ def _withdraw_replaced_rows(plan: WritePlan, stage: Stage, writer: Writer, read:
     is_replacement = (plan.replaces_files or plan.batch.replaces_table) and not plan.schema.is_new_table
     replaced = writer.withdrawal or Write("delete", plan.table)
     is_allowed = plan.source.allow_empty and not read
-    if is_replacement and not (stage.rows or is_allowed) and writer.touches_rows(replaced):
+    if (
+        is_replacement
+        and not (stage.rows or is_allowed)
+        and (not plan.source.stores_rows or writer.touches_rows(replaced))
+    ):
         advice = "" if read else f" {ALLOW_EMPTY}"
         raise BatchError(f"it has no good rows, so it may not replace those in {plan.table}.{advice}")
     if plan.keeps_purged_rows and (purged := stage.count_purged()):
@@ -214,6 +228,7 @@ def _apply(changes: ChangeSet, counts: Counts, stage: Stage, writer: Writer) -> 
     """Raises `BatchError` unless what the database says that it wrote accounts for every row."""
     written = sum(writer.apply(write) * write.is_counted for write in changes.writes)
     written += stage.become_table() if stage.is_table else 0
+    written += 0 if stage.plan.source.stores_rows else stage.rows  # They are in the outbox alone.
     if (accounted_for := counts.accounted_for - counts.inserted - counts.updated + written) != counts.read:
         raise BatchError(
             f"{counts.read:,} rows were read, but the database accounts for {accounted_for:,}, "

@@ -93,7 +93,7 @@ class LakeFiles:
         attempts = quarantine.earlier_attempts()
         pages = stage.database.frames(attempts, _ATTEMPTS) if attempts else ()
         retried = pl.concat([pl.DataFrame(schema=_ATTEMPTS), *pages])
-        lines = _sorted_lines(stage.lines(changes.changed_rows)) if changes.changed_rows else None
+        lines = sorted_lines(stage.lines(changes.changed_rows)) if changes.changed_rows else None
         causes: dict[str, Counter[str]] = defaultdict(Counter)
         rejects = self._spool_rejects(quarantine, causes) if result.counts.rejected else {}
         mover = open_lake(self._job)
@@ -208,7 +208,7 @@ class LakeFiles:
         return spools
 
 
-def _sorted_lines(found: list[tuple[str, bool, str]]) -> _Lines:
+def sorted_lines(found: list[tuple[str, bool, str]]) -> _Lines:
     joined = pl.DataFrame(found, {FILE: pl.String, "is_final": pl.Boolean, LINE: pl.String}, orient="row")
     return {
         (str(file), bool(is_final)): part[LINE]

@@ -66,6 +66,7 @@ def undo_record(ledger: Ledger, plan: WritePlan, counts: Counts, runs_met: set[s
         schema_version=plan.schema.version,
         has_the_mark=plan.moves_mark,
         emptied_table=plan.replaces_table,
+        withdrew_rows=bool(plan.replaces_files or plan.replaces_table) and not plan.schema.is_new_table,
         mark=mark,
         files=_displaced_files(ledger, plan) if plan.is_delivery else [],
         relies_on=relies_on,

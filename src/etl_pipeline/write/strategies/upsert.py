@@ -97,6 +97,7 @@ class Upsert(Strategy):
                 self._sightings(),
                 list(dict.fromkeys([*plan.order.terms, FILE])),
                 key,
+                is_only_lineage=True,
             )
         if found["changed"] or found["revived"]:
             columns = [name for name in plan.types if name not in plan.dropped_columns]

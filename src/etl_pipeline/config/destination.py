@@ -1,0 +1,78 @@
+"""One entry under `destinations`: a place that gets a copy of the tables."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, SecretStr, model_validator
+
+from etl_pipeline.config.fields import Folder, Identifier, Names, SettingError, Settings
+from etl_pipeline.model.names import column_name
+
+_WAREHOUSES = ("snowflake", "bigquery", "redshift", "databricks")
+_APPLIES_TO = {
+    "path": ("delta", "duckdb"),
+    "schema": ("iceberg", "duckdb", *_WAREHOUSES),
+    "catalog": ("iceberg",),
+    "partition_by": ("delta", "iceberg"),
+    "conn_id": ("delta", "iceberg", *_WAREHOUSES),
+}
+_REQUIRED = {"delta": ["path"], "duckdb": ["path", "schema"], "iceberg": ["catalog", "schema"]}
+
+
+@dataclass(frozen=True)
+class Partition:
+    column: str
+    #: year, month or day. None: the value itself.
+    period: str | None = None
+
+    @classmethod
+    def parse(cls, given: str) -> Partition:
+        if not (found := re.fullmatch(r"(year|month|day)\(\s*([^()]+?)\s*\)|([^()]+)", given)):
+            raise ValueError(
+                f'"{given}" must be a column, or year, month or day of one, as in month(paid_at).'
+            )
+        return cls(column_name(found[2] or found[3]), found[1])
+
+    @property
+    def name(self) -> str:
+        return f"{self.column}_{self.period}" if self.period else self.column
+
+
+def _partitions(given: tuple[str, ...]) -> tuple[str, ...]:
+    for each in given:
+        Partition.parse(each)
+    return given
+
+
+class DestinationSettings(Settings):
+    type: Literal["delta", "iceberg", "duckdb", "snowflake", "bigquery", "redshift", "databricks"]
+    """What it is."""
+    path: Folder | None = None
+    """Delta's folder, on disk or in a bucket, or DuckDB's file."""
+    db_schema: Identifier | None = Field(None, alias="schema")
+    """The schema, dataset or namespace of the tables."""
+    conn_id: str | None = None
+    """The Airflow connection to the warehouse, or to the bucket."""
+    catalog: dict[str, SecretStr] = Field(default_factory=dict)
+    """PyIceberg's properties, such as type, uri and warehouse. ${NAME} is read from the environment."""
+    partition_by: dict[str, Annotated[Names, AfterValidator(_partitions)]] = Field(default_factory=dict)
+    """By table: columns, or year, month or day of a column, as in month(paid_at)."""
+
+    def partitions(self, table: str) -> tuple[Partition, ...]:
+        return tuple(map(Partition.parse, self.partition_by.get(table, ())))
+
+    @model_validator(mode="after")
+    def _settings_fit_the_type(self) -> Self:
+        given = {name for name, value in self.model_dump(by_alias=True).items() if value}
+        for setting, types in _APPLIES_TO.items():
+            if setting in given and self.type not in types:
+                raise SettingError(f"applies to {', '.join(types)}, and the type is {self.type}.", setting)
+        for setting in _REQUIRED.get(self.type, ["conn_id", "schema"]):
+            if setting not in given:
+                raise SettingError("this setting is required.", setting)
+        if self.type == "duckdb" and "://" in str(self.path):
+            raise SettingError("must be a file on disk.", "path")
+        return self

@@ -1,0 +1,107 @@
+"""Bringing one destination's copy of a table up to the ledger's latest change set."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from etl_pipeline.destinations.table import Change, Held, Table, dtypes
+from etl_pipeline.ledger import Ledger
+from etl_pipeline.ledger.change_sets import Position, StoredChangeSet
+from etl_pipeline.model.errors import BatchError, PipelineError
+
+
+class Changes(Protocol):
+    """Those of one table."""
+
+    #: The table's name in the destinations.
+    name: str
+
+    def is_at_hand(self, change_set: StoredChangeSet) -> bool:
+        """Whether it has files, and they are there."""
+
+    def read(self, change_set: StoredChangeSet) -> Change: ...
+
+    def whole(self, number: int) -> Change:
+        """All of the table's rows. Raises `BatchError` if the target does not have their values."""
+
+
+@dataclass
+class Replica:
+    destination: str
+    table: Table
+    changes: Changes
+    run_id: str
+
+    @property
+    def label(self) -> str:
+        return f"The destination {self.destination}"
+
+    def publish(self, ledger: Ledger) -> None:
+        """The destination's own record of its last change counts, since the ledger's is written later."""
+        log, name, address = ledger.change_sets, self.changes.name, self.table.address
+        change_sets, position = log.all(name), log.positions(name).get(self.destination)
+        if not (position and position.address == address):
+            position = Position(destination=self.destination, address=address)
+        if not change_sets or position.change_set == change_sets[-1].number:
+            return
+        try:
+            with self.table.errors():
+                for change in self._due(change_sets, self.held(ledger)):
+                    self.table.check(change.types)
+                    self.table.apply(change, owner_of(ledger))
+                    position = position.model_copy(
+                        update={"change_set": change.number, "run_id": self.run_id}
+                    )
+        except PipelineError as error:
+            log.set_position(name, position.model_copy(update={"error": str(error)}))
+            raise
+        done = {"change_set": change_sets[-1].number, "run_id": self.run_id, "error": None}
+        log.set_position(name, position.model_copy(update=done))
+
+    def refill(self, ledger: Ledger) -> None:
+        """Send all of the table's rows again, whatever it has."""
+        number = ledger.change_sets.all(self.changes.name)[-1].number
+        with self.table.errors():
+            self.table.apply(self.changes.whole(number), owner_of(ledger))
+        position = Position(destination=self.destination, address=self.table.address, change_set=number)
+        ledger.change_sets.set_position(self.changes.name, position)
+
+    def held(self, ledger: Ledger) -> Held | None:
+        """Raises `BatchError` for a table that is somebody else's."""
+        if (held := self.table.describe()) and held.owner != owner_of(ledger):
+            whose = f"belongs to {held.owner}" if held.owner else "is not one of ours"
+            raise BatchError(
+                f"its table {self.table.name} {whose}. Use another schema or path, or drop that table."
+            )
+        return held
+
+    def _due(self, change_sets: Sequence[StoredChangeSet], held: Held | None) -> Iterable[Change]:
+        at, latest = held and held.number, change_sets[-1].number
+        has_layout = held and list(held.partitions) == [each.name for each in self.table.partitions]
+        if at == latest and has_layout:
+            return []
+        # From the last that replaces the table, or else from the one that follows what it has.
+        starts = (
+            place
+            for place, each in reversed(list(enumerate(change_sets)))
+            if each.replaces or (at is not None and each.previous == at and has_layout)
+        )
+        due = change_sets[start:] if (start := next(starts, None)) is not None else []
+        if due and all(map(self.changes.is_at_hand, due)) and _only_add_columns(due, held):
+            return map(self.changes.read, due)
+        return [self.changes.whole(latest)]
+
+
+def owner_of(ledger: Ledger) -> str:
+    return f'the source "{ledger.source}" of the pipeline "{ledger.pipeline}"'
+
+
+def _only_add_columns(due: Sequence[StoredChangeSet], held: Held | None) -> bool:
+    columns = dict(held.columns or {}) if held else {}
+    for each in due:
+        if not (each.replaces or columns.items() <= dtypes(each.types).items()):
+            return False
+        columns = dtypes(each.types)
+    return True
