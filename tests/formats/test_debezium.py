@@ -166,3 +166,40 @@ def test_a_line_that_is_no_event_is_a_reject(local):
 )
 def test_what_would_give_a_wrong_table_fails_the_file(local, other, message):
     assert message in local.refusal(lines(event("c", {"id": 1}), other), **SETTINGS)
+
+
+@pytest.mark.parametrize("unit", [1, 1000])
+def test_the_last_day_of_9999_does_not_change_the_unit(local, unit):
+    moments = [1_700_000_000_000 * unit, 253_402_214_400_000 * unit]
+    content = lines(*(event("c", {"id": n, "at": at}) for n, at in enumerate(moments)))
+    local.load(content, **SETTINGS, columns={"at": "timestamp"})
+    assert [each[:10] for each in local.values("at")] == ["2023-11-14", "9999-12-31"]
+    mixed = lines(event("c", {"id": 1, "at": moments[0]}), event("c", {"id": 2, "at": moments[0] * 100}))
+    assert "epoch_microseconds" in local.refusal(mixed)
+
+
+def test_snapshots_have_their_place_among_the_changes(local):
+    read, open_meanwhile = {"lsn": 500, "sequence": '[null,"500"]'}, {"lsn": 450, "sequence": '[null,"450"]'}
+    local.load(
+        lines(event("r", {"id": 1, "v": "a"}, **read), event("u", {"id": 1, "v": "b"}, **open_meanwhile)),
+        **SETTINGS,
+    )
+    assert local.values("v") == ["b"]
+    local.load(lines(event("r", {"id": 1, "v": "c"}, lsn=None, sequence='["600","700"]')))
+    assert local.values("v") == ["c"]
+
+
+def test_a_value_that_was_left_out_is_verified_by_the_event_that_had_it(project):
+    marker = "__debezium_unavailable_value"
+    project.load(lines(event("c", {"id": 1, "body": "long", "ns": [1]})), **SETTINGS)
+    project.load(lines(event("u", {"id": 1, "body": marker, "ns": list(marker.encode())}, 2)))
+    project.sql("update t set body = 'by hand'")
+    assert project.json("verify", "--repair")["sources"]["feed"]["different"] == 1
+    assert project.rows("body, cast(ns as text)") == [("long", "[1]")]
+
+
+def test_a_broken_event_is_fixed_by_the_whole_event(local):
+    whole = lines(event("c", {"id": 2, "v": "b"}, 2))
+    local.load(lines(event("c", {"id": 1, "v": "a"})) + whole[:30] + "\n", **SETTINGS)
+    local.fix(local.rejects()[0]["id"], "--raw", whole)
+    assert local.values("v") == ["a", "b"]

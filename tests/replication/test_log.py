@@ -340,3 +340,21 @@ def test_check_names_what_mariadb_lacks_and_its_advice_works(new_project):
         app.sql("insert into t values (2)")
         assert (advice(app), app.run()) == ([], {"t": {"read": 1, "inserted": 1}})
         app.close()
+
+
+def test_a_superusers_publication_does_not_stop_the_applications_writes_unseen(new_app):
+    app = new_app("postgres", changes="log")
+    app.sql(
+        f"create role {app.name} login replication password 'word'",
+        "create table a (id int primary key)",
+        "create table b (id int primary key)",
+        "create table heir () inherits (a)",
+        f"grant select on a, b, heir to {app.name}",
+    )
+    app.configure(url=f"postgresql://{app.name}:word@127.0.0.1:{app.server.port}/{app.name}")
+    app.sql(advice(app)[-1])
+    app.sql(*advice(app), "delete from a", "alter table b drop constraint b_pkey")
+    app.run()
+    assert "refuses updates and deletes in public.b" in app.warnings
+    app.sql(*advice(app), "delete from b")
+    assert "run DROP PUBLICATION" in app.project.cli("drop-slot", "--source", "app").output

@@ -283,3 +283,30 @@ def test_a_wrong_setting_is_named_with_no_database_at_hand(new_app, settings, me
     with pytest.raises(ConfigError) as refusal:
         load_pipeline(new_app("sqlite", **settings).project.file)
     assert message in str(refusal.value)
+
+
+def test_a_key_that_cannot_be_seen_whole_fails_the_table(new_app):
+    app = new_app("mysql")
+    app.sql(
+        "create table t (a int, b int, v int, primary key (a, b))",
+        "insert into t values (1, 1, 1), (1, 2, 2)",
+        f"create user {app.name} identified by 'word'",
+        f"grant select (a, v) on t to {app.name}",
+    )
+    app.configure(url=f"mysql://{app.name}:word@127.0.0.1:{app.server}/{app.name}")
+    assert "SELECT command denied" in app.project.run_all().runs[0].error
+
+
+def test_keys_that_differ_only_in_type_fail_the_table(new_app):
+    app = new_app("sqlite")
+    app.sql("create table t (k primary key, v text)", "insert into t values (1, 'a'), ('1', 'b')")
+    assert "sources.app.overrides.t.key to []" in app.project.run_all().runs[0].error
+    assert app.configure(overrides={"t": {"key": []}}).run() == {"t": {"read": 2, "inserted": 2}}
+
+
+def test_other_settings_apply_to_a_table_that_has_not_changed(new_app):
+    app = new_app("sqlite")
+    app.sql("create table t (id int primary key)", "insert into t values (4)")
+    app.run()
+    app.configure(overrides={"t": {"columns": {"twice": {"type": "integer", "compute": "id * 2"}}}}).run()
+    assert (app.project.sql("select twice from app_t"), app.run()) == ([(8,)], {})

@@ -137,6 +137,8 @@ def test_mysql_has_a_mapping_for_each_of_its_types(new_app):
         ("real", "0.1", "0.123456789012"),
         ("time(0)", "10:00:00", "10:00:00.5"),
         ("text[]", "{a}", "[a]"),
+        ("money", "1.50", "1.505"),
+        ("date", "2025-01-02", "today"),
     ],
 )
 def test_a_value_that_does_not_fit_its_sql_type_is_quarantined(new_project, sql_type, good, bad):
@@ -147,7 +149,7 @@ def test_a_value_that_does_not_fit_its_sql_type_is_quarantined(new_project, sql_
         [(3, "BAD_TYPE")],
     )
     project.fix(project.rejects()[0]["id"], f"v={good}")
-    assert project.sql("select v::text from t order by id") == [(good,), (good,), (None,)]
+    assert project.sql("select ltrim(v::text, '$') from t order by id") == [(good,), (good,), (None,)]
     [(stated,)] = project.sql(f"select pg_typeof(null::{sql_type})::text")
     assert types(project, "t")["v"].startswith(stated.split()[0])
 

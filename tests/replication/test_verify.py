@@ -174,3 +174,21 @@ def test_a_row_that_keeps_changing_is_no_lasting_difference(slotted, monkeypatch
     assert verified(slotted.project, "--live", name="app.a")["status"] == "equal"
     slotted.project.sql("delete from app_a where id = 3")
     assert verified(slotted.project, "--live", exit_code=1, name="app.a")["missing"] == 1
+
+
+@pytest.mark.parametrize(("lost", "is_other_gone"), [("1", False), ("2", False), ("2", True)])
+def test_a_row_with_no_key_comes_back_under_its_own_file(project, lost, is_other_gone):
+    project.load("id,v\n1,a\n2,b\n", "1.csv", on_changed_file="replace")
+    project.load("id,v\n1,a\n3,c\n", "2.csv")
+    before = sorted(project.rows("v, _source_file"))
+    if is_other_gone:
+        (project.root / "in" / "1.csv").unlink()
+    project.sql(f"delete from t where v = 'a' and _source_file = 'in/{lost}.csv'")
+    assert (verified(project, "--repair")["missing"], sorted(project.rows("v, _source_file"))) == (1, before)
+
+
+def test_a_snapshot_is_not_compared_with_an_older_one(local):
+    local.load("id\n1\n", "2024-01-01.csv", path="in/{{ ds }}.csv", mode="replace")
+    local.load("id\n2\n", "2024-01-02.csv")
+    (local.root / "in" / "2024-01-02.csv").unlink()
+    assert "its files are gone" in verified(local, "--repair", exit_code=1)["error"]

@@ -18,6 +18,8 @@ _SPELLINGS = [
     for text in (_MARKER, b64encode(_MARKER.encode()).decode())
     for form in ("{}", '"{}"', '["{}"]')
 ]
+# An array of numbers has one for each of its bytes.
+_SPELLINGS += [f"[{comma.join(map(str, _MARKER.encode()))}]" for comma in (",", ", ")]
 
 
 def with_plain_markers(

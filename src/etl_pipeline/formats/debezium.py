@@ -6,10 +6,11 @@ import json
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import polars as pl
 
-from etl_pipeline.config import ColumnSettings, ColumnType
+from etl_pipeline.config import ColumnSettings, ColumnType, Source
 from etl_pipeline.config.fields import EPOCH_FORMATS
 from etl_pipeline.config.source import EVENT_OP, EVENT_POSITION
 from etl_pipeline.formats import json_text
@@ -69,8 +70,8 @@ class DebeziumReader(JsonReader):
             tables.update(names.to_series().unique())
             self._refuse(events, tables)
             # An incremental snapshot's read has no place of its own. It belongs after the event before it.
-            positions = _positions(places).forward_fill()
-            positions = positions.fill_null(last) if last else positions
+            positions = _positions(places.with_columns(changes["op"])).forward_fill()
+            positions = positions.fill_null(last) if last else positions.backward_fill()
             last = positions[-1] if len(positions) else last
             times = "0-" + places["ts_ms"].fill_null(changes["ts_ms"]).str.extract("[0-9]+", 0).fill_null(
                 ""
@@ -108,7 +109,8 @@ class DebeziumReader(JsonReader):
         for line in events.filter(op="t")[LINE].head(1):
             raise BatchError(
                 f"{self.name}, line {line}: the table was truncated, which names no rows to delete. "
-                "Take away the earlier files, and this one's lines up to here. Then run with --force."
+                "Take away the earlier files, and this one's lines up to here, or the file if that is all. "
+                "Then run with --force."
             )
 
     def _members(self, changes: pl.DataFrame, guessed: dict[str, Encoding]) -> pl.Series:
@@ -159,6 +161,7 @@ class DebeziumReader(JsonReader):
         kinds = {fold(each.header or ""): each.type for each in self.source.columns.values() if each.type}
         wanted = {name for name, kind in kinds.items() if kind.is_time or kind.kind == "decimal"}
         seen, value = [], pl.col("value")
+        count = value.cast(pl.Float64, strict=False).abs()
         for block in super()._records() if wanted else ():
             bare = _events(block).filter(
                 pl.col("schema").fill_null("null") == "null", pl.col("image").str.starts_with("{")
@@ -170,36 +173,59 @@ class DebeziumReader(JsonReader):
                 )
                 .group_by("key")
                 .agg(
-                    greatest=value.cast(pl.Float64, strict=False).abs().max(),
+                    greatest=count.max(),
+                    least_unit=_unit(count).min(),
+                    most_unit=_unit(count).max(),
                     has_bytes=(value.str.contains(BASE64) & ~value.str.contains(_NUMBER)).any(),
                     has_digits=(value.str.contains(_NUMBER) & ~value.str.contains(BASE64)).any(),
                 )
             )
-        found = {}
-        for key, greatest, has_bytes, has_digits in (
-            pl.concat(seen).group_by("key").max().rows() if seen else ()
-        ):
+        if not seen:
+            return {}
+        found, unit = {}, _unit(pl.col("greatest")).max()
+        summary = (
+            pl.concat(seen)
+            .group_by("key")
+            .agg(
+                pl.col("greatest", "has_bytes", "has_digits").max(),
+                unit=pl.when((pl.min("least_unit") == unit) & (pl.max("most_unit") == unit)).then(unit),
+            )
+        )
+        for key, greatest, has_bytes, has_digits, digits in summary.rows():
             kind = kinds[fold(key)]
             # "1234" is a number, and base64 too. Written out, a decimal with a scale would have its point.
             if kind.kind == "decimal" and not has_digits and (has_bytes or kind.scale):
                 found[key] = Encoding("decimal", kind.scale)
             elif kind.is_time and greatest is not None and not self._declared(key).format:
-                found[key] = (
-                    Encoding("date")
-                    if kind.kind == "date"
-                    else Encoding("timestamp", self._unit(key, greatest))
-                )
+                if kind.kind != "date" and greatest and not digits:
+                    raise BatchError(
+                        f"{self.name}: with no schema, the numbers in {key} may count milliseconds or "
+                        f"microseconds. Set columns.{self.source.refer(key)}.format to epoch_milliseconds or "
+                        "epoch_microseconds."
+                    )
+                found[key] = Encoding("date") if kind.kind == "date" else Encoding("timestamp", digits or 3)
         return found
 
-    def _unit(self, key: str, greatest: float) -> int:
-        """The one in which the latest time is between 1973 and 2286."""
-        for digits in (3, 6, 9):
-            if 10**8 <= greatest / 10**digits < 10**10 or not greatest:
-                return digits
-        raise BatchError(
-            f"{self.name}: with no schema, the numbers in {key} may count milliseconds or microseconds. Set "
-            f"columns.{self.source.refer(key)}.format to epoch_milliseconds or epoch_microseconds."
-        )
+
+def record_of(event: str, source: Source) -> str:
+    """The record that one event stands for. Any other text stays as it is."""
+
+    class Typed(DebeziumReader):
+        def _is_lines(self) -> bool:
+            return True
+
+        def _lines(self) -> Iterator[pl.Series]:
+            yield pl.Series([event])
+
+    return str(next(Typed(Path(), "the event", source)._records())[RAW].item())
+
+
+def _unit(count: pl.Expr) -> pl.Expr:
+    """The digits of a second with which it is the last day of 9999, for "no end", or from 1973 to 2286."""
+    spans = [(253_402_128_000, 253_402_387_200), (10**8, 10**10)]
+    return pl.coalesce(
+        pl.when((count / 10**digits).is_between(*span)).then(digits) for span in spans for digits in (3, 6, 9)
+    )
 
 
 def _parts(objects: pl.Series, keys: list[str]) -> pl.DataFrame:
@@ -239,10 +265,14 @@ def _positions(source: pl.DataFrame) -> pl.Series:
 
     lsn, scn = pl.col("lsn"), pl.col("scn")
     # PostgreSQL sends transactions in the order of their commits. `sequence` starts with the last of those.
-    commit = pl.col("sequence").str.extract(r'^\["?([0-9]+)').fill_null(lsn)
+    commit = pl.col("sequence").str.extract(r'^\["?([0-9]+)')
+    lsn = lsn.fill_null(pl.col("sequence").str.extract(r'([0-9]+)"?\]$')).str.zfill(20)
+    # The first after a snapshot has none, and may have begun before the snapshot was taken.
+    is_snapshot = (pl.col("op") == "r") & commit.is_null() & lsn.is_not_null()
+    commit = commit.fill_null(pl.max_horizontal(lsn, pl.when(is_snapshot).then(lsn).forward_fill()))
     return source.select(
         pl.coalesce(
-            padded(commit, lsn),
+            padded(commit, pl.when(is_snapshot).then(pl.lit("0")).otherwise(lsn)),
             padded(pl.col("file").str.extract("([0-9]+)$"), pl.col("pos"), pl.col("row").fill_null("0")),
             padded(
                 pl.col("commit_lsn"),

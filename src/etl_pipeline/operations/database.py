@@ -40,7 +40,7 @@ def check_log(job: Job) -> list[str]:
         return []
     with closing(connect(job.source, job.connections)) as session:
         refuse_faults(log := open_log(session, job.pipeline, job.source))
-        return explain(log.obstacles(followable(job.pipeline.tables_of(job.source))))
+        return log.cautions() + explain(log.obstacles(followable(job.pipeline.tables_of(job.source))))
 
 
 def drop_slot(job: Job) -> list[str]:

@@ -55,7 +55,7 @@ def verify(
             again, is_behind = _compare(job)
             found = _lasting(found, again) if looks_twice else found
             if not (looks_twice or again.tally):
-                return found.model_copy(update={"status": "repaired", "runs": runs})
+                return found.model_copy(update={"status": "repaired", "runs": runs, "warnings": []})
         if found.tally and repairs:
             _refuse_repair(job, is_behind=is_behind)
             options = _COMPARING.model_copy(update={"ignore_gates": ignore_gates})

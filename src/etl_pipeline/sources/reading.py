@@ -21,6 +21,8 @@ class Copying:
     stored: Sequence[Column]
     #: After `fold`, the words of its rules and formulas. A column among them must have a type of ours.
     words: Collection[str]
+    #: The hash of its settings.
+    settings: str
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,13 @@
    it comes back as it was. #}
 {% macro fits(value) %}
 {% set own, cast = db.sql_type(this.column.type), "cast(" ~ value ~ " as " ~ this.sql_type ~ ")" %}
-{% if this.column.type.kind != "text" %}cast(cast({{ cast }} as text) as {{ own }}) = {{ value }}
+{% if this.sql_type == "money" and this.column.type.is_number %}cast({{ cast }} as numeric) = {{ value }}
+{% elif this.column.type.kind != "text" %}cast(cast({{ cast }} as text) as {{ own }}) = {{ value }}
+{% elif this.sql_type == "date" %}{{ cast }} = cast({{ value }} as timestamp)
 {% elif "(" in this.sql_type %}cast({{ cast }} as {{ this.unsized }}) = cast({{ value }} as {{ this.unsized }})
 {% else %}cast({{ cast }} as text) is not null{% endif %}
+{# Words such as "today" would give another value on each day. #}
+{% if this.column.type.kind == "text" and this.sql_type.startswith(("date", "time")) %}and {{ value }} !~* 'now|today|tomorrow|yesterday'{% endif %}
 {% endmacro %}
 
 {% macro changed() %}select position from _asked where not ({{ fits("value") }}){% endmacro %}

@@ -21,6 +21,7 @@ from {{ stage }} where (_source_file, _source_line) in (select * from _marked_ro
 {% macro fill(column, marker) %}
 {% set key, shared = plan.key | names, (plan.key | list + plan.order.terms | list) | unique | list | names %}
 {% set has_key %}({{ key }}) in (select {{ key }} from {{ stage }} where {{ has_marker({column: marker}) }}){% endset %}
+{% set distrusts_table = plan.batch.is_compared and not plan.gone_files %}
 {% set versions %}
 select {{ db.row_id }} as _place, {{ shared }}, {{ column | name }} as _value from {{ stage }} where {{ has_key }} and not ({{ is_delete }})
 {% if plan.meets_rows %}union all select null, {{ shared }}, {{ column | name }} from {{ plan.table | name }} where {{ has_key }}{% endif %}
@@ -33,7 +34,7 @@ from (
         select *, row_number() over earlier as _number,
             count(*) filter (where _value is null or not {{ has_marker({"_value": marker}) }}) over earlier as _group
         from {{ with_epoch(plan.order, plan.key, versions) }}
-        window earlier as (partition by {{ key }} order by {{ sorted(plan.order, false) }}, _place nulls first rows unbounded preceding)
+        window earlier as (partition by {{ key }} order by {{ "_place is not null," if distrusts_table }} {{ sorted(plan.order, false) }}, _place nulls first rows unbounded preceding)
     ) grouped
 ) f where s.{{ db.row_id }} = f._place and f._group > 0 and {{ has_marker({"_value": marker}) }}
 {% endmacro %}

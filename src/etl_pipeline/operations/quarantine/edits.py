@@ -7,6 +7,7 @@ from collections.abc import Mapping
 
 from etl_pipeline.config import Source
 from etl_pipeline.config.secret import Secret
+from etl_pipeline.formats.debezium import record_of
 from etl_pipeline.formats.delimited import split_record
 from etl_pipeline.formats.fixed_width import split_line
 from etl_pipeline.formats.json import split_object
@@ -96,7 +97,8 @@ class Editor:
                 found = zip(delivery.feeds, split(text, header, self._source), strict=False)
                 return values | {name: value for name, value in found if name}
             feeds = dict(zip(header.names, delivery.feeds, strict=True))
-            for key, value in split_object(text, header, self._source).items():
+            record = record_of(text, self._source) if self._source.envelope else text
+            for key, value in split_object(record, header, self._source).items():
                 if value is not None and (name := feeds[key] if key in feeds else self._column(key)):
                     values[name] = value
         except BatchError as error:

@@ -46,7 +46,9 @@ def read_catalog(
         raise BatchError(f"{source.setting}.tables: no table of the database is chosen. {advice}")
 
     warnings = [
-        f"{each.label} has been dropped. Its copy stays, and exclude ends this warning." for each in dropped
+        f"{each.label} has been dropped, or the login no longer sees it. Its copy stays, and exclude ends "
+        "this warning."
+        for each in dropped
     ]
     warnings += [
         f'tables: no table matches "{pattern}".{did_you_mean(pattern, (each.table_name for each in found))}'

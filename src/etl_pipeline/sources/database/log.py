@@ -80,6 +80,10 @@ class Log(ABC):
     def obstacles(self, tables: Sequence[SourceTable]) -> dict[str, str]:
         """Why the log cannot be used for some of these. It changes nothing."""
 
+    def cautions(self) -> list[str]:
+        """What following the log does to the application, and only somebody else can mend."""
+        return []
+
     @abstractmethod
     def follow(self, tables: Sequence[SourceTable], *, dry_run: bool) -> Following:
         """Have the server log these tables for us, and no others."""

@@ -107,7 +107,7 @@ class PostgresLog(Log):
             self._find_publication(),
             {},
         )
-        self._leaves = self._find_leaves(tables)
+        self._leaves, foreign = self._find_leaves(tables), []
         for leaf in self._leaves:
             if not leaf.is_logged:
                 found[leaf.source] = f"{leaf.name} is unlogged, or foreign."
@@ -118,12 +118,22 @@ class PostgresLog(Log):
                     "mends that, unless the key is generated."
                 )
             elif not (leaf.is_published or (leaf.is_ours and (not publication or publication.is_ours))):
-                first = "" if publication else f"CREATE PUBLICATION {self.name} and "
-                found[leaf.source] = (
-                    f"the login may not publish it. Have a superuser run {first}"
-                    f"ALTER PUBLICATION {self.name} ADD TABLE {leaf.name}."
-                )
-        return found
+                foreign.append(leaf)
+        # Without ONLY, the tables that inherit from one would be published too, with a key or without.
+        names = ", ".join(f"ONLY {each.name}" for each in foreign if each.source not in found)
+        first = "" if publication else f"CREATE PUBLICATION {self.name} and "
+        cause = (
+            f"the login may not publish it. Have a superuser run {first}"
+            f"ALTER PUBLICATION {self.name} ADD TABLE {names}."
+        )
+        return {each.source: cause for each in foreign} | found
+
+    def cautions(self) -> list[str]:
+        return [
+            f"PostgreSQL refuses updates and deletes in {name}, since it is published and has no replica "
+            f"identity. Have a superuser run ALTER PUBLICATION {self.name} DROP TABLE ONLY {name}."
+            for name in self._published_without_identity()
+        ]
 
     def follow(self, tables: Sequence[SourceTable], *, dry_run: bool) -> Following:
         obstacles = self.obstacles(tables)
@@ -183,6 +193,11 @@ class PostgresLog(Log):
         if (publication := self._find_publication()) and publication.is_ours:
             self._change(self._drop_publication())
             dropped.append(f"the publication {self.name}")
+        elif publication:
+            raise BatchError(
+                "The slot is gone, but the login may not drop the publication. "
+                f"Have a superuser run DROP PUBLICATION {self.name}."
+            )
         return dropped
 
     def _decode(self, changes: Changes) -> None:
@@ -258,6 +273,8 @@ class PostgresLog(Log):
     def _find_shapes(self, tables: Sequence[SourceTable]) -> list[tuple[str, str]]: ...
     @sql
     def _published_besides(self, oids: Collection[int]) -> list[str]: ...
+    @sql
+    def _published_without_identity(self) -> list[str]: ...
     @sql
     def _writers(self, oids: Collection[int]) -> set[tuple[int, str]]: ...
     @sql

@@ -72,6 +72,14 @@ from pg_publication p join pg_publication_rel on prpubid = p.oid join pg_class c
 where pubname = {{ bind(this.name) }} and c.oid <> all(cast({{ bind(oids) }} as oid[]))
 {% endmacro %}
 
+{% macro published_without_identity() %}
+select quote_ident(nspname) || '.' || quote_ident(relname)
+from pg_publication p join pg_publication_rel on prpubid = p.oid join pg_class c on c.oid = prrelid join pg_namespace n on n.oid = relnamespace
+where pubname = {{ bind(this.name) }} and relkind = 'r' and relreplident <> 'f' and not exists (
+    select 1 from pg_index where indrelid = c.oid and indimmediate and (relreplident = 'd' and indisprimary or relreplident = 'i' and indisreplident)
+) order by 1
+{% endmacro %}
+
 {% macro writers(oids) %}
 select relation, virtualtransaction from pg_locks
 where relation = any(cast({{ bind(oids) }} as oid[])) and mode = 'RowExclusiveLock'

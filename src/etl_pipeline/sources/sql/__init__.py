@@ -85,10 +85,10 @@ def fetch(reading: Reading, file: Path) -> tuple[int, list[str]]:
             fields = sizing.fitted()
             notes = {"types": json.dumps({field.name: field.type for field in fields}, default=str)}
             if copying:
-                # With the checkpoint, no reading is taken for an earlier one and skipped.
+                # With the checkpoint and the settings, no reading is taken for an earlier one and skipped.
                 own = {field.name: field.sql_type for field in fields if field.sql_type}
                 about = {"sql_types": own, "gone": gone.height, "checkpoint": copying.read.checkpoint}
-                notes["copy"] = json.dumps(about, default=str)
+                notes["copy"] = json.dumps(about | {"settings": copying.settings}, default=str)
             writer.add_key_value_metadata(notes)
     return count, warnings
 

@@ -107,6 +107,8 @@ class MysqlSession(Session):
     def describe_table(self, source: Source, *, keeps_types: bool) -> list[Field]:
         assert source.member
         table = source.member.table.table_name
+        # A grant on some columns would hide the others, which may be part of the key. With it, this fails.
+        self.describe(self.relation(source))
         # By name, since * leaves out the invisible ones.
         fields = self.describe(
             self.relation(source), ", ".join(map(self.quote, self._column_names(table))) or "*"

@@ -49,8 +49,21 @@ class SqliteSession(Session):
             ]
 
     def describe_table(self, source: Source, *, keeps_types: bool) -> list[Field]:
-        """A column with no type may hold anything."""
-        return [replace(each, type=each.type or TEXT) for each in self.describe(self.relation(source))]
+        """A column with no type may hold anything, and 1 is not '1' there."""
+        fields = self.describe(relation := self.relation(source))
+        key = [each for each in fields if source.refer(each.name) in source.key]
+        if not all(each.type for each in key):
+            texts = ", ".join(f"cast({self._as_text(each)} as text)" for each in key)
+            twice = (
+                f"select 1 from {relation} where ({texts}) = ({texts}) group by {texts} having count(*) > 1"
+            )
+            with self.errors():
+                if self._connection.execute(twice).fetchone():
+                    raise BatchError(
+                        f"{source.label} has keys that differ only in their types, as 1 and '1' do. "
+                        f"Set {source.setting}.key to [], to copy it with no key."
+                    )
+        return [replace(each, type=each.type or TEXT) for each in fields]
 
     @sql
     def tables(self) -> list[FoundTable]: ...

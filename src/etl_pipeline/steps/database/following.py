@@ -53,7 +53,8 @@ def read_log(
         with ledger.database.transaction():
             ledger.tables.forget_checkpoints(stored.keys() - changes.keys.keys())
             ledger.tables.advance({name: (stored[name], end) for name, end in idle.items()})
-    return Followed(reads, changes.end, explain(following.obstacles | changes.unsettled) + changes.warnings)
+    warnings = log.cautions() + explain(following.obstacles | changes.unsettled) + changes.warnings
+    return Followed(reads, changes.end, warnings)
 
 
 def refuse_faults(log: Log) -> None:

@@ -81,6 +81,11 @@ def _plan(job: Job, run: Plan, stored: Stored) -> Plan:
     chosen = choose_batches(source, options, found.deliveries, history, stored)
     batches, warnings = chosen.batches, warnings + chosen.warnings
     if options.compares:  # Of several snapshots, the table has the last.
+        if source.is_snapshot and batches and stored.latest and stored.latest.is_newer_than(batches[-1]):
+            raise BatchError(
+                f"The snapshot in {source.table} is newer than {batches[-1].label}, and its files are gone. "
+                "So there is nothing to compare it with."
+            )
         batches = [
             each.model_copy(update={"replaces_table": False, "is_compared": True}) for each in batches[-1:]
         ]

@@ -179,7 +179,9 @@ def _copying(job: Job, stored: Stored) -> Copying:
     named += [job.pipeline.rule_text(source), *(each.compute for each in source.columns.values())]
     words = {fold(word) for each in named if each for word in re.findall(r"\w+", each)}
     keeps_types = database_class(job.pipeline).has_own_types
-    return Copying(job.table_read, keeps_types, stored.schema.columns, words)
+    return Copying(
+        job.table_read, keeps_types, stored.schema.columns, words, job.pipeline.config_hash(source)
+    )
 
 
 def _has_types(source: Source, empty_answer: Path) -> bool:

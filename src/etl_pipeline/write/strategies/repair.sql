@@ -69,20 +69,31 @@ from {{ table() }} t left join {{ stage() }} s on {{ same(plan.key, "t", "s") }}
 where {{ is_live }} and (s._row_hash is null or {{ is_delete }})
 {% endmacro %}
 
-{# Of equal rows, as many on each side pair off. Those with a cause are the first to be left over. #}
+{# Of equal rows, as many on each side pair off. The first to be left over are those with a cause, and then those
+   that have no partner from their own file. A row of a removed file stands for another file's only where equal rows
+   load once. #}
 {% macro by_value() %}
-{% set values %}{% for column in this.compared %}c{{ loop.index }}{{ ", " if not loop.last }}{% endfor %}{% endset %}
+{% set values %}{% for column in this.compared %}c{{ loop.index }}, {% endfor %}_is_apart{% endset %}
+{% set is_apart %}
+{% if plan.source.is_distinct or plan.source.rereads or not plan.gone_files %}1 = 0
+{% else %}coalesce({{ is_of_gone_file("t") }} and not (t._source_file {{ is_in(plan.batch.deliveries | map(attribute="file") | list) }}), 1 = 0){% endif %}
+{% endset %}
 select case when _is_stored = 0 then _place end as _place, case when _is_stored = 1 then _place end as _stored,
     case when _is_stored = 1 then 'extra' else 'missing' end as _kind, _cause
 from (
     select _place, _is_stored, _cause, sum(_is_stored) over alike as _in_table, count(*) over alike as _in_both,
-        row_number() over (partition by {{ values }}, _is_stored order by _cause is not null, _is_other, _place) as _copy
+        row_number() over (partition by {{ values }}, _is_stored order by _cause is not null, _is_other, _is_single, _place) as _copy
     from (
-        select s.{{ db.row_id }} as _place, 0 as _is_stored, case when {{ is_quarantined() }} then 'quarantine' end as _cause, 1 = 0 as _is_other
-            {% for column in this.compared %}, {{ comparable(column, "s") }} as c{{ loop.index }}{% endfor %} from {{ stage() }} s
-        union all select t.{{ db.row_id }}, 1, {{ cause_of_extra() }}, t._row_hash is null
-            {% for column in this.compared %}, {{ comparable(column, "t") }}{% endfor %} from {{ table() }} t
-    ) both_sides window alike as (partition by {{ values }})
+        select *, row_number() over (partition by {{ values }}, _extracted_at, _is_stored order by _place)
+            > case when _is_stored = 1 then sum(1 - _is_stored) over of_file else sum(_is_stored) over of_file end as _is_single
+        from (
+            select s.{{ db.row_id }} as _place, 0 as _is_stored, case when {{ is_quarantined() }} then 'quarantine' end as _cause,
+                1 = 0 as _is_other, 1 = 0 as _is_apart, s._extracted_at
+                {% for column in this.compared %}, {{ comparable(column, "s") }} as c{{ loop.index }}{% endfor %} from {{ stage() }} s
+            union all select t.{{ db.row_id }}, 1, {{ cause_of_extra() }}, t._row_hash is null, {{ is_apart }}, t._extracted_at
+                {% for column in this.compared %}, {{ comparable(column, "t") }}{% endfor %} from {{ table() }} t
+        ) both_sides window of_file as (partition by {{ values }}, _extracted_at)
+    ) by_file window alike as (partition by {{ values }})
 ) paired where _copy > case when _is_stored = 1 then _in_both - _in_table else _in_table end
 {% endmacro %}
 
