@@ -39,6 +39,8 @@ RATIOS = [
     ("nothing new in 10,000 files", "nothing new in 1 file"),
     ("1,000 changes in all", "1,000 changes in a hundredth"),
     ("100 idle tables", "1 idle table"),
+    ("into Delta", "into Delta, dlt"),
+    ("into Delta, with a key", "into Delta, dlt"),
     ("run 500", "run 1"),
     ("run 500, warm", "run 1, warm"),
 ]

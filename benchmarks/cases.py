@@ -15,6 +15,7 @@ from typing import Any
 
 import yaml
 
+from benchmarks.lakehouse import delta
 from benchmarks.replication import log
 from benchmarks.rig import Measure, Rig
 from benchmarks.workload import WIDTHS, Feed, Totals
@@ -264,7 +265,7 @@ def console(rig: Rig, _: int, held: ExitStack) -> Round:
 
 CASES = {
     case.__name__: case
-    for case in (peers, script, scale, shapes, fixed_width, preview, idle, log, history, console)
+    for case in (peers, script, scale, shapes, fixed_width, preview, idle, log, delta, history, console)
 }
 
 

@@ -52,6 +52,7 @@ SOURCES = {
     "vendor": {"type": "json", "key": "id", "children": {"lines": {"from": "lines"}}},
     "coded": {},
     "surreal": {},
+    "copied": {},
     "shop": {
         "type": "database",
         "path": None,
@@ -61,6 +62,12 @@ SOURCES = {
     },
 }
 SECTIONS = {
+    "copied": {
+        "destinations": {
+            "prompt": {"type": "delta", "path": "delta"},
+            "late": {"type": "delta", "path": "late"},
+        }
+    },
     "modelled": {"transforms": [{"name": "model", "sql": "select absent from modelled"}]},
     "labels": {"quality": {"null_threshold": 60}},
 }

@@ -14,6 +14,7 @@ from etl_pipeline.airflow.connections import AirflowConnections
 from tests.application import Application, with_two_tables
 from tests.bank import STATEMENT, record, statement, zipped
 from tests.console.conftest import follow, press
+from tests.copies import rows_in
 from tests.servers import PASSWORD, http_server
 from tests.sources.test_children import CHILDREN, order
 from tests.sources.test_surrealdb import PEOPLE, change
@@ -160,3 +161,19 @@ def test_a_database_is_one_dag_with_a_task_and_pages_for_each_table_and_is_verif
     site.sql("delete from shop_b where id = 2")
     assert run("etl-shop-warehouse-verify") == ("failed", {}, ["*", "a"])
     app.close()
+
+
+def test_a_destination_has_its_asset_event_once_its_rows_are_there(site):
+    def run():
+        run_id = site.trigger("copied")
+        site.airflow.ended_tasks("copied", run_id)
+        events = site.airflow.get(f"assets/events?source_run_id={quote(run_id)}")["asset_events"]
+        state = site.airflow.get(f"dags/copied/dagRuns/{quote(run_id)}")["state"]
+        return state, sorted(each["name"] for each in events)
+
+    (obstacle := site.project.root / "late").write_text("A file is where the folder should be.")
+    site.put("copied", "n\n1\n")
+    assert run() == ("failed", ["prompt.copied", "warehouse.copied"])
+    obstacle.unlink()
+    assert run() == ("success", ["late.copied"])
+    assert rows_in(site.project, "delta", "n", "copied") == [(1,)]
