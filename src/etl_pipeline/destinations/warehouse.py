@@ -31,6 +31,7 @@ from etl_pipeline.model.names import cut
 from etl_pipeline.model.types import INTEGER, TEXT, ColumnType
 
 os.environ["RUNTIME__DLTHUB_TELEMETRY"] = "false"
+os.environ.setdefault("PROVIDERS__ENABLE_AIRFLOW_SECRETS", "false")  # It would look for logins in a Variable.
 
 CHANGE_SET, RECORDS = "_change_set", "_etl_pipeline_tables"
 _OF_RECORDS = dict.fromkeys(["table_name", "owner", "columns"], TEXT) | {"change_set": INTEGER}
