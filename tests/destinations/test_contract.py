@@ -309,3 +309,34 @@ def test_iceberg_tables_can_be_in_glue(local, new_folder, s3):
 def test_what_cannot_be_done_is_refused_beforehand(local, destination, settings, message):
     with pytest.raises(ConfigError, match=message):
         load_pipeline(local.with_sections(destinations={"there": destination}).configure(**settings).file)
+
+
+def test_another_ledger_cannot_overwrite_the_table(sent, kind):
+    sent.load("id\n1\n", "1.csv", table=None, key="id")
+    (sent.root / "in" / "1.csv").unlink()
+    shutil.rmtree(sent.root / "var")
+    sent.put("2.csv", "id\n2\n")
+    assert "in the ledger of" in sent.cli("check").stdout
+    assert "in the ledger of" in sent.run().error
+    assert rows_in(sent, kind, "id", "feed") == [(1,)]
+
+
+def test_with_no_table_a_missing_column_empties_nothing(local):
+    local.with_sections(destinations={"there": DESTINATIONS["delta"]})
+    local.load("id,v,g\n1,a,keep\n", table=None, key="id")
+    assert "lacks g" in local.refusal("id,v\n1,b\n")
+    assert rows_in(local, "delta", "v, g", "feed") == [("a", "keep")]
+
+
+@pytest.mark.parametrize("then", [None, "id,v,g\n3,c,y\n"])
+def test_a_migration_and_a_later_mask_reach_the_destination(local, then):
+    local.with_sections(destinations={"there": DESTINATIONS["delta"]}).load("id,v,g\n1,a,x\n", key="id")
+    local.load("id,v\n2,b\n")
+    [script] = (local.root / "var").rglob("*drop_g.sql")
+    with closing(local.connect()) as target:
+        target.executescript(script.read_text())
+    local.load(then) if then else local.run()
+    assert "x" not in read_copy(local, "delta").to_pydict().get("g", ())
+    assert_copied(local, "delta")
+    masked = local.configure(columns={"v": {"mask": "redact"}}).run(full_refresh=True)
+    assert "got before the mask may stay there" in " ".join(masked.all_warnings)

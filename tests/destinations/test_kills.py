@@ -17,7 +17,7 @@ POINTS = [
 ]
 #: And between the writes of a delivery.
 OWN_POINTS = {
-    "delta": ["deltalake:TableMerger.execute"],
+    "delta": ["deltalake.table:TableMerger.execute"],
     "iceberg": ["pyiceberg.table:Transaction.commit_transaction"],
     "duckdb": ["etl_pipeline.destinations.warehouse:WarehouseTable._insert"],
 }

@@ -79,7 +79,8 @@ class DeltaTable(Table):
 
     def about_erased_rows(self) -> str:
         return (
-            f"the earlier versions of {self._uri} have them, until you run VACUUM with a retention of 0 hours"
+            f"the earlier versions of {self._uri} have them, until a VACUUM with a retention of 0 hours. "
+            "The statistics in _delta_log may quote values, until its old entries are cleaned up"
         )
 
     def _merge(

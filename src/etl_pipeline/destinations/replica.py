@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from datetime import UTC
 from typing import Protocol
 
 from etl_pipeline.destinations.table import Change, Held, Table, dtypes
@@ -95,7 +96,9 @@ class Replica:
 
 
 def owner_of(ledger: Ledger) -> str:
-    return f'the source "{ledger.source}" of the pipeline "{ledger.pipeline}"'
+    is_made = ledger.database.has_table("pipeline_format")
+    began = ledger.change_sets.ledger_began().astimezone(UTC) if is_made else "now"
+    return f'the source "{ledger.source}" of the pipeline "{ledger.pipeline}" in the ledger of {began}'
 
 
 def _only_add_columns(due: Sequence[StoredChangeSet], held: Held | None) -> bool:

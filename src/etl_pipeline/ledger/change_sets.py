@@ -21,6 +21,8 @@ class StoredChangeSet(Value):
     number: int = 0
     previous: int | None = None
     replaces: bool = False
+    #: That of the table's schema.
+    version: int = 0
     #: The folder of its files. With none, the destination takes all of the table's rows as they are by then.
     folder: str | None = None
     types: dict[str, TypeField] = {}  # noqa: RUF012
@@ -72,6 +74,10 @@ class ChangeSetLog(SourceRecords):
     @sql
     def all(self, table: str) -> list[Json[StoredChangeSet]]:
         """In their order."""
+
+    @sql
+    def ledger_began(self) -> datetime:
+        """This tells the ledger from another, whose pipeline and source may have the same names."""
 
     @sql
     def drop_before(self, table: str, number: int) -> None: ...

@@ -11,3 +11,5 @@
 {% macro positions(table) %}select destination, address, change_set, run_id, error from pipeline_deliveries where {{ of_table(table) }}{% endmacro %}
 
 {% macro forget(records, table) %}delete from {{ records | name }} where {{ of_table(table) }}{% endmacro %}
+
+{% macro ledger_began() %}select applied_at from pipeline_format order by version limit 1{% endmacro %}

@@ -99,4 +99,5 @@ def _compare(
             setattr(found, kind, count)
             found.rows[kind] = both.first(kind, limits.NAMED_DIFFERENCES)
     found.status = "differs" if found.tally else "equal"
+    found.warnings += ["With table: null, only keys and row hashes are compared."] * (not outbox.has_values)
     found.warnings += ["It has yet to get the latest changes."] * bool(found.tally and outbox.is_behind())

@@ -71,12 +71,12 @@ class Outbox:
         if draft.rows.chunks or draft.deletes.chunks or replaces:
             counts = {"rows": draft.rows.chunks, "deletes": draft.deletes.chunks}
             stored = StoredChangeSet(folder=draft.folder, types=dict(draft.types), replaces=replaces)
-            self._log.add(self.name, stored.model_copy(update=counts))
+            self._log.add(self.name, stored.model_copy(update=counts | {"version": self._version()}))
 
     def record_whole(self) -> None:
         """Also for a table with no destination, whose changes are not kept."""
         if self.destinations:
-            self._log.add(self.name, StoredChangeSet(replaces=True))
+            self._log.add(self.name, StoredChangeSet(replaces=True, version=self._version()))
         else:
             self._log.forget(self.name)
 
@@ -127,15 +127,24 @@ class Outbox:
         ]
 
     def start(self) -> None:
-        """For a table that has loaded with no destination, so that the first one has something to ask for."""
-        if self.destinations and not self._log.all(self.name) and self.has_table:
+        """For a table that has loaded with no destination, or that a migration has changed since."""
+        if self.destinations and self._is_unrecorded():
             self.record_whole()
+
+    def _is_unrecorded(self) -> bool:
+        if not (latest := self._log.all(self.name)[-1:]):
+            return self.has_table
+        return self.has_values and latest[0].version != self._version() and self.has_table
+
+    def _version(self) -> int:
+        found = None if self._is_built else self._ledger.schemas.find(self._table)
+        return found.version if found else 0
 
     def is_behind(self) -> bool:
         if not self.destinations:
             return False
         latest, positions = self._log.all(self.name)[-1:], self._log.positions(self.name)
-        return not all(
+        return self._is_unrecorded() or not all(
             latest and name in positions and positions[name].change_set == latest[0].number
             for name in self.destinations
         )
@@ -176,7 +185,8 @@ class Outbox:
     def whole(self, number: int) -> Change:
         if not self.has_values:
             raise BatchError(
-                "it needs all of the rows, whose values table: null does not keep. Run a full refresh."
+                "its table is missing, or has other columns or partitions, and table: null keeps no values "
+                "to fill it with. Run a full refresh, unless the table is only out of reach."
             )
         types = self.types()
         # Copied first, since a destination's library may ask for them on a thread of its own.

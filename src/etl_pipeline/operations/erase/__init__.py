@@ -281,6 +281,10 @@ class _Search:
             erasure.destinations.append(replica.destination)
             if kept := erasure.rows and replica.table.about_erased_rows():
                 erasure.warnings.append(f"The rows go from {replica.destination} too, but {kept}.")
+        if erasure.rows and (others := sorted(pipeline.destinations.keys() - {*erasure.destinations})):
+            erasure.warnings.append(
+                f"If this table was ever sent to {', '.join(others)}, the rows are still there."
+            )
         erasure.rejects, erasure.lake_rows = len(self._reject_ids), sum(self._lake_files.values())
         if not self.subject.identity:
             self.subject.refuse_too_many(max(erasure.rows, erasure.rejects))

@@ -111,7 +111,7 @@ def commit_batch(
         record_progress(ledger, plan, findings.mark)
 
         odd_volume = gates.odd_volume(plan, counts, ledger.history)
-        warnings = [*findings.warnings, *unfilled, *changes.warnings]
+        warnings = [*findings.warnings, *unfilled, *changes.warnings, *sending.cautions()]
         warnings += pending_migrations(*notices.dropped_columns(plan))
         warnings += filter(None, [odd_volume])
         warnings += notices.cautions(plan, counts, rejects.fixes_taken_back, ignored)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from etl_pipeline.ledger import Ledger
-from etl_pipeline.model.errors import BatchError
+from etl_pipeline.model.errors import BatchError, listed
 from etl_pipeline.model.rows import EXTRACTED_AT, FILE, IS_DELETE, LINE, RUN_ID
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.load.lake_files import sorted_lines
@@ -33,6 +33,8 @@ class Sending:
             raise BatchError(
                 "the destinations need all rows anew, which table: null does not keep. Run a full refresh."
             )
+        if self._is_on and not self._replaces:
+            outbox.start()
         is_keyed = self._is_on and plan.key and not (self._replaces or self._is_whole)
         #: For the `Writer`.
         self.touched = TouchedKeys(ledger.database, plan.table, plan.key) if is_keyed else None
@@ -47,6 +49,8 @@ class Sending:
     def record(self, stage: Stage, changes: ChangeSet) -> None:
         """Call it once the change set is applied."""
         outbox, types, touched = self._outbox, self._types, self.touched
+        if outbox.destinations and not outbox.has_values and changes.counts.updated:
+            self._refuse_absent_columns()
         if self._dry_run:
             return
         if not self._is_on or self._is_whole:
@@ -67,6 +71,24 @@ class Sending:
             outbox.record(draft, replaces=self._replaces)
         if touched:
             touched.close()
+
+    def cautions(self) -> list[str]:
+        """About the values that the destinations got in clear, and that are masked from now on."""
+        if self._plan.schema.is_new_table or not self._plan.schema.newly_masked:
+            return []
+        kept = {each.destination: each.table.about_erased_rows() for each in self._outbox.replicas()}
+        return [
+            f"Values that {name} got before the mask may stay there: {how}." for name, how in kept.items()
+        ]
+
+    def _refuse_absent_columns(self) -> None:
+        plan = self._plan
+        for delivery in plan.batch.deliveries:
+            if absent := plan.absent_columns(delivery):
+                raise BatchError(
+                    f"it lacks {listed(absent)}, and its updates would erase that in the destinations. "
+                    "Send it, empty if need be."
+                )
 
     def _inserted(self, stage: Stage, changes: ChangeSet) -> Iterator[pl.DataFrame]:
         if not (self._held and changes.changed_rows):  # With no key, they are all that the stage still has.
