@@ -249,7 +249,7 @@ def _events(block: pl.DataFrame) -> pl.DataFrame:
     valid = block[RAW].set(json_text.fault_of(block[RAW]).is_not_null(), None)
     outer = _parts(valid, ["schema", "payload"])
     inner = _parts(outer["payload"].fill_null(valid), ["op", "before", "after", "source", "ts_ms"])
-    events = pl.concat([block, outer, inner], how="horizontal").with_columns(json_text.unquote(inner["op"]))
+    events = block.hstack(outer).hstack(inner).with_columns(json_text.unquote(inner["op"]))
     return events.with_columns(image=pl.when(op="d").then("before").otherwise("after"))
 
 
