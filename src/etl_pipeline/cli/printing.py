@@ -38,9 +38,8 @@ def print_runs(result: PipelineResult, out: Console, *, as_json: bool) -> None:
     for name, run in result.databases.items():
         states = Counter[str](each.status for each in result.tables_of(name))
         tally = "{succeeded:,} loaded, {skipped:,} with nothing new, {failed:,} failed".format_map(states)
-        lines = [f"Tables{', in this dry run' * run.dry_run}: {tally}"] * bool(states) + [
-            f"Warning: {each}" for each in run.warnings
-        ]
+        lines = [f"Tables{', in this dry run' * run.dry_run}: {tally}"] * bool(states)
+        lines += [f"Warning: {each}" for each in run.warnings]
         lines += [f"Error: {each}" for each in (run.error or "").splitlines()]
         status = (
             "failed" if run.error or states["failed"] else "succeeded" if states["succeeded"] else "skipped"

@@ -51,7 +51,8 @@ class SqliteSession(Session):
     def describe_table(self, source: Source, *, keeps_types: bool) -> list[Field]:
         """A column with no type may hold anything, and 1 is not '1' there."""
         fields = self.describe(relation := self.relation(source))
-        key = [each for each in fields if source.refer(each.name) in source.key]
+        own = source.member.table.key if source.member and source.key else ()
+        key = [each for each in fields if each.name in own]
         if not all(each.type for each in key):
             texts = ", ".join(f"cast({self._as_text(each)} as text)" for each in key)
             twice = (
