@@ -12,7 +12,7 @@ import psycopg
 import pytest
 import requests
 
-from tests.airflow_front.conftest import api_server
+from tests.airflow_front.conftest import api_server, wait_for
 from tests.project import Project
 from tests.servers import Bucket
 
@@ -45,7 +45,10 @@ def console(tmp_path_factory, postgres, s3):
         project.refusal("", f"{MARKUP}-empty.csv")
         project.cli("rejects", "dismiss", "--reason", "MALFORMED_ROW", "--note", MARKUP)
         with api_server(project.root, "feed") as server:
-            yield SimpleNamespace(**vars(server), root=f"{server.url}/etl-pipeline", project=project)
+            root = f"{server.url}/etl-pipeline"
+            # On a busy machine, the first answer of the target comes too late for its page.
+            wait_for(lambda: "has not answered yet" not in server.narrow.get(f"{root}/").text)
+            yield SimpleNamespace(**vars(server), root=root, project=project)
 
 
 def crawl(session, start):
