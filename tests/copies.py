@@ -1,5 +1,6 @@
 """Destinations on disk, each read back by its own library and none of the product's code."""
 
+import re
 from collections import Counter
 from contextlib import closing
 from datetime import UTC, date, datetime
@@ -10,6 +11,8 @@ import duckdb
 import pyarrow
 from pyiceberg.catalog import load_catalog
 
+from tests.project import ROOT
+
 DESTINATIONS = {
     "delta": {"type": "delta", "path": "delta"},
     "iceberg": {
@@ -19,8 +22,27 @@ DESTINATIONS = {
     },
     "duckdb": {"type": "duckdb", "path": "local.duckdb", "schema": "raw"},
 }
+KINDS = ["lake", *DESTINATIONS]
+LAKE_QUERY = re.search(r"```sql\n(.*?);?\s*```", (ROOT / "docs" / "lake.md").read_text(), re.S)[1]
 #: A row that is only seen again gets these anew in the target, and in no destination.
 SIGHTING = {"_source_file", "_source_line", "_extracted_at", "_pipeline_run_id", "_source_date"}
+
+
+def send_to(project, kind):
+    if kind == "lake":
+        return project.configure(lake="lake")
+    return project.with_sections(destinations={"there": DESTINATIONS[kind]})
+
+
+def lake_query(project):
+    """The live rows: by the query in docs/lake.md where there is a key, and else all the rows."""
+    query = LAKE_QUERY.replace("lake/processed/transactions", f"{project.root}/lake/processed/feed")
+    if not (key := project.settings.get("key")):
+        return query.partition("qualify")[0]
+    query = query.replace(
+        "partition by id", f"partition by {key if isinstance(key, str) else ', '.join(key)}"
+    )
+    return query if project.settings.get("deletes") else query.replace(" and not _is_delete", "")
 
 
 def catalog_of(project):
@@ -43,9 +65,13 @@ def read_copy(project, kind, table="t"):
     if kind == "iceberg":
         with catalog_of(project) as catalog:
             return catalog.load_table(("raw", table)).scan().to_arrow()
-    with closing(duckdb.connect(project.root / "local.duckdb", read_only=True)) as connection:
+    is_lake = kind == "lake"
+    file = ":memory:" if is_lake else project.root / "local.duckdb"
+    with closing(duckdb.connect(file, read_only=not is_lake)) as connection:
         connection.execute("set timezone = 'UTC'")
-        return connection.sql(f'select * from raw."{table}"').to_arrow_table()
+        return connection.sql(
+            lake_query(project) if is_lake else f'select * from raw."{table}"'
+        ).to_arrow_table()
 
 
 def rows_in(project, kind, columns, table="t"):

@@ -1,4 +1,4 @@
-"""What Delta, Iceberg and DuckDB each have to do. `tests/laws/test_destinations.py` tries every mode on them."""
+"""What every destination has to do. `tests/laws/test_destinations.py` tries every mode on them."""
 
 import shutil
 from contextlib import closing
@@ -11,15 +11,20 @@ import pyarrow
 import pytest
 
 from etl_pipeline import load_pipeline
+from etl_pipeline.destinations.lake import Lake
+from etl_pipeline.destinations.lake.moves import Mover
 from etl_pipeline.destinations.replica import Replica
 from etl_pipeline.destinations.warehouse import WarehouseTable
 from etl_pipeline.ledger.change_sets import ChangeSetLog
 from etl_pipeline.model.errors import ConfigError
 from etl_pipeline.steps.spool import Spool
-from tests.copies import DESTINATIONS, assert_copied, catalog_of, read_copy, rows_in
+from tests.copies import DESTINATIONS, KINDS, assert_copied, catalog_of, read_copy, rows_in, send_to
+
+#: The lake is a source's own folder of versions, with no table to own, fill or verify.
+of_tables = pytest.mark.parametrize("kind", DESTINATIONS)
 
 
-@pytest.fixture(params=DESTINATIONS)
+@pytest.fixture(params=KINDS)
 def kind(request):
     return request.param
 
@@ -31,7 +36,7 @@ def _secret(monkeypatch):
 
 @pytest.fixture
 def sent(local, kind):
-    return local.with_sections(destinations={"there": DESTINATIONS[kind]})
+    return send_to(local, kind)
 
 
 def waiting_files(project):
@@ -39,7 +44,7 @@ def waiting_files(project):
 
 
 def test_names_and_types_arrive_exactly(new_project, kind):
-    project = new_project("postgresql").with_sections(destinations={"there": DESTINATIONS[kind]})
+    project = send_to(new_project("postgresql"), kind)
     columns = {
         "id": "integer",
         "amount": "decimal(38,18)",
@@ -60,10 +65,9 @@ def test_names_and_types_arrive_exactly(new_project, kind):
         (1, *[None] * 8),
         (2**63 - 1, "ü", "x", Decimal("1.000000000000000001"), date(1, 1, 1), moment, True, 0.1, "[1]"),
     ]
-    assert (
-        project.json("verify", "--destination", "there")["sources"]["feed"]["read"],
-        waiting_files(project),
-    ) == (2, [])
+    assert waiting_files(project) == []
+    if kind != "lake":
+        assert project.json("verify", "--destination", "there")["sources"]["feed"]["read"] == 2
 
 
 def test_columns_are_added_retyped_and_dropped(sent, kind):
@@ -76,6 +80,24 @@ def test_columns_are_added_retyped_and_dropped(sent, kind):
     assert rows_in(sent, kind, "n") == [("2",), ("7",), ("8",), ("9",)]
 
 
+def test_fixes_deletes_undos_and_erasures_arrive(sent, kind):
+    deletes = {"column": "op", "action": "hard"}
+    sent.load("id,n,op\n1,1,\n2,2,\n3,x,\n4,4,\n", key="id", columns={"n": "integer"}, deletes=deletes)
+    sent.fix(sent.rejects()[0]["id"], "n=3")
+    changed = sent.load("id,n,op\n1,,d\n2,5,\n")
+    assert rows_in(sent, kind, "id, n") == [(2, 5), (3, 3), (4, 4)]
+    sent.undo(changed)
+    sent.json("erase", "--where", "id=4", "--yes")
+    assert rows_in(sent, kind, "id, n") == [(1, 1), (2, 2), (3, 3)]
+
+
+def test_a_snapshot_replaces_the_last(sent, kind):
+    sent.load("v\na\nb\n", "all.csv", path="in/all.csv")
+    sent.load("v\nc\n", "all.csv")
+    assert rows_in(sent, kind, "v") == [("c",)]
+
+
+@of_tables
 def test_a_destination_that_is_added_later_or_has_lost_its_table_is_filled(local, kind):
     local.load("id\n1\n", key="id")
     assert local.with_sections(destinations={"there": DESTINATIONS[kind]}).run().delivered == [("there", "t")]
@@ -104,6 +126,8 @@ def test_a_delivery_that_is_cut_short_at_any_point_doubles_and_loses_nothing(sen
 
     sent.load("id\n0\n", table=table)
     faults = [(Replica, "publish", die), (ChangeSetLog, "set_position", die), (Spool, "read", die)]
+    if kind == "lake":
+        faults = [(Lake, "publish", die), (Mover, "move", die_after(Mover.move))]
     faults += [(WarehouseTable, "_insert", die_after(WarehouseTable._insert))] * (kind == "duckdb")
     for number, fault in enumerate(faults, 1):
         sent.put(f"more{number}.csv", f"id\n{number}\n{number}\n")
@@ -148,6 +172,7 @@ def test_one_that_is_down_holds_up_no_other_and_catches_up(local, monkeypatch):
         assert rows_in(local, kind, "v") == [("c",)]
 
 
+@of_tables
 def test_a_table_that_is_not_ours_is_left_alone(sent, kind):
     theirs = pyarrow.table({"id": [7]})
     if kind == "delta":
@@ -166,6 +191,7 @@ def test_a_table_that_is_not_ours_is_left_alone(sent, kind):
     assert rows_in(sent, kind, "id") == [(7,)]
 
 
+@of_tables
 def test_transforms_fixes_and_erasures_arrive(new_project, kind):
     transforms = [
         {"name": "mean", "sql": 'select avg(n) as "Mean" from t'},
@@ -188,6 +214,7 @@ def test_transforms_fixes_and_erasures_arrive(new_project, kind):
     assert list(project.json("verify", "--destination", "there")["sources"]) == ["feed", "mean"]
 
 
+@of_tables
 def test_with_no_table_the_target_keeps_only_the_keys(sent, kind):
     sent.load(
         "id,mail,op\n1,a,\n2,b,\n3,c,\n", table=None, key="id", deletes={"column": "op", "action": "hard"}
@@ -210,6 +237,7 @@ def test_with_no_table_the_target_keeps_only_the_keys(sent, kind):
     assert (sent.run(full_refresh=True).error, rows_in(sent, kind, "id", "feed")) == (None, [(1,)])
 
 
+@of_tables
 def test_with_no_table_and_no_key_the_target_keeps_no_row(sent, kind):
     assert sent.load("v\na\na\nb\n", "1.csv", table=None, on_changed_file="replace").counts.inserted == 3
     sent.load("v\nc\nd\n", "2.csv")
@@ -311,6 +339,7 @@ def test_what_cannot_be_done_is_refused_beforehand(local, destination, settings,
         load_pipeline(local.with_sections(destinations={"there": destination}).configure(**settings).file)
 
 
+@of_tables
 def test_another_ledger_cannot_overwrite_the_table(sent, kind):
     sent.load("id\n1\n", "1.csv", table=None, key="id")
     (sent.root / "in" / "1.csv").unlink()
@@ -324,7 +353,7 @@ def test_another_ledger_cannot_overwrite_the_table(sent, kind):
 def test_with_no_table_a_missing_column_empties_nothing(local):
     local.with_sections(destinations={"there": DESTINATIONS["delta"]})
     local.load("id,v,g\n1,a,keep\n", table=None, key="id")
-    assert "lacks g" in local.refusal("id,v\n1,b\n")
+    assert "no column for g, and its updates would erase that in the dest" in local.refusal("id,v\n1,b\n")
     assert rows_in(local, "delta", "v, g", "feed") == [("a", "keep")]
 
 
@@ -340,3 +369,11 @@ def test_a_migration_and_a_later_mask_reach_the_destination(local, then):
     assert_copied(local, "delta")
     masked = local.configure(columns={"v": {"mask": "redact"}}).run(full_refresh=True)
     assert "got before the mask may stay there" in " ".join(masked.all_warnings)
+
+
+def test_with_no_table_verify_sees_an_edited_value(local):
+    send_to(local, "duckdb").load("id,v\n1,a\n2,b\n", table=None, key="id")
+    with closing(duckdb.connect(local.root / "local.duckdb")) as connection:
+        connection.execute("update raw.feed set v = 'x' where id = 2")
+    found = local.json("verify", "--destination", "there", exit_code=1)["sources"]["feed"]
+    assert [each["key"] for each in found["rows"]["different"]] == [{"id": "2"}]

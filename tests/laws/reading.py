@@ -1,7 +1,6 @@
 """What a user can see of a project: its table, the documented tables of the ledger, and the lake."""
 
 import json
-import re
 from contextlib import closing
 from datetime import datetime
 from functools import cache
@@ -9,11 +8,9 @@ from itertools import pairwise
 
 import duckdb
 
+from tests.copies import lake_query
 from tests.laws.cases import Put, Reject, Remove, Rename, Row, State, in_order
 from tests.laws.spelling import read_name, read_row, read_time, read_v
-from tests.project import ROOT
-
-LAKE_QUERY = re.search(r"```sql\n(.*?);?\s*```", (ROOT / "docs" / "lake.md").read_text(), re.S)[1]
 
 QUERIES = {
     "t": "select * from t",
@@ -122,14 +119,9 @@ def _duckdb():
 
 
 def _read_lake(product):
-    """The live rows: by the query in docs/lake.md where there is a key, and else all the rows."""
-    settings, folder = product.settings, product.project.root / "lake" / "processed" / "feed"
-    if not any(folder.rglob("*.parquet")):
+    settings = product.settings
+    if not any((product.project.root / "lake" / "processed" / "feed").rglob("*.parquet")):
         return []
-    query = LAKE_QUERY.replace("lake/processed/transactions", str(folder))
-    if not settings.key:
-        query = query.partition("qualify")[0]
-    elif not settings.deletes:
-        query = query.replace(" and not _is_delete", "")
-    rows = _duckdb().sql(f"select {', '.join(Row._fields)} from ({query})").to_arrow_table().to_pylist()
+    query = f"select {', '.join(Row._fields)} from ({lake_query(product.project)})"
+    rows = _duckdb().sql(query).to_arrow_table().to_pylist()
     return in_order(read_row(settings, each) for each in rows)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from tests.copies import DESTINATIONS, assert_copied, rows_in
+from tests.copies import KINDS, assert_copied, rows_in, send_to
 from tests.laws.cases import Put, Remove, Rename, Undo
 from tests.laws.generate import Sequence, any_settings
 from tests.laws.reading import read_state
@@ -14,16 +14,17 @@ def make_case(random):
     return Sequence(random, any_settings(random)).grow(random.randint(3, 5)).case()
 
 
-@pytest.mark.parametrize("kind", DESTINATIONS)
+@pytest.mark.parametrize("kind", KINDS)
 def test_a_destination_has_the_tables_rows_after_every_step(holds, kind):
     def law(start, case):
-        with start(case.settings) as product:
-            product.project.with_sections(destinations={"there": DESTINATIONS[kind]})
+        with start(replace(case.settings, lake=kind == "lake")) as product:
+            send_to(product.project, kind)
             for step in case.steps:
                 product.apply(step)
                 assert "is behind" not in product.messages, product.messages
                 if not isinstance(step, Put | Rename | Remove) and product.project.has_table():
-                    assert_copied(product.project, kind)
+                    # The lake has every version, and `read_state` compares the live ones.
+                    read_state(product) if kind == "lake" else assert_copied(product.project, kind)
 
     holds(law, make_case, percent=3)
 
@@ -44,9 +45,11 @@ def test_with_no_table_a_destination_has_what_the_table_would(holds):
                 return
             expected = sorted(((row.id, row.n) for row in read_state(product).live), key=repr)
         with start(case.settings) as product:
-            product.project.with_sections(destinations={"there": DESTINATIONS["delta"]}).configure(table=None)
+            send_to(product.project, "delta").configure(table=None)
             for step in case.steps:
                 product.apply(step)
             assert rows_in(product.project, "delta", "id, n", "feed") == expected, product.messages
+            verified = product.project.cli("verify", "--destination", "there")
+            assert verified.exit_code == 0, verified.output
 
     holds(law, make_case_with_no_table, percent=4)

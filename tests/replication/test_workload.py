@@ -12,6 +12,7 @@ from random import Random
 
 import pytest
 
+from tests.copies import send_to
 from tests.faults import running
 
 
@@ -85,6 +86,8 @@ class Workload:
 def test_the_copy_equals_its_source_after_random_writes_and_kills(new_app, kind):
     app, seed = new_app(kind, changes="log"), os.environ.get("SEED", "ci")
     workload, random = Workload(app, seed), Random(seed)
+    send_to(app.project, "delta")
+    app.configure()
     for key in ("primary key", "primary key", "primary key", ""):
         workload.create(app.connection, key)
     app.run()
@@ -103,6 +106,7 @@ def test_the_copy_equals_its_source_after_random_writes_and_kills(new_app, kind)
     app.run()
     app.assert_copied(*workload.tables)
     assert app.project.cli("verify").exit_code == 0
+    assert (verified := app.project.cli("verify", "--destination", "there")).exit_code == 0, verified.output
     # Or whole reads could have made up for any fault in following the log.
     assert app.project.sql(
         "select count(*) from pipeline_batches where status = 'SUCCEEDED' and not replaces_table"

@@ -24,6 +24,7 @@ from etl_pipeline.config.cleaning import Cleaning, Deduplication
 from etl_pipeline.config.code import CodeName
 from etl_pipeline.config.column import ColumnSettings, Declaration
 from etl_pipeline.config.deletes import Deletes
+from etl_pipeline.config.envelope import with_event_columns
 from etl_pipeline.config.fields import (
     Duration,
     Names,
@@ -44,11 +45,6 @@ from etl_pipeline.model.tables import SourceTable
 from etl_pipeline.model.types import TEXT
 
 Mode = Literal["upsert", "insert", "history", "append", "replace"]
-
-
-#: The keys that the reader of change events adds to each row, and their columns.
-EVENT_OP, EVENT_POSITION = "__cdc_op", "__cdc_position"
-_EVENT_COLUMNS = {"cdc_op": EVENT_OP, "cdc_position": EVENT_POSITION}
 
 
 @dataclass(frozen=True)
@@ -368,7 +364,7 @@ class Source(Validated, Origin):
         if not isinstance(given, dict):
             return validate(given)
         if given.get("envelope"):
-            return validate(_with_event_columns(given))
+            return validate(with_event_columns(given))
         if given.get("type") != "database":
             return validate(given)
         for setting in (each for each in OF_ONE_TABLE if each in given):
@@ -410,22 +406,6 @@ class Source(Validated, Origin):
         if not (given and given.column):
             return given
         return given.model_copy(update={"column": _refer(given.column, info.data.get("columns", {}))})
-
-
-def _with_event_columns(given: dict[str, Any]) -> dict[str, Any]:
-    """An event's operation marks the deletes, and its place in the log is its row's version."""
-    columns, deletes = given.get("columns") or {}, given.get("deletes") or {}
-    if not (isinstance(columns, dict) and isinstance(deletes, dict)):
-        return given
-    if not given.get("key"):
-        raise SettingError("needs key, the columns of the source table's primary key.", "envelope")
-    stated = [name for name in ("order_by", "incremental", "children") if given.get(name)]
-    for setting in stated + ["deletes"] * bool(deletes.keys() - {"action"}):
-        advice = "has only action" if setting == "deletes" else "cannot be set"
-        raise SettingError(f"{advice} with envelope: the events give the order, and the deletes.", setting)
-    own = {name: {"from": key, "type": "text"} for name, key in _EVENT_COLUMNS.items()}
-    marker = {"column": "cdc_op", "values": ["d"]}
-    return given | {"columns": columns | own, "order_by": "cdc_position", "deletes": deletes | marker}
 
 
 def _refer(spelled: str, columns: Mapping[str, ColumnSettings]) -> str:

@@ -40,10 +40,10 @@ def check_source(source: Source) -> None:
         raise SettingError("needs method: POST.", "incremental", "in")
     if source.due and not isinstance(source.schedule, str):
         raise SettingError("needs a cron schedule, which says when a file is expected.", "due")
-    if source.children and (not source.key or source.is_lake_only or source.mode == "insert"):
-        raise SettingError(
-            "need a parent with a key and a table, whose rows can be updated: not insert.", "children"
-        )
+    if source.children and source.is_lake_only:
+        raise SettingError("need a parent with a table, so they cannot go with table: null.", "children")
+    if source.children and (not source.key or source.mode == "insert"):
+        raise SettingError("need a parent with a key, whose rows can be updated: not insert.", "children")
     if source.children and source.reads_files and source.mode == "history":
         raise SettingError(
             "keep no history, so a late file could put back older ones. Use upsert.", "children"

@@ -19,6 +19,12 @@ _APPLICATION, _OWNED_BY = "etl-pipeline", "Loaded by etl-pipeline, from "
 _PERIODS = {"year": "%Y", "month": "%Y-%m", "day": "%Y-%m-%d"}
 #: A change rewrites each file that has one of its keys.
 _FILE_BYTES = 32 * limits.MIB
+#: A row group is held in memory, and a dictionary that has grown past this size costs more than it saves.
+_WRITING = deltalake.WriterProperties(
+    compression="SNAPPY", max_row_group_size=2**17, dictionary_page_size_limit=2**15
+)
+#: The writer reads a fixed number of batches ahead, however large they are.
+_BATCH_ROWS = 8_192
 _IS_ROW = "_is_row"
 
 
@@ -66,6 +72,7 @@ class DeltaTable(Table):
             partition_by=[each.name for each in self.partitions],
             storage_options=self._options,
             target_file_size=_FILE_BYTES,
+            writer_properties=_WRITING,
             commit_properties=commit,
             **how,
         )
@@ -109,7 +116,9 @@ class DeltaTable(Table):
         tests = [f"t.{_quote(name)} = s.{_quote(f'_match_{name}')}" for name in deletes.columns]
         # With these, only the files whose statistics overlap the keys are read.
         tests += [test for values in deletes for test in _range(values)]
-        merge = table.merge(source, " and ".join(tests), "s", "t", commit_properties=commit)
+        merge = table.merge(
+            source, " and ".join(tests), "s", "t", writer_properties=_WRITING, commit_properties=commit
+        )
         values = {_quote(name): f"s.{_quote(name)}" for name in empty.columns}
         merge.when_matched_delete().when_not_matched_insert(values, f"s.{_IS_ROW}").execute()
 
@@ -127,7 +136,7 @@ class DeltaTable(Table):
 
 
 def _stream(like: pl.DataFrame, frames: Iterable[pl.DataFrame]) -> pa.RecordBatchReader:
-    batches = (batch for frame in frames for batch in to_arrow(frame).to_batches())
+    batches = (batch for frame in frames for batch in to_arrow(frame).to_batches(_BATCH_ROWS))
     return pa.RecordBatchReader.from_batches(to_arrow(like).schema, batches)
 
 

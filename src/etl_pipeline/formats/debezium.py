@@ -11,8 +11,8 @@ from pathlib import Path
 import polars as pl
 
 from etl_pipeline.config import ColumnSettings, ColumnType, Source
+from etl_pipeline.config.envelope import EVENT_OP, EVENT_POSITION
 from etl_pipeline.config.fields import EPOCH_FORMATS
-from etl_pipeline.config.source import EVENT_OP, EVENT_POSITION
 from etl_pipeline.formats import json_text
 from etl_pipeline.formats.debezium_values import BASE64, SCALED, Encoding, of_field
 from etl_pipeline.formats.json import JsonReader

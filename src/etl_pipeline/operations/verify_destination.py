@@ -52,9 +52,10 @@ def _compare(
     ledger: Ledger, outbox: Outbox, replica: Replica, source: Source | None, found: Verified
 ) -> None:
     key, held = source.key if source else (), replica.held(ledger)
+    all_types = outbox.types()
     types = {
         name: kind
-        for name, kind in outbox.types().items()
+        for name, kind in all_types.items()
         if not source or source.is_in_table(name) or name.startswith("_")
     }
     # A row that is only seen again gets new lineage in the target alone.
@@ -63,17 +64,21 @@ def _compare(
         for name in types
         if name not in (*LINEAGE, SOURCE_DATE) or (name == ROW_HASH and not outbox.has_values)
     ]
-    there = {name: kind for name, kind in types.items() if held and name in (held.columns or ())}
+    # With `table: null`, the copy's values must give the hash that the target has. Masked ones cannot.
+    is_hashed = bool(source and source.is_lake_only and not source.masks)
+    hashed = [name for name in all_types if is_hashed and not name.startswith("_")]
+    there = {name: kind for name, kind in all_types.items() if held and name in (held.columns or ())}
+    schema = dtypes(all_types)
 
-    def digests(rows: pl.DataFrame) -> pl.DataFrame:
-        rows = pl.concat(
-            [
-                pl.DataFrame(schema=dtypes(types)),
-                rows.cast(pl.Schema({name: dtypes(types)[name] for name in rows.columns})),
-            ],
-            how="diagonal",
-        )
-        values = row_hash(rows.select(canonical(name, rows.schema[name]) for name in compared))
+    def hash_of(rows: pl.DataFrame, columns: list[str]) -> pl.Series:
+        return row_hash(rows.select(canonical(name, schema[name]) for name in columns))
+
+    def digests(rows: pl.DataFrame, *, is_copy: bool) -> pl.DataFrame:
+        rows = rows.cast(pl.Schema({name: schema[name] for name in rows.columns}))
+        rows = pl.concat([pl.DataFrame(schema=schema), rows], how="diagonal")
+        if hashed and is_copy:
+            rows = rows.with_columns(hash_of(rows, hashed).alias(ROW_HASH))
+        values = hash_of(rows, compared)
         named = (
             rows.select(pl.struct(pl.col(key).cast(pl.String)).struct.json_encode()).to_series()
             if key
@@ -91,13 +96,14 @@ def _compare(
     with ledger.database.transaction(keep=False, writes=False):
         both = Digests(ledger.database, has_key=bool(key))
         for rows in outbox.all_rows(types):
-            both.add(digests(rows), is_copy=False)
+            both.add(digests(rows, is_copy=False), is_copy=False)
             found.read += rows.height
         for rows in replica.table.read(there) if there else ():
-            both.add(digests(rows), is_copy=True)
+            both.add(digests(rows, is_copy=True), is_copy=True)
         for kind, count in both.compare().items():
             setattr(found, kind, count)
             found.rows[kind] = both.first(kind, limits.NAMED_DIFFERENCES)
     found.status = "differs" if found.tally else "equal"
-    found.warnings += ["With table: null, only keys and row hashes are compared."] * (not outbox.has_values)
+    if not (outbox.has_values or is_hashed):
+        found.warnings.append("With table: null and a mask, only keys and row hashes are compared.")
     found.warnings += ["It has yet to get the latest changes."] * bool(found.tally and outbox.is_behind())

@@ -128,13 +128,14 @@ class Outbox:
 
     def start(self) -> None:
         """For a table that has loaded with no destination, or that a migration has changed since."""
-        if self.destinations and self._is_unrecorded():
+        if self.destinations and self._is_unrecorded(self._latest()):
             self.record_whole()
 
-    def _is_unrecorded(self) -> bool:
-        if not (latest := self._log.all(self.name)[-1:]):
-            return self.has_table
-        return self.has_values and latest[0].version != self._version() and self.has_table
+    def _latest(self) -> StoredChangeSet | None:
+        return next(reversed(self._log.all(self.name)), None)
+
+    def _is_unrecorded(self, latest: StoredChangeSet | None) -> bool:
+        return (not latest or (self.has_values and latest.version != self._version())) and self.has_table
 
     def _version(self) -> int:
         found = None if self._is_built else self._ledger.schemas.find(self._table)
@@ -143,9 +144,9 @@ class Outbox:
     def is_behind(self) -> bool:
         if not self.destinations:
             return False
-        latest, positions = self._log.all(self.name)[-1:], self._log.positions(self.name)
-        return self._is_unrecorded() or not all(
-            latest and name in positions and positions[name].change_set == latest[0].number
+        latest, positions = self._latest(), self._log.positions(self.name)
+        return self._is_unrecorded(latest) or not all(
+            latest and name in positions and positions[name].change_set == latest.number
             for name in self.destinations
         )
 

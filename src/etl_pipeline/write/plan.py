@@ -60,6 +60,7 @@ class WritePlan:
     repeats_range: bool
 
     is_undoable: bool
+    has_destinations: bool
     #: If an earlier run is undone, this batch's rows are not read again to fill the gap.
     relies_on_stored_rows: bool
     #: It is something that the source sent, so it meets the gates and its files are recorded.

@@ -40,7 +40,15 @@ def is_overtaken(ledger: Ledger, source: Source, run: Plan, batch: Batch) -> boo
     return files.has_loaded(delivery) or (has_changed and source.on_changed_file == "replace")
 
 
-def plan_write(ledger: Ledger, source: Source, run: Plan, batch: Batch, *, keeps_undo: bool) -> WritePlan:
+def plan_write(
+    ledger: Ledger,
+    source: Source,
+    run: Plan,
+    batch: Batch,
+    *,
+    keeps_undo: bool,
+    has_destinations: bool = False,
+) -> WritePlan:
     options, is_delivery = run.options, not batch.replay
     reads_all = options.full_refresh and batch.id == run.batches[0].id
     is_refresh = reads_all and options.rebuilds
@@ -96,6 +104,7 @@ def plan_write(ledger: Ledger, source: Source, run: Plan, batch: Batch, *, keeps
         known_after=None if is_delivery else delivered_at,
         repeats_range=is_query,
         is_undoable=keeps_undo and not (schema.rewrites or options.dry_run),
+        has_destinations=has_destinations,
         relies_on_stored_rows=not is_query,
         is_delivery=is_delivery,
         moves_mark=is_delivery and not (options.is_backfill or batch.is_compared),

@@ -53,7 +53,8 @@ def commit_batch(
 ) -> BatchResult:
     """Call it inside a transaction. `findings` are validation's, and are complete once `chunks` has ended."""
     source, database = job.source, ledger.database
-    plan = plan_write(ledger, source, run, batch, keeps_undo=bool(job.pipeline.retention.undo))
+    keeps_undo, is_sent = bool(job.pipeline.retention.undo), bool(job.pipeline.destinations_of(source))
+    plan = plan_write(ledger, source, run, batch, keeps_undo=keeps_undo, has_destinations=is_sent)
 
     def pending_migrations(*absent: str) -> list[str]:
         pending, dry_run = plan.schema.pending(absent), run.options.dry_run

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from etl_pipeline.ledger import Ledger
-from etl_pipeline.model.errors import BatchError, listed
+from etl_pipeline.model.errors import BatchError
 from etl_pipeline.model.rows import EXTRACTED_AT, FILE, IS_DELETE, LINE, RUN_ID
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.load.lake_files import sorted_lines
@@ -49,8 +49,6 @@ class Sending:
     def record(self, stage: Stage, changes: ChangeSet) -> None:
         """Call it once the change set is applied."""
         outbox, types, touched = self._outbox, self._types, self.touched
-        if outbox.destinations and not outbox.has_values and changes.counts.updated:
-            self._refuse_absent_columns()
         if self._dry_run:
             return
         if not self._is_on or self._is_whole:
@@ -80,15 +78,6 @@ class Sending:
         return [
             f"Values that {name} got before the mask may stay there: {how}." for name, how in kept.items()
         ]
-
-    def _refuse_absent_columns(self) -> None:
-        plan = self._plan
-        for delivery in plan.batch.deliveries:
-            if absent := plan.absent_columns(delivery):
-                raise BatchError(
-                    f"it lacks {listed(absent)}, and its updates would erase that in the destinations. "
-                    "Send it, empty if need be."
-                )
 
     def _inserted(self, stage: Stage, changes: ChangeSet) -> Iterator[pl.DataFrame]:
         if not (self._held and changes.changed_rows):  # With no key, they are all that the stage still has.

@@ -112,13 +112,19 @@ class Strategy(ABC):
     def _refuse_to_erase(self, outcome: str) -> None:
         """An update replaces a whole row, so a file that lacks a column would empty it unasked."""
         plan = self.plan
-        for delivery in () if plan.dropped_columns else plan.batch.deliveries:
-            absent = [name for name in plan.absent_columns(delivery) if name in plan.types]
-            if absent and (erased := self._count_erased(outcome, absent, delivery.file)):
+        for delivery in plan.batch.deliveries:
+            absent = plan.absent_columns(delivery)
+            stored = [name for name in absent if name in plan.types and not plan.dropped_columns]
+            # With `table: null`, it is not known whether the rows have a value there.
+            unknown = [name for name in absent if name not in plan.types and plan.has_destinations]
+            erased = self._count_erased(outcome, stored, delivery.file) if stored else 0
+            if erased or unknown:
                 way = "Select it in query, as null" if plan.source.type == "sql" else "Send it, empty"
+                advice = "Run" if plan.source.member else f"{way} if need be, or run"
+                where = f"{erased:,} stored rows" if erased else "the destinations"
                 raise BatchError(
-                    f"it has no column for {', '.join(absent)}, and its updates would erase that in "
-                    f"{erased:,} stored rows. {way} if need be, or run a full refresh."
+                    f"it has no column for {', '.join(stored if erased else unknown)}, and its updates "
+                    f"would erase that in {where}. {advice} a full refresh."
                 )
 
     @sql
