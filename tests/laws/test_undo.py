@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 from tests.laws.cases import Case, Put, Run
-from tests.laws.generate import Sequence, any_settings
+from tests.laws.generate import MODES, Sequence, any_settings
 from tests.laws.model.source import Model
 from tests.laws.reading import read_exactly, read_state
 
 
-def make_case(random):
-    sequence = Sequence(random, any_settings(random), dismiss=0, undo=0, rename=0.5, refresh=2.5)
+def make_case(random, modes=tuple(MODES)):
+    sequence = Sequence(random, any_settings(random, modes), dismiss=0, undo=0, rename=0.5, refresh=2.5)
     return sequence.grow(random.randint(2, 5)).case()
 
 

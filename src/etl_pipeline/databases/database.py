@@ -17,6 +17,7 @@ from etl_pipeline.model.batches import Column, TableColumn
 from etl_pipeline.model.connections import Connections
 from etl_pipeline.model.errors import PipelineError
 from etl_pipeline.model.names import index_name, is_reserved
+from etl_pipeline.model.value import Value
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +46,11 @@ class TableDefinition:
     key: Sequence[str] = ()
     not_null: Sequence[str] = ()
     foreign_keys: Sequence[ForeignKey] = ()
+
+
+class TableSize(Value):
+    pages: int
+    bytes: int
 
 
 class Database(ABC):
@@ -248,6 +254,10 @@ class Database(ABC):
         """Whether the table's partitions allow a unique index on the key."""
         return True
 
+    def size_if_plain(self, table: str) -> TableSize | None:
+        """None unless the table can be read by pages, and nothing would notice a row that came and went."""
+        return None
+
     def creating_ledger(self) -> AbstractContextManager[None]:
         """Creates what must exist before a table can. Inside, a new table is one of the ledger's."""
         return nullcontext()
@@ -311,8 +321,8 @@ class Database(ABC):
         """Make rows ready to copy into columns of these types. Any thread may call it."""
 
     @abstractmethod
-    def copy(self, table: str, rows: Encoded) -> None:
-        """Append rows, by the quickest way, to a table that this transaction created."""
+    def copy(self, table: str, rows: Encoded) -> int:
+        """Append rows by the quickest way. Returns how many the database says that it took."""
 
     @abstractmethod
     def lock(self, name: str, seconds: float | None = None) -> AbstractContextManager[None]:

@@ -18,7 +18,7 @@ from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_f
 from etl_pipeline.config import ColumnType, Pipeline
 from etl_pipeline.config.variables import expand
 from etl_pipeline.databases import postgres_client
-from etl_pipeline.databases.database import BUSY, Database, Encoded, TableDefinition
+from etl_pipeline.databases.database import BUSY, Database, Encoded, TableDefinition, TableSize
 from etl_pipeline.databases.postgres_schemas import Schemas
 from etl_pipeline.databases.postgres_types import table_column
 from etl_pipeline.databases.statements import Sql, sql
@@ -113,11 +113,13 @@ class Postgres(Database):
         blocks = [encoder.write_header(), *map(encoder.write_batch, table.to_batches(4_096))]
         return Encoded(rows.columns, [*blocks, encoder.finish()])
 
-    def copy(self, table: str, rows: Encoded) -> None:
+    def copy(self, table: str, rows: Encoded) -> int:
         statement, _ = self._render(self._copy_in(table, rows.columns))
-        with self._errors(), self._connection.cursor() as cursor, cursor.copy(statement.encode()) as copy:
-            for block in rows.data:
-                copy.write(block)
+        with self._errors(), self._connection.cursor() as cursor:
+            with cursor.copy(statement.encode()) as copy:
+                for block in rows.data:
+                    copy.write(block)
+            return cursor.rowcount
 
     @contextmanager
     def lock(self, name: str, seconds: float | None = None) -> Iterator[None]:
@@ -263,6 +265,8 @@ class Postgres(Database):
 
     @sql
     def has_table(self, table: str) -> bool: ...
+    @sql
+    def size_if_plain(self, table: str) -> TableSize | None: ...
     @sql
     def referring_tables(self, table: str) -> list[str]: ...
     @sql

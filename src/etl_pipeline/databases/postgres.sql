@@ -53,6 +53,21 @@ where c.relname = {{ bind(table) }} and n.nspname = {{ schema_of(table) }}
 
 {% macro has_table(table) %}select exists ({{ named(table) }}){% endmacro %}
 
+{# Before version 14, a range of pages is found by reading them all. #}
+{% macro size_if_plain(table) %}
+select pg_relation_size(oid) / cast(current_setting('block_size') as integer) as pages, pg_relation_size(oid) as bytes
+from pg_class c
+where oid = {{ oid(table) }} and cast(current_setting('server_version_num') as integer) >= 140000
+  and relkind = 'r' and not (relhastriggers or relhasrules or relrowsecurity or relhassubclass) and relchecks = 0
+  and not exists (select 1 from pg_index where indrelid = c.oid and not indisprimary and (indisunique or indisexclusion))
+  and not exists (
+      select 1 from pg_attribute left join pg_collation l on l.oid = attcollation
+      where attrelid = c.oid and attnum > 0 and (not l.collisdeterministic or attnotnull and not exists (
+          select 1 from pg_index where indrelid = c.oid and indisprimary and attnum = any(indkey)
+      ))
+  )
+{% endmacro %}
+
 {% macro referring_tables(table) %}
 select distinct cast(cast(conrelid as regclass) as text) from pg_constraint where contype = 'f' and confrelid = {{ oid(table) }}
 {% endmacro %}

@@ -78,10 +78,10 @@ class Sqlite(Database):
         )
         return Encoded(stored.columns, stored)
 
-    def copy(self, table: str, rows: Encoded) -> None:
+    def copy(self, table: str, rows: Encoded) -> int:
         statement, _ = self._render(self._insert(table, rows.columns))
         with self._errors():
-            self._connection.executemany(statement, rows.data.iter_rows(buffer_size=10_000))
+            return self._connection.executemany(statement, rows.data.iter_rows(buffer_size=10_000)).rowcount
 
     @contextmanager
     def lock(self, name: str, seconds: float | None = None) -> Iterator[None]:

@@ -25,6 +25,7 @@ from typing import Any, TypeVar, cast, get_args, get_origin, get_type_hints
 import jinja2
 from pydantic import TypeAdapter
 
+from etl_pipeline.model import limits
 from etl_pipeline.model.names import index_name
 
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -96,7 +97,7 @@ def _names(names: Iterable[str], alias: str = "") -> str:
 TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("etl_pipeline", "."), undefined=jinja2.StrictUndefined, auto_reload=False
 )
-TEMPLATES.globals["index_name"] = index_name
+TEMPLATES.globals |= {"index_name": index_name, "key_chars": limits.KEY_TEXT_CHARS}
 TEMPLATES.filters |= {
     "name": _quote,
     "names": _names,

@@ -5,7 +5,15 @@ from datetime import timedelta
 MIB = 2**20
 
 #: How much of a file one chunk holds. No result depends on it.
-CHUNK_BYTES = 7 * MIB
+CHUNK_BYTES = 4 * MIB
+
+#: From this size on, an upsert is compared in the client, if its table is no larger than the second. No
+#: result depends on them.
+LARGE_BATCH_BYTES = 16 * MIB
+MAX_COMPARED_BYTES = 3_072 * MIB
+
+#: A reject's key is stored as text of this length at most, which an index can hold. It must not change.
+KEY_TEXT_CHARS = 600
 
 #: Files are grouped into shards of about this size, one mapped Airflow task each.
 SHARD_BYTES = 256 * MIB

@@ -16,7 +16,7 @@ from etl_pipeline.model.verification import KINDS, Verified
 from etl_pipeline.steps.direct import run_database, run_source
 from etl_pipeline.steps.extract import extract
 from etl_pipeline.steps.job import Job
-from etl_pipeline.steps.load.commit import copy_rows
+from etl_pipeline.steps.load.copying import copy_rows
 from etl_pipeline.steps.overlap import ahead
 from etl_pipeline.steps.plan import plan
 from etl_pipeline.steps.validate import finish_in_target, validate

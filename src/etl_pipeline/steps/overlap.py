@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, islice
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -16,6 +17,14 @@ def ahead(items: Iterator[Item]) -> Generator[Item]:
         while (item := coming.result()) is not None:
             coming = thread.submit(next, items, None)
             yield item
+
+
+def meanwhile(work: Callable[[], None], items: Iterator[Item]) -> Iterator[Item]:
+    """The same items. This thread does the work while another makes the first of them."""
+    with ThreadPoolExecutor(1) as thread:
+        first = thread.submit(lambda: list(islice(items, 1)))
+        work()
+    return chain(first.result(), items)
 
 
 def behind(work: Callable[[Item], None], items: Iterable[Item]) -> None:

@@ -12,14 +12,14 @@
 
 {# The key as one text, cut to a length that an index can hold. Null if a part is missing. Where rows with no
    key are read again, a row's hash stands for its key. #}
-{% macro key_text() %}{{ "substr(" ~ whole_key() ~ ", 1, 600)" if plan.key else "s._row_hash" if plan.source.rereads else "null" }}{% endmacro %}
+{% macro key_text() %}{{ "substr(" ~ whole_key() ~ ", 1, " ~ key_chars ~ ")" if plan.key else "s._row_hash" if plan.source.rereads else "null" }}{% endmacro %}
 
 {# A row that lacks a part of its key is filed under its hash. #}
 {% macro row_key(hash) %}{{ "coalesce(" ~ key_text() ~ ", " ~ hash ~ ")" if plan.key else key_text() }}{% endmacro %}
 
 {# Tells apart the keys that `key_text` has cut. #}
 {% macro key_digest() %}
-{% if plan.key %}case when length({{ whole_key() }}) >= 600 then {{ db.digest.format(whole_key()) }} end{% else %}null{% endif %}
+{% if plan.key %}case when length({{ whole_key() }}) >= {{ key_chars }} then {{ db.digest.format(whole_key()) }} end{% else %}null{% endif %}
 {% endmacro %}
 
 {% macro look_up(condition) %}{{ db.look_up.format("pipeline_rejects", "r", condition ~ " and " ~ is_own("r")) }}{% endmacro %}
@@ -142,7 +142,7 @@ select distinct r.id from {{ stage | name }} s
   {{ "and coalesce(r.source_date <= s._source_date, 1 = 1)" if plan.source.is_snapshot and plan.order.is_dated }}
   {% if plan.source.rereads %}and not exists (select 1 from _staged_rejects k where k._is_known and k._row_hash = r.row_hash){% endif %}
   {% if plan.key %}
-  and (length(r.row_key) < 600 or r.key_digest = {{ key_digest() }})
+  and (length(r.row_key) < {{ key_chars }} or r.key_digest = {{ key_digest() }})
   and (select {{ is_older(plan.order, "v", "s") }}
       {% if keeps_orphans %}and (r.missing_parent is null or {{ is_older(plan.order, "s", "v", true) }}){% endif %} from (
       select r.delivered_at as _extracted_at, r.line as _source_line,

@@ -26,6 +26,8 @@ class Stage:
         #: How many rows it holds, and whether a cursor among them is past the order's horizon.
         self.rows, self.has_future_rows = 0, False
         self._identities = Repeats()
+        #: A table with the keys of the good rows that were left out for being unchanged, if any may be.
+        self.unchanged_table: str | None = None
         # What all the rows share is a third of their bytes, so `complete` stores it once.
         shared = [names.FILE, names.EXTRACTED_AT] * (len(plan.batch.deliveries) == 1) + [
             names.RUN_ID,
@@ -51,6 +53,11 @@ class Stage:
         order = self.plan.order
         is_by_own = order.own and self.plan.types[order.own].is_time and not order.keeps_least
         return order.own if is_by_own and not self.plan.source.is_snapshot else None
+
+    def as_stored(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """With the columns that the table has."""
+        rows = rows.with_columns(**self._own_values(rows))
+        return rows.select(name for name in self.plan.types if name in rows)
 
     def encode(self, chunk: pl.DataFrame, is_good: pl.Series) -> Encoded:
         """The good rows of one file, ready to be copied. Any one thread may call it."""

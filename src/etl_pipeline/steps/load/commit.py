@@ -2,44 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from contextlib import closing, nullcontext
 from datetime import UTC, datetime
-from itertools import chain
 
 import polars as pl
 
-from etl_pipeline.conform.values import convert
-from etl_pipeline.databases.database import Encoded
 from etl_pipeline.ledger import Ledger
 from etl_pipeline.model.batches import Batch, Plan
 from etl_pipeline.model.errors import ALLOW_EMPTY, BatchError, did_you_mean
 from etl_pipeline.model.results import BatchResult, Counts, Findings
-from etl_pipeline.model.rows import FILE, LINE, REASONS
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.load import gates, notices
+from etl_pipeline.steps.load.copying import LossError, copy_rows
 from etl_pipeline.steps.load.lake_files import LakeFiles
 from etl_pipeline.steps.load.late_masks import mask_earlier_values
 from etl_pipeline.steps.load.parents import Parents
 from etl_pipeline.steps.load.progress import record_progress, undo_record
 from etl_pipeline.steps.load.sending import Sending
-from etl_pipeline.steps.overlap import ahead
 from etl_pipeline.steps.pending_migrations import announce_held
 from etl_pipeline.steps.validate.orphans import left_behind
 from etl_pipeline.write.changes import ChangeSet, Write, Writer
+from etl_pipeline.write.client_comparison import ClientComparison
 from etl_pipeline.write.consistency import refuse_unknown_runs
 from etl_pipeline.write.plan import WritePlan
 from etl_pipeline.write.planner import plan_write
-from etl_pipeline.write.quarantine import STAGED_REJECTS, Quarantine, quarantine_for
+from etl_pipeline.write.quarantine import quarantine_for
 from etl_pipeline.write.stage import Stage
 from etl_pipeline.write.strategies import strategy_for
 from etl_pipeline.write.strategies.repair import Repair
 from etl_pipeline.write.unavailable import UnavailableValues
 from etl_pipeline.write.undo_log import UndoLog, expire_undo_data
-
-
-class _LossError(BatchError):
-    """A value that the table's own type would not keep."""
 
 
 def commit_batch(
@@ -75,27 +68,32 @@ def commit_batch(
     quarantine, writer = quarantine_for(ledger, plan), Writer(database, plan, sending.touched)
     stage, has_lake = strategy.stage, source.lake and not run.options.dry_run
     unavailable = UnavailableValues(stage)
+    compared = (
+        ClientComparison.where_it_pays(ledger, stage, reads_table=job.validates_in_target)
+        if strategy.compares_by_key
+        else None
+    )
     with closing(LakeFiles(job, run, plan, ledger)) if has_lake else nullcontext() as lake:
         try:
-            copy_rows(
-                job, parents.keep(chunks) if parents else chunks, unavailable, quarantine, lake, sending
-            )
-        except _LossError as error:
+            chunks = parents.keep(chunks) if parents else chunks
+            copy_rows(job, chunks, unavailable, quarantine, lake, sending, compared)
+        except LossError as error:
             raise BatchError(" ".join([str(error), *pending_migrations()])) from None
         _refuse_ambiguous_points(plan, findings, ledger)
-        withdrawn = _withdraw_replaced_rows(plan, stage, writer, findings.read)
+        withdrawn = _withdraw_replaced_rows(plan, stage, writer, findings.read, compared)
         plan.schema.apply(run.run_id)
         unfilled = unavailable.fill()
         stage.refuse_lost_values()
 
         changes = strategy.classify()
+        changes = compared.added_to(changes) if compared else changes
         if changes.runs_met:
             refuse_unknown_runs(source, changes.runs_met - ledger.history.known_runs(changes.runs_met))
         rejects = quarantine.store(stage)
         counts = changes.counts + rejects.counts
         counts += Counts(read=findings.read, superseded=findings.superseded, behind_mark=findings.behind_mark)
         ignored = gates.check(strategy, changes, counts, [findings.newest, run.newest], ledger.history)
-        _apply(changes, counts, stage, writer)
+        _apply(changes, counts, stage, writer, compared.written if compared else 0)
 
         strategy.create_indexes()
         sending.record(stage, changes)
@@ -134,53 +132,15 @@ def commit_batch(
         if lake:
             lake.hold_filled(unavailable)
             lake.stage(stage, changes, quarantine, result)
-    for table in (*strategy.scratch, *quarantine.scratch, *unavailable.scratch):
+    for table in (
+        *strategy.scratch,
+        *quarantine.scratch,
+        *unavailable.scratch,
+        *filter(None, [stage.unchanged_table]),
+    ):
         database.drop(table)
     notices.log_batch(plan, result)
     return result
-
-
-def copy_rows(
-    job: Job,
-    chunks: Iterator[pl.DataFrame],
-    unavailable: UnavailableValues,
-    quarantine: Quarantine,
-    lake: LakeFiles | None = None,
-    sending: Sending | None = None,
-) -> None:
-    stage, plan = unavailable.stage, unavailable.plan
-
-    def encoded() -> Generator[list[tuple[str, Encoded]]]:
-        for chunk in (_as_stored(plan, each) for each in chunks if each.height):
-            is_good, has_marker = chunk[REASONS].is_null(), unavailable.find(chunk)
-            if lake:
-                lake.hold(chunk, is_good & ~has_marker)
-            if sending:
-                sending.hold(chunk, is_good)
-            bad = [] if is_good.all() else [(STAGED_REJECTS, quarantine.encode(chunk.filter(~is_good)))]
-            yield [(stage.name, stage.encode(chunk, is_good)), *bad]
-
-    # Validating in the target uses the connection, which only this thread may.
-    with closing(encoded() if job.validates_in_target else ahead(encoded())) as parts:
-        for table, rows in chain.from_iterable(parts):
-            stage.database.copy(table, rows)
-    stage.complete()
-    quarantine.complete()
-
-
-def _as_stored(plan: WritePlan, chunk: pl.DataFrame) -> pl.DataFrame:
-    """With each column whose new type is held in the type that the table has."""
-    kept = plan.schema.kept
-    for column in (column for column in plan.batch.columns if column.name in kept):
-        values, is_lost = convert(chunk[column.name], column.type, kept[column.name])
-        if (lost := chunk.filter(is_lost & chunk[REASONS].is_null())).height:
-            file, line, value = lost.select(FILE, LINE, pl.col(column.name).cast(pl.String)).row(0)
-            raise _LossError(
-                f'{file}, line {line}: {column.name} has "{value:.80}", which would be lost in the '
-                f"table's {kept[column.name]}."
-            )
-        chunk = chunk.with_columns(values)
-    return chunk
 
 
 def _refuse_ambiguous_points(plan: WritePlan, findings: Findings, ledger: Ledger) -> None:
@@ -192,13 +152,15 @@ def _refuse_ambiguous_points(plan: WritePlan, findings: Findings, ledger: Ledger
         )
 
 
-def _withdraw_replaced_rows(plan: WritePlan, stage: Stage, writer: Writer, read: int) -> int:
+def _withdraw_replaced_rows(
+    plan: WritePlan, stage: Stage, writer: Writer, read: int, compared: ClientComparison | None
+) -> int:
     is_replacement = (plan.replaces_files or plan.batch.replaces_table) and not plan.schema.is_new_table
     replaced = writer.withdrawal or Write("delete", plan.table)
     is_allowed = plan.source.allow_empty and not read
     if (
         is_replacement
-        and not (stage.rows or is_allowed)
+        and not (stage.rows or (compared and compared.rows) or is_allowed)
         and (not plan.source.stores_rows or writer.touches_rows(replaced))
     ):
         advice = "" if read else f" {ALLOW_EMPTY}"
@@ -225,9 +187,9 @@ def _withdraw_replaced_rows(plan: WritePlan, stage: Stage, writer: Writer, read:
     return writer.withdraw()
 
 
-def _apply(changes: ChangeSet, counts: Counts, stage: Stage, writer: Writer) -> None:
+def _apply(changes: ChangeSet, counts: Counts, stage: Stage, writer: Writer, written: int) -> None:
     """Raises `BatchError` unless what the database says that it wrote accounts for every row."""
-    written = sum(writer.apply(write) * write.is_counted for write in changes.writes)
+    written += sum(writer.apply(write) * write.is_counted for write in changes.writes)
     written += stage.become_table() if stage.is_table else 0
     written += 0 if stage.plan.source.stores_rows else stage.rows  # They are in the outbox alone.
     if (accounted_for := counts.accounted_for - counts.inserted - counts.updated + written) != counts.read:

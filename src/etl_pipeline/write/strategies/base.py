@@ -31,6 +31,8 @@ class Strategy(ABC):
     only_adds_rows: ClassVar[bool] = False
     #: The first copy of a key stays, and the later ones become rejects.
     rejects_repeats: ClassVar[bool] = False
+    #: A row with a new key is only inserted, and one that equals the stored row changes nothing.
+    compares_by_key: ClassVar[bool] = False
     #: The older copies of a key load too.
     keeps_versions: ClassVar[bool] = False
 

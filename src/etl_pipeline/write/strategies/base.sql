@@ -106,7 +106,9 @@ where again > 1 or copy <= copies
 
 {# A key whose row was rejected is in the snapshot all the same. #}
 {% macro absent_keys(stored_keys) %}
-{{ sql(stored_keys) }} except select {{ plan.key | names }} from {{ stage() }} except select {{ plan.key | names }} from _staged_rejects
+{{ sql(stored_keys) }} {% for rows in [this.stage.name, this.stage.unchanged_table, "_staged_rejects"] | select %}
+except select {{ plan.key | names }} from {{ rows | name }}
+{% endfor %}
 {% endmacro %}
 
 {# A rejected child is there all the same. If it is not known which one it is, its parent loses none. #}

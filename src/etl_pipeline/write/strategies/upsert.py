@@ -36,6 +36,8 @@ _CHANGES = [outcome for outcome, count in _COUNTED_AS.items() if count in ("inse
 
 
 class Upsert(Strategy):
+    compares_by_key = True
+
     @classmethod
     def own_columns(cls, source: Source) -> list[Column]:
         is_soft = source.deletes is not None and source.deletes.action == "soft"

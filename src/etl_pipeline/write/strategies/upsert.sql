@@ -19,7 +19,10 @@ select s.{{ db.row_id }} as _place, coalesce({{ "g._pipeline_run_id" if this.tom
     when {{ is_same_row() }} then 'unchanged'
     else 'changed'
 end as _outcome
-from {{ stage() }} s left join {{ table() }} t on {{ same(plan.key, "t", "s") }}
+{# After a comparison in the client, the rows that are left are few beside the table, or all changed. #}
+from {{ stage() }} s {% if this.stage.unchanged_table %}
+left join lateral (select * from {{ table() }} t where {{ same(plan.key, "t", "s") }} offset 0) t on true
+{% else %}left join {{ table() }} t on {{ same(plan.key, "t", "s") }}{% endif %}
 {% if this.tombstones %}left join {{ this.tombstones | name }} g on {{ same(plan.key, "g", "s") }}{% endif %}
 {% endmacro %}
 
