@@ -28,6 +28,7 @@ RATIOS = [
     ("first load", "first load, dlt"),
     ("first load", "first load, psql"),
     ("merge", "merge, dlt"),
+    *((name, f"{name}, dlt") for name in ("shuffled merge", "from Parquet", "from PostgreSQL")),
     ("a fifth, pandas", "a fifth"),
     ("first load, DAG", "first load"),
     ("four times", "first load"),

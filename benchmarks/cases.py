@@ -10,14 +10,14 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from datetime import UTC, datetime
 from itertools import accumulate, count
-from pathlib import Path
 from typing import Any
 
 import yaml
 
+from benchmarks.inputs import shuffled, typed
 from benchmarks.lakehouse import delta
 from benchmarks.replication import log
-from benchmarks.rig import Measure, Rig
+from benchmarks.rig import Measure, Rig, Round
 from benchmarks.workload import WIDTHS, Feed, Totals
 from etl_pipeline import load_pipeline, run_pipeline
 from etl_pipeline.airflow.connections import AirflowConnections
@@ -28,14 +28,12 @@ from etl_pipeline.steps.plan.stored import read_ledger
 from etl_pipeline.steps.spooled import SpooledRun
 from tests.airflow_front.conftest import api_server, install, settings
 
-Round = Callable[[], Iterator[tuple[str, Measure]]]
-
 _UNIQUE = {"type": "expect_column_values_to_be_unique", "column": "transaction_id"}
 
 
 def peers(rig: Rig, rows: int, _: ExitStack) -> Round:
     """A first load and a merge, by us, dlt and psql; and the first load through the DAG."""
-    files, totals = _files(rig), {}
+    files, totals = rig.files(), {}
     for name, bad in {"faulty": 1, "clean": 0}.items():
         totals[name] = Feed(rows, bad_percent=bad).write(files / name / "1.csv")
         merged = Feed(rows, rows // 2, bad, corrects=rows).write(files / name / "2.csv")
@@ -67,7 +65,7 @@ def peers(rig: Rig, rows: int, _: ExitStack) -> Round:
 
 def script(rig: Rig, rows: int, _: ExitStack) -> Round:
     """A fifth of the rows, against pandas, Great Expectations and execute_values."""
-    files = _files(rig)
+    files = rig.files()
     faulty, clean = (Feed(rows // 5, bad_percent=bad).write(files / f"{bad}.csv") for bad in (1, 0))
 
     def measure() -> Iterator[tuple[str, Measure]]:
@@ -82,7 +80,7 @@ def script(rig: Rig, rows: int, _: ExitStack) -> Round:
 
 def scale(rig: Rig, rows: int, _: ExitStack) -> Round:
     """Four times the rows, and then 10,000 merged into them."""
-    files = _files(rig)
+    files = rig.files()
     many = Feed(4 * rows).write(files / "many.csv")
     few = Feed(10_000, 4 * rows - 5_000, corrects=4 * rows).write(files / "few.csv")
     alone = Feed(10_000, 4 * rows - 5_000).write(files / "alone.csv")
@@ -105,13 +103,16 @@ def scale(rig: Rig, rows: int, _: ExitStack) -> Round:
         rig.configure(files / "many.csv")
         yield "four times", rig.ours(many)
         yield "10,000 into four times", load_step("few.csv", many + few)
+        rig.empty()
+        rig.configure(files / "many.csv", _UNIQUE)
+        yield "four times, with a uniqueness rule", rig.ours(many)
 
     return measure
 
 
 def shapes(rig: Rig, rows: int, _: ExitStack) -> Round:
     """Other inputs and targets, each of about two fifths of the bytes. The figure is per 100 MB."""
-    files, rows = _files(rig), rows * 2 // 5
+    files, rows = rig.files(), rows * 2 // 5
     feeds = {"base.csv": Feed(rows), "bad.csv": Feed(rows, bad_percent=30), "lines.jsonl": Feed(rows // 2)}
     feeds["wide.csv"] = Feed(rows // 17, columns=200)
     totals = {name: feed.write(files / name) for name, feed in feeds.items()}
@@ -140,7 +141,7 @@ def shapes(rig: Rig, rows: int, _: ExitStack) -> Round:
 
 def fixed_width(rig: Rig, rows: int, _: ExitStack) -> Round:
     """The same rows as CSV and at fixed positions."""
-    files, feed = _files(rig), Feed(rows * 2 // 5)
+    files, feed = rig.files(), Feed(rows * 2 // 5)
     totals = {name: feed.write(files / name) for name in ("rows.csv", "rows.txt")}
     rig.configure(files / "rows.csv")
     declared, ends = _job(rig).source.columns, accumulate(WIDTHS.values())
@@ -162,7 +163,7 @@ def fixed_width(rig: Rig, rows: int, _: ExitStack) -> Round:
 
 def preview(rig: Rig, rows: int, _: ExitStack) -> Round:
     """A fifth of the rows and all of them, each loaded and then previewed."""
-    files = _files(rig)
+    files = rig.files()
     sizes = {"a fifth": rows // 5, "all": rows}
     totals = {name: Feed(size).write(files / f"{size}.csv") for name, size in sizes.items()}
     command = [sys.executable, "-m", "etl_pipeline", "preview", "-c", rig.pipeline, "--fail-above", "0"]
@@ -179,7 +180,7 @@ def preview(rig: Rig, rows: int, _: ExitStack) -> Round:
 
 def idle(rig: Rig, _: int, __: ExitStack) -> Round:
     """A run with nothing new, among one loaded file and among 10,000."""
-    files = _files(rig)
+    files = rig.files()
     first = Feed(1, bad_percent=0).write(files / "0.csv")
     for at in range(1, 10_000):
         (files / f"{at}.csv").write_text((files / "0.csv").read_text().replace("T0", f"T{at}"))
@@ -203,7 +204,7 @@ def idle(rig: Rig, _: int, __: ExitStack) -> Round:
 
 def history(rig: Rig, _: int, __: ExitStack) -> Round:
     """A source's first run and its 500th, each with a file of 1,000 rows. Also with no process to start."""
-    files, numbers = _files(rig), count()
+    files, numbers = rig.files(), count()
 
     def run(name: str, *, is_warm: bool) -> Measure:
         number = next(numbers)
@@ -231,7 +232,7 @@ def history(rig: Rig, _: int, __: ExitStack) -> Round:
 
 def console(rig: Rig, _: int, held: ExitStack) -> Round:
     """From Airflow's API server: the rejects page with a million rejects, and Sources with 200 sources."""
-    files = _files(rig)
+    files = rig.files()
     rig.empty()
     rig.configure(files / "1.csv", dag_id="benchmark")
     rig.ours(Feed(2_000_000, bad_percent=50).write(files / "1.csv"))
@@ -265,14 +266,22 @@ def console(rig: Rig, _: int, held: ExitStack) -> Round:
 
 CASES = {
     case.__name__: case
-    for case in (peers, script, scale, shapes, fixed_width, preview, idle, log, delta, history, console)
+    for case in (
+        peers,
+        shuffled,
+        typed,
+        script,
+        scale,
+        shapes,
+        fixed_width,
+        preview,
+        idle,
+        log,
+        delta,
+        history,
+        console,
+    )
 }
-
-
-def _files(rig: Rig) -> Path:
-    shutil.rmtree(rig.folder / "input", ignore_errors=True)
-    (rig.folder / "input").mkdir()
-    return rig.folder / "input"
 
 
 def _job(rig: Rig) -> Job:

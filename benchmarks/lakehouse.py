@@ -24,7 +24,7 @@ _CHANGED = 10_000
 class _DeltaRig(Rig):
     table: Path
 
-    def files(self) -> set[str]:
+    def data_files(self) -> set[str]:
         return set(deltalake.DeltaTable(self.table).file_uris())
 
     def send(self, path: Path, **settings: Any) -> None:
@@ -60,9 +60,9 @@ def delta(rig: Rig, rows: int, _: ExitStack) -> Callable[[], Iterator[tuple[str,
         rig.empty()
         rig.send(files / "1.csv")
         yield "into Delta, with a key", rig.ours(faulty)
-        before = rig.files()
+        before = rig.data_files()
         rig.send(files / "changes.csv")
         yield "10,000 changes into Delta", rig.ours(faulty + changed)
-        print(f"It rewrote {len(before - rig.files())} of {len(before)} files.", file=sys.stderr)
+        print(f"It rewrote {len(before - rig.data_files())} of {len(before)} files.", file=sys.stderr)
 
     return measure

@@ -8,6 +8,7 @@ import sqlite3
 import subprocess
 import sys
 import time
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from decimal import Decimal
@@ -35,6 +36,9 @@ class Measure:
     peak_mb: float = 0
 
 
+Round = Callable[[], Iterator[tuple[str, Measure]]]
+
+
 @dataclass(frozen=True)
 class Rig:
     folder: Path
@@ -46,10 +50,18 @@ class Rig:
     def pipeline(self) -> Path:
         return self.folder / "dags" / "pipelines" / "benchmark.yaml"
 
-    def configure(self, path: Path, *rules: dict[str, str], **settings: Any) -> None:
+    def files(self) -> Path:
+        """An empty folder for a case's input."""
+        shutil.rmtree(self.folder / "input", ignore_errors=True)
+        (self.folder / "input").mkdir()
+        return self.folder / "input"
+
+    def configure(self, path: Path | None, *rules: dict[str, str], **settings: Any) -> None:
         content = yaml.safe_load((HERE / "pipeline.yaml").read_text())
         source = content["sources"]["transactions"]
         source |= {"path": str(path), "expect": [*source["expect"], *rules]} | settings
+        if not path:
+            del source["path"]
         self.pipeline.parent.mkdir(parents=True, exist_ok=True)
         self.pipeline.write_text(yaml.safe_dump(content, sort_keys=False))
 
@@ -63,8 +75,8 @@ class Rig:
     def ours(self, expected: Totals, *flags: str) -> Measure:
         return self.measure([sys.executable, "-m", "etl_pipeline", "-c", self.pipeline, *flags], expected)
 
-    def peer(self, name: str, file: Path, expected: Totals) -> Measure:
-        return self.measure([self.peers, HERE / "peers" / f"with_{name}.py", file], expected)
+    def peer(self, name: str, given: Path | str, expected: Totals) -> Measure:
+        return self.measure([self.peers, HERE / "peers" / f"with_{name}.py", given], expected)
 
     def measure(self, command: list[Any], expected: Totals, **environment: str) -> Measure:
         self.settle()

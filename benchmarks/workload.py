@@ -46,6 +46,8 @@ class Feed:
     #: A tenth of those with a lower number than this have a new amount.
     corrects: int = 0
     columns: int = 8
+    #: Whether the rows are in no order.
+    is_shuffled: bool = False
 
     def write(self, path: Path) -> Totals:
         """Gives what loading it adds to a table that holds the transactions which it `corrects`."""
@@ -72,8 +74,11 @@ class Feed:
             self.first + self.rows,
             {"customer_id": None, "quantity": "0", "currency": "XXX", "amount": "n/a"},
         )
-        for start in range(self.first, end, _SLICE):
-            frame = pl.select(_n=pl.int_range(start, min(start + _SLICE, end))).with_columns(
+        numbers = pl.select(_n=pl.int_range(self.first, end))
+        for part in (
+            numbers.sample(fraction=1, shuffle=True, seed=1) if self.is_shuffled else numbers
+        ).iter_slices(_SLICE):
+            frame = part.with_columns(
                 _is_bad=pl.col("_n") % 100 < self.bad_percent,
                 _raise=((pl.col("_n") < self.corrects) & (pl.col("_n") % 10 == 9)).cast(pl.Int64),
             )

@@ -66,6 +66,8 @@ class Database(ABC):
     among: ClassVar[str]
     #: Joins a table, by its alias and a condition, with a look-up for each row whatever the planner thinks.
     look_up: ClassVar[str]
+    #: The same, for a left join.
+    left_look_up: ClassVar[str]
     #: The aggregate that joins texts, a text's SHA-256 in hex, and a float as text with all its digits.
     joined: ClassVar[str]
     digest: ClassVar[str]

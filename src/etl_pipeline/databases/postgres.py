@@ -61,6 +61,7 @@ class Postgres(Database):
     row_id = "ctid"
     among = "= any(array({}))"  # No join, so addresses are visited in their order on disk.
     look_up = "cross join lateral (select * from {0} {1} where {2} offset 0) {1}"
+    left_look_up = "left join lateral (select * from {0} {1} where {2} offset 0) {1} on true"
     joined = "string_agg"
     digest = "encode(sha256(convert_to({}, 'UTF8')), 'hex')"
     has_text = "strpos(lower({}), lower({})) > 0"

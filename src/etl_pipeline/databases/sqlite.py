@@ -44,6 +44,7 @@ class Sqlite(Database):
     among = "in ({})"
     look_up = "cross join {0} {1} on {2}"
     placeholder = "?{number}"
+    left_look_up = "left join {0} {1} on {2}"
     joined = "group_concat"
     digest = "sha256({})"
     has_text = "instr(casefold({}), casefold({})) > 0"  # Its own lower() knows only ASCII.

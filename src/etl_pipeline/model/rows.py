@@ -129,3 +129,10 @@ def patch(values: pl.Series, where: pl.Series, replacements: pl.Series) -> pl.Se
     This lets the few odd values of a chunk take a slow path while the rest take a quick one.
     """
     return values.clone().scatter(where.arg_true(), replacements) if len(replacements) else values
+
+
+def is_among(values: pl.Series, ascending: pl.Series) -> pl.Series:
+    """Unlike `is_in`, it takes no time for the length of the sorted list, which may be searched often."""
+    if ascending.is_empty():
+        return values.is_null() & False
+    return ascending.gather(ascending.search_sorted(values).clip(0, len(ascending) - 1)) == values

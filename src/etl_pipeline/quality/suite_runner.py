@@ -81,6 +81,16 @@ class SuiteRunner:
         return [rule for rule in self._running if rule.scope is not Scope.BATCH and relates(rule)]
 
     @property
+    def unique_columns(self) -> list[list[str]] | None:
+        """Those of each rule across rows, if all that such rules ask is that no values repeat."""
+        rules = self._of(Scope.ACROSS_ROWS)
+        return (
+            list(map(self.checked_by, rules))
+            if all(each.built_in.endswith("_be_unique") for each in rules)
+            else None
+        )
+
+    @property
     def has_provisional_faults(self) -> bool:
         return any(rule.scope is Scope.ROW for rule in self._tolerant)
 

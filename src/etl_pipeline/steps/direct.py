@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -21,6 +21,7 @@ from etl_pipeline.steps import database
 from etl_pipeline.steps.build import build
 from etl_pipeline.steps.closing import close_run
 from etl_pipeline.steps.extract import extract
+from etl_pipeline.steps.head_start import HeadStart
 from etl_pipeline.steps.job import Environment, Job
 from etl_pipeline.steps.load import load, recording_failure
 from etl_pipeline.steps.load.runs import new_result
@@ -129,14 +130,20 @@ def _load(job: Job, run: Plan, progress: Progress | None) -> RunResult:
     def text_of(delivery: Delivery) -> Iterator[pl.DataFrame]:
         return ahead(extract(job, delivery))
 
+    def validated(batch: Batch, findings: Findings) -> Generator[pl.DataFrame]:
+        return validate(job, batch, text_of, findings)
+
     def rows_of(batch: Batch, findings: Findings) -> Generator[pl.DataFrame]:
         nonlocal done, rows
         end = done + batch.size
-        for chunk in validate(job, batch, text_of, findings):
+        for chunk in chunks_of(batch, findings):
             yield chunk
             if progress:
                 done, rows = min(end, done + int(chunk[RAW].str.len_bytes().sum())), rows + chunk.height
                 progress(job.source.name, done / max(total, 1), rows)
         done = end
 
-    return load(job, run, rows_of)
+    # The rules that run in the target, and those of children, would run beside the next batch's.
+    is_validated_once = not (job.validates_in_target or job.source.children)
+    with closing(HeadStart(validated, run.batches if is_validated_once else ())) as chunks_of:
+        return load(job, run, rows_of)

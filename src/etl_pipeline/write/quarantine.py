@@ -18,14 +18,13 @@ from etl_pipeline.model.results import Counts
 from etl_pipeline.model.rows import FIELDS, FILE, LINE, LINEAGE, ORIGINAL_HASH, RAW, REASONS, ROW_HASH, SEALED
 from etl_pipeline.model.types import BOOLEAN, TEXT
 from etl_pipeline.write.plan import WritePlan
-from etl_pipeline.write.stage import Stage
+from etl_pipeline.write.stage import FEW_ROWS, Stage
 from etl_pipeline.write.strategies import strategy_for
 from etl_pipeline.write.strategies.base import PARENTS
 
 STAGED_REJECTS = "_staged_rejects"
 #: The title of the rule that a reason is about. It is stored in a column of its own, to count and filter by.
 _RULE = r',"rule":"(?:[^"\\]|\\.)*"'
-_FEW_ROWS = 10_000  # Up to so many, a look-up for each takes too little time to be worth sparing.
 
 
 @dataclass(frozen=True)
@@ -153,7 +152,7 @@ class Quarantine:
 
     def _resolve_corrected(self, stage: Stage) -> int:
         """Resolve the open rejects whose key has a staged row that came later, and is no older."""
-        if is_gathered := stage.rows > _FEW_ROWS and stage.rows > self._count_awaited():
+        if is_gathered := stage.rows > FEW_ROWS and stage.rows > self._count_awaited():
             # Where the rejects are the fewer they are set apart, so that the planner knows their number.
             self.database.create_as("_awaited", self._awaited())
             self.database.analyze("_awaited", ["row_key"])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import tempfile
 import weakref
+from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
@@ -32,12 +33,18 @@ class Repeats:
         return hashes
 
     def count(self) -> int:
-        step, repeats = max(_SHARES * 8 * _AT_ONCE // max(self._file.seek(0, 2), 1), 1), 0
+        return sum(map(len, self._later_copies()))
+
+    def hashes(self) -> pl.Series:
+        """Each that has been added more than once."""
+        return pl.Series(np.concatenate([np.unique(each) for each in self._later_copies()]))
+
+    def _later_copies(self) -> Iterator[NDArray[np.uint64]]:
+        step = max(_SHARES * 8 * _AT_ONCE // max(self._file.seek(0, 2), 1), 1)
         for first in range(0, _SHARES, step):
             parts = (self._read(run[first], run[min(first + step, _SHARES)]) for run in self._runs)
             hashes = np.sort(np.frombuffer(b"".join(parts), np.uint64))
-            repeats += int((hashes[1:] == hashes[:-1]).sum())
-        return repeats
+            yield hashes[1:][hashes[1:] == hashes[:-1]]
 
     def _read(self, start: int, end: int) -> bytes:
         self._file.seek(start)

@@ -15,6 +15,8 @@ from etl_pipeline.model.types import ColumnType
 from etl_pipeline.write.plan import WritePlan
 from etl_pipeline.write.repeats import Repeats
 
+FEW_ROWS = 10_000  # Up to so many, a look-up for each takes too little time to be worth sparing.
+
 
 class Stage:
     """`extra` columns are staged beside the table's. With `may_be_table`, a new table is its own stage."""
@@ -43,6 +45,11 @@ class Stage:
         database.create(
             self.name, TableDefinition(database.sql_types(self._copied)), temporary=not self.is_table
         )
+
+    @property
+    def is_small(self) -> bool:
+        """Whether a look-up for each row beats reading the table, which the planner is slow to believe."""
+        return self.rows <= FEW_ROWS or self.unchanged_table is not None
 
     @property
     def clock(self) -> str | None:

@@ -27,6 +27,7 @@ from etl_pipeline.model.rows import (
     RUN_ID,
     SOURCE_DATE,
     dtype,
+    is_among,
 )
 from etl_pipeline.model.types import BOOLEAN
 from etl_pipeline.steps.job import Job
@@ -144,9 +145,8 @@ class LakeFiles:
                 continue
             for is_final in (True, False):
                 if (own := lines.get((rows[FILE][0], is_final))) is not None:
-                    nearest = own.gather(own.search_sorted(rows[LINE]).clip(0, len(own) - 1))
                     stamp = self._now - timedelta(microseconds=not is_final)
-                    yield rows.filter(nearest == rows[LINE]).with_columns(_ingestion_timestamp=stamp)
+                    yield rows.filter(is_among(rows[LINE], own)).with_columns(_ingestion_timestamp=stamp)
 
     def _restated(self, changes: ChangeSet) -> Iterator[pl.DataFrame]:
         """The live row of each of the other keys, or a delete where it has none."""

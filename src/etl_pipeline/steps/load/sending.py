@@ -8,7 +8,7 @@ import polars as pl
 
 from etl_pipeline.ledger import Ledger
 from etl_pipeline.model.errors import BatchError
-from etl_pipeline.model.rows import EXTRACTED_AT, FILE, IS_DELETE, LINE, RUN_ID
+from etl_pipeline.model.rows import EXTRACTED_AT, FILE, IS_DELETE, LINE, RUN_ID, is_among
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.load.lake_files import sorted_lines
 from etl_pipeline.steps.outbox import Outbox, columns_of
@@ -88,6 +88,4 @@ class Sending:
         lines = sorted_lines(stage.lines(changes.changed_rows))
         for rows in self._held.rows.read():
             if (own := lines.get((rows[FILE][0], True))) is not None:
-                yield rows.filter(
-                    own.gather(own.search_sorted(rows[LINE]).clip(0, len(own) - 1)) == rows[LINE]
-                )
+                yield rows.filter(is_among(rows[LINE], own))

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from operator import or_
 from typing import TYPE_CHECKING
 
 import polars as pl
@@ -20,12 +22,14 @@ from etl_pipeline.model.rows import (
     REASONS,
     ROW_HASH,
     Fault,
+    is_among,
     patch,
 )
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.spool import Spool
 from etl_pipeline.steps.validate.reasons import mark_faults
 from etl_pipeline.write.order import VersionOrder
+from etl_pipeline.write.repeats import Repeats
 from etl_pipeline.write.strategies import strategy_for
 
 if TYPE_CHECKING:
@@ -52,7 +56,7 @@ def check_across_rows(
     findings: Findings,
     neighbours: pl.DataFrame | None,
 ) -> Iterator[pl.DataFrame]:
-    """Rules across rows see one copy of each key. Their columns wait in memory, and the rest on disk."""
+    """Rules across rows see one copy of each key. The rows wait on disk."""
     if runner.across_columns is None:
         yield from chunks
         return
@@ -62,14 +66,21 @@ def check_across_rows(
     needed |= {*source.key, *order.terms} if source.key else set()
     needed |= {ROW_HASH} if source.is_distinct else set()
     needed |= {IS_DELETE} if source.has_delete_rows else set()
-    with Spool.temporary(job) as spool:
-        parts, start = [], 0
+    with Spool.temporary(job) as spool, Spool.temporary(job) as narrow:
+        start = 0
         for chunk in chunks:
             spool.add(chunk)
-            good = chunk.with_row_index("_at", start).filter(pl.col(REASONS).is_null())
-            parts.append(detach(good.select("_at", *needed)))
+            narrow.add(
+                detach(
+                    chunk.with_row_index("_at", start).select("_at", *needed).filter(chunk[REASONS].is_null())
+                )
+            )
             start += chunk.height
 
+        if (unique := runner.unique_columns) and neighbours is None:
+            parts = list(_with_repeats(source, narrow, unique, runner))
+        else:
+            parts = list(narrow.read())
         verdicts, losers = _judge_together(source, order, parts, runner, findings, neighbours)
         findings.superseded += len(losers)
         start = 0
@@ -78,6 +89,35 @@ def check_across_rows(
             here = verdicts.filter(pl.col("_at").is_between(start - chunk.height, start, closed="left"))
             reasons = patch(chunk[REASONS], places.is_in(here["_at"].implode()), here[REASONS])
             yield chunk.with_columns(reasons).filter(~places.is_in(losers.implode()))
+
+
+def _with_repeats(
+    source: Source, rows: Spool, unique: list[list[str]], runner: SuiteRunner
+) -> Iterator[pl.DataFrame]:
+    """The rows that may share their key or a unique value with another. The rest are judged in chunks."""
+    identities = [*unique, source.key, [ROW_HASH] * source.is_distinct]
+    seen = {tuple(columns): Repeats() for columns in identities if columns}
+
+    def values(chunk: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
+        return chunk.select(columns).fill_nan(None)  # pandas takes the two for one.
+
+    for chunk in rows.read():
+        for columns, repeats in seen.items():
+            # A null repeats no other, but in a compound value. In a key it stands for NaN.
+            repeats.add(
+                values(chunk, columns)
+                if len(columns) > 1 or columns == source.key
+                else values(chunk, columns).drop_nulls()
+            )
+    repeated = {columns: repeats.hashes() for columns, repeats in seen.items()}
+    for chunk in rows.read():
+        found = (is_among(values(chunk, columns).hash_rows(), hashes) for columns, hashes in repeated.items())
+        is_alone = ~reduce(or_, found)
+        alone = chunk.filter(is_alone & ~chunk[IS_DELETE] if source.has_delete_rows else is_alone)
+        # So that the rules' results count them.
+        if runner.judge_across_rows(alone):
+            raise AssertionError("A row that repeats no value has failed a rule about uniqueness.")
+        yield detach(chunk.filter(~is_alone))
 
 
 def _judge_together(

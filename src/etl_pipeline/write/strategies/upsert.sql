@@ -19,10 +19,7 @@ select s.{{ db.row_id }} as _place, coalesce({{ "g._pipeline_run_id" if this.tom
     when {{ is_same_row() }} then 'unchanged'
     else 'changed'
 end as _outcome
-{# After a comparison in the client, the rows that are left are few beside the table, or all changed. #}
-from {{ stage() }} s {% if this.stage.unchanged_table %}
-left join lateral (select * from {{ table() }} t where {{ same(plan.key, "t", "s") }} offset 0) t on true
-{% else %}left join {{ table() }} t on {{ same(plan.key, "t", "s") }}{% endif %}
+from {{ stage() }} s {{ (db.left_look_up if this.stage.is_small else "left join {0} {1} on {2}").format(table(), "t", same(plan.key, "t", "s")) }}
 {% if this.tombstones %}left join {{ this.tombstones | name }} g on {{ same(plan.key, "g", "s") }}{% endif %}
 {% endmacro %}
 
