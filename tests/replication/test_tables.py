@@ -215,6 +215,23 @@ def test_a_login_with_only_select_is_enough_and_row_security_is_loud(new_app):
     assert (a.status, "row-level security" in guarded.error) == ("succeeded", True)
 
 
+@pytest.mark.parametrize("is_renamed", [True, False])
+def test_a_table_with_masks_does_not_load_in_clear_under_a_new_name(new_app, monkeypatch, is_renamed):
+    monkeypatch.setenv("ETL_PIPELINE_SECRET", "a secret that is long enough to be one")
+    masks = {"columns": {"email": {"mask": "redact"}}}
+    app = new_app("sqlite", overrides={"people": masks})
+    app.sql("create table people (id int primary key, email text)", "insert into people values (1, 'a@b')")
+    app.run()
+    app.sql("alter table people rename to folk")
+    error = app.project.run_all().databases["app"].error
+    assert "may have been renamed" in error
+    advised = (
+        {"overrides": {"people": masks, "folk": masks}} if is_renamed else {"exclude": [error.split()[0]]}
+    )
+    app.configure(**advised).run()
+    assert (app.project.sql("select email from app_folk") == [("a@b",)]) != is_renamed
+
+
 def test_a_mask_for_a_table_that_is_misspelled_stops_the_run(new_app, monkeypatch):
     monkeypatch.setenv("ETL_PIPELINE_SECRET", "a secret that is long enough to be one")
     app = new_app("sqlite", overrides={"pepole": {"columns": {"email": {"mask": "hash"}}}})

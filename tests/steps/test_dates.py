@@ -85,3 +85,11 @@ def test_a_shard_that_a_cleared_run_no_longer_has_is_no_work(daily):
     planned.extract(0)
     planned.validate(0)
     assert planned.load().status == "skipped"
+
+
+def test_a_full_refresh_goes_back_to_an_older_snapshot_only_by_force(local):
+    local.configure(path="in/{{ ds }}.csv", mode="replace").put("2025-01-01.csv", "n\n1\n")
+    local.load("n\n2\n", "2025-01-02.csv")
+    (local.root / "in" / "2025-01-02.csv").unlink()
+    assert ("its files are gone" in local.run(full_refresh=True).error, local.values("n")) == (True, [2])
+    assert (local.run(full_refresh=True, force=True).error, local.values("n")) == (None, [1])

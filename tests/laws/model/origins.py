@@ -181,6 +181,11 @@ class Snapshots:
                     contents.setdefault(files[name], name)
             rivals = self.loads if self.settings.mode == "history" else self.loads[-1:]
             is_late = not run.full_refresh and any((loaded or 0) > (date or 0) for loaded, _ in rivals)
+            goes_back = self.settings.mode != "history" and any(
+                (loaded or 0) > (date or 0) for loaded, _ in rivals
+            )
+            if run.full_refresh and not run.force and goes_back:
+                raise RefusedError
             if run.full_refresh or self._is_wanted((date, frozenset(contents)), is_late, run):
                 batches.append(Batch(self._deliveries(contents, date), is_whole=True, is_late=is_late))
         return batches

@@ -26,7 +26,7 @@ def read_catalog(
 ) -> Catalog:
     found = _without_our_own(session.tables(), pipeline, source)
     names = {(each.schema_name, each.table_name): each.source for each in known}
-    tables = []
+    tables, earlier = [], set(names.values())
     for each in (each for each in found if is_chosen(source, each)):
         place = each.schema_name, each.table_name
         words = " ".join(place) if session.has_schemas and each.schema_name != "public" else each.table_name
@@ -59,11 +59,29 @@ def read_catalog(
     for stated in (each for each in source.overrides if each not in used):
         advice = did_you_mean(stated, (each.source.partition(".")[2] for each in tables))
         problem = f"{source.setting}.overrides.{stated}: no table of this name is copied.{advice}"
-        columns = source.overrides[stated].get("columns") or {}
-        if any(isinstance(each, dict) and each.get("mask") for each in columns.values()):
+        if _has_masks(source, stated):
             raise BatchError(f"{problem} Nothing was read, since its masks may be meant for another.")
         warnings.append(problem)
+    _refuse_unmasked_rename(source, dropped, [each for each in tables if each.source not in earlier])
     return Catalog(tables, warnings)
+
+
+def _has_masks(source: Source, stated: str | None) -> bool:
+    columns = (source.overrides[stated].get("columns") if stated else None) or {}
+    return any(isinstance(each, dict) and each.get("mask") for each in columns.values())
+
+
+def _refuse_unmasked_rename(
+    source: Source, dropped: Sequence[SourceTable], new: Sequence[SourceTable]
+) -> None:
+    """A table that was renamed looks like one that was dropped and one that is new."""
+    masked = [each for each in dropped if _has_masks(source, overrides_for(source, each))]
+    if masked and (unset := [each.label for each in new if not overrides_for(source, each)]):
+        raise BatchError(
+            f"{masked[0].label} has masks and is gone, and {listed(unset)} is new. Nothing was read, since "
+            f"it may have been renamed. If so, give the new name its masks under {source.setting}.overrides. "
+            f"If not, add {masked[0].label} to exclude."
+        )
 
 
 def _without_our_own(found: list[FoundTable], pipeline: Pipeline, source: Source) -> list[FoundTable]:

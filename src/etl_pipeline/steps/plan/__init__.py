@@ -22,6 +22,8 @@ from etl_pipeline.steps.plan.stored import Stored, read_ledger
 from etl_pipeline.write.consistency import refuse_emptied_table
 from etl_pipeline.write.strategies import strategy_for
 
+_FORCE = "--force (in Airflow, the force param)"
+
 
 def plan(job: Job, options: RunOptions) -> Plan:
     """Reads the ledger and takes no lock, so `load` checks again. It changes no table."""
@@ -80,17 +82,17 @@ def _plan(job: Job, run: Plan, stored: Stored) -> Plan:
         warnings.append("The source has no dated path and is not incremental, so it was read as in any run.")
     chosen = choose_batches(source, options, found.deliveries, history, stored)
     batches, warnings = chosen.batches, warnings + chosen.warnings
+    gone = _gone_snapshot(source, batches, stored)
     if options.compares:  # Of several snapshots, the table has the last.
-        if source.is_snapshot and batches and stored.latest and stored.latest.is_newer_than(batches[-1]):
-            raise BatchError(
-                f"The snapshot in {source.table} is newer than {batches[-1].label}, and its files are gone. "
-                "So there is nothing to compare it with."
-            )
+        if gone:
+            raise BatchError(f"{gone} So there is nothing to compare it with.")
         batches = [
             each.model_copy(update={"replaces_table": False, "is_compared": True}) for each in batches[-1:]
         ]
     elif options.full_refresh and not options.force and not source.is_snapshot:
         _refuse_if_files_are_gone(chosen.considered, history)
+    elif options.full_refresh and not options.force and gone and not strategy_for(source).keeps_versions:
+        raise BatchError(f"{gone} Put them back, or to go back to the older one, use {_FORCE}.")
 
     planned = {delivery.file for batch in batches for delivery in batch.deliveries}
     skipped = [each for each in chosen.considered if source.reads_files and each.file not in planned]
@@ -152,6 +154,14 @@ def _fail(batch: Batch, unreadable: dict[str, str]) -> Batch | None:
     return batch.model_copy(update={"error": errors[0]}) if errors else None
 
 
+def _gone_snapshot(source: Source, batches: Sequence[Batch], stored: Stored) -> str | None:
+    """Says so, if the table has a later snapshot than any that is there."""
+    latest = stored.latest if source.is_snapshot and stored.has_table else None
+    if batches and latest and latest.is_newer_than(batches[-1]):
+        return f"The snapshot in {source.table} is newer than {batches[-1].label}, and its files are gone."
+    return None
+
+
 def _refuse_if_files_are_gone(deliveries: Sequence[Delivery], history: FileHistory) -> None:
     present = {known for each in deliveries for known in history.copies(each.file, each.fingerprint)}
     if gone := sorted(
@@ -159,5 +169,5 @@ def _refuse_if_files_are_gone(deliveries: Sequence[Delivery], history: FileHisto
     ):
         raise BatchError(
             f"A full refresh would lose the rows of files that once loaded and are now gone or changed: "
-            f"{listed(gone)}. Put them back, or use --force (in Airflow, the force param)."
+            f"{listed(gone)}. Put them back, or use {_FORCE}."
         )
