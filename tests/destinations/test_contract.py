@@ -377,3 +377,11 @@ def test_with_no_table_verify_sees_an_edited_value(local):
         connection.execute("update raw.feed set v = 'x' where id = 2")
     found = local.json("verify", "--destination", "there", exit_code=1)["sources"]["feed"]
     assert [each["key"] for each in found["rows"]["different"]] == [{"id": "2"}]
+
+
+@pytest.mark.parametrize(("value", "wanted"), [("10", "float"), ("2020-01-01", "text")])
+def test_with_no_table_a_held_type_loads_and_verifies(local, value, wanted):
+    send_to(local, "delta").load(f"id,v\n1,{value}\n", table=None, key="id")
+    local.load(f"id,v\n2,{value}\n", columns={"v": wanted})
+    found = local.json("verify", "--destination", "there")["sources"]["feed"]
+    assert (found["read"], "only keys and hashes" in found["warnings"][0]) == (2, True)

@@ -35,3 +35,10 @@ def test_it_agrees_with_judging_every_row_together(new_project, monkeypatch, key
     monkeypatch.setattr(SuiteRunner, "unique_columns", None)
     assert found == outcome()
     assert found[0].inserted > 10 and found[0].quarantined > 10
+
+
+@pytest.mark.parametrize("kind", ["to_be_unique", "to_be_null"])
+def test_a_condition_with_an_aggregate_sees_every_row(local, monkeypatch, kind):
+    monkeypatch.setattr(limits, "CHUNK_BYTES", 1)
+    rule = {"type": f"expect_column_values_{kind}", "column": "v", "row_condition": "w < w.mean()"}
+    assert local.load("v,w\n1,1\n1,2\n2,30\n", expect=[rule]).counts.quarantined == 2

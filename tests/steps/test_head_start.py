@@ -46,3 +46,10 @@ def test_a_file_whose_fixes_were_not_foreseen_is_validated_again(local, validate
     local.put("a.csv", "n\n9\n")
     local.load("n\n1\nx\n3\n", "b.csv")
     assert (sorted(local.values("n")), validated[1:]) == ([1, 2, 3, 9], ["in/a.csv", "in/b.csv", "in/b.csv"])
+
+
+def test_a_file_of_many_chunks_is_not_held_in_memory(local, monkeypatch, validated):
+    monkeypatch.setattr(limits, "CHUNK_BYTES", 1)
+    local.put("1.csv", "n\n1\n")
+    local.load("n\n2\n3\n4\n5\n", "2.csv")
+    assert (local.values("n"), validated) == ([1, 2, 3, 4, 5], ["in/1.csv", "in/2.csv", "in/2.csv"])

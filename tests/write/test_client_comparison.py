@@ -83,3 +83,11 @@ def test_a_table_that_somebody_has_added_to_is_compared_in_the_database(loaded, 
 def test_a_row_whose_key_was_changed_by_hand_comes_back(loaded):
     loaded.sql("update t set id = 9 where id = 1")
     assert counts(loaded.load("id,n\n1,1\n")) == {"read": 1, "inserted": 1}
+
+
+def test_a_repeated_row_has_its_files_version_and_not_one_that_was_edited(new_project, copied):
+    project = new_project("postgresql")
+    project.load("id,o,v\n1,5,a\n", key="id", order_by="o")
+    project.sql("update t set o = 1")
+    project.load("id,o,v\n1,5,a\n1,3,old\n")
+    assert (project.values("v"), copied["_unchanged_rows"]) == (["a"], 1)

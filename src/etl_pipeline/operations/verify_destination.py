@@ -8,7 +8,7 @@ from etl_pipeline.config import Source
 from etl_pipeline.config.transforms import TRANSFORMS, Transform
 from etl_pipeline.conform.row_hash import canonical, row_hash
 from etl_pipeline.destinations.replica import Replica
-from etl_pipeline.destinations.table import dtypes
+from etl_pipeline.destinations.table import Types, dtypes
 from etl_pipeline.ledger import Ledger
 from etl_pipeline.model import limits
 from etl_pipeline.model.errors import BatchError, PipelineError
@@ -64,8 +64,7 @@ def _compare(
         for name in types
         if name not in (*LINEAGE, SOURCE_DATE) or (name == ROW_HASH and not outbox.has_values)
     ]
-    # With `table: null`, the copy's values must give the hash that the target has. Masked ones cannot.
-    is_hashed = bool(source and source.is_lake_only and not source.masks)
+    is_hashed = bool(source and source.is_lake_only and _hashes_stored_values(source, all_types))
     hashed = [name for name in all_types if is_hashed and not name.startswith("_")]
     there = {name: kind for name, kind in all_types.items() if held and name in (held.columns or ())}
     schema = dtypes(all_types)
@@ -105,5 +104,13 @@ def _compare(
             found.rows[kind] = both.first(kind, limits.NAMED_DIFFERENCES)
     found.status = "differs" if found.tally else "equal"
     if not (outbox.has_values or is_hashed):
-        found.warnings.append("With table: null and a mask, only keys and row hashes are compared.")
+        found.warnings.append(
+            "With table: null and a mask or a held type, only keys and hashes are compared."
+        )
     found.warnings += ["It has yet to get the latest changes."] * bool(found.tally and outbox.is_behind())
+
+
+def _hashes_stored_values(source: Source, types: Types) -> bool:
+    """A row is hashed before it is masked, and before it is converted to a type whose change is held."""
+    declared = {name: each.type for name, each in source.columns.items() if each.type}
+    return not source.masks and declared.items() <= types.items()

@@ -23,6 +23,7 @@ from etl_pipeline.model.rows import rule_title
 
 _ROW_LEVEL = (kinds.ColumnMapExpectation, kinds.ColumnPairMapExpectation, kinds.MulticolumnMapExpectation)
 _ACROSS_ROWS = r"_be_unique$|_increasing|_decreasing|_z_scores_|_outliers"
+_BY_VALUE = {"isin", "isnull", "notnull", "isna", "notna", "between", "abs", "round", "datetime"}
 _ABOUT_TYPE = r"_of_type|_in_type_list|_type_to_be"
 _ABOUT_COLUMNS = r"expect_table_column|expect_column_to_exist"
 _OWN_LOGIC = {"map_metric", "metric_dependencies", "_validate"}
@@ -63,7 +64,15 @@ class Rule:
             return Scope.BATCH
         if not self.built_in:  # It may look at other rows, so a chunk would not do.
             return Scope.ALL_ROWS
-        return Scope.ACROSS_ROWS if re.search(_ACROSS_ROWS, self.built_in) else Scope.ROW
+        if re.search(_ACROSS_ROWS, self.built_in):
+            return Scope.ACROSS_ROWS
+        return Scope.ALL_ROWS if self.condition_sees_other_rows else Scope.ROW
+
+    @cached_property
+    def condition_sees_other_rows(self) -> bool:
+        """As `total > total.mean()` does."""
+        nodes = ast.walk(self.parse_condition()) if self.kwargs.get("row_condition") else ()
+        return any(_may_see_other_rows(each.func) for each in nodes if isinstance(each, ast.Call))
 
     @property
     def is_sql(self) -> bool:
@@ -167,3 +176,12 @@ def _brief(value: object) -> str:
     value = " ".join(value.split()) if isinstance(value, str) and "{batch}" in value else value
     text = json.dumps(value, ensure_ascii=False, default=str)
     return text if len(text) <= 80 else f"{text[:80]}…"
+
+
+def _may_see_other_rows(function: ast.expr) -> bool:
+    match function:
+        case ast.Attribute(value=ast.Attribute(attr="str" | "dt")):
+            return False
+        case ast.Attribute(attr=method):
+            return method not in _BY_VALUE
+    return False

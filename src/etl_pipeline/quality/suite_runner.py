@@ -84,11 +84,10 @@ class SuiteRunner:
     def unique_columns(self) -> list[list[str]] | None:
         """Those of each rule across rows, if all that such rules ask is that no values repeat."""
         rules = self._of(Scope.ACROSS_ROWS)
-        return (
-            list(map(self.checked_by, rules))
-            if all(each.built_in.endswith("_be_unique") for each in rules)
-            else None
+        is_plain = all(
+            each.built_in.endswith("_be_unique") and not each.condition_sees_other_rows for each in rules
         )
+        return list(map(self.checked_by, rules)) if is_plain else None
 
     @property
     def has_provisional_faults(self) -> bool:

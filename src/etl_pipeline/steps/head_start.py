@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import pairwise
+from contextlib import closing
+from itertools import islice, pairwise
 
 import polars as pl
 
@@ -12,6 +13,9 @@ from etl_pipeline.model import limits
 from etl_pipeline.model.batches import Batch
 from etl_pipeline.model.results import Findings
 from etl_pipeline.steps.load import RowsOf
+
+_Validated = tuple[list[pl.DataFrame], Findings]
+_MAX_CHUNKS = 2
 
 
 class HeadStart:
@@ -22,12 +26,12 @@ class HeadStart:
         self._next = {
             one.id: other for one, other in pairwise(batches) if other.size <= limits.SMALL_BATCH_BYTES
         }
-        self._guess: tuple[Batch, Findings, list[pl.DataFrame], Future[None]] | None = None
+        self._guess: tuple[Batch, Future[_Validated | None]] | None = None
 
     def __call__(self, batch: Batch, findings: Findings) -> Generator[pl.DataFrame]:
         if (chunks := self._take(batch, findings)) is None:
             yield from self._rows_of(batch, findings)
-        self._start_after(batch)  # Only now, so that no two threads run the user's code or the rules.
+        self._start_after(batch)  # Only now, so that no two threads run the rules.
         yield from chunks or ()
 
     def close(self) -> None:
@@ -36,17 +40,20 @@ class HeadStart:
     def _start_after(self, batch: Batch) -> None:
         if coming := self._next.get(batch.id):
             coming = coming.model_copy(update={"fixes": batch.fixes, "erased": batch.erased})
-            findings, chunks = Findings(), list[pl.DataFrame]()
-            work = self._thread.submit(lambda: chunks.extend(self._rows_of(coming, findings)))
-            self._guess = (coming, findings, chunks, work)
+            self._guess = (coming, self._thread.submit(self._validate, coming))
+
+    def _validate(self, batch: Batch) -> _Validated | None:
+        """None if it unpacks to more than it seemed to."""
+        with closing(self._rows_of(batch, findings := Findings())) as stream:
+            chunks = list(islice(stream, _MAX_CHUNKS + 1))
+        return (chunks, findings) if len(chunks) <= _MAX_CHUNKS else None
 
     def _take(self, batch: Batch, findings: Findings) -> list[pl.DataFrame] | None:
         """None also if the guess has failed. Read again, the batch fails where and as it usually would."""
-        guess, self._guess = self._guess, None
-        if not guess:
+        if not self._guess:
             return None
-        guessed, found, chunks, work = guess
-        if work.exception() or guessed != batch:
+        (guessed, work), self._guess = self._guess, None
+        if work.exception() or guessed != batch or not (done := work.result()):
             return None
-        vars(findings).update(vars(found))
-        return chunks
+        vars(findings).update(vars(done[1]))
+        return done[0]

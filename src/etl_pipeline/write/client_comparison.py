@@ -23,7 +23,7 @@ from etl_pipeline.write.key_filter import KeyFilter
 from etl_pipeline.write.stage import Stage
 from etl_pipeline.write.stored_hashes import DIGITS, StoredHashes
 
-#: The key and the line of each row that was found unchanged.
+#: The key, the line and the version of each row that was found unchanged.
 _UNCHANGED = "_unchanged_rows"
 #: Reading the stored hashes pays while the table is at most this many times the size of the batch's file.
 _LARGEST_TABLE = 12
@@ -47,7 +47,7 @@ class ClientComparison:
         self._pages, self._stored = pages, StoredHashes(())
         # A copy of a key that the batch has had is staged. So is one that may correct a reject.
         self._seen = KeyFilter()
-        self._types = {name: plan.types[name] for name in (*plan.key, LINE)}
+        self._types = {name: plan.types[name] for name in (*plan.key, LINE, plan.order.own) if name}
         self.database.create(
             _UNCHANGED, TableDefinition(self.database.sql_types(self._types)), temporary=True
         )

@@ -33,7 +33,7 @@ insert into {{ stage }} ({{ plan.types | names }}) select * from taken
 {% set key, columns = plan.key | names, plan.schema.after.columns | map(attribute="name") | select("in", plan.types) | list %}
 insert into {{ stage }} ({{ columns | names }}, _row_hash, _source_line
     {{ ", _source_date" if plan.order.is_dated }} {{ ", _is_delete" if plan.source.has_delete_rows }})
-select {{ columns | names("t") }}, t._row_hash, u._source_line
+select {% for column in columns %}{{ [column] | names("u" if column == plan.order.own else "t") }}, {% endfor %}t._row_hash, u._source_line
     {{ ", " ~ time(delivery.dated) if plan.order.is_dated }} {{ ", 1 = 0" if plan.source.has_delete_rows }}
 from {{ unchanged | name }} u join {{ table }} t on {{ same(plan.key, "t", "u") }}
 where ({{ plan.key | names("u") }}) in (select {{ key }} from {{ stage }} union all select {{ key }} from _staged_rejects)

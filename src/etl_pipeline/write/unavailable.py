@@ -18,7 +18,8 @@ class UnavailableValues:
         self.stage, self.database, self.plan = stage, stage.database, stage.plan
         types = self.plan.types if self.plan.key and not self.plan.source.member else {}
         if self.plan.source.is_lake_only:
-            types = {each.name: each.stored_type for each in self.plan.batch.columns}
+            kept = self.plan.schema.kept
+            types = {each.name: kept.get(each.name, each.stored_type) for each in self.plan.batch.columns}
         cast = {each.name for each in self.plan.batch.columns if each.sql_type}
         self._markers = {
             name: UNAVAILABLE[kind.kind]
