@@ -29,7 +29,7 @@ quick: $(INSTALLED)
 # The laws, on cases that CI does not try. To try the same ones again, give the SEED that it prints.
 SEQUENCES ?= 1000
 soak: $(INSTALLED)
-	SEQUENCES=$(SEQUENCES) SEED=$(or $(SEED),$$(date +%s)) POLARS_MAX_THREADS=1 $(BIN)/pytest -n 2 --dist worksteal tests/laws
+	SEQUENCES=$(SEQUENCES) SEED=$(or $(SEED),$$(date +%s)) $(BIN)/pytest -n 2 --dist worksteal tests/laws
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -35,8 +35,10 @@ FEEDS = ["bank", "api", "python", "surrealdb"]
 SECONDS = 1.0  # About how long the load takes, once its imports are done.
 
 RUN = """
-import resource, sys
+import os, resource, sys
 import etl_pipeline as etl, etl_pipeline.steps.direct, etl_pipeline.databases.postgres
+if os.getpid() % 2:  # About half compare their upserts in the client.
+    etl.model.limits.LARGE_BATCH_BYTES = 0
 pipeline = etl.load_pipeline(sys.argv[1])
 print("ready", flush=True)
 if limit := int(input()):

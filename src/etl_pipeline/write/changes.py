@@ -54,7 +54,7 @@ class ChangeSet:
 
 @dataclass(frozen=True)
 class Writer:
-    """Nothing else changes a source's rows, so no change can miss the undo log."""
+    """Nothing else changes a source's stored rows, so no change can miss the undo log."""
 
     database: Database
     plan: WritePlan

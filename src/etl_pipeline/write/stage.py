@@ -47,9 +47,13 @@ class Stage:
         )
 
     @property
-    def is_small(self) -> bool:
+    def suits_look_ups(self) -> bool:
         """Whether a look-up for each row beats reading the table, which the planner is slow to believe."""
-        return self.rows <= FEW_ROWS or self.unchanged_table is not None
+        plan, is_small = self.plan, self.rows <= FEW_ROWS or self.unchanged_table is not None
+        # An adopted key's index may be of no use for our type, as with char(8) and text.
+        return (
+            is_small and not plan.schema.is_adopted and self.database.has_unique_index(plan.table, plan.key)
+        )
 
     @property
     def clock(self) -> str | None:

@@ -70,11 +70,8 @@ def check_across_rows(
         start = 0
         for chunk in chunks:
             spool.add(chunk)
-            narrow.add(
-                detach(
-                    chunk.with_row_index("_at", start).select("_at", *needed).filter(chunk[REASONS].is_null())
-                )
-            )
+            good = chunk.with_row_index("_at", start).filter(pl.col(REASONS).is_null())
+            narrow.add(detach(good.select("_at", *needed)))
             start += chunk.height
 
         if (unique := runner.unique_columns) and neighbours is None:
@@ -104,11 +101,8 @@ def _with_repeats(
     for chunk in rows.read():
         for columns, repeats in seen.items():
             # A null repeats no other, but in a compound value. In a key it stands for NaN.
-            repeats.add(
-                values(chunk, columns)
-                if len(columns) > 1 or columns == source.key
-                else values(chunk, columns).drop_nulls()
-            )
+            counts_nulls, own = len(columns) > 1 or columns == source.key, values(chunk, columns)
+            repeats.add(own if counts_nulls else own.drop_nulls())
     repeated = {columns: repeats.hashes() for columns, repeats in seen.items()}
     for chunk in rows.read():
         found = (is_among(values(chunk, columns).hash_rows(), hashes) for columns, hashes in repeated.items())
