@@ -1,4 +1,4 @@
-# Airflow with Celery workers that share no disk. See docs/deployment.md.
+# Airflow with Celery workers that share no disk. See docs/guides/deployment.md.
 # The secrets come from .env, and have no defaults.
 name: etl-pipeline
 

@@ -23,7 +23,7 @@ DESTINATIONS = {
     "duckdb": {"type": "duckdb", "path": "local.duckdb", "schema": "raw"},
 }
 KINDS = ["lake", *DESTINATIONS]
-LAKE_QUERY = re.search(r"```sql\n(.*?);?\s*```", (ROOT / "docs" / "lake.md").read_text(), re.S)[1]
+LAKE_QUERY = re.search(r"```sql\n(.*?);?\s*```", (ROOT / "docs/reference/lake.md").read_text(), re.S)[1]
 #: A row that is only seen again gets these anew in the target, and in no destination.
 SIGHTING = {"_source_file", "_source_line", "_extracted_at", "_pipeline_run_id", "_source_date"}
 
@@ -35,7 +35,7 @@ def send_to(project, kind):
 
 
 def lake_query(project):
-    """The live rows: by the query in docs/lake.md where there is a key, and else all the rows."""
+    """The live rows: by the query in docs/reference/lake.md where there is a key, and else all the rows."""
     query = LAKE_QUERY.replace("lake/processed/transactions", f"{project.root}/lake/processed/feed")
     if not (key := project.settings.get("key")):
         return query.partition("qualify")[0]

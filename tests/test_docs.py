@@ -54,7 +54,7 @@ def test_every_link_leads_to_a_page_and_its_heading(page):
 
 def test_every_key_is_documented():
     keys = {key for model in [SCHEMA, *SCHEMA["$defs"].values()] for key in model.get("properties", ())}
-    assert [key for key in keys if f"`{key}`" not in (DOCS / "pipeline-file.md").read_text()] == []
+    assert [key for key in keys if f"`{key}`" not in (DOCS / "reference/pipeline-file.md").read_text()] == []
 
 
 def test_every_command_and_flag_is_documented():
@@ -63,7 +63,7 @@ def test_every_command_and_flag_is_documented():
         for name, inner in getattr(command, "commands", {}).items():
             yield from [name, *words(inner)]
 
-    assert [word for word in words(main) if word not in (DOCS / "command-line.md").read_text()] == []
+    assert [word for word in words(main) if word not in (DOCS / "reference/commands.md").read_text()] == []
 
 
 def test_the_file_in_the_bank_guide_loads_as_it_says(local):

@@ -11,7 +11,7 @@ from etl_pipeline.model import limits
 from tests.project import ROOT, counts
 
 N = {"n": "integer"}
-CURRENT = re.search(r"```sql\n(.*?)```", (ROOT / "docs" / "lake.md").read_text(), re.S)[1]
+CURRENT = re.search(r"```sql\n(.*?)```", (ROOT / "docs/reference/lake.md").read_text(), re.S)[1]
 
 
 def read(folder, query="select n from rows order by n", pattern="processed/feed/**/*.parquet"):

@@ -20,7 +20,7 @@ ORDERS = [(1, Decimal("1.50")), (2, Decimal("2.75")), (4, Decimal("4.00")), (7, 
 ORDERS_HEADER = "id,at,amount,email,op\n"
 STATES = ["quarantined", "resolved", "dismissed", "resolved", "dismissed"]
 
-# The query of docs/lake.md.
+# The query of docs/reference/lake.md.
 CURRENT_ROWS = """
 select id, amount
 from read_parquet('{lake}/processed/orders/**/*.parquet', hive_partitioning = true, union_by_name = true)

@@ -1,4 +1,4 @@
-"""Sizes that bound memory. `docs/files.md` states the ones that refuse input."""
+"""Sizes that bound memory. `docs/reference/files.md` states the ones that refuse input."""
 
 from datetime import timedelta
 
