@@ -24,17 +24,20 @@ IMPATIENT = {
 
 
 @pytest.mark.airflow
-def test_shards_spread_over_two_workers_and_outlive_one_of_them(new_project, local, bucket, s3):
+def test_two_workers_share_one_file_and_the_run_outlives_one_of_them(new_project, local, bucket, s3):
     need(program("redis-server"), "Redis is not installed")
-    for day in range(9):  # Each file corrects half of the one before, so their order matters.
-        rows = (f"{day * 500 + number},{(number + day) % 50}\n" for number in range(1000))
+    for day, size in enumerate(
+        [7_000, 1_000, 1_000]
+    ):  # Each corrects the one before, so their order matters.
+        rows = (f"{day * 500 + number},{(number + day) % 50}\n" for number in range(size))
         bucket.put(f"in/{day}.csv", "id,n\n" + "".join(rows))
     source = SOURCE | {"type": "csv", "path": f"{bucket.url}/in/*.csv", "table": "t"}
     settings = {"conn_id": "storage", "dag_id": "feed", "retry_delay": "1s"}
     local.file.write_text(yaml.safe_dump({"sources": {"feed": source | settings}}))
     install(local.root)
     with (local.root / "dags" / "etl_pipelines.py").open("a") as file:
-        file.write("from etl_pipeline.model import limits\nlimits.SHARD_BYTES = 25_000\n")
+        file.write("from etl_pipeline.model import limits\nlimits.SHARD_BYTES = 16_000\n")
+        file.write("limits.CHUNK_BYTES = 4_000\n")
 
     with compose(local.root, s3["extra"]["endpoint_url"], **IMPATIENT) as (services, airflow, local.url):
 
@@ -45,7 +48,8 @@ def test_shards_spread_over_two_workers_and_outlive_one_of_them(new_project, loc
             running = [
                 each for each in tasks() if (each["task_id"], each["state"]) == ("validate", "running")
             ]
-            return len({each["hostname"] for each in running}) == 2
+            # The first three shards are the parts of the first file.
+            return len({each["hostname"] for each in running if each["map_index"] < 3}) == 2
 
         airflow.unpause("feed")
         airflow.call("POST", "dags/feed/dagRuns", logical_date=None)
@@ -59,6 +63,8 @@ def test_shards_spread_over_two_workers_and_outlive_one_of_them(new_project, loc
             "two",
         }
         assert [each["task_id"] for each in done if each["try_number"] > 1] == ["validate"]
+        log = airflow.get(f"dags/feed/dagRuns/{run['dag_run_id']}/taskInstances/load/logs/1")
+        assert "0.csv: parts that were validated apart: 3" in str(log)
 
         clean = new_project("postgresql").configure(**source, conn_id="landing")
         assert clean.run().counts.read == 9_000

@@ -28,6 +28,7 @@ def law(start, case):
     ):
         patch.setattr(limits, "CHUNK_BYTES", case.options["chunk_bytes"])
         patch.setattr(limits, "SHARD_BYTES", case.options["shard_bytes"])
+        patch.setattr(limits, "MAX_PARTS", 2)
         other = trace(product, case.steps)
     for expected, found in zip(usual, other, strict=True):
         assert found == expected, f"With the usual sizes: {expected}\nWith these: {found}"

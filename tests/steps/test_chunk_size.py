@@ -2,6 +2,7 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from etl_pipeline.model import limits
+from tests.steps.test_spooled import prepare, start
 
 SETTINGS = {
     "columns": {"id": "integer", "n": "integer", "price": "decimal(18,2)", "note": "text"},
@@ -43,11 +44,14 @@ lines = st.lists(st.one_of(rows, rows, rows, st.sampled_from(["", "1,2", ",,,,"]
         [{}, {"key": "id"}, {"key": "id", "order_by": "n"}, {"key": "id", "mode": "insert"}]
     ),
 )
-def test_chunk_size_changes_no_result(new_project, database, monkeypatch, lines, end, size, mode):
-    def outcome(chunk_bytes):
+def test_chunks_and_parts_change_no_result(new_project, database, monkeypatch, lines, end, size, mode):
+    def outcome(chunk_bytes, is_split=False):
         monkeypatch.setattr(limits, "CHUNK_BYTES", chunk_bytes)
-        project = new_project(database)
-        [batch] = project.try_load(end.join(["id,n,price,note,free", *lines]), **SETTINGS, **mode).batches
+        monkeypatch.setattr(limits, "SHARD_BYTES", 11)
+        monkeypatch.setattr(limits, "MAX_PARTS", 3)
+        project = new_project(database).configure(**SETTINGS, **mode)
+        project.put("1.csv", end.join(["id,n,price,note,free", *lines]))
+        [batch] = (prepare(start(project)).load() if is_split else project.run()).batches
         if batch.error:
             assert "decimal_mark" in batch.error
             return batch.error
@@ -56,4 +60,4 @@ def test_chunk_size_changes_no_result(new_project, database, monkeypatch, lines,
         findings = batch.findings.model_dump(exclude={"newest", "spellings"})
         return batch.counts, findings, table, project.types(), project.rejects()
 
-    assert outcome(size) == outcome(2**20)
+    assert outcome(size) == outcome(size, is_split=True) == outcome(2**20)

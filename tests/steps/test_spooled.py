@@ -31,7 +31,7 @@ def test_shards_agree_on_types_and_a_bad_file_fails_only_its_batch(project, monk
         project.put(name, content)
     run = prepare(start(project))
     result = run.load()
-    assert run.shard_count == 3
+    assert run.shard_count == 2 + limits.MAX_PARTS
     assert [batch.status for batch in result.batches] == ["succeeded", "failed", "succeeded"]
     assert (project.values("v"), project.codes()) == ([1, 3], [(2, "BAD_TYPE")])
 

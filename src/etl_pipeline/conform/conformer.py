@@ -63,9 +63,9 @@ class Conformer:
         self._source, self._columns, self._file, self._text = source, columns, delivery.file, text
         self._decimals_are_floats, self._header = decimals_are_floats, delivery.header
         self._formulas = formulas(source, columns)
-        self._warnings: list[str] = []
+        self.warnings: list[str] = []
         #: For each text key column with values so far: whether all of them looked like 7.0.
-        self._float_keys: dict[str, bool] = {}
+        self.float_keys: dict[str, bool] = {}
         self._spellings: dict[str, Spelling] = {}
         self._detectors: dict[str, SpellingDetector] = {}
         for column in columns:
@@ -84,16 +84,6 @@ class Conformer:
     def spellings(self) -> Spellings:
         """The spellings detected so far, by column."""
         return {name: asdict(spelling) for name, spelling in self._spellings.items()}
-
-    @property
-    def warnings(self) -> list[str]:
-        """Complete only after the file's last chunk has been conformed."""
-        return self._warnings + [
-            f"{self._file}: every value of the key {name} ends in .0, and as text 7.0 is another key than 7. "
-            f"If they are whole numbers, declare columns.{name} as integer."
-            for name, are_floats in self._float_keys.items()
-            if are_floats
-        ]
 
     def conform(self, text: pl.DataFrame) -> Conformed:
         """`text` has a text column for each column that is not computed."""
@@ -167,7 +157,7 @@ class Conformer:
                     raise
                 setting = "format" if isinstance(detector, TimeDetector) else "decimal_mark"
                 raise BatchError(f"{name} can be read in two ways. Set columns.{name}.{setting}.") from None
-            self._warnings += filter(None, [detector.warning(self._file)])
+            self.warnings += filter(None, [detector.warning(self._file)])
 
     def _read(self, column: Column, rows: pl.DataFrame) -> tuple[pl.Series, pl.Series, pl.Series]:
         text, spelling = rows[column.name], self._spellings.get(column.name)
@@ -192,8 +182,8 @@ class Conformer:
             column.name in self._source.key and not self._source.member
         )  # It may have been in a spreadsheet.
         if is_suspect and column.type.kind == "text" and text.count():
-            are_floats = self._float_keys.get(column.name, True) and text.str.contains(r"^[0-9]+\.0$").all()
-            self._float_keys[column.name] = are_floats
+            are_floats = self.float_keys.get(column.name, True) and text.str.contains(r"^[0-9]+\.0$").all()
+            self.float_keys[column.name] = are_floats
         is_truncated = text.str.contains(_TRUNCATED_NUMBER) if is_suspect else None
         if is_truncated is not None and is_truncated.any():
             values = values.to_frame().select(pl.when(~is_truncated).then(pl.first())).to_series()

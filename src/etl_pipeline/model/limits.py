@@ -18,9 +18,12 @@ MAX_COMPARED_BYTES = 3_072 * MIB
 #: A reject's key is stored as text of this length at most, which an index can hold. It must not change.
 KEY_TEXT_CHARS = 600
 
-#: Files are grouped into shards of about this size, one mapped Airflow task each.
+#: Files are grouped or split into shards of about this size, one mapped Airflow task each.
 SHARD_BYTES = 256 * MIB
 MAX_SHARDS = 256
+
+#: A file is split among this many at most. Past that, the wait is for reading it, which is not shared.
+MAX_PARTS = 8
 
 #: One row, and so any one field.
 MAX_RECORD_CHARS = 16 * MIB

@@ -58,6 +58,18 @@ class ReasonTally(BaseModel):
     examples: list[Example] = []
 
 
+class RuleCounts(BaseModel):
+    """What a rule about rows has found in a part of a file."""
+
+    rows: int
+    missing: int
+    failing: int
+    #: The first failing values, each after its line.
+    samples: list[tuple[int, str | None]]
+    commonest: list[tuple[str | None, int]]
+    is_exact: bool
+
+
 class RuleTally(BaseModel):
     """How many rows a rule checked and found failing, or for a rule about the batch, how many batches."""
 

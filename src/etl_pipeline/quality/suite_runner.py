@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Sequence
+from itertools import repeat
 from typing import Any
 
 import pandas as pd
@@ -13,7 +14,7 @@ from great_expectations.util import convert_to_json_serializable
 from etl_pipeline.model.batches import Column
 from etl_pipeline.model.errors import BatchError
 from etl_pipeline.model.rejects import Code
-from etl_pipeline.model.results import RuleResult
+from etl_pipeline.model.results import RuleCounts, RuleResult
 from etl_pipeline.model.rows import LINE, Fault, quoted, storable
 from etl_pipeline.quality import conditions, engine, queries, sql_rules, views
 from etl_pipeline.quality.rules import Rule, Scope
@@ -108,7 +109,17 @@ class SuiteRunner:
         self, rows: pl.DataFrame, text: pl.DataFrame | None, unfit: pl.DataFrame | None
     ) -> list[Fault]:
         """The faults that critical rules find. Values marked in `unfit` already have a type fault."""
+        rows = rows.with_columns(text[LINE]) if text is not None and LINE in text else rows
         return self._judge(self._of(Scope.ROW), rows, text, unfit)
+
+    def counts(self) -> list[RuleCounts]:
+        """What `judge_each_row` has found so far."""
+        return [self._running[rule].counts() for rule in self._of(Scope.ROW)]
+
+    def add_counts(self, parts: Sequence[Sequence[RuleCounts]]) -> None:
+        """The `counts` of the runners that have judged the parts of one file."""
+        for rule, *own in zip(self._of(Scope.ROW), *parts, strict=True):
+            self._running[rule].add_counts(own)
 
     def beyond_mostly(self, neighbours: pl.DataFrame | None) -> list[tuple[str, str]]:
         """The column and rule of the provisional faults that stand. `neighbours` count toward `mostly`."""
@@ -240,10 +251,10 @@ class SuiteRunner:
             return []
         if checked and not self._reads_masked_column(rule):
             shown = storable(failing.select(pl.concat_str(checked, separator=", ")).to_series().str.head(200))
-            running.add_samples(shown)
+            running.add_samples(shown, failing[LINE] if LINE in rows else repeat(0))
             running.values.add(shown)
         elif not checked and LINE in rows:
-            running.add_samples("line " + failing[LINE].cast(pl.String))
+            running.add_samples("line " + failing[LINE].cast(pl.String), failing[LINE])
         is_tolerant = rule in self._tolerant
         if not rule.is_critical or (is_tolerant and rule.scope is not Scope.ROW and running.is_met):
             return []

@@ -48,14 +48,13 @@ class Spool:
         self._store.put(self._name(self.chunks), self._secret.seal(content) if self._secret else content)
         self.chunks += 1
 
-    def read(self) -> Iterator[pl.DataFrame]:
-        for name in map(self._name, range(self.chunks)):
+    def read(self, which: slice = slice(None)) -> Iterator[pl.DataFrame]:
+        for name in map(self._name, range(self.chunks)[which]):
             if (content := self._store.get(name)) is None:
                 raise TransientError(f"{self._store.locate(name)} is gone from the work area.")
             clear = self._secret.unseal(content) if self._secret else content
-            yield pl.DataFrame(
-                pyarrow.ipc.open_file(clear).read_all()
-            )  # Twice as fast as Polars' own reader.
+            # Twice as fast as Polars' own reader.
+            yield pl.DataFrame(pyarrow.ipc.open_file(clear).read_all())
 
     def _name(self, number: int) -> str:
         return f"{self._folder}/{number:08}.arrow"

@@ -9,7 +9,6 @@ from etl_pipeline.config import Source
 from etl_pipeline.config.secret import Secret
 from etl_pipeline.config.variables import unset_variables
 from etl_pipeline.ledger.files import FileHistory, FileStatus
-from etl_pipeline.model import limits
 from etl_pipeline.model.batches import Batch, Delivery, Plan, RunOptions
 from etl_pipeline.model.errors import BatchError, TransientError, listed
 from etl_pipeline.steps.job import Job
@@ -47,20 +46,6 @@ def plan(job: Job, options: RunOptions) -> Plan:
         return _plan(job, run, stored)
     except (BatchError, TransientError) as error:
         return run.model_copy(update={"error": str(error), "is_transient": isinstance(error, TransientError)})
-
-
-def shards(run: Plan) -> list[list[str]]:
-    """The ids of the batches, in order, in groups that are each worth a task."""
-    budget = max(limits.SHARD_BYTES, 2 * sum(batch.size for batch in run.batches) // limits.MAX_SHARDS)
-    groups: list[list[str]] = []
-    used = 0
-    for batch in run.batches:
-        if not groups or used + batch.size > budget:
-            groups.append([])
-            used = 0
-        groups[-1].append(batch.id)
-        used += batch.size
-    return groups
 
 
 def _plan(job: Job, run: Plan, stored: Stored) -> Plan:

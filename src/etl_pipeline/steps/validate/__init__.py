@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import polars as pl
@@ -25,6 +25,7 @@ from etl_pipeline.steps.validate.fixes import Fixes
 from etl_pipeline.steps.validate.mostly import settle_provisional
 from etl_pipeline.steps.validate.neighbours import find_neighbours
 from etl_pipeline.steps.validate.orphans import mark_orphans, own_parents
+from etl_pipeline.steps.validate.parts import CheckedPart, join_parts
 from etl_pipeline.steps.validate.sql_types import mark_misfits
 from etl_pipeline.steps.validate.whole_batch import check_across_rows, check_batch
 
@@ -34,12 +35,18 @@ if TYPE_CHECKING:
 
 
 def validate(
-    job: Job, batch: Batch, text_of: TextOf, findings: Findings, neighbours: pl.DataFrame | None = None
+    job: Job,
+    batch: Batch,
+    text_of: TextOf,
+    findings: Findings,
+    neighbours: pl.DataFrame | None = None,
+    parts: Mapping[str, Sequence[CheckedPart]] | None = None,
 ) -> Generator[pl.DataFrame]:
     """Every record of the batch, typed and with its lineage. A bad row has REASONS, RAW and FIELDS.
 
     `findings` is complete when the stream ends. Raises `BatchError`, perhaps only at the very end, if the
-    batch must not load. In a replay, `neighbours` are loaded rows that rules may need to see too.
+    batch must not load. In a replay, `neighbours` are loaded rows that rules may need to see too. `parts` has
+    the files whose rows have each been checked already.
     With `job.validates_in_target` it stops half way, and `finish_in_target` does the rest under the lock.
     """
     findings.warnings += batch.warnings
@@ -51,10 +58,15 @@ def validate(
         Fixes(job.source, batch.fixes),
     )
     findings.types = {column.name: str(column.type) for column in batch.columns}
+    checker = RowChecker(job, batch, runner, findings)
     checked = (
         chunk
         for each in batch.deliveries
-        for chunk in RowChecker(job, batch, runner, findings).check_file(each, text_of, fixes)
+        for chunk in (
+            join_parts(checker, each, parts[each.file])
+            if parts and each.file in parts
+            else checker.check_file(each, text_of, fixes)
+        )
     )
     if is_whole:  # Or else the second half adds to the findings, which has to be on the same thread.
         checked = ahead(checked)

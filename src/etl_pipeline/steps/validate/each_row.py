@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -37,6 +37,7 @@ from etl_pipeline.model.rows import (
 from etl_pipeline.steps import marks
 from etl_pipeline.steps.extract import records
 from etl_pipeline.steps.job import Job
+from etl_pipeline.steps.validate.file_notes import FileNotes, conclude
 from etl_pipeline.steps.validate.fixes import Fixes
 from etl_pipeline.steps.validate.mostly import with_provisional
 from etl_pipeline.steps.validate.reasons import mark_faults
@@ -56,6 +57,13 @@ class RowChecker:
     findings: Findings
 
     def check_file(self, delivery: Delivery, text_of: TextOf, fixes: Fixes) -> Iterator[pl.DataFrame]:
+        notes = yield from self.check_chunks(delivery, text_of(delivery), text_of, fixes)
+        conclude(delivery.file, [notes], self.findings)
+
+    def check_chunks(
+        self, delivery: Delivery, chunks: Iterator[pl.DataFrame], text_of: TextOf, fixes: Fixes
+    ) -> Generator[pl.DataFrame, None, FileNotes]:
+        """Any of the file's chunks. How it spells numbers and dates is found out from its top."""
         source, findings, names = self.job.source, self.findings, [each.name for each in self.batch.columns]
         conformer = self._conformer(
             delivery, lambda: (records(chunk, delivery) for chunk in text_of(delivery))
@@ -67,12 +75,12 @@ class RowChecker:
         )
         first_totals, trimmed_keys = None, set[str]()
 
-        for chunk in text_of(delivery):
+        for chunk in chunks:
             findings.read += chunk[PASSED_OVER].null_count()
             for kind, lines in chunk[PASSED_OVER].drop_nulls().value_counts().rows():
                 findings.pass_over(kind, lines)
             if LIKE_TOTALS in chunk and not first_totals:
-                first_totals = chunk.filter(LIKE_TOTALS, pl.col(MALFORMED).is_null())[LINE].first()
+                first_totals = next(iter(chunk.filter(LIKE_TOTALS, pl.col(MALFORMED).is_null())[LINE]), None)
 
             given = records(chunk, delivery).with_columns(absent)
             text = clean(given, source, findings.cleaned)
@@ -91,19 +99,13 @@ class RowChecker:
                 parts.append(self._check_fixed(fixed, original, lineage))
             yield pl.concat(parts, how="diagonal", rechunk=False) if len(parts) > 1 else parts[0]
 
-        findings.spellings[delivery.file] = conformer.spellings
-        findings.warnings += sorted(conformer.warnings)
-        findings.warnings += [
-            f"{delivery.file}: white space was trimmed off values of the key {name}, so keys that differ "
-            "only in that are one. Set cleaning.trim to true if that is right, or to false."
-            for name in sorted(trimmed_keys)
-            if findings.types[name] == "text"
-        ]
-        if first_totals:
-            findings.warnings.append(
-                f"{delivery.file}, line {first_totals!s}: this reads like a row of totals, and is taken for "
-                "data. Set totals: skip to pass over such rows, or totals: load if they are data."
-            )
+        return FileNotes(
+            spellings=conformer.spellings,
+            warnings=conformer.warnings,
+            float_keys=conformer.float_keys,
+            trimmed_keys=trimmed_keys,
+            first_totals=first_totals,
+        )
 
     def _conformer(self, delivery: Delivery, given: Callable[[], Iterable[pl.DataFrame]]) -> Conformer:
         source = self.job.source

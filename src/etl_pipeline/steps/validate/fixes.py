@@ -24,6 +24,7 @@ class Fixes:
         for fix in fixes:
             self._unused[fix.row_hash].append(fix)
         self._taken: dict[tuple[str, str], list[tuple[Fix, int, str]]] = defaultdict(list)
+        self.are_used = False
 
     def take(self, records: pl.DataFrame, hashes: pl.Series) -> pl.Series | None:
         """Marks the records that have a fix, if any has. `corrected` gives the rows for their places."""
@@ -37,6 +38,7 @@ class Fixes:
                 fix = self._unused[row_hash].popleft()
                 self._taken[fix.batch_id, fix.file].append((fix, line, raw))
                 lines.append(line)
+                self.are_used = True
         return records[LINE].is_in(lines) if lines else None
 
     def corrected(self, columns: Sequence[str]) -> Iterator[tuple[Delivery, pl.DataFrame]]:

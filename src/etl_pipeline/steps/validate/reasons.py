@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 
 import polars as pl
 
@@ -38,15 +39,30 @@ def _as_json(fault: Fault) -> pl.DataFrame:
     return listed.select("position", json=reason.struct.json_encode())
 
 
+def add_tallies(tallies: Sequence[ReasonTally], findings: Findings) -> None:
+    """Those of the parts of one file."""
+    for kind in dict.fromkeys((each.code, each.column, each.rule) for each in tallies):
+        own = [each for each in tallies if (each.code, each.column, each.rule) == kind]
+        examples = sorted((example for each in own for example in each.examples), key=lambda each: each.line)
+        _add(kind, sum(each.rows for each in own), examples, findings)
+
+
 def _tally(fault: Fault, rows: pl.DataFrame, findings: Findings) -> None:
-    kind = (fault.code, fault.column, fault.rule)
+    def examples() -> Iterator[Example]:
+        places = rows.select(FILE, LINE)[fault.positions.head(_EXAMPLES)].rows()
+        for (file, line), message in zip(places, fault.messages.head(_EXAMPLES), strict=True):
+            yield Example(file=file, line=line, message=message)
+
+    _add((fault.code, fault.column, fault.rule), len(fault.positions), examples(), findings)
+
+
+def _add(
+    kind: tuple[str, str | None, str], rows: int, examples: Iterable[Example], findings: Findings
+) -> None:
     tally = next((each for each in findings.reasons if (each.code, each.column, each.rule) == kind), None)
     if tally is None:
-        tally = ReasonTally(code=fault.code, column=fault.column, rule=fault.rule)
+        tally = ReasonTally(code=kind[0], column=kind[1], rule=kind[2])
         findings.reasons.append(tally)
-    tally.rows += len(fault.positions)
-    wanted = _EXAMPLES - len(tally.examples)
-    places = rows.select(FILE, LINE)[fault.positions.head(wanted)].rows()
-    for (file, line), message in zip(places, fault.messages.head(wanted), strict=True):
-        tally.examples.append(Example(file=file, line=line, message=message))
+    tally.rows += rows
+    tally.examples += islice(examples, _EXAMPLES - len(tally.examples))
     findings.reasons.sort(key=lambda each: (-each.rows, each.code, each.column or "", each.rule))
