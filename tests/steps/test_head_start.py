@@ -21,9 +21,9 @@ def validated(monkeypatch):
     return files
 
 
-@pytest.mark.parametrize("small", [0, limits.SMALL_BATCH_BYTES])
+@pytest.mark.parametrize("small", [False, True])
 def test_each_file_has_its_own_verdict_and_a_bad_one_fails_alone(local, monkeypatch, validated, small):
-    monkeypatch.setattr(limits, "SMALL_BATCH_BYTES", small)
+    monkeypatch.setattr(limits, "CHUNK_BYTES", 400 if small else 4)
     for number, rows in enumerate(["1\n2", "3\n0", "4", "5\n6\n7"]):
         local.put(f"{number}.csv", f"n\n{rows}\n")
     batches = local.configure(expect=RULES).run().batches

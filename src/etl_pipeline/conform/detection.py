@@ -185,10 +185,13 @@ class NumberDetector(SpellingDetector):
 
     def count(self, rows: pl.DataFrame) -> None:
         text = rows[self.column]
-        if text.str.contains(_UNAMBIGUOUS_POINT_NUMBER).all():  # The usual case, which needs no closer look.
-            fractions = int(text.str.contains(".", literal=True).sum())
+        is_plain = text.str.contains(_UNAMBIGUOUS_POINT_NUMBER)
+        # The usual case, which needs no closer look. A word such as n/a fits no spelling.
+        if not text.filter(~is_plain).str.contains("[0-9]").any():
+            plain = text.filter(is_plain)
+            fractions = int(plain.str.contains(".", literal=True).sum())
             self.match_counts.update(
-                {each: text.count() - (each != NumberSpelling()) * fractions for each in self.match_counts}
+                {each: len(plain) - (each != NumberSpelling()) * fractions for each in self.match_counts}
             )
             return
         self._signs.update(

@@ -34,6 +34,8 @@ class NumberSpelling:
         )
 
     def _rewrite(self, text: pl.Series) -> pl.Series:
+        if not text.str.contains("[0-9]").any():
+            return text.clear(len(text))
         value = pl.first().str.strip_chars().str.replace("\u2212", "-", literal=True)
         if self.currency_sign:
             sign = re.escape(self.currency_sign)

@@ -8,6 +8,7 @@ from typing import Literal
 
 from pydantic import Json
 
+from etl_pipeline.model import limits
 from etl_pipeline.model.results import Spellings
 from etl_pipeline.model.tables import Checkpoint
 from etl_pipeline.model.types import TEXT, ColumnType, Kind, TypeField
@@ -209,6 +210,11 @@ class Batch(Value):
     @property
     def size(self) -> int:
         return sum(delivery.size for delivery in self.deliveries)
+
+    @property
+    def is_small(self) -> bool:
+        """Whether it is likely to be one chunk, so that no two steps could work on it at once."""
+        return self.size <= limits.CHUNK_BYTES // 4
 
     @property
     def dated(self) -> datetime | None:

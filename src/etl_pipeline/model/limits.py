@@ -7,9 +7,6 @@ MIB = 2**20
 #: How much of a file one chunk holds. No result depends on it.
 CHUNK_BYTES = 4 * MIB
 
-#: A file up to this size is validated whole, while the one before it is committed.
-SMALL_BATCH_BYTES = MIB
-
 #: From this size on, an upsert is compared in the client, if its table is no larger than the second. No
 #: result depends on them.
 LARGE_BATCH_BYTES = 16 * MIB

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import logging
 import time
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 
 import polars as pl
 
 from etl_pipeline.config import Source
 from etl_pipeline.config.transforms import TRANSFORMS
-from etl_pipeline.model.batches import Batch, Delivery, Plan, RunOptions
+from etl_pipeline.model.batches import Batch, Plan, RunOptions
 from etl_pipeline.model.errors import BatchError, PipelineError, TransientError
 from etl_pipeline.model.results import Findings, PipelineResult, RunResult
 from etl_pipeline.model.rows import RAW
@@ -26,7 +27,6 @@ from etl_pipeline.steps.job import Environment, Job
 from etl_pipeline.steps.load import load, recording_failure
 from etl_pipeline.steps.load.runs import new_result
 from etl_pipeline.steps.monitor import monitor
-from etl_pipeline.steps.overlap import ahead
 from etl_pipeline.steps.plan import plan
 from etl_pipeline.steps.report import report
 from etl_pipeline.steps.validate import validate
@@ -127,11 +127,8 @@ def run_source(job: Job, options: RunOptions, progress: Progress | None = None) 
 def _load(job: Job, run: Plan, progress: Progress | None) -> RunResult:
     total, done, rows = sum(batch.size for batch in run.batches), 0, 0
 
-    def text_of(delivery: Delivery) -> Iterator[pl.DataFrame]:
-        return ahead(extract(job, delivery))
-
     def validated(batch: Batch, findings: Findings) -> Generator[pl.DataFrame]:
-        return validate(job, batch, text_of, findings)
+        return validate(job, batch, partial(extract, job), findings)
 
     def rows_of(batch: Batch, findings: Findings) -> Generator[pl.DataFrame]:
         nonlocal done, rows

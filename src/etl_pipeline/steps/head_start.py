@@ -9,7 +9,6 @@ from itertools import islice, pairwise
 
 import polars as pl
 
-from etl_pipeline.model import limits
 from etl_pipeline.model.batches import Batch
 from etl_pipeline.model.results import Findings
 from etl_pipeline.steps.load import RowsOf
@@ -23,9 +22,7 @@ class HeadStart:
 
     def __init__(self, rows_of: RowsOf, batches: Sequence[Batch]) -> None:
         self._rows_of, self._thread = rows_of, ThreadPoolExecutor(1)
-        self._next = {
-            one.id: other for one, other in pairwise(batches) if other.size <= limits.SMALL_BATCH_BYTES
-        }
+        self._next = {one.id: other for one, other in pairwise(batches) if other.is_small}
         self._guess: tuple[Batch, Future[_Validated | None]] | None = None
 
     def __call__(self, batch: Batch, findings: Findings) -> Generator[pl.DataFrame]:

@@ -53,7 +53,8 @@ def copy_rows(
             yield [(stage.name, stage.encode(chunk, is_staged)), *bad, *others]
 
     # Validating in the target uses the connection, which only this thread may.
-    with closing(encoded() if job.validates_in_target else ahead(encoded())) as parts:
+    is_serial = job.validates_in_target or plan.batch.is_small
+    with closing(encoded() if is_serial else ahead(encoded())) as parts:
         for table, rows in chain.from_iterable(parts):
             copied = stage.database.copy(table, rows)
             if compared and table == plan.table:

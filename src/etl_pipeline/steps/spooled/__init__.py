@@ -156,7 +156,7 @@ class SpooledRun:
 
     def _text_of(self, delivery: Delivery) -> Iterator[pl.DataFrame]:
         text = self._shared.outcome(f"data/text/{delivery.fingerprint}")
-        return ahead(self._shared.chunks(text) if text else extract(self._job, delivery))
+        return self._shared.chunks(text) if text else extract(self._job, delivery)
 
     def _text_of_part(self, part: Part, outcome: Outcome) -> Iterator[pl.DataFrame]:
         """A file that `extract` has left is read whole, since only that finds its records and their lines."""

@@ -10,7 +10,7 @@ import polars as pl
 from etl_pipeline.config.secret import Secret
 from etl_pipeline.conform.masks import mask
 from etl_pipeline.ledger import Ledger
-from etl_pipeline.model.batches import Batch, Column
+from etl_pipeline.model.batches import Batch, Column, Delivery
 from etl_pipeline.model.errors import BatchError
 from etl_pipeline.model.results import Findings
 from etl_pipeline.model.rows import ERASED
@@ -59,16 +59,20 @@ def validate(
     )
     findings.types = {column.name: str(column.type) for column in batch.columns}
     checker = RowChecker(job, batch, runner, findings)
+
+    def text_ahead(delivery: Delivery) -> Iterator[pl.DataFrame]:
+        return text_of(delivery) if batch.is_small else ahead(text_of(delivery))
+
     checked = (
         chunk
         for each in batch.deliveries
         for chunk in (
             join_parts(checker, each, parts[each.file])
             if parts and each.file in parts
-            else checker.check_file(each, text_of, fixes)
+            else checker.check_file(each, text_ahead, fixes)
         )
     )
-    if is_whole:  # Or else the second half adds to the findings, which has to be on the same thread.
+    if is_whole and not batch.is_small:  # The second half adds to the findings too, and so needs one thread.
         checked = ahead(checked)
     try:
         chunks = count_duplicates(job, batch, checked, findings)

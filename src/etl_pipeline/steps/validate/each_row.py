@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import chain, islice
 from typing import TYPE_CHECKING
 
 import polars as pl
@@ -57,7 +58,13 @@ class RowChecker:
     findings: Findings
 
     def check_file(self, delivery: Delivery, text_of: TextOf, fixes: Fixes) -> Iterator[pl.DataFrame]:
-        notes = yield from self.check_chunks(delivery, text_of(delivery), text_of, fixes)
+        chunks = text_of(delivery)
+        if self.batch.is_small:
+            top = list(islice(chunks, 2))
+            chunks = chain(top, chunks)
+            if len(top) < 2:  # It need not be read again to find out its spellings.
+                text_of = lambda _: iter(top)  # noqa: E731
+        notes = yield from self.check_chunks(delivery, chunks, text_of, fixes)
         conclude(delivery.file, [notes], self.findings)
 
     def check_chunks(
