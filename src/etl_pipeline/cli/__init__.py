@@ -43,4 +43,14 @@ class _Commands(click.Group):
 )
 @click.version_option(package_name="etl-pipeline")
 def main() -> None:
-    """Load the sources of a pipeline file, and account for every row. The default command is run."""
+    """Load the sources of a pipeline file, and account for every row.
+
+    \b
+      etl-pipeline init shop
+      etl-pipeline run -c shop/dags/pipelines/example.yaml
+
+    If you give options and no command, the command is `run`. Each command has a --help of its own.
+
+    The exit code is 0 for success or nothing new, 1 for a failed run, and 2 for a mistake in the command or
+    the pipeline file.
+    """

@@ -38,12 +38,39 @@ _TYPES = {
     "--config",
     required=True,
     type=click.Path(dir_okay=False, path_type=Path),
-    help="The pipeline file to write, or to add to.",
+    help="The pipeline file to create, or to append to.",
 )
-@click.option("--source", "name", metavar="NAME", help="The source's name. By default, the file's.")
-@click.option("--set", "pairs", multiple=True, metavar="KEY=VALUE", help=f"One of: {', '.join(_SETTINGS)}.")
+@click.option(
+    "--source",
+    "name",
+    metavar="NAME",
+    help="The name for the new source. By default it comes from the file or the database.",
+)
+@click.option(
+    "--set",
+    "pairs",
+    multiple=True,
+    metavar="KEY=VALUE",
+    help="Give a setting that the sample cannot settle, as in `encoding=cp1252`. Can be repeated. "
+    f"KEY is one of: {', '.join(_SETTINGS)}.",
+)
 def add(given: str, config: Path, name: str | None, pairs: tuple[str, ...]) -> None:
-    """Draft a source: from a sample file, with a starter suite, or from a database's URL."""
+    """Draft a source from a sample file or a database's URL.
+
+    \b
+      etl-pipeline add landing/orders.csv -c shop.yaml
+      etl-pipeline add postgresql://reader@localhost/app -c app.yaml
+
+    The source is written to the pipeline file, or appended if that file exists. Nothing is overwritten.
+
+    From a FILE, about the first 64 MiB are read. The draft has bolder guesses than a run would make, so read
+    it before you use it. A column becomes a date or a decimal, with its format, if nine values in ten fit.
+    Codes become text, and a unique id becomes the key. The command also writes a suite with the source's
+    name, whose rules only warn.
+
+    From a URL, the draft copies the whole database and lists its tables. The password is left out of the
+    file.
+    """
     if "://" not in given:
         if not Path(given).exists():
             raise click.BadParameter(f"{given} does not exist.", param_hint="FILE")

@@ -19,13 +19,30 @@ from etl_pipeline.steps.job import Job
 
 @click.command()
 @on_a_pipeline
-@click.option("--source", "names", metavar="NAME", multiple=True, help="Only this source. May be repeated.")
-@click.option("--mark", metavar="VALUE", help="The cursor up to which the table is complete.")
 @click.option(
-    "--loaded", metavar="GLOB", multiple=True, help="Files whose rows the table has. May be repeated."
+    "--source",
+    "names",
+    metavar="NAME",
+    multiple=True,
+    help="Adopt only this source's table. Can be repeated.",
 )
-@click.option("--none-loaded", is_flag=True, help="The table has the rows of none of the source's files.")
-@click.option("--dry-run", is_flag=True, help="Check the table and say what would be done.")
+@click.option(
+    "--mark",
+    metavar="VALUE",
+    help="The value of the cursor up to which the table is complete. Later runs read on from there.",
+)
+@click.option(
+    "--loaded",
+    metavar="GLOB",
+    multiple=True,
+    help="The files whose rows are already in the table, so that no run loads them. Can be repeated.",
+)
+@click.option(
+    "--none-loaded", is_flag=True, help="State that none of the source's files is in the table yet."
+)
+@click.option(
+    "--dry-run", is_flag=True, help="Check the table and say what would be done, but change nothing."
+)
 @json_option
 def adopt(
     pipeline: Pipeline,
@@ -37,7 +54,17 @@ def adopt(
     dry_run: bool,
     as_json: bool,
 ) -> None:
-    """Take over tables that exist already, in place, or those of a pipeline that was renamed."""
+    """Take over an existing table without reloading it.
+
+    \b
+      etl-pipeline adopt -c shop.yaml --source orders --dry-run
+
+    Use it for a table that another job has been loading. The table's rows, views, grants and column types
+    stay, and it gets the lineage columns.
+
+    Also run it after you rename a pipeline or a source. It then moves the runs, rejects and mark to the new
+    name.
+    """
     from etl_pipeline.operations import adopt as step  # Imports Polars, which --help is spared.
     from etl_pipeline.operations.adopt.renames import recover_transforms
     from etl_pipeline.operations.database import with_present_tables

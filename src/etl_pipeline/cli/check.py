@@ -22,10 +22,25 @@ from etl_pipeline.steps.job import Job
 
 @click.command()
 @on_a_pipeline
-@click.option("--offline", is_flag=True, help="Check the file and its suites only: no database, no data.")
+@click.option(
+    "--offline",
+    is_flag=True,
+    help="Check only the file and its suites, as in a CI job that has no database or data.",
+)
 @suite_parameter_option
 def check(pipeline: Pipeline, out: Console, offline: bool) -> None:
-    """Check a pipeline file, its suites and its connection. Nothing is changed."""
+    """Look for mistakes in a pipeline, without changing anything.
+
+    \b
+      etl-pipeline check -c shop.yaml
+
+    The command checks the pipeline file, its suites, its connections and the addresses of its alerts. It
+    reads a sample from each server. Where there are files or a table to learn the columns from, it also
+    checks the rules and formulas against those columns.
+
+    A data file that would fail to load gives a warning. The exit code is 1 if the target or a server cannot
+    be used.
+    """
     from etl_pipeline.operations import check as step  # Imported late, so that --help does not load Polars.
     from etl_pipeline.operations import database
 

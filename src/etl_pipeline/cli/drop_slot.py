@@ -15,10 +15,20 @@ from etl_pipeline.steps.job import Job
 
 @click.command("drop-slot")
 @on_a_pipeline
-@click.option("--source", "name", required=True, metavar="NAME", help="The database source.")
+@click.option(
+    "--source", "name", required=True, metavar="NAME", help="The source, which must have the type `database`."
+)
 @json_option
 def drop_slot(pipeline: Pipeline, out: Console, name: str, as_json: bool) -> None:
-    """Drop a database's replication slot and publication, so that its server can let go of its log."""
+    """Drop the replication slot of a database source.
+
+    \b
+      etl-pipeline drop-slot -c app.yaml --source app
+
+    With `changes: log`, PostgreSQL keeps its log until the source has read it. Run this command before you
+    remove the source or go back to `changes: compare`, or that log will fill the server's disk. The
+    publication is dropped too.
+    """
     from etl_pipeline.operations import database  # Imports Polars, which --help is spared.
 
     if not (source := pipeline.source(name)).is_database:

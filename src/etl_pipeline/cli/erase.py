@@ -26,14 +26,33 @@ _AGAIN = "The erasure is not finished. Once that is mended, run the same command
 
 @click.command()
 @on_loaded_tables
-@click.option("--where", required=True, multiple=True, metavar="COLUMN=VALUE", help="Which rows to erase.")
-@click.option("--source", "names", metavar="NAME", multiple=True, help="Only this source. Can be repeated.")
-@click.option("--yes", is_flag=True, help="Do not ask.")
+@click.option(
+    "--where",
+    required=True,
+    multiple=True,
+    metavar="COLUMN=VALUE",
+    help="Erase the rows that have exactly this value in this column.",
+)
+@click.option(
+    "--source", "names", metavar="NAME", multiple=True, help="Erase only from this source. Can be repeated."
+)
+@click.option("--yes", is_flag=True, help="Erase without asking.")
 @json_option
 def erase(
     pipeline: Pipeline, out: Console, where: tuple[str, ...], names: tuple[str, ...], yes: bool, as_json: bool
 ) -> None:
-    """Remove the rows that hold a value from every copy, and keep them from loading again."""
+    """Remove a person's rows for good, and keep them out.
+
+    \b
+      etl-pipeline erase -c shop.yaml --where email=ada@example.org
+
+    Every source that has the column is searched. The rows are removed from the table, the quarantine, the
+    undo data, the lake and the destinations, and no later run loads them again. The command names what it
+    cannot clear, such as the source files.
+
+    It shows what it would erase and asks first, since an erasure cannot be undone. It needs the environment
+    variable `ETL_PIPELINE_SECRET`.
+    """
     from etl_pipeline.operations import erase as step  # Imports Polars, which --help is spared.
     from etl_pipeline.steps.direct import build_all
 

@@ -15,7 +15,14 @@ _PROJECT = Path(__file__).parent / "templates" / "project"
 @click.command()
 @click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
 def init(folder: Path) -> None:
-    """Start a project with one small example, or add it to Airflow's own folder. It overwrites nothing."""
+    """Start a project that has one small, working example.
+
+    \b
+      etl-pipeline init shop
+
+    The command writes `dags/`, `plugins/`, `include/` and `great_expectations/` in DIR. It never overwrites a
+    file, so DIR may be the folder of an Airflow that you already have.
+    """
     for template in sorted(each for each in _PROJECT.rglob("*") if each.is_file()):
         file = folder / str(template.relative_to(_PROJECT)).removesuffix(".template")
         try:

@@ -21,7 +21,12 @@ from etl_pipeline.config.yaml_file import YamlFile
 from etl_pipeline.model.errors import ConfigError
 from etl_pipeline.steps.job import Environment
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value, and nothing else.")
+json_option = click.option(
+    "--json",
+    "as_json",
+    is_flag=True,
+    help="Print the result as one JSON value. All other output goes to standard error.",
+)
 
 
 def _suite_parameters(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, Any]:
@@ -39,7 +44,7 @@ suite_parameter_option = click.option(
     multiple=True,
     metavar="NAME=VALUE",
     callback=_suite_parameters,
-    help="A value for the rules' $PARAMETER of that name. Can be repeated.",
+    help="Give a value to the rules' `$PARAMETER` of that name, as in `most=100`. Can be repeated.",
 )
 
 
@@ -77,9 +82,13 @@ def on_a_pipeline(command: Callable[..., None]) -> Callable[..., None]:
     """
     file = click.Path(dir_okay=False, path_type=Path)
 
-    @click.option("-c", "--config", required=True, type=file, help="The pipeline file.")
-    @click.option("-o", "--output", type=file, help="Use this SQLite file as the target.")
-    @click.option("--target", type=click.Choice(["sqlite", "postgresql"]), help="Use this kind of target.")
+    @click.option("-c", "--config", required=True, type=file, help="The pipeline file to read.")
+    @click.option("-o", "--output", type=file, help="Use this SQLite file in place of the pipeline's target.")
+    @click.option(
+        "--target",
+        type=click.Choice(["sqlite", "postgresql"]),
+        help="Use this kind of target. PostgreSQL needs `target.url` or `target.conn_id` in the file.",
+    )
     @functools.wraps(command)
     def with_pipeline(config: Path, output: Path | None, target: str | None, **options: Any) -> None:
         pipeline = load_pipeline(config).with_target(kind=target, sqlite_file=output)

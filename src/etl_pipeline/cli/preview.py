@@ -28,15 +28,21 @@ def _limit(text: str) -> str:
 
 @click.command()
 @on_loaded_tables
-@click.option("--source", "names", metavar="NAME", multiple=True, help="Only this source. Can be repeated.")
-@click.option("--from", "start", type=parse_time, metavar="TIME", help="Only rows from this date or time on.")
-@click.option("--to", "end", type=parse_time, metavar="TIME", help="Only rows before this one.")
+@click.option(
+    "--source", "names", metavar="NAME", multiple=True, help="Preview only this source. Can be repeated."
+)
+@click.option(
+    "--from", "start", type=parse_time, metavar="TIME", help="Judge only the rows from this date or time on."
+)
+@click.option(
+    "--to", "end", type=parse_time, metavar="TIME", help="Judge only the rows before this date or time."
+)
 @click.option(
     "--fail-above",
     "limit",
     type=_limit,
     metavar="N|P%",
-    help="Exit with 1 if more of a source's loaded rows than this would be quarantined.",
+    help="Exit with 1 if more than this number or share of a source's loaded rows would be quarantined.",
 )
 @suite_parameter_option
 @json_option
@@ -49,7 +55,14 @@ def preview(
     limit: str | None,
     as_json: bool,
 ) -> None:
-    """Say what today's rules would do to the loaded rows and the open rejects. Nothing is changed."""
+    """Show what changed rules would do to the rows you have.
+
+    \b
+      etl-pipeline preview -c shop.yaml --fail-above 0.5%
+
+    The current rules are run over the loaded rows and the open rejects. The command counts the rows that
+    would now be quarantined, and the rejects that would now load. It changes nothing.
+    """
     from etl_pipeline.operations import preview as step  # Imports Polars, which --help is spared.
 
     start, end = (each and each.replace(tzinfo=each.tzinfo or UTC).astimezone(UTC) for each in (start, end))

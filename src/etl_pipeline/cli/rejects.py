@@ -32,21 +32,29 @@ _ids_argument = click.argument("ids", metavar="[ID]...", nargs=-1, type=_ID)
 _on_conflict_option = click.option(
     "--on-conflict",
     type=click.Choice(get_args(OnConflict)),
-    help="For a fix that has another row's key: keep that row and dismiss the reject, or let the newer win.",
+    help="What to do if a fixed row has the key of a loaded row. `keep` keeps the loaded row and dismisses"
+    " the reject. `newer` lets the newer of the two win.",
 )
 
 
 def _selecting(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command `selection`, from these options and any ids."""
 
-    @click.option("--source", metavar="NAME", help="Only this source's.")
-    @click.option("--reason", "code", type=click.Choice(Code, case_sensitive=False), help="Only this code's.")
-    @click.option("--column", metavar="NAME", help="Only those with a reason in this column.")
-    @click.option("--rule", metavar="TEXT", help="Only those that break a rule whose title has this text.")
+    @click.option("--source", metavar="NAME", help="Only the rejects of this source.")
     @click.option(
-        "--file", "file_glob", metavar="GLOB", help="Only those of the files with this name or path."
+        "--reason",
+        "code",
+        type=click.Choice(Code, case_sensitive=False),
+        help="Only the rejects with this reason code.",
     )
-    @click.option("--run", "run_id", metavar="RUN_ID", help="Only those that this run quarantined.")
+    @click.option("--column", metavar="NAME", help="Only the rejects with a fault in this column.")
+    @click.option(
+        "--rule", metavar="TEXT", help="Only the rejects that break a rule whose title has this text."
+    )
+    @click.option(
+        "--file", "file_glob", metavar="GLOB", help="Only the rejects from files whose name or path matches."
+    )
+    @click.option("--run", "run_id", metavar="RUN_ID", help="Only the rejects that this run quarantined.")
     @functools.wraps(command)
     def with_selection(pipeline: Pipeline, source: str | None, **options: Any) -> None:
         names = ("ids", "status", "code", "column", "rule", "run_id", "closed_at")
@@ -61,16 +69,35 @@ def _selecting(command: Callable[..., None]) -> Callable[..., None]:
 
 @click.group()
 def rejects() -> None:
-    """Work the quarantine."""
+    """List, fix, replay or dismiss the quarantined rows.
+
+    \b
+      etl-pipeline rejects list -c shop.yaml
+      etl-pipeline rejects fix -c shop.yaml 17 total=12.50
+
+    A reject is a row that did not load. It is kept with its file, line and reasons, and is open until it
+    loads or is closed. None of these commands asks for confirmation. When one of them changes a table, the
+    transforms are built again.
+    """
 
 
 @rejects.command("list")
 @on_loaded_tables
-@click.option("--status", type=click.Choice(STATES, case_sensitive=False), help="Only those in this state.")
+@click.option(
+    "--status",
+    type=click.Choice(STATES, case_sensitive=False),
+    help="Only the rejects with this status. The open ones are `quarantined`.",
+)
 @_selecting
 @json_option
 def list_(pipeline: Pipeline, out: Console, selection: Selection, as_json: bool) -> None:
-    """Show each rejected row, with its file, line and reasons."""
+    """Show each reject with its id, file, line and reasons.
+
+    \b
+      etl-pipeline rejects list -c shop.yaml --status quarantined
+
+    Without --status, closed rejects are shown too.
+    """
     with _searching(pipeline) as search:
         if as_json:
             print_rejects_as_json(search.each(selection), out)
@@ -83,7 +110,11 @@ def list_(pipeline: Pipeline, out: Console, selection: Selection, as_json: bool)
 @on_loaded_tables
 @click.argument("reject_id", metavar="ID", type=_ID)
 @click.argument("pairs", metavar="[COLUMN=VALUE]...", nargs=-1)
-@click.option("--raw", metavar="TEXT", help="The whole corrected record, for a malformed one.")
+@click.option(
+    "--raw",
+    metavar="TEXT",
+    help="The whole corrected text of a malformed record, in place of `COLUMN=VALUE`.",
+)
 @_on_conflict_option
 @json_option
 def fix(
@@ -95,7 +126,15 @@ def fix(
     on_conflict: OnConflict | None,
     as_json: bool,
 ) -> None:
-    """Edit one reject, and replay it. Exits with 1 if it fails again."""
+    """Correct one reject's values, and try to load it.
+
+    \b
+      etl-pipeline rejects fix -c shop.yaml 17 total=12.50 note=
+      etl-pipeline rejects fix -c shop.yaml 18 --raw '4,C7,8.00'
+
+    ID is the number that `rejects list` shows. `COLUMN=` with no value sets the column to null. The exit code
+    is 1 if the row fails again.
+    """
     from etl_pipeline.operations import quarantine
 
     if bool(pairs) == bool(raw):
@@ -119,7 +158,13 @@ def fix(
 @_selecting
 @json_option
 def replay(pipeline: Pipeline, out: Console, selection: Selection, as_json: bool) -> None:
-    """Try open rejects again: these, or all of them."""
+    """Try open rejects again, under the current rules.
+
+    \b
+      etl-pipeline rejects replay -c shop.yaml --source orders
+
+    Use it after you have changed a rule or a type. Without ids or a filter, every open reject is replayed.
+    """
     from etl_pipeline.operations.quarantine import replay_rejects
 
     runs = {
@@ -132,10 +177,17 @@ def replay(pipeline: Pipeline, out: Console, selection: Selection, as_json: bool
 @on_loaded_tables
 @_ids_argument
 @_selecting
-@click.option("--note", help="Why. It is kept in each reject's history.")
+@click.option("--note", help="The reason for the dismissal, which is kept in each reject's history.")
 @json_option
 def dismiss(pipeline: Pipeline, out: Console, selection: Selection, note: str | None, as_json: bool) -> None:
-    """Close open rejects, and load nothing."""
+    """Close open rejects without loading them.
+
+    \b
+      etl-pipeline rejects dismiss -c shop.yaml 17 18 --note 'Test orders'
+
+    Choose the rejects by their ids or with a filter. The command prints the options with which
+    `rejects reopen` takes the dismissal back.
+    """
     from etl_pipeline.operations import quarantine
 
     _require_filter(selection)
@@ -162,12 +214,19 @@ def dismiss(pipeline: Pipeline, out: Console, selection: Selection, note: str | 
     "closed_at",
     metavar="TIME",
     type=click.DateTime(["%Y-%m-%dT%H:%M:%S.%f%z", "%Y-%m-%dT%H:%M:%S%z"]),
-    help="Only those of one dismiss, which prints its time.",
+    help="Only the rejects that were dismissed at this time, as `rejects dismiss` printed it.",
 )
 @_selecting
 @json_option
 def reopen(pipeline: Pipeline, out: Console, selection: Selection, as_json: bool) -> None:
-    """Take a dismissal back."""
+    """Open dismissed rejects again.
+
+    \b
+      etl-pipeline rejects reopen -c shop.yaml 17 18
+
+    Choose the rejects by their ids or with a filter. A reject stays dismissed if a later delivery has
+    replaced its file or its table.
+    """
     from etl_pipeline.operations import quarantine
 
     _require_filter(selection)
@@ -183,7 +242,14 @@ def reopen(pipeline: Pipeline, out: Console, selection: Selection, as_json: bool
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 @_selecting
 def export(pipeline: Pipeline, out: Console, file: Path, selection: Selection) -> None:
-    """Write a source's open rejects to an .xlsx or a .csv file, to be edited."""
+    """Write a source's open rejects to a spreadsheet.
+
+    \b
+      etl-pipeline rejects export -c shop.yaml --source orders fixes.xlsx
+
+    FILE ends in `.xlsx` or `.csv`, and takes up to a million rejects. Correct the values in it, then load
+    them with `rejects import`. If FILE exists, it is overwritten only if it is an earlier export.
+    """
     from etl_pipeline.ledger import Ledger
     from etl_pipeline.operations import sheet
     from etl_pipeline.operations.quarantine.edits import editable_columns
@@ -208,13 +274,22 @@ def export(pipeline: Pipeline, out: Console, file: Path, selection: Selection) -
 @rejects.command("import")
 @on_loaded_tables
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.option("--encoding", default="utf-8", help="That of a .csv file, if it was not saved as UTF-8.")
+@click.option(
+    "--encoding", default="utf-8", help="The encoding of a `.csv` file that was not saved as UTF-8."
+)
 @_on_conflict_option
 @json_option
 def import_(
     pipeline: Pipeline, out: Console, file: Path, encoding: str, on_conflict: OnConflict | None, as_json: bool
 ) -> None:
-    """Fix and replay the rejects whose values were edited in an exported file."""
+    """Load the corrections from an exported spreadsheet.
+
+    \b
+      etl-pipeline rejects import -c shop.yaml fixes.xlsx
+
+    Each reject whose values you edited in FILE is fixed and replayed. A reject that has been closed or edited
+    since the export is left alone, with a warning.
+    """
     from etl_pipeline.operations import quarantine, sheet
 
     rows, runs = sheet.read(file, encoding), {}

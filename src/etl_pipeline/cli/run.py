@@ -36,21 +36,43 @@ def parse_time(text: str) -> datetime:
     "--source", "sources", multiple=True, metavar="NAME", help="Run only this source. Can be repeated."
 )
 @click.option(
-    "-r", "--report", type=click.Path(dir_okay=False, path_type=Path), help="Write the HTML report here too."
-)
-@click.option("--path", metavar="FILE", help="Load only this file of the source, even if it was undone.")
-@click.option("--dry-run", is_flag=True, help="Give the real counts, and store nothing.")
-@click.option(
-    "--from", "start", type=parse_time, metavar="TIME", help="Backfill from this date or time, in UTC."
+    "-r",
+    "--report",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Also write one HTML report of all the sources to this file.",
 )
 @click.option(
-    "--to", "end", type=parse_time, metavar="TIME", help="Backfill up to, and not including, this one."
+    "--path",
+    metavar="FILE",
+    help="Load only this file of the source, or the snapshot that it is part of, even if its load was "
+    "undone.",
 )
-@click.option("--full-refresh", is_flag=True, help="Rebuild each table from all that its source holds.")
-@click.option("--force", is_flag=True, help="A full refresh with no question, even if files are gone.")
-@click.option("--ignore-gates", is_flag=True, help="Load a batch that a gate would halt.")
+@click.option(
+    "--dry-run", is_flag=True, help="Give the real counts and a report, but store nothing in the database."
+)
+@click.option(
+    "--from",
+    "start",
+    type=parse_time,
+    metavar="TIME",
+    help="Backfill from this date or time, which is in UTC unless it has an offset. Needs --to.",
+)
+@click.option(
+    "--to", "end", type=parse_time, metavar="TIME", help="End the backfill just before this date or time."
+)
+@click.option(
+    "--full-refresh",
+    is_flag=True,
+    help="Rebuild each table from all that its source holds. On a terminal, it asks first.",
+)
+@click.option(
+    "--force",
+    is_flag=True,
+    help="Run a full refresh without asking, even if it loses rows that the source no longer has.",
+)
+@click.option("--ignore-gates", is_flag=True, help="Load a batch even if a gate would halt it.")
 @suite_parameter_option
-@click.option("--verbose", is_flag=True, help="Log each step's rows and SQL.")
+@click.option("--verbose", is_flag=True, help="Log each step's row counts and SQL.")
 @json_option
 def run(
     pipeline: Pipeline,
@@ -64,7 +86,18 @@ def run(
     verbose: bool,
     **flags: bool,
 ) -> None:
-    """Load what is new in each source, and build the transforms."""
+    """Load what is new in each source, then build the transforms.
+
+    \b
+      etl-pipeline run -c shop.yaml
+      etl-pipeline run -c shop.yaml --source orders --dry-run
+      etl-pipeline run -c shop.yaml --from 2025-05-01 --to 2025-05-08
+
+    Good rows go into the source's table, and bad rows into the quarantine. Content that has already loaded is
+    skipped, so it is safe to run the command again. It does not need a running Airflow.
+
+    If one source fails, the others still load, and the exit code is 1.
+    """
     if verbose:
         logging.basicConfig(format="%(asctime)s %(message)s")
         logging.getLogger("etl_pipeline").setLevel(logging.DEBUG)

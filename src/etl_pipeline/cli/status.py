@@ -20,10 +20,16 @@ _COLOURS = {"ok": "green", "new": "blue", "rejects": "yellow"}
 
 @click.command()
 @on_a_pipeline
-@click.option("--source", metavar="NAME", help="Only this source, with its recent runs.")
+@click.option("--source", metavar="NAME", help="Show only this source, with its last 30 runs.")
 @json_option
 def status(pipeline: Pipeline, out: Console, source: str | None, as_json: bool) -> None:
-    """Show each source's health, last run, lag, mark and open rejects."""
+    """Show each source's health, last run and open rejects.
+
+    \b
+      etl-pipeline status -c shop.yaml
+
+    It also shows each source's lag and high-water mark. These are the facts on the Sources page in Airflow.
+    """
     from etl_pipeline.steps.health import every_name, registry  # Imports Polars, which --help is spared.
 
     pipeline = with_known_tables(pipeline) if source and "." in source else pipeline

@@ -22,7 +22,16 @@ from etl_pipeline.report.summary import printable
 @click.argument("run_id")
 @json_option
 def undo(pipeline: Pipeline, out: Console, run_id: str, as_json: bool) -> None:
-    """Take a run back: its rows, its rejects and its mark."""
+    """Take back a run's changes to its table, rejects and mark.
+
+    \b
+      etl-pipeline undo -c shop.yaml e4a48375
+
+    RUN_ID is the id that `run` and `status` print, and its start is enough. The rows that the run inserted
+    are removed, those that it overwrote or deleted are put back, and the transforms are built again.
+
+    The undo is refused, with exit code 1, if a later run depends on this one or `retention.undo` has passed.
+    """
     from etl_pipeline.operations import undo as step  # Imports Polars, which --help is spared.
     from etl_pipeline.steps.direct import build_all
 

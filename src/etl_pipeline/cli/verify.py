@@ -26,12 +26,26 @@ _COLOURS = {"equal": "green", "repaired": "yellow", "skipped": "blue"}
 
 @click.command()
 @on_a_pipeline
-@click.option("--source", "names", metavar="NAME", multiple=True, help="Only this source. Can be repeated.")
-@click.option("--destination", metavar="NAME", help="Compare each table with its copy there instead.")
-@click.option("--repair", "repairs", is_flag=True, help="Mend the differences, in a run that can be undone.")
-@click.option("--ignore-gates", is_flag=True, help="Repair although a gate would halt that.")
 @click.option(
-    "--live", is_flag=True, help="For a source that keeps changing: on a difference, load and look again."
+    "--source", "names", metavar="NAME", multiple=True, help="Verify only this source. Can be repeated."
+)
+@click.option(
+    "--destination",
+    metavar="NAME",
+    help="Compare each table with its copy in this destination, instead of with its source.",
+)
+@click.option(
+    "--repair",
+    "repairs",
+    is_flag=True,
+    help="Insert the missing rows, update the different ones and delete the extra ones, in a run that can "
+    "be undone.",
+)
+@click.option("--ignore-gates", is_flag=True, help="Repair even if a gate would halt the run.")
+@click.option(
+    "--live",
+    is_flag=True,
+    help="For a source that keeps changing: if there is a difference, run the source and compare again.",
 )
 @suite_parameter_option
 @json_option
@@ -45,7 +59,14 @@ def verify(
     live: bool,
     as_json: bool,
 ) -> None:
-    """Compare each source with its table, value by value. Exits with 1 if they differ."""
+    """Compare each source with its table, value by value.
+
+    \b
+      etl-pipeline verify -c shop.yaml --source orders
+
+    The command reads the whole source, and names the rows that are missing, extra or different. The exit code
+    is 1 if a table differs, or a source cannot be read.
+    """
     from etl_pipeline.operations import verify as step  # These import Polars, which --help is spared.
     from etl_pipeline.operations.database import with_present_tables
     from etl_pipeline.steps.direct import build_all

@@ -32,21 +32,28 @@ Rate = Annotated[str, AfterValidator(_rate)]
 
 class Paging(Settings):
     type: Literal["page", "offset", "cursor", "link"] | None = None
-    """How the next page is asked for. Omitted: one request."""
+    """How the next page is asked for: by `page` number, `offset`, `cursor` token or `link`. Without it, the
+    source makes one request."""
     param: str | None = None
-    """The request parameter that takes the page number, offset or token. Omitted: the type's name."""
+    """The request parameter that takes the page number, offset or token. By default it has the name of the
+    type: `page`, `offset` or `cursor`."""
     start: int | None = None
-    """The first page number or offset. Omitted: page 1, offset 0."""
+    """The first page number or offset. By default pages start at 1, and offsets at 0."""
     next: str | None = None
-    """The key with the next token or link, or a path such as data[-1].id. Omitted: the Link header."""
+    """The key of the answer that holds the next token or link, such as `meta.next` or `"data[-1].id"`.
+    `cursor` paging needs it. Without it, `link` paging follows the `Link` header."""
     more: str | None = None
-    """The key that says whether further pages follow. Omitted: the usual ones. null: there is none."""
+    """The key of the answer that says whether more pages follow. By default the
+    [usual keys](sources.md#incomplete-reads) are tried, and `null` turns the check off."""
     total: str | None = None
-    """The key that counts the records of all pages. Omitted: the usual ones. null: there is none."""
+    """The key of the answer that counts the records of all pages. By default the usual keys are tried, and
+    `null` turns the check off."""
     errors: str | None = None
-    """The key that reports a failure. Omitted: the usual ones. null: there is none."""
+    """The key of the answer that reports a failure. By default the usual keys are tried, and `null` turns the
+    check off."""
     sent_in: SentIn = Field("query", alias="in")
-    """Where `param` goes. In the body, page.after is a key inside a key."""
+    """Whether `param` is sent in the `query` or the `body`. In the body, a name such as `page.after` is a key
+    inside a key."""
 
     @model_validator(mode="after")
     def _fits_the_type(self) -> Self:
@@ -67,25 +74,27 @@ class Auth(Settings):
     """What it leaves out comes from conn_id: its login and password, and its extras of the same names."""
 
     type: Literal["oauth2"]
-    """With a refresh_token that grant is used, and otherwise client credentials."""
+    """Always `oauth2`. The refresh token grant is used if there is a `refresh_token`, and otherwise the
+    client credentials grant."""
     token_url: SecretStr | None = None
-    """Where tokens are given out: a URL, or a path on the API's host."""
+    """The endpoint that gives out tokens, as a URL or as a path on the API's host."""
     client_id: SecretStr | None = None
-    """The client's name at the token endpoint."""
+    """The client's id at the token endpoint."""
     client_secret: SecretStr | None = None
-    """Its password."""
+    """The client's secret. Write `${NAME}` to read it from the environment."""
     refresh_token: SecretStr | None = None
-    """The one that a person's consent gave."""
+    """The refresh token that you got when a person authorised the client."""
     scope: str | None = None
     """The scopes to ask for, with spaces between them."""
     params: dict[str, SecretStr] = Field(default_factory=dict)
-    """Further fields of the token request, such as audience."""
+    """Further fields of the token request, such as `audience`."""
     sent_in: Literal["header", "body"] = Field("header", alias="in")
-    """Where the token request has the client's id and secret."""
+    """Whether the token request has the client's id and secret in its `header` or its `body`."""
 
 
 class CircuitBreaker(Settings):
     failures: int = Field(5, ge=1)
-    """How many reads in a row must find the API down, before runs fail with no request."""
+    """How many reads in a row must find the API down before the circuit opens. Runs then fail without sending
+    a request."""
     wait: Duration = timedelta(minutes=5)
-    """How long they then do, until one is let through as a trial."""
+    """How long the circuit stays open before one run is let through as a trial."""

@@ -24,30 +24,34 @@ OF_ORIGIN = {"member", "url", "root_key", "params", "paging", "not_found"}
 
 class Child(Validated):
     member: str | None = Field(None, alias="from")
-    """The key of the parent's record that holds the array."""
+    """The key of the parent's record that holds the array, such as `lines` or `details.lines`. A child needs
+    either `from` or `url`."""
     url: str | None = None
-    """The endpoint to ask for each parent, such as /orders/{id}/refunds."""
+    """The endpoint to `GET` for each parent, such as `/orders/{id}/refunds`, where `{id}` stands for that key
+    of the parent's record."""
     root_key: str | None = None
-    """The key that holds the records in that endpoint's answer."""
+    """The key that holds the records in the answer from `url`."""
     params: Params = Field(default_factory=dict, repr=False)
-    """That endpoint's request parameters."""
+    """Query parameters to send to `url`."""
     paging: Paging | None = None
-    """That endpoint's paging. Omitted: one request."""
+    """How to ask `url` for further pages. Without it, there is one request for each parent."""
     not_found: Literal["fail", "empty"] = "fail"
-    """What that endpoint means by 404."""
+    """What a 404 from `url` means. `fail` fails the batch, and `empty` means that the parent has no
+    children."""
 
     table: TableName | None = None
-    """Omitted: <the parent's table>_<child>."""
+    """The table to load into. By default it is `<the parent's table>_<child>`."""
     key: Names = ()
-    """The columns that tell one parent's children apart. Omitted: their place in the array."""
+    """The columns that tell one parent's children apart, so they need be unique only within that parent. By
+    default a child is known by its position in the array."""
     columns: dict[str, Declaration] = Field(default_factory=dict)
-    """Each column's type, or its settings."""
+    """Each column's type or settings, as for a source."""
     new_columns: Literal["add", "ignore", "fail"] = "add"
-    """What to do with a column that first appears later."""
+    """What to do with a column that first appears later: `add` it, `ignore` it, or `fail` the batch."""
     clean: CodeName | None = None
-    """Your function that mends a frame of text before it is typed."""
+    """A function of yours that corrects a Polars frame of text before it is converted to types."""
     gates: Gates = Gates()
-    """The limits past which the parent's batch is halted."""
+    """Limits on the child's rows, past which the parent's batch is halted."""
 
     def held_in(self, name: str) -> str:
         """The key of the parent's record that has the children. An endpoint's answer is put there."""

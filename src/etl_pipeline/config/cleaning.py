@@ -11,18 +11,18 @@ from etl_pipeline.config.fields import Names, SettingError, Settings
 
 class TextRule(Settings):
     column: str
-    """It applies to each source that has this column."""
+    """The column to change, in every source that has it."""
     case: Literal["lower", "upper", "title"]
-    """The case that its text is put in."""
+    """The case to put its text in: `lower`, `upper` or `title`."""
 
 
 class Cleaning(Settings):
     trim: bool = True
-    """Take the white space off both ends of every value."""
+    """Remove the white space from both ends of every value."""
     null_synonyms: tuple[str | None, ...] = ()
-    """Values that stand for null, in their exact case."""
+    """Values that stand for null, such as `[N/A, "-"]`. Letter case must match."""
     text_standardization: tuple[TextRule, ...] = ()
-    """Columns whose text is put in one case."""
+    """A list of columns whose text is put in one letter case."""
 
     @model_validator(mode="after")
     def _synonyms_are_text(self) -> Self:
@@ -33,13 +33,13 @@ class Cleaning(Settings):
 
 class Deduplication(Settings):
     method: Literal["distinct", "window"]
-    """distinct keeps one of several equal rows. window keeps one row for each key."""
+    """`distinct` keeps one of several equal rows. `window` keeps one row for each key."""
     partition_by: Names = ()
-    """The key."""
+    """For `window`, the columns of the key."""
     order_by: str | None = None
-    """The column that picks the row to keep."""
+    """For `window`, the column that decides which row of a key is kept."""
     order_direction: Literal["desc", "asc"] = "desc"
-    """desc keeps the greatest order_by, and asc the least."""
+    """`desc` keeps the row with the greatest `order_by`, and `asc` the row with the least."""
 
     @model_validator(mode="after")
     def _fits_the_method(self) -> Self:

@@ -34,31 +34,40 @@ def _sql_type(given: str) -> str:
 
 class ColumnSettings(Settings):
     type: TypeField | None = None
-    """Omitted: inferred from the first batch."""
+    """The column's [type](pipeline-file.md#types), such as `integer` or `"decimal(18,2)"`. By default it is
+    inferred from the first batch that has the column."""
     sql_type: Annotated[str, AfterValidator(_sql_type)] | None = None
-    """The column's type in PostgreSQL, such as uuid or "varchar(20)". SQLite ignores it."""
+    """The column's type in PostgreSQL, such as `uuid` or `"varchar(20)"`. SQLite ignores it. See
+    [PostgreSQL's own types](pipeline-file.md#postgresqls-own-types)."""
     header: str | None = Field(None, alias="from")
-    """The column's header in the file, where it is not the column's name."""
+    """The column's header in the file, if that differs from the column's name."""
     at: SpanField | None = None
-    """In fixed_width, its first and last position, from 1, such as 2-9."""
+    """In a `fixed_width` source, the column's first and last position, counted from 1, such as `2-9`."""
     required: bool = False
-    """The header must be there, and a row with no value is quarantined."""
+    """Fail a file that lacks this header, and quarantine a row that has no value here."""
     compute: str | None = None
-    """A formula over other columns, such as `quantity * unit_price`."""
+    """A [formula](pipeline-file.md#formulas) that gives the value, such as `quantity * unit_price`. It needs
+    a `type`."""
     format: TimeFormat | None = None
-    """How dates are written: a strptime pattern, epoch_seconds and the like, or spreadsheet_serial."""
+    """How dates and times are written. Give a strptime pattern such as `"%d/%m/%Y"`, or `epoch_seconds`,
+    `epoch_milliseconds`, `epoch_microseconds` or `spreadsheet_serial`."""
     decimal_mark: DecimalMark | None = None
-    """The mark between a number's whole part and its fraction."""
+    """The mark between a number's whole part and its fraction, `"."` or `","`."""
     implied_decimals: int | None = Field(None, ge=1, le=18)
-    """How many of a number's last digits are decimals, where it is written with no mark."""
+    """How many of a number's last digits are decimals, when it is written with no mark. With `2`, the text
+    `250` loads as 2.50."""
     timezone: TimeZone | None = None
-    """The zone of timestamps that have no offset. Omitted: UTC."""
+    """The time zone of timestamps that have no offset. By default it is UTC. A `Z` in `format` means UTC
+    whatever you set here. A time that the zone skips or repeats when its clocks change is quarantined."""
     currency: str | None = None
-    """For minor_units: an ISO 4217 code, or the column that holds it. Omitted: the column currency."""
+    """For the type `minor_units`, an ISO 4217 code or the name of the column that holds one. Withdrawn codes
+    such as `HRK` work too. By default the code is read from the column `currency`."""
     references: ColumnReference | None = None
-    """The parent, as source.column. A row whose value is not there is quarantined as ORPHAN."""
+    """The parent column, such as `customers.id`. A row whose value is not there is quarantined as an `ORPHAN`
+    until its parent arrives. See [References](shaping.md#references)."""
     mask: Literal["hash", "last4", "redact", "none"] | None = None
-    """What is stored in the value's place. A column computed from a masked one must say, if only none."""
+    """Hide the value with `hash`, `last4` or `redact`. A column that is computed from a masked one must state
+    a mask too, which may be `none`. See [Masks](shaping.md#masks)."""
 
     @model_validator(mode="after")
     def _settings_fit_the_type(self) -> Self:

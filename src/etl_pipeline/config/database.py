@@ -13,16 +13,20 @@ _Prefix = Annotated[str, Field(pattern=r"^([A-Za-z]\w{0,39})?$"), AfterValidator
 
 class DatabaseSettings(Settings):
     tables: Names = ("*",)
-    """The tables to copy, as names or patterns such as "sales.*". Omitted: all."""
+    """The tables to copy, as names or patterns such as `"sales.*"`. See
+    [A whole database](../guides/database.md)."""
     exclude: Names = ()
-    """The tables to leave out."""
+    """The tables to leave out, as names or patterns."""
     table_prefix: _Prefix | None = None
-    """What the name of each copy starts with. Omitted: the source's name and _."""
+    """What the name of each copy starts with. By default it is the source's name and an underscore."""
     changes: Literal["compare", "log"] = "compare"
-    """compare reads each table whole. log reads only the rows that the database's log names."""
+    """How a run finds changes. `compare` reads each table whole. `log` reads only the rows that the
+    database's replication log names."""
     slot: TableName | None = None
-    """The name of PostgreSQL's replication slot and publication. Omitted: made from the source's."""
+    """The name of PostgreSQL's replication slot and publication. By default it starts with
+    `etl_pipeline_<source>`."""
     max_log_size: ByteSize = ByteSize(5 * 10**9)
-    """How much of its log PostgreSQL may hold for the slot before that raises an alert."""
+    """How much log PostgreSQL may hold for the slot before the `log_held` alert is raised."""
     overrides: dict[str, dict[str, Any]] = Field(default_factory=dict, repr=False)
-    """By table: any of a source's settings, such as columns, expect or mode."""
+    """Settings for single tables, under each table's name, such as `{orders: {mode: history}}`. It takes any
+    setting of a source apart from the connection and the schedule."""

@@ -20,13 +20,14 @@ def _with_digits(given: object) -> object:
 
 class Deletes(Settings):
     column: str | None = None
-    """The column that marks a row as a delete of its key."""
+    """The column that marks a row as the delete of its key."""
     values: Annotated[tuple[bool | str, ...], BeforeValidator(_with_digits)] = ()
-    """Its values that do, in any case. Omitted: true, t, yes, y, 1, d, delete, deleted, or any time."""
+    """The values of `column` that mean a delete, in any letter case. By default they are `true`, `t`, `yes`,
+    `y`, `1`, `d`, `delete`, `deleted`, and any date or time."""
     absent: bool = False
-    """Each delivery is a full snapshot, and a key that it lacks is deleted."""
+    """Treat each delivery as a full snapshot, and delete the keys that it lacks."""
     action: Literal["soft", "hard"] = "soft"
-    """soft sets the row's _deleted_at, and hard removes the row."""
+    """`soft` keeps the row and sets its `_deleted_at`. `hard` removes the row."""
 
     @property
     def marks(self) -> list[str]:

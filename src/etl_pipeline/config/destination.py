@@ -49,17 +49,20 @@ def _partitions(given: tuple[str, ...]) -> tuple[str, ...]:
 
 class DestinationSettings(Settings):
     type: Literal["delta", "iceberg", "duckdb", "snowflake", "bigquery", "redshift", "databricks"]
-    """What it is."""
+    """The kind of destination: `delta`, `iceberg`, `duckdb`, `snowflake`, `bigquery`, `redshift` or
+    `databricks`. The last four have never been run against the real service."""
     path: Folder | None = None
-    """Delta's folder, on disk or in a bucket, or DuckDB's file."""
+    """For `delta`, the folder of the tables, on disk or in a bucket. For `duckdb`, the database file."""
     db_schema: Identifier | None = Field(None, alias="schema")
-    """The schema, dataset or namespace of the tables."""
+    """The schema, dataset or namespace for the tables. Every type but `delta` needs it."""
     conn_id: str | None = None
-    """The Airflow connection to the warehouse, or to the bucket."""
+    """The id of the Airflow connection to the warehouse, or to the bucket of `delta` or `iceberg`."""
     catalog: dict[str, SecretStr] = Field(default_factory=dict)
-    """PyIceberg's properties, such as type, uri and warehouse. ${NAME} is read from the environment."""
+    """For `iceberg`, PyIceberg's catalog properties, such as `type`, `uri` and `warehouse`. They may hold
+    `${NAME}`."""
     partition_by: dict[str, Annotated[Names, AfterValidator(_partitions)]] = Field(default_factory=dict)
-    """By table: columns, or year, month or day of a column, as in month(paid_at)."""
+    """For `delta` and `iceberg`, each table's partitions, as in `{orders: [month(paid_at)]}`. A partition is
+    a column, or the `year`, `month` or `day` of one."""
 
     def partitions(self, table: str) -> tuple[Partition, ...]:
         return tuple(map(Partition.parse, self.partition_by.get(table, ())))

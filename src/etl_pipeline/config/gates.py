@@ -11,14 +11,19 @@ from etl_pipeline.config.fields import Duration, Percentage, Settings
 
 class Gates(Settings):
     max_reject_rate: Percentage | None = None
-    """The share of a batch's rows that may be newly quarantined. Omitted: 80%, once 100 are."""
+    """Halt a batch if more than this share of its rows is newly quarantined, such as `5%`. By default the
+    limit is 80%, and applies once 100 rows are quarantined."""
     max_same_error: int | None = Field(None, ge=0)
-    """How many rows may be quarantined with one code in one column, within error_window."""
+    """Halt a batch if it takes the rows that were quarantined with one code in one column, within
+    `error_window`, past this number. By default there is no limit."""
     error_window: Duration = timedelta(hours=1)
-    """How far back max_same_error counts."""
+    """How far back `max_same_error` counts."""
     freshness: Duration | None = None
-    """How old the source's newest data may be."""
+    """Halt a batch if the source's newest data is older than this, such as `2d`. By default there is no
+    limit."""
     freshness_column: str | None = None
-    """The time that says so. Omitted: order_by or the cursor, else the path's date, else the file's time."""
+    """The column that gives the age of the data. By default it is `order_by` or the cursor, or else the date
+    in the path, or else the file's own time."""
     max_delete_rate: Percentage | None = None
-    """The share of the table's rows that a batch may delete. Omitted: 50%, once it deletes 10."""
+    """Halt a batch if its `deletes` take more than this share of the table's rows. By default the limit is
+    50%, and applies once 10 rows are deleted."""

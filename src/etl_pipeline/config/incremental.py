@@ -38,21 +38,25 @@ def parse_mark(given: str) -> str:
 
 class Incremental(Settings):
     column: str
-    """The cursor: an integer, date or timestamp that grows as rows are added or changed."""
+    """The cursor, which is an integer, date or timestamp column that grows as rows are added or changed."""
     lookback: Lookback = 0
-    """How far behind the mark each run starts: a duration, or a number for an integer cursor."""
+    """How far behind the mark each run starts, to catch rows that commit late. Give a duration such as `10m`,
+    or a number for an integer cursor."""
     initial: Annotated[str, AfterValidator(parse_mark)] | None = None
-    """Where the first run and a full refresh start. Omitted: at the beginning."""
+    """The integer, date or time at which the first run and a full refresh start. By default they read
+    everything."""
     variable: str | None = None
-    """An Airflow Variable that gets a copy of the mark."""
+    """The name of an Airflow Variable that gets a copy of the mark."""
     param: str | None = None
-    """The request parameter that tells an API where to start."""
+    """The request parameter that tells an API where to start, such as `updated_since`."""
     end_param: str | None = None
     """The request parameter that tells an API where a backfill ends."""
     sent_in: SentIn | None = Field(None, alias="in")
-    """Where those two go: query or body. Omitted: where paging's param goes."""
+    """Whether `param` and `end_param` are sent in the `query` or the `body`. By default they go where
+    `paging.param` goes."""
     param_format: TimeFormat | None = None
-    """How those two are written. Omitted: as the column's format, else ISO 8601."""
+    """How the values of `param` and `end_param` are written. By default it is the column's `format`, or else
+    ISO 8601."""
 
 
 def _shorthand(given: Any) -> Any:

@@ -11,11 +11,13 @@ from etl_pipeline.config.fields import Folder, Settings
 
 class Lake(Settings):
     path: Folder
-    """A folder: on disk, s3://, gs:// or abfs://."""
+    """The lake's folder, on disk or under `s3://`, `gs://` or `abfs://`."""
     conn_id: str | None = None
-    """The Airflow connection for a bucket. Omitted: the source's own, if it reads from that cloud."""
+    """The id of the Airflow connection to the bucket. By default it is the source's own if the source reads
+    from the same cloud, or else that cloud's default."""
     partition_by: str | None = None
-    """The time whose year and month place a row. Omitted: order_by, the cursor, or the delivery's date."""
+    """The date or timestamp column whose year and month, in UTC, decide a row's folder. By default it is
+    `order_by` or the cursor, or else the date in the path, or else the time of delivery."""
 
 
 def _shorthand(given: Any) -> Any:

@@ -17,42 +17,43 @@ AlertName = Literal[
 
 class CloudWatch(Settings):
     namespace: str = Field("ETL/Pipeline", pattern=r"^[\w.#/ -][\w.#/: -]*$", max_length=255)
-    """The metrics' namespace."""
+    """The CloudWatch namespace of the metrics."""
     conn_id: str | None = None
-    """An Airflow connection to AWS. Omitted: boto3's usual credentials."""
+    """The id of an Airflow connection to AWS. By default boto3's usual credentials are used."""
 
 
 class OpenTelemetry(Settings):
     endpoint: SecretStr
-    """A collector's OTLP/HTTP address, such as http://collector:4318. It may hold ${NAME}."""
+    """The collector's OTLP/HTTP address, such as `http://collector:4318`. It may hold `${NAME}`."""
     headers: dict[str, SecretStr] = Field(default_factory=dict)
-    """Sent with each request. ${NAME} is read from the environment."""
+    """Headers to send to the collector. They may hold `${NAME}`."""
 
 
 class Metrics(Settings):
     cloudwatch: CloudWatch | None = None
     """Send each run's metrics to CloudWatch."""
     opentelemetry: OpenTelemetry | None = None
-    """Send them, with lag and open rejects, to an OpenTelemetry collector."""
+    """Send each run's metrics, and each source's lag and open rejects, to an OpenTelemetry collector."""
 
 
 class Alerts(Settings):
     critical: Secrets = ()
-    """Apprise URLs for what should wake somebody. Omitted: those of warning."""
+    """One or more Apprise URLs for the alerts that should wake somebody. By default those alerts go to
+    `warning`."""
     warning: Secrets = ()
-    """Apprise URLs for the rest. ${NAME} is read from the environment."""
+    """One or more Apprise URLs for the other alerts. Write `${NAME}` to read a URL from the environment."""
     mute: tuple[AlertName, ...] = ()
-    """Alerts that are never sent."""
+    """A list of the [alerts](monitoring.md#alerts) that are never sent, such as `[volume, duration]`."""
     max_lag: int = Field(2, ge=1, le=1_000)
-    """How many periods of its schedule a source may go without a successful run."""
+    """Send `lag` when a source has had no successful run for this many periods of its schedule."""
     max_reject_rate: Percentage = 1
-    """The share of a run's rows that may be rejected."""
+    """Send `reject_rate` when more than this share of a run's rows is rejected."""
     max_daily_rejects: int = Field(100, ge=0)
-    """How many rows may be rejected in 24 hours."""
+    """Send `daily_rejects` when more than this many rows are rejected in 24 hours."""
     max_duration: float = Field(2, gt=1)
-    """How many times its usual time a run may take."""
+    """Send `duration` when a run takes more than this many times as long as usual."""
     min_throughput: Percentage = 50
-    """The share of its usual rows per second that a run must reach."""
+    """Send `throughput` when a run reads less than this share of its usual rows per second."""
 
     @model_validator(mode="after")
     def _has_an_address(self) -> Self:

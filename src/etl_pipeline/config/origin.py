@@ -101,92 +101,117 @@ class Origin(DatabaseSettings):
     type: Literal[
         "csv", "fixed_width", "json", "excel", "parquet", "sql", "database", "api", "python", "surrealdb"
     ]
-    """The files' format, a query, a database, an HTTP API or your function. csv is any delimited text."""
+    """What the source reads. The file types are `csv` (any delimited text), `fixed_width`, `json`, `excel`
+    and `parquet`. The others are `sql` (one query or table), `database` (many tables), `api` (JSON over
+    HTTP), `python` (your own function) and `surrealdb`."""
     conn_id: str | None = None
-    """The Airflow connection for a bucket, SFTP, a database or an API."""
+    """The id of the Airflow connection to the bucket, SFTP server, database or API."""
 
     path: Annotated[str, AfterValidator(_path)] = ""
-    """A file, folder or glob: on disk, s3://, gs://, abfs:// or sftp://. It may hold a date: {{ ds }}."""
+    """The file, folder or glob to read, such as `landing/*.csv`. Every file source needs it. It may start
+    with `s3://`, `gs://`, `abfs://` or `sftp://`, and may hold a date such as `{{ ds }}`. See
+    [Sources](sources.md#files)."""
     settle: Duration | None = None
-    """A file that changed more recently than this is left for a later run."""
+    """Leave a file for a later run if it has changed within this time, such as `5m`. Use it when a sender may
+    still be writing."""
     marker: str | None = Field(None, pattern=r"^[^/]+$")
-    """A file is left for a later run until this one is beside it, such as _SUCCESS or "{name}.done"."""
+    """Leave a file for a later run until a file of this name is beside it, such as `_SUCCESS`,
+    `"{name}.done"` or `"{stem}.ok"`."""
     wait_for: Duration | None = None
-    """How long a DAG run waits for its date's file. Without the file, the run fails."""
+    """How long after its scheduled time a DAG run waits for its file, such as `6h`. If the file does not
+    come, the run fails. It needs a date in `path`, and Airflow's triggerer, since the wait is deferred."""
     due: Due | None = None
-    """Alert when a business day's file has not loaded in time."""
+    """Raise the `overdue` alert when a business day's file has not loaded in time. It needs a cron
+    `schedule`. See [A bank's file](../guides/bank.md)."""
     decrypt: Decrypt | None = None
-    """The files are encrypted or signed with PGP."""
+    """The keys for files that are encrypted or signed with PGP. See [A bank's file](../guides/bank.md)."""
     members: str | None = None
-    """A glob for the files to read in a zip or a tar archive. Omitted: all, if they have one suffix."""
+    """Which files to read in a zip or tar archive, as a glob such as `"*.txt"`. By default all are read, if
+    they have the same suffix."""
     prepare: CodeName | None = None
-    """Your function that turns a file's bytes into the bytes to read, as team.files:unwrap."""
+    """A function of yours that takes a file's bytes and returns the bytes to read, such as
+    `team.files:unwrap`. See [Your own Python](../guides/python.md)."""
     after_load: AfterLoad | None = None
-    """Move each file away once it has loaded."""
+    """Move each file to another folder once it has loaded. See [A bank's file](../guides/bank.md)."""
 
     encoding: Annotated[str, AfterValidator(_encoding)] = "utf-8"
-    """The text encoding. A byte order mark is allowed."""
+    """The encoding of text, such as `cp1252`. It is never guessed. A byte order mark is allowed."""
     delimiter: Character | None = None
-    """Omitted: a comma, semicolon, tab or bar, found in each file."""
+    """The character between fields, such as `";"` or `"\\t"`. By default a comma, semicolon, tab or bar is
+    detected in each file."""
     quote: Character | None = '"'
-    """The character around fields that hold a delimiter. null: fields are never quoted."""
+    """The character around a field that holds the delimiter. Write `null` if fields are never quoted."""
     header: bool = True
-    """false: the file has no header, and `columns` gives the columns in their order."""
+    """Write `false` if the files have no header. `columns` must then list every column in the file's order.
+    See [Files with no header](files.md#files-with-no-header)."""
     header_row: int | None = Field(None, ge=1)
-    """The header's line or sheet row, from 1. Omitted: found in each file."""
+    """The line or sheet row of the header, counted from 1. By default it is detected in each file."""
     totals: Literal["skip", "load"] | None = None
-    """Whether rows of totals and a trailer are passed over, or are data. Omitted: a message asks."""
+    """What to do with [rows of totals and trailers](files.md#totals-and-trailers). `skip` passes over them,
+    and `load` takes them for data. Without it, a reject, a warning or an error points them out."""
     records: Records = Records()
-    """Which lines are the data records, and how long they are."""
+    """Which lines are data, in a file with several types of record. See
+    [A bank's file](../guides/bank.md)."""
     trailer: Trailer | None = None
-    """A last record, whose count and totals must agree with the file."""
+    """The file's last record, whose count and totals must agree with the data before anything loads. See
+    [A bank's file](../guides/bank.md)."""
     sheet: str | None = None
-    """A workbook's sheet, by name or by number from 1. Omitted: the first that holds a table."""
+    """The sheet to read, by its name or its number from 1. By default it is the sheet with the source's
+    columns, or else the first visible one that holds a table."""
     root_key: str | None = None
-    """The key that holds a JSON document's records, such as data.items."""
+    """The key that holds the array of records in a JSON document, such as `data` or `data.items`."""
     envelope: Literal["debezium"] | None = None
-    """Each record is a change event, which holds a row."""
+    """Write `debezium` if each record is a [Debezium change event](../guides/debezium.md). It needs `key`."""
     children: dict[Identifier, Child] = Field(default_factory=dict)
-    """Further tables, from arrays in each record or from an endpoint for each."""
+    """Further tables to fill from an array in each record, or from an endpoint that is asked for each record.
+    A child inherits its parent's `format`, `decimal_mark`, `truncate_times`, `cleaning`, `within_mostly`,
+    `lake` and `destinations`. See [An API](../guides/api.md)."""
     format: TimeFormat | None = None
-    """How dates are written, for columns with no format of their own."""
+    """How dates and times are written, such as `"%d/%m/%Y"`, in the columns that have no `format` of their
+    own."""
     decimal_mark: DecimalMark | None = None
-    """For columns with no decimal_mark of their own."""
+    """The decimal mark, `"."` or `","`, of the columns that have no `decimal_mark` of their own."""
     truncate_times: bool = False
-    """Cut times to microseconds. Otherwise a finer time is a reject."""
+    """Cut a time such as `12:00:00.1234567` to microseconds. Otherwise its row is quarantined."""
 
     url: SecretStr | None = None
-    """The database or the endpoint. ${NAME} is read from the environment."""
+    """The URL of the [database](sources.md#databases) or the [endpoint](sources.md#apis). Write `${NAME}` to
+    read a password from the environment."""
     query: str | None = None
-    """The SELECT statement of a sql or a surrealdb source."""
+    """The `SELECT` statement whose rows are loaded."""
     source_table: str | None = None
-    """The table that a sql source reads, in place of a query."""
+    """The table to read, in place of a `query`. (`table` names the table to load into.)"""
     namespace: str | None = None
-    """SurrealDB's namespace."""
+    """The [SurrealDB](../guides/surrealdb.md) namespace, which such a source needs."""
     database: str | None = None
-    """SurrealDB's database."""
+    """The SurrealDB database, which such a source needs."""
     call: CodeName | None = None
-    """The function that gives a python source's rows, as team.feeds:tickets."""
+    """The function of yours that gives the rows, such as `team.feeds:tickets`. See
+    [Your own Python](../guides/python.md)."""
     method: Literal["GET", "POST"] = "GET"
-    """How an API is asked."""
+    """The HTTP method, `GET` or `POST`."""
     body: Annotated[dict[str, Any], AfterValidator(with_floats)] = Field(default_factory=dict, repr=False)
-    """What a POST sends, as JSON. ${NAME} is read from the environment."""
+    """The keys and values that a `POST` sends as JSON. They may hold `${NAME}`."""
     auth: Auth | None = None
-    """Sign in with OAuth2."""
+    """Sign in with OAuth2. With a `conn_id`, the connection's login and password are the client's id and
+    secret, and its extras may give `token_url`, `refresh_token` and `scope`. See
+    [An API](../guides/api.md)."""
     headers: dict[str, SecretStr] = Field(default_factory=dict)
-    """An API's request headers. ${NAME} is read from the environment."""
+    """Headers to send with each request, such as `{Authorization: "Bearer ${TOKEN}"}`."""
     params: Params = Field(default_factory=dict, repr=False)
-    """An API's request parameters. ${NAME} is read from the environment."""
+    """Query parameters to send with each request, such as `{per_page: 100}`. They may hold `${NAME}`."""
     paging: Paging | None = None
-    """Omitted: one request."""
+    """How to ask for further pages. Without it, the source makes one request. See
+    [Paging](sources.md#paging)."""
     timeout: Duration = timedelta(seconds=30)
-    """How long an API may stay silent."""
+    """How long the API may stay silent before a request counts as timed out."""
     rate_limit: Rate | None = None
-    """The most requests that a run sends, such as 10/s."""
+    """The highest rate at which a run sends requests, such as `10/s`, `100/m` or `500/15m`."""
     concurrency: int = Field(4, ge=1, le=10)
-    """How many requests for children are under way at once."""
+    """How many requests for `children` may be under way at once, from 1 to 10."""
     circuit_breaker: CircuitBreaker | None = CircuitBreaker()
-    """Stop asking an API that is down. null: always ask."""
+    """Stop asking an API for a while when it keeps being down. It is on by default, and `null` turns it off.
+    See [An API](../guides/api.md)."""
 
     @property
     def reads_files(self) -> bool:

@@ -34,13 +34,14 @@ from etl_pipeline.model.names import lock_name, snake_case
 
 class About(Settings):
     name: str | None = Field(None, min_length=1)
-    """The ledger keeps each source's state under this name. Omitted: the file's name."""
+    """The name under which the ledger keeps the pipeline's state. By default it is the file's name. After you
+    change it, or rename a source, run [`adopt`](../guides/adopting.md) to move the state."""
     description: str = ""
-    """Shown on each DAG's page."""
+    """Text that is shown on the page of each of the pipeline's DAGs."""
     owner: str = "airflow"
-    """The DAGs' owner."""
+    """The owner that Airflow shows for the DAGs."""
     tags: Names = ()
-    """Tags for the DAGs."""
+    """Tags to add to the DAGs."""
 
 
 class Defaults(Settings):
@@ -61,35 +62,44 @@ class Pipeline(Settings):
     """A pipeline file. Get one from `load_pipeline`, which also checks its sections against each other."""
 
     about: About = Field(About(), alias="pipeline")
-    """The pipeline's name and owner."""
+    """The pipeline's name, and what Airflow shows about it."""
     target: Target = Target()
-    """The database that holds the tables and the ledger. Omitted: SQLite in var/."""
+    """The database that holds the tables and the ledger. By default it is the SQLite file
+    `var/warehouse.db`."""
     plugins: tuple[ModuleName, ...] = ()
-    """Modules with custom expectations, which are imported before the suites are read."""
+    """Python modules that define custom expectations, such as `team.expectations`. They are imported before
+    any suite is read. See [Great Expectations](../guides/great-expectations.md)."""
     defaults: Defaults = Defaults()
-    """Settings for every source of this file."""
+    """Any settings of a source, to be shared by all the sources of this file. See
+    [Defaults](pipeline-file.md#defaults)."""
     destinations: dict[Identifier, DestinationSettings] = Field(default_factory=dict)
-    """The warehouses and lakehouses that get a copy of the tables, by name."""
+    """Warehouses and lakehouses that get a copy of the target's tables, each under a name that you choose.
+    See [Destinations](../guides/destinations.md)."""
     sources: dict[str, Source] = Field(min_length=1)
-    """The feeds to load, by name. Each becomes a DAG."""
+    """The files, databases and APIs to load, each under a name that you choose. Each source becomes a DAG."""
     cleaning: Cleaning | None = None
-    """How values are tidied before they are typed."""
+    """How every source's values are tidied before they are converted to their types. Without this section
+    nothing is cleaned or trimmed. See [Cleaning](shaping.md#cleaning-and-deduplication)."""
     deduplication: dict[str, Deduplication] = Field(default_factory=dict)
-    """How repeats are dropped, by source."""
+    """How repeated rows are dropped, under the name of each source. See
+    [Deduplication](shaping.md#cleaning-and-deduplication)."""
     transforms: tuple[Transform, ...] = ()
-    """Tables that are built with SQL, in order, after the sources have loaded."""
+    """A list of tables to build with SQL, in this order, after the sources have loaded. See
+    [Transforms](../guides/transforms.md)."""
     load: Load = Load()
-    """The tables' keys, constraints and indexes."""
+    """Keys, constraints and indexes for the tables. See [Transforms](../guides/transforms.md)."""
     quality: Quality = Quality()
-    """What the quality report looks for."""
+    """What the [quality report](rules.md#reports-and-data-docs) points out."""
     storage: Storage = Storage()
-    """Where work in progress and reports are kept."""
+    """Where work files and reports are kept. Workers that share no disk need a bucket for both. See
+    [Deployment](../guides/deployment.md)."""
     retention: Retention = Retention()
-    """How long closed rejects are kept, and a run can be undone."""
+    """How long closed rejects and undo data are kept. See [Quarantine](../guides/quarantine.md)."""
     metrics: Metrics = Metrics()
-    """Where each run's figures are sent."""
+    """Where each run's figures are sent. See [Metrics](monitoring.md#metrics)."""
     alerts: Alerts | None = None
-    """Who is told when something is wrong."""
+    """Who is told when something is wrong. It needs `critical` or `warning`. See
+    [Alerts](monitoring.md#alerts)."""
 
     _file: Path = PrivateAttr()
     _locate: Callable[[str, tuple[str, ...]], str] = PrivateAttr()

@@ -15,6 +15,7 @@ _Number = Annotated[
 
 class Quality(Settings):
     null_threshold: _Number = Field(10, ge=0, le=100)
-    """A column with a greater percentage of empty values is flagged."""
+    """The report flags a column in which more than this percentage of the values is empty."""
     duplicate_check_keys: dict[str, Names] = Field(default_factory=dict)
-    """For each source, the columns in which repeats are counted and shown. No row is removed for it."""
+    """The columns in which the report counts repeats, under each source's name, as in `{orders: [email]}`.
+    This removes no rows."""

@@ -47,17 +47,20 @@ _Starts = Annotated[Names, AfterValidator(_filled)]
 
 class Records(Settings):
     starts_with: _Starts = ()
-    """How a data record begins. Other lines are passed over. Omitted: every line is one."""
+    """The text that a data record starts with, such as `D`, or a list of them. Other lines are passed over.
+    By default every line is data."""
     length: int | None = Field(None, ge=1)
-    """In fixed_width, the characters of a data record. Omitted: as many as most of a file's have."""
+    """For `fixed_width`, the number of characters in a data record. By default it is the length that most of
+    the file's records have."""
     ragged: bool = False
-    """In fixed_width: records differ in length, as when the spaces at their ends were cut off."""
+    """For `fixed_width`, allow records of different lengths, as when the sender cuts off trailing spaces."""
 
 
 class Trailer(Settings):
     starts_with: _Starts
-    """How the trailer begins. A file that does not end with one fails."""
+    """The text that the trailer starts with, such as `T`. A file that does not end with a trailer fails."""
     count: SpanField | None = None
-    """Where it has the number of data records. In a csv, this is a field's number."""
+    """Where the trailer has the number of data records. Give positions such as `2-7`, or for `csv` a field's
+    number."""
     sum: dict[str, SpanField] = Field(default_factory=dict)
-    """By column, where it has that column's total."""
+    """Where the trailer has the total of each column, as in `{amount: 8-19}`."""

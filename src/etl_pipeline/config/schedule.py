@@ -34,7 +34,7 @@ _FREQUENCIES = {
 
 class AssetSchedule(Settings):
     assets: Names = Field(min_length=1)
-    """The names or URIs of Airflow assets. A run starts when each has had an event."""
+    """The names or URIs of Airflow assets. A run starts once each of them has had an event."""
 
     def __str__(self) -> str:
         return f"assets: {', '.join(self.assets)}"

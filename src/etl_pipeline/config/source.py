@@ -64,64 +64,81 @@ class Member:
 
 class Source(Validated, Origin):
     description: str = ""
-    """Shown on the DAG's page."""
+    """Text that is shown on the DAG's page."""
 
     columns: dict[str, Declaration] = Field(default_factory=dict)
-    """Each column's type, or its settings. Undeclared columns load too."""
+    """Each column's type, as in `total: decimal(18,2)`, or its settings. Columns that you do not declare load
+    too, with inferred types. See [Columns](pipeline-file.md#columns)."""
     new_columns: Literal["add", "ignore", "fail"] = "add"
-    """What to do with a column that first appears in a later file."""
+    """What to do with a column that first appears in a later file: `add` it to the table, `ignore` it, or
+    `fail` the batch."""
     clean: CodeName | None = None
-    """Your function that mends a frame of text before it is typed, as team.fixes:tickets."""
+    """A function of yours that corrects a Polars frame of text before it is converted to types, such as
+    `team.fixes:tickets`. See [Your own Python](../guides/python.md)."""
     cleaning: Cleaning | None = None
-    """For this source, in place of the pipeline's."""
+    """Cleaning for this source alone, in place of the file's `cleaning` section."""
     within_mostly: Literal["quarantine", "load"] = "quarantine"
-    """What becomes of the rows that break a rule, while enough others meet its `mostly`."""
+    """What to do with rows that break a rule while the batch still meets the rule's `mostly`: `quarantine`
+    them, or `load` them."""
     gates: Gates = Gates()
-    """The limits past which a batch is halted."""
+    """Limits past which a whole batch is halted, so that none of it loads. See [Gates](rules.md#gates)."""
 
     stated_table: TableName | None = Field(None, alias="table")
-    """Omitted: stg_<source>. null: the rows go only to the lake and the destinations."""
+    """The table to load into. By default it is `stg_<source>`. The first load creates it, unless you
+    [adopt](../guides/adopting.md) one, and only one source may load it. With `null`, the rows go only to the
+    [lake](lake.md#lake-only) and the destinations."""
     lake: LakeField | None = None
-    """Also write the rows and the rejects as Parquet."""
+    """Also write the rows and the rejects as Parquet files. `lake: PATH` is short for `lake: {path: PATH}`.
+    See [Lake](lake.md)."""
     destinations: Names | None = None
-    """Those of the pipeline's that get its table. Omitted: all."""
+    """The names of the destinations that get a copy of this table. By default all do."""
     stated_mode: Mode | None = Field(None, alias="mode")
-    """Omitted: upsert with a key, append for a glob, a dated path or incremental, else replace."""
+    """How rows are written: `upsert`, `insert`, `history`, `append` or `replace`. The default is `upsert` if
+    there is a `key`. Without one, it is `append` for a glob, a dated path or `incremental`, and otherwise
+    `replace`. See [Modes](pipeline-file.md#modes)."""
     key: Names = ()
-    """The columns that identify a row."""
+    """The column or columns that identify a row. A row with no value in one of them is quarantined.
+    PostgreSQL can index keys of up to about 2,700 bytes."""
     order_by: str | None = None
-    """The column that says which copy of a key is newer."""
+    """The column that says which of two rows with the same key is newer, such as `updated_at`. It may be a
+    text column only if you declare it as `text`."""
     on_changed_file: Literal["replace", "append"] | None = None
-    """In append mode, what to do when a loaded file comes back with other content."""
+    """In `append` mode, what to do when a loaded file comes back with other content: `replace` its earlier
+    rows, or `append` to them. Without this setting, such a file fails."""
     allow_empty: bool = False
-    """Whether a delivery with no rows may empty the table. Otherwise it fails."""
+    """Let a delivery with no rows empty the table. Otherwise that batch fails."""
     incremental: IncrementalField | None = None
-    """Read only the rows at or past a high-water mark."""
+    """Read only the rows at or past a high-water mark. `incremental: updated_at` is short for
+    `incremental: {column: updated_at}`. See [Backfills](../guides/backfills.md)."""
     deletes: Deletes | None = None
-    """How the source says that a key is gone."""
+    """How the source shows that a key has been deleted. It needs either `column` or `absent`. See
+    [Deletes](shaping.md#deletes)."""
 
     schedule: Schedule | None = None
-    """Cron, a preset such as @daily, or {assets: [NAME]}. Omitted: triggered by hand."""
+    """When the DAG runs. Give a cron expression, `@hourly`, `@daily`, `@weekly`, `@monthly`, `@yearly`, or
+    `{assets: [NAME]}`. Without it, the DAG runs only when it is triggered."""
     schedule_timezone: TimeZone = "UTC"
-    """The zone of the schedule, and of the dates in path."""
+    """The time zone of the schedule and of the dates in `path`, such as `Europe/Berlin`."""
     webhook: Webhook | None = None
-    """Let a sender start a run with a signed request."""
+    """Let a sender start a run with a signed HTTP request. See [Webhooks](../guides/webhook.md)."""
     verify: Verification | None = None
-    """Add a DAG that compares the source with its table."""
+    """Add a DAG that compares the source with its table. See [Verifying a table](../guides/verify.md)."""
     start_date: date | None = None
-    """The first day that the schedule covers."""
+    """The first day that the schedule covers, such as `2025-05-01`."""
     dag_id: str | None = Field(None, pattern=r"^[\w.-]+$", max_length=250)
-    """Omitted: etl-<source>-<target>-<frequency>."""
+    """The DAG's id. By default it is `etl-<source>-<target>-<frequency>`, where `<target>` is the target's
+    `conn_id`, or else its type."""
     retries: int = Field(3, ge=0)
-    """How often a task is tried again after a transient error."""
+    """How many times a task is retried after a transient error, such as a lost connection."""
     retry_delay: Duration = timedelta(seconds=30)
-    """The wait before the first retry. It doubles each time."""
+    """The wait before the first retry. It doubles with each further retry."""
     task_timeout: Duration = timedelta(minutes=30)
-    """The longest that one task may take."""
+    """The longest that one task may run."""
     run_timeout: Duration = timedelta(hours=4)
-    """The longest that a DAG run may take."""
+    """The longest that one DAG run may take."""
     airflow: AirflowSettings = AirflowSettings()
-    """Airflow's own arguments, such as pool, queue and on_failure_callback."""
+    """Arguments that are passed to Airflow's tasks and DAG under their own names. See
+    [Airflow's settings](airflow.md#airflows-settings)."""
 
     # From the pipeline file's other sections.
     _name: str = PrivateAttr("")

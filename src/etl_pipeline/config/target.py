@@ -11,17 +11,19 @@ from etl_pipeline.config.fields import Identifier, SettingError, Settings, check
 
 class Target(Settings):
     type: Literal["sqlite", "postgresql"] = "sqlite"
-    """The kind of database."""
+    """The kind of database. With `conn_id` or `url`, the default is `postgresql`."""
     path: str | None = None
-    """The SQLite file. Omitted: var/warehouse.db."""
+    """The SQLite file. By default it is `var/warehouse.db`."""
     conn_id: str | None = None
-    """An Airflow connection to PostgreSQL."""
+    """The id of an Airflow connection to PostgreSQL."""
     url: SecretStr | None = None
-    """A PostgreSQL URL. ${NAME} is read from the environment."""
+    """A PostgreSQL URL, in place of `conn_id`. Write `${NAME}` to read it, or its password, from the
+    environment."""
     db_schema: Identifier | None = Field(None, alias="schema")
-    """The PostgreSQL schema for the tables. Omitted: the connection's default."""
+    """The PostgreSQL schema for the tables. By default it is the connection's default schema."""
     ledger_schema: Identifier | None = None
-    """The PostgreSQL schema for the ledger and the undo data. Omitted: that of the tables."""
+    """The PostgreSQL schema for the [ledger](ledger.md#in-a-schema-of-its-own) and the undo data. By default
+    they go beside the tables."""
 
     @model_validator(mode="before")
     @classmethod

@@ -14,13 +14,15 @@ from etl_pipeline.config.fields import Duration, SettingError, Settings, check_l
 
 class Decrypt(Settings):
     conn_id: str | None = None
-    """A connection whose password is the passphrase, with the extra private_key or key_file."""
+    """The id of an Airflow connection that holds the keys. Its password is the passphrase, and its extras are
+    `private_key` or `key_file`, and `signer_key`."""
     key: str | None = None
-    """The file of your private PGP key."""
+    """The file that holds your private PGP key."""
     passphrase: SecretStr | None = None
-    """That key's, or the one that the files are encrypted with. ${NAME} is read from the environment."""
+    """The passphrase of your key, or the one that the files are encrypted with. Write `${NAME}` to read it
+    from the environment."""
     signer: str | None = None
-    """The file of the sender's public key. Every file must then be signed with it."""
+    """The file that holds the sender's public key. Every file must then be signed with that key."""
 
     @model_validator(mode="after")
     def _names_files(self) -> Self:
@@ -36,7 +38,8 @@ class AfterLoad(Settings):
     move_to: Annotated[str, AfterValidator(check_location)] = Field(min_length=1)
     """The folder that a file is moved to once it has loaded."""
     conn_id: str | None = None
-    """The Airflow connection for that folder. Omitted: the source's own, on the same kind of server."""
+    """The id of the Airflow connection for `move_to`. By default it is the source's own, if both are on the
+    same kind of server."""
 
     @model_validator(mode="after")
     def _is_one_folder(self) -> Self:
@@ -66,9 +69,10 @@ def _calendar(given: str) -> str:
 
 class Due(Settings):
     within: Duration = timedelta(hours=1)
-    """How long after its time in the schedule a file must have loaded."""
+    """How long after its scheduled time a file must have loaded."""
     calendar: Annotated[str, AfterValidator(_calendar)] | None = None
-    """Whose weekends and holidays need no file: a market such as ECB, or a country such as DE or GB-ENG."""
+    """The calendar on whose weekends and holidays no file is expected. Name a market such as `ECB`, or a
+    country such as `DE` or `GB-ENG`."""
 
     def is_business_day(self, day: date) -> bool:
         return not self.calendar or _business_days(self.calendar)(day)
@@ -76,6 +80,6 @@ class Due(Settings):
 
 class Webhook(Settings):
     secret: SecretStr
-    """The key with which the sender signs its requests. ${NAME} is read from the environment."""
+    """The key with which the sender signs its requests. Write `${NAME}` to read it from the environment."""
     rate_limit: Rate = "6/m"
-    """How many runs its requests may start."""
+    """The highest rate at which requests may start runs."""

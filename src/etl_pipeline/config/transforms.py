@@ -17,17 +17,17 @@ TRANSFORMS = "transforms"
 
 class Transform(Validated):
     name: TableName
-    """The table that it builds."""
+    """The name of the table to build."""
     sql: str | None = None
-    """One SELECT statement, in the target's dialect."""
+    """One `SELECT` statement, in the target's dialect. A transform needs either `sql` or `file`."""
     file: str | None = None
-    """A file in include/sql/ that holds the statement."""
+    """The name of a file in `include/sql/` that holds the statement."""
     destinations: Names | None = None
-    """Those of the pipeline's that get its table. Omitted: all."""
+    """The names of the destinations that get a copy of this table. By default all do."""
     type: str = ""
-    """A label, such as join or aggregation."""
+    """A label of your choice, such as `join`. It does not change how the table is built."""
     description: str = ""
-    """Shown on the DAG's page."""
+    """Text that is shown on the DAG's page."""
 
     @property
     def setting(self) -> str:
@@ -42,16 +42,16 @@ class Transform(Validated):
 
 class ExpectedColumn(Settings):
     type: TypeField | None = None
-    """Another type gives a warning."""
+    """The type that the column should have. Another type gives a warning."""
     required: bool = False
-    """Without the column, the build fails. Otherwise there is a warning."""
+    """Fail the build if the column is missing. Otherwise a missing column gives a warning."""
 
 
 class ForeignKey(Settings):
     column: str
-    """Each of its values that is not null must have a parent."""
+    """The column whose values must be in the parent table, unless they are null."""
     references: ColumnReference
-    """The parent, as table.column."""
+    """The parent's table and column, such as `customers.id`."""
 
 
 Expected = Annotated[
@@ -61,19 +61,19 @@ Expected = Annotated[
 
 class LoadTable(Settings):
     name: TableName
-    """A transform's table, or a source's."""
+    """The table of a transform or a source. For a source's table, only `primary_key` and `indexes` apply."""
     columns: dict[str, Expected] = Field(default_factory=dict)
-    """The columns that the table should have, and their types."""
+    """The columns that the table should have, each with its type or its settings."""
     primary_key: Names = ()
     """The columns that identify a row."""
     not_null: Names = ()
-    """The columns that must have a value."""
+    """The columns that must have a value in every row."""
     foreign_keys: tuple[ForeignKey, ...] = ()
-    """The columns that point to another table. Each is indexed."""
+    """A list of columns that refer to another table. Each is checked and indexed."""
     indexes: tuple[Names, ...] = ()
-    """Each is a column, or a list of columns."""
+    """A list of indexes to create. Each is a column, or a list of columns."""
 
 
 class Load(Settings):
     tables: tuple[LoadTable, ...] = ()
-    """Keys, constraints and indexes, by table."""
+    """A list with one entry for each table."""

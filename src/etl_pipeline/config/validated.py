@@ -14,11 +14,13 @@ SQL_EXPECTATIONS = r"_like_pattern|unexpected_rows_expectation"
 
 class Validated(Settings):
     suite: str | None = None
-    """The name of a suite in the great_expectations/ or gx/ folder."""
+    """The name of a Great Expectations suite in `great_expectations/` or `gx/`. See [Rules](rules.md)."""
     expect: tuple[Annotated[dict[str, Any], AfterValidator(with_floats)], ...] = ()
-    """Inline expectations, with Great Expectations' own names and arguments."""
+    """A list of expectations, each with the `type` and the arguments that it has in Great Expectations. See
+    [Rules](rules.md)."""
     suite_parameters: Annotated[dict[str, Any], AfterValidator(with_floats)] = Field(default_factory=dict)
-    """Values for the rules' $PARAMETERs. They win over the suite's own."""
+    """Values for the `$PARAMETER` arguments of the rules, such as `{most: 100}`. They override those in the
+    suite's file."""
 
     @property
     def has_rules(self) -> bool:

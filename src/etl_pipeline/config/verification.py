@@ -12,9 +12,11 @@ from etl_pipeline.config.schedule import Schedule
 
 class Verification(Settings):
     schedule: Schedule | None = None
-    """Cron, or a preset such as @weekly. Omitted: triggered by hand."""
+    """When the comparison runs, as a cron expression or a preset such as `@weekly`. Without it, the DAG runs
+    only when it is triggered."""
     repair: bool = False
-    """Mend the differences that it finds."""
+    """Make the table equal to the source where they differ. This also deletes the rows that the source
+    lacks."""
 
     @model_validator(mode="after")
     def _runs_by_the_clock(self) -> Self:
