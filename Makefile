@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install run up test quick soak lint bench lock
+.PHONY: install run up test quick soak lint docs bench lock
 
 install: $(INSTALLED)
 
@@ -37,13 +37,19 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Writes the generated pages, builds the manual into var/site/, and serves it.
+docs: $(INSTALLED)
+	$(BIN)/python scripts/generate_reference.py
+	$(BIN)/mkdocs build
+	$(BIN)/mkdocs serve
+
 bench: $(INSTALLED)
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python var/peers
 	$(BIN)/uv pip install --quiet --python var/peers/bin/python --compile-bytecode -r benchmarks/peers/requirements.txt
 	$(BIN)/python -m benchmarks $(ARGS)
 
 lock: $(INSTALLED)
-	$(BIN)/uv pip compile --quiet pyproject.toml --extra all --group dev --universal --python-version 3.11 \
+	$(BIN)/uv pip compile --quiet pyproject.toml --extra all --group dev --group docs --universal --python-version 3.11 \
 		--no-annotate --custom-compile-command 'make lock' --output-file requirements.txt
 
 # Fresh secrets for docker-compose.yaml. var/ is made here so that it belongs to you, not to root.
