@@ -18,6 +18,7 @@ theme:
     - {media: "(prefers-color-scheme: light)", scheme: default}
     - {media: "(prefers-color-scheme: dark)", scheme: slate}
 extra_css: [manual.css]
+extra_javascript: [manual.js]
 
 plugins:
   - search:
