@@ -21,7 +21,7 @@ class DatabaseSettings(Settings):
     """What the name of each copy starts with. By default it is the source's name and an underscore."""
     changes: Literal["compare", "log"] = "compare"
     """How a run finds changes. `compare` reads each table whole. `log` reads only the rows that the
-    database's replication log names."""
+    database's [replication log](../guides/database.md#following-the-log) names."""
     slot: TableName | None = None
     """The name of PostgreSQL's replication slot and publication. By default it starts with
     `etl_pipeline_<source>`."""

@@ -122,17 +122,19 @@ class Origin(DatabaseSettings):
     come, the run fails. It needs a date in `path`, and Airflow's triggerer, since the wait is deferred."""
     due: Due | None = None
     """Raise the `overdue` alert when a business day's file has not loaded in time. It needs a cron
-    `schedule`. See [A bank's file](../guides/bank.md)."""
+    `schedule`. See [A bank's file](../guides/bank.md#files-that-do-not-come)."""
     decrypt: Decrypt | None = None
-    """The keys for files that are encrypted or signed with PGP. See [A bank's file](../guides/bank.md)."""
+    """The keys for files that are encrypted or signed with PGP. See
+    [A bank's file](../guides/bank.md#pgp)."""
     members: str | None = None
     """Which files to read in a zip or tar archive, as a glob such as `"*.txt"`. By default all are read, if
     they have the same suffix."""
     prepare: CodeName | None = None
     """A function of yours that takes a file's bytes and returns the bytes to read, such as
-    `team.files:unwrap`. See [Your own Python](../guides/python.md)."""
+    `team.files:unwrap`. See [Your own Python](../guides/python.md#unwrap-a-file-with-prepare)."""
     after_load: AfterLoad | None = None
-    """Move each file to another folder once it has loaded. See [A bank's file](../guides/bank.md)."""
+    """Move each file to another folder once it has loaded. See
+    [A bank's file](../guides/bank.md#moving-files-away)."""
 
     encoding: Annotated[str, AfterValidator(_encoding)] = "utf-8"
     """The encoding of text, such as `cp1252`. It is never guessed. A byte order mark is allowed."""
@@ -151,10 +153,10 @@ class Origin(DatabaseSettings):
     and `load` takes them for data. Without it, a reject, a warning or an error points them out."""
     records: Records = Records()
     """Which lines are data, in a file with several types of record. See
-    [A bank's file](../guides/bank.md)."""
+    [A bank's file](../guides/bank.md#records)."""
     trailer: Trailer | None = None
     """The file's last record, whose count and totals must agree with the data before anything loads. See
-    [A bank's file](../guides/bank.md)."""
+    [A bank's file](../guides/bank.md#the-trailer)."""
     sheet: str | None = None
     """The sheet to read, by its name or its number from 1. By default it is the sheet with the source's
     columns, or else the first visible one that holds a table."""
@@ -165,7 +167,7 @@ class Origin(DatabaseSettings):
     children: dict[Identifier, Child] = Field(default_factory=dict)
     """Further tables to fill from an array in each record, or from an endpoint that is asked for each record.
     A child inherits its parent's `format`, `decimal_mark`, `truncate_times`, `cleaning`, `within_mostly`,
-    `lake` and `destinations`. See [An API](../guides/api.md)."""
+    `lake` and `destinations`. See [An API](../guides/api.md#children)."""
     format: TimeFormat | None = None
     """How dates and times are written, such as `"%d/%m/%Y"`, in the columns that have no `format` of their
     own."""
@@ -195,7 +197,7 @@ class Origin(DatabaseSettings):
     auth: Auth | None = None
     """Sign in with OAuth2. With a `conn_id`, the connection's login and password are the client's id and
     secret, and its extras may give `token_url`, `refresh_token` and `scope`. See
-    [An API](../guides/api.md)."""
+    [An API](../guides/api.md#signing-in)."""
     headers: dict[str, SecretStr] = Field(default_factory=dict)
     """Headers to send with each request, such as `{Authorization: "Bearer ${TOKEN}"}`."""
     params: Params = Field(default_factory=dict, repr=False)
@@ -211,7 +213,7 @@ class Origin(DatabaseSettings):
     """How many requests for `children` may be under way at once, from 1 to 10."""
     circuit_breaker: CircuitBreaker | None = CircuitBreaker()
     """Stop asking an API for a while when it keeps being down. It is on by default, and `null` turns it off.
-    See [An API](../guides/api.md)."""
+    See [An API](../guides/api.md#when-the-api-is-busy-or-down)."""
 
     @property
     def reads_files(self) -> bool:

@@ -35,7 +35,7 @@ from etl_pipeline.model.names import lock_name, snake_case
 class About(Settings):
     name: str | None = Field(None, min_length=1)
     """The name under which the ledger keeps the pipeline's state. By default it is the file's name. After you
-    change it, or rename a source, run [`adopt`](../guides/adopting.md) to move the state."""
+    change it, or rename a source, run [`adopt`](../guides/adopting.md#after-a-rename) to move the state."""
     description: str = ""
     """Text that is shown on the page of each of the pipeline's DAGs."""
     owner: str = "airflow"
@@ -68,7 +68,7 @@ class Pipeline(Settings):
     `var/warehouse.db`."""
     plugins: tuple[ModuleName, ...] = ()
     """Python modules that define custom expectations, such as `team.expectations`. They are imported before
-    any suite is read. See [Great Expectations](../guides/great-expectations.md)."""
+    any suite is read. See [Great Expectations](../guides/great-expectations.md#custom-expectations)."""
     defaults: Defaults = Defaults()
     """Any settings of a source, to be shared by all the sources of this file. See
     [Defaults](pipeline-file.md#defaults)."""
@@ -87,12 +87,12 @@ class Pipeline(Settings):
     """A list of tables to build with SQL, in this order, after the sources have loaded. See
     [Transforms](../guides/transforms.md)."""
     load: Load = Load()
-    """Keys, constraints and indexes for the tables. See [Transforms](../guides/transforms.md)."""
+    """Keys, constraints and indexes for the tables. See [Transforms](../guides/transforms.md#constraints)."""
     quality: Quality = Quality()
     """What the [quality report](rules.md#reports-and-data-docs) points out."""
     storage: Storage = Storage()
     """Where work files and reports are kept. Workers that share no disk need a bucket for both. See
-    [Deployment](../guides/deployment.md)."""
+    [Deployment](../guides/deployment.md#several-machines)."""
     retention: Retention = Retention()
     """How long closed rejects and undo data are kept. See [Quarantine](../guides/quarantine.md)."""
     metrics: Metrics = Metrics()

@@ -74,7 +74,7 @@ class Source(Validated, Origin):
     `fail` the batch."""
     clean: CodeName | None = None
     """A function of yours that corrects a Polars frame of text before it is converted to types, such as
-    `team.fixes:tickets`. See [Your own Python](../guides/python.md)."""
+    `team.fixes:tickets`. See [Your own Python](../guides/python.md#mend-values-with-clean)."""
     cleaning: Cleaning | None = None
     """Cleaning for this source alone, in place of the file's `cleaning` section."""
     within_mostly: Literal["quarantine", "load"] = "quarantine"
@@ -109,7 +109,7 @@ class Source(Validated, Origin):
     """Let a delivery with no rows empty the table. Otherwise that batch fails."""
     incremental: IncrementalField | None = None
     """Read only the rows at or past a high-water mark. `incremental: updated_at` is short for
-    `incremental: {column: updated_at}`. See [Backfills](../guides/backfills.md)."""
+    `incremental: {column: updated_at}`. See [High-water marks](../guides/backfills.md#high-water-marks)."""
     deletes: Deletes | None = None
     """How the source shows that a key has been deleted. It needs either `column` or `absent`. See
     [Deletes](shaping.md#deletes)."""
@@ -122,7 +122,8 @@ class Source(Validated, Origin):
     webhook: Webhook | None = None
     """Let a sender start a run with a signed HTTP request. See [Webhooks](../guides/webhook.md)."""
     verify: Verification | None = None
-    """Add a DAG that compares the source with its table. See [Verifying a table](../guides/verify.md)."""
+    """Add a DAG that compares the source with its table. See
+    [Verifying a table](../guides/verify.md#on-a-schedule)."""
     start_date: date | None = None
     """The first day that the schedule covers, such as `2025-05-01`."""
     dag_id: str | None = Field(None, pattern=r"^[\w.-]+$", max_length=250)

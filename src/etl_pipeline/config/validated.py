@@ -20,7 +20,7 @@ class Validated(Settings):
     [Rules](rules.md)."""
     suite_parameters: Annotated[dict[str, Any], AfterValidator(with_floats)] = Field(default_factory=dict)
     """Values for the `$PARAMETER` arguments of the rules, such as `{most: 100}`. They override those in the
-    suite's file."""
+    suite's file. See [Suite parameters](../guides/great-expectations.md#suite-parameters)."""
 
     @property
     def has_rules(self) -> bool:
