@@ -6,37 +6,23 @@ so any task can be cleared and run again.
 
 from __future__ import annotations
 
-import hashlib
-import logging
 import shutil
-from collections.abc import Generator, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 
-import polars as pl
-
-from etl_pipeline.model.batches import Batch, Delivery, Plan, RunOptions
+from etl_pipeline.model.batches import Plan, RunOptions
 from etl_pipeline.model.errors import PipelineError
-from etl_pipeline.model.results import Findings, RunResult
-from etl_pipeline.model.rows import RAW, REASONS
+from etl_pipeline.model.results import RunResult
 from etl_pipeline.steps import load, plan, report, work_area
-from etl_pipeline.steps.extract import discard_copies, extract
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.load.runs import new_result
 from etl_pipeline.steps.monitor import monitor
-from etl_pipeline.steps.overlap import ahead
 from etl_pipeline.steps.publish import publish_run
 from etl_pipeline.steps.replay.orphans import replay_orphans
-from etl_pipeline.steps.spooled.area import Outcome, SharedArea
-from etl_pipeline.steps.spooled.shards import Part, Shard, shards
-from etl_pipeline.steps.validate import suite_runner_for, validate
-from etl_pipeline.steps.validate.each_row import RowChecker
-from etl_pipeline.steps.validate.parts import CheckedPart, check_part
-from etl_pipeline.write.planner import with_fixes
-from etl_pipeline.write.strategies import strategy_for
-
-log = logging.getLogger(__name__)
+from etl_pipeline.steps.spooled.area import SharedArea
+from etl_pipeline.steps.spooled.chunks import DATA, SpooledChunks
+from etl_pipeline.steps.spooled.shards import Shard
 
 
 class SpooledRun:
@@ -57,7 +43,7 @@ class SpooledRun:
             if run.plan.batches and job.source.reads_files:
                 load.announce(job, run.plan)
             elif run._shares_no_disk:  # The rows that were fetched are on this machine alone.
-                run._extract(Shard(list(run.plan.batches)).to_extract)
+                run._chunks.extract(Shard(list(run.plan.batches)).to_extract)
         run._shared.write("plan", run.plan)
         return run
 
@@ -72,25 +58,19 @@ class SpooledRun:
 
     @property
     def shard_count(self) -> int:
-        return len(self._shards)
+        return len(self._chunks.shards)
 
     def extract(self, shard: int) -> None:
         with self._own_folder():
-            self._extract(self._shard(shard).to_extract)
+            self._chunks.extract(self._shard(shard).to_extract)
 
     def validate(self, shard: int) -> None:
-        """Of a batch that is split, it checks each row by itself. `load` does what needs the whole batch."""
         with self._own_folder():
-            for batch in map(self._with_fixes, self._shard(shard).batches):
-                self._shared.fill(f"data/rows/{batch.id}", partial(self._validate, batch), self._basis(batch))
-            for part in self._shard(shard).parts:
-                batch = self._with_fixes(part.batch)
-                check = partial(self._check_part, batch, part)
-                self._shared.fill(_name_of(part), check, self._basis_of_parts(batch))
+            self._chunks.validate(self._shard(shard))
 
     def load(self) -> RunResult:
         with self._own_folder():
-            result = replay_orphans(self._job, load.load(self._job, self.plan, self._rows_of))
+            result = replay_orphans(self._job, load.load(self._job, self.plan, self._chunks.rows_of))
         # A batch that an earlier try committed comes back from the ledger, without its findings.
         earlier = {batch.id: batch for batch in self.result().batches if batch.status == "succeeded"}
         result.batches = [
@@ -99,7 +79,7 @@ class SpooledRun:
         self._shared.write("result", result)
         self._shared.remove("published.json")
         if result.status != "failed":
-            self._shared.remove("data")
+            self._shared.remove(DATA)
         return result
 
     def result(self) -> RunResult:
@@ -136,98 +116,9 @@ class SpooledRun:
         return work_area.temporary(self._job) if self._shares_no_disk else nullcontext()
 
     @cached_property
-    def _shards(self) -> list[Shard]:
-        return shards(self.plan)
+    def _chunks(self) -> SpooledChunks:
+        return SpooledChunks(self._job, self._shared, self.plan)
 
     def _shard(self, number: int) -> Shard:
         # A cleared run may plan fewer shards than before, and Airflow may yet run the tasks of the others.
-        return self._shards[number] if number < len(self._shards) else Shard()
-
-    def _extract(self, deliveries: Sequence[Delivery]) -> None:
-        source = self._job.source
-        if source.is_on_disk:  # It is read sooner than its chunks could be written and read back.
-            return
-        for delivery in deliveries:
-            name = f"data/text/{delivery.fingerprint}"
-            if not (done := self._shared.outcome(name)) or done.error:
-                self._shared.fill(name, lambda _: ahead(extract(self._job, delivery)))  # noqa: B023
-            if source.is_sealed or source.decrypt or self._shares_no_disk:
-                discard_copies(self._job, delivery)
-
-    def _text_of(self, delivery: Delivery) -> Iterator[pl.DataFrame]:
-        text = self._shared.outcome(f"data/text/{delivery.fingerprint}")
-        return self._shared.chunks(text) if text else extract(self._job, delivery)
-
-    def _text_of_part(self, part: Part, outcome: Outcome) -> Iterator[pl.DataFrame]:
-        """A file that `extract` has left is read whole, since only that finds its records and their lines."""
-        if text := self._shared.outcome(f"data/text/{part.delivery.fingerprint}"):
-            outcome.reading = text.folder
-            yield from self._shared.chunks(text, part.chunks)
-            return
-        seen = hashlib.sha256()
-        for number, chunk in enumerate(extract(self._job, part.delivery)):
-            seen.update(chunk[RAW].hash().to_numpy().tobytes() + b"|")
-            if number % part.count == part.number:
-                yield chunk
-        outcome.reading = seen.hexdigest()
-
-    def _with_fixes(self, batch: Batch) -> Batch:
-        source = self._job.source
-        with self._job.environment.reading(source.name, dry_run=self.plan.options.dry_run) as ledger:
-            fixed = with_fixes(ledger, source, self.plan, batch) if ledger else batch
-            return fixed.model_copy(update={"erased": ledger.erasures.in_force() if ledger else ()})
-
-    def _validate(self, batch: Batch, outcome: Outcome) -> Iterator[pl.DataFrame]:
-        chunks = validate(self._job, batch, self._text_of, outcome.findings)
-        if self._job.validates_in_target or strategy_for(self._job.source).rejects_repeats:
-            # `load` may yet reject a good row, and needs its text for that.
-            return chunks
-        return (chunk.with_columns(pl.when(pl.col(REASONS).is_not_null()).then(RAW)) for chunk in chunks)
-
-    def _check_part(self, batch: Batch, part: Part, outcome: Outcome) -> Iterator[pl.DataFrame]:
-        def checked() -> Iterator[pl.DataFrame]:
-            checker = RowChecker(self._job, batch, suite_runner_for(self._job, batch), Findings())
-            text = ahead(self._text_of_part(part, outcome))
-            outcome.part = yield from check_part(checker, part.delivery, text, self._text_of)
-
-        return ahead(checked())
-
-    def _rows_of(self, batch: Batch, findings: Findings) -> Generator[pl.DataFrame]:
-        if batch.model_copy(update={"fixes": (), "erased": ()}) not in self.plan.batches:
-            yield from validate(self._job, batch, self._text_of, findings)  # `load` has given it other types.
-        elif outcome := self._shared.outcome(f"data/rows/{batch.id}", self._basis(batch)):
-            vars(findings).update(vars(outcome.findings))
-            yield from self._shared.chunks(outcome)
-        else:
-            yield from validate(self._job, batch, self._text_of, findings, parts=self._checked_parts(batch))
-
-    def _checked_parts(self, batch: Batch) -> dict[str, list[CheckedPart]]:
-        """Of each file whose parts are all there, and fit together.
-
-        A file with a part that failed is left out. Read again, it fails where and as it would in one piece.
-        """
-        outcomes, basis = dict[int, list[Outcome | None]](), self._basis_of_parts(batch)
-        for part in (part for shard in self._shards for part in shard.parts if part.batch.id == batch.id):
-            outcomes.setdefault(part.file, []).append(self._shared.outcome(_name_of(part), basis))
-        found = {}
-        for file, own in outcomes.items():
-            parts = [CheckedPart(self._shared.chunks(each), each.part) for each in own if each and each.part]
-            name = batch.deliveries[file].file
-            if len(parts) == len(own) and len({each.reading for each in own if each}) == 1:
-                found[name] = parts
-                log.info("%s: parts that were validated apart: %d", name, len(parts))
-            else:
-                log.info("%s is validated again, in one piece.", name)
-        return found
-
-    def _basis(self, batch: Batch) -> str:
-        erased = sum(len(each.digests) for each in batch.erased)
-        return repr(([fix.id for fix in batch.fixes], erased, self._job.validates_in_target))
-
-    def _basis_of_parts(self, batch: Batch) -> str:
-        """Their counts can be added up only under the same rules."""
-        return self._basis(batch) + self._job.pipeline.config_hash(self._job.source)
-
-
-def _name_of(part: Part) -> str:
-    return f"data/parts/{part.batch.id}/{part.file}-{part.number}-of-{part.count}"
+        return self._chunks.shards[number] if number < self.shard_count else Shard()
