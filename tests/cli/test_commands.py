@@ -120,4 +120,7 @@ def test_a_source_with_no_expectations_imports_neither_gx_nor_airflow(local):
 def test_a_run_with_nothing_new_says_that_changed_settings_were_not_applied(local):
     local.load("n\n1\n")
     assert local.run().warnings == []
-    assert "A full refresh applies them" in local.configure(columns={"n": "text"}).cli("run").output
+    assert (
+        "To apply them to the rows that have loaded"
+        in local.configure(columns={"n": "text"}).cli("run").output
+    )

@@ -15,7 +15,7 @@ from etl_pipeline.model.results import Findings
 from etl_pipeline.model.rows import REASONS
 
 
-def follow(source: Source, batch: Batch, rows: pl.DataFrame, findings: Findings) -> None:
+def advance(source: Source, batch: Batch, rows: pl.DataFrame, findings: Findings) -> None:
     """Move `findings.newest` up to a chunk's good rows. A date counts until it ends."""
     now = datetime.now(UTC)
     if name := _time_column(source, batch):

@@ -60,7 +60,9 @@ def check_cursor(source: Source, cursor: ColumnType, window: Window) -> None:
         )
 
 
-def outside(source: Source, delivery: Delivery, rows: pl.DataFrame, unfit: pl.DataFrame) -> pl.Series | None:
+def outside_window(
+    source: Source, delivery: Delivery, rows: pl.DataFrame, unfit: pl.DataFrame
+) -> pl.Series | None:
     """Marks the rows that are not this run's to load, if there are any."""
     window = delivery.window
     if not source.cursor or window.start is None:
@@ -72,7 +74,7 @@ def outside(source: Source, delivery: Delivery, rows: pl.DataFrame, unfit: pl.Da
     return is_outside if is_outside.any() else None
 
 
-def follow(source: Source, batch: Batch, rows: pl.DataFrame, findings: Findings) -> None:
+def advance(source: Source, batch: Batch, rows: pl.DataFrame, findings: Findings) -> None:
     """Move `findings.mark` up to a chunk's good rows, apart from those that a person has fixed.
 
     It never passes the moment of delivery: rows that are yet to be written would be behind it.

@@ -12,7 +12,10 @@ def announce_held(environment: Environment, table: str, pending: PendingMigratio
     """Write its migration, and return a message about it."""
     message = f"Not applied to {table}: {pending.change}."
     if not pending.script:
-        return f"{message} The stored rows cannot follow. Undo the change, or run a full refresh."
+        return (
+            f"{message} The stored rows cannot be converted. Take the change out of the pipeline file, "
+            "or run a full refresh."
+        )
     if dry_run:
         return f"{message} A real run writes a migration to review."
     (name, script), store = pending.script, environment.pages()

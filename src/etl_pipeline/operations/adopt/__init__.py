@@ -18,7 +18,7 @@ from etl_pipeline.operations.adopt.renames import recover
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.marks import copy_to_variable, later
 from etl_pipeline.steps.plan.deliveries import find_deliveries
-from etl_pipeline.steps.plan.stored import Stored
+from etl_pipeline.steps.plan.stored import LedgerState
 from etl_pipeline.steps.work_area import temporary
 from etl_pipeline.write.existing_table import ExistingTable
 
@@ -116,7 +116,7 @@ def _loaded_files(job: Job, globs: Sequence[str]) -> list[Delivery]:
         raise ConfigError("--loaded is for a source whose files each add to the table.")
     with temporary(job):
         run = Plan(run_id=job.run_id, started_at=datetime.now(UTC), options=RunOptions())
-        found = find_deliveries(job, run, Stored())
+        found = find_deliveries(job, run, LedgerState())
     chosen: dict[str, Delivery] = {}
     for glob in globs:
         matches = [

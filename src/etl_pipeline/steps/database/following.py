@@ -59,7 +59,10 @@ def read_log(
 
 def refuse_faults(log: Log) -> None:
     if faults := log.faults():
-        lines = ["The database's log cannot be followed. Mend this, or set changes: compare.", *faults]
+        lines = [
+            "The database's log cannot be followed. Fix what is listed below, or set changes: compare.",
+            *faults,
+        ]
         raise BatchError("\n".join(lines))
 
 

@@ -75,14 +75,17 @@ def of_destinations(names: Collection[str], facts: SourceFacts) -> Iterator[Prob
 
 def of_data(source: Source, facts: SourceFacts) -> Iterator[Problem]:
     if facts.is_held and not (source.reads_files or source.parent):
-        yield Problem(health="held", message="A run was undone. Run it by hand.")
+        yield Problem(
+            health="held",
+            message="A run was undone, so the schedule leaves it alone. Run it by hand to resume.",
+        )
     if not (source.parent or source.is_database) and (emptiness := _emptiness(source, facts)):
         yield Problem(health="empty", message=emptiness)
     if owed := owed_dates(source, facts):
         dates = listed([f"{spell_date(date)} ({status})" for date, status in reversed(owed.items())], 5)
         yield Problem(health="missing", message=f"Not loaded: {dates}.")
     if facts.up_to_date_at and is_late(source, facts.up_to_date_at, 2):
-        yield Problem(health="late", message="No run has succeeded for twice its schedule.")
+        yield Problem(health="late", message="No run has succeeded for two periods of its schedule.")
     if stale := staleness(source, facts.newest_data):
         yield Problem(health="stale", message=f"{stale[0].upper()}{stale[1:]}.")
     if facts.open_rejects:

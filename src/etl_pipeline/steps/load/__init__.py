@@ -108,7 +108,8 @@ def load_locked(job: Job, plan: Plan, rows_of: RowsOf, ledger: Ledger, result: R
         is_idle_by_hand = plan.skipped_files and not plan.batches and plan.options.trigger == "manual"
         if is_idle_by_hand and past.latest_config_hash() not in (None, config_hash):
             result.warnings.append(
-                "The settings have changed since the last load. A full refresh applies them to it."
+                "The settings have changed since the last load. To apply them to the rows that have loaded, "
+                "run a full refresh."
             )
         committed = ledger.runs.committed_batches(plan.run_id)
         for batch in plan.batches:

@@ -17,9 +17,9 @@ from etl_pipeline.steps.load import gates, notices
 from etl_pipeline.steps.load.copying import LossError, copy_rows
 from etl_pipeline.steps.load.lake_files import LakeFiles
 from etl_pipeline.steps.load.late_masks import mask_earlier_values
+from etl_pipeline.steps.load.outbox_writer import OutboxWriter
 from etl_pipeline.steps.load.parents import Parents
 from etl_pipeline.steps.load.progress import record_progress, undo_record
-from etl_pipeline.steps.load.sending import Sending
 from etl_pipeline.steps.pending_migrations import announce_held
 from etl_pipeline.steps.validate.orphans import left_behind
 from etl_pipeline.write.changes import ChangeSet, Write, Writer
@@ -64,8 +64,8 @@ def commit_batch(
         mask_earlier_values(job, run, plan.schema.newly_masked, ledger)
 
     strategy = Repair(ledger, plan) if batch.is_compared else strategy_for(source)(database, plan)
-    sending = Sending(job, plan, ledger, dry_run=run.options.dry_run)
-    quarantine, writer = quarantine_for(ledger, plan), Writer(database, plan, sending.touched)
+    outbox = OutboxWriter(job, plan, ledger, dry_run=run.options.dry_run)
+    quarantine, writer = quarantine_for(ledger, plan), Writer(database, plan, outbox.touched)
     stage, has_lake = strategy.stage, source.lake and not run.options.dry_run
     unavailable = UnavailableValues(stage)
     compared = (
@@ -76,7 +76,7 @@ def commit_batch(
     with closing(LakeFiles(job, run, plan, ledger)) if has_lake else nullcontext() as lake:
         try:
             chunks = parents.keep(chunks) if parents else chunks
-            copy_rows(job, chunks, unavailable, quarantine, lake, sending, compared)
+            copy_rows(job, chunks, unavailable, quarantine, lake, outbox, compared)
         except LossError as error:
             raise BatchError(" ".join([str(error), *pending_migrations()])) from None
         _refuse_ambiguous_points(plan, findings, ledger)
@@ -96,7 +96,7 @@ def commit_batch(
         _apply(changes, counts, stage, writer, compared.written if compared else 0)
 
         strategy.create_indexes()
-        sending.record(stage, changes)
+        outbox.record(stage, changes)
         if parents:
             parents.settle(
                 stage.lines(strategy.current_rows()), has_lost_rows=bool(withdrawn or changes.ended)
@@ -110,7 +110,7 @@ def commit_batch(
         record_progress(ledger, plan, findings.mark)
 
         odd_volume = gates.odd_volume(plan, counts, ledger.history)
-        warnings = [*findings.warnings, *unfilled, *changes.warnings, *sending.cautions()]
+        warnings = [*findings.warnings, *unfilled, *changes.warnings, *outbox.cautions()]
         warnings += pending_migrations(*notices.dropped_columns(plan))
         warnings += filter(None, [odd_volume])
         warnings += notices.cautions(plan, counts, rejects.fixes_taken_back, ignored)

@@ -14,7 +14,7 @@ from etl_pipeline.model.errors import BatchError
 from etl_pipeline.model.rows import FILE, LINE, REASONS
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.load.lake_files import LakeFiles
-from etl_pipeline.steps.load.sending import Sending
+from etl_pipeline.steps.load.outbox_writer import OutboxWriter
 from etl_pipeline.steps.overlap import ahead, meanwhile
 from etl_pipeline.write.client_comparison import ClientComparison
 from etl_pipeline.write.plan import WritePlan
@@ -32,7 +32,7 @@ def copy_rows(
     unavailable: UnavailableValues,
     quarantine: Quarantine,
     lake: LakeFiles | None = None,
-    sending: Sending | None = None,
+    outbox: OutboxWriter | None = None,
     compared: ClientComparison | None = None,
 ) -> None:
     stage, plan = unavailable.stage, unavailable.plan
@@ -46,8 +46,8 @@ def copy_rows(
             is_good, has_marker = chunk[REASONS].is_null(), unavailable.find(chunk)
             if lake:
                 lake.hold(chunk, is_good & ~has_marker)
-            if sending:
-                sending.hold(chunk, is_good)
+            if outbox:
+                outbox.hold(chunk, is_good)
             bad = [] if is_good.all() else [(STAGED_REJECTS, quarantine.encode(chunk.filter(~is_good)))]
             is_staged, others = compared.sort(chunk, is_good, has_marker) if compared else (is_good, [])
             yield [(stage.name, stage.encode(chunk, is_staged)), *bad, *others]

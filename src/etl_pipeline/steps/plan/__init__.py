@@ -17,7 +17,7 @@ from etl_pipeline.steps.plan.batching import choose_batches
 from etl_pipeline.steps.plan.dates import due_dates, own_dates
 from etl_pipeline.steps.plan.deliveries import find_deliveries
 from etl_pipeline.steps.plan.pinning import ColumnPinner
-from etl_pipeline.steps.plan.stored import Stored, read_ledger
+from etl_pipeline.steps.plan.stored import LedgerState, read_ledger
 from etl_pipeline.write.consistency import refuse_emptied_table
 from etl_pipeline.write.strategies import strategy_for
 
@@ -48,7 +48,7 @@ def plan(job: Job, options: RunOptions) -> Plan:
         return run.model_copy(update={"error": str(error), "is_transient": isinstance(error, TransientError)})
 
 
-def _plan(job: Job, run: Plan, stored: Stored) -> Plan:
+def _plan(job: Job, run: Plan, stored: LedgerState) -> Plan:
     source, options = job.source, run.options
     is_whole = options.full_refresh or source.is_snapshot
     if options.full_refresh and options.is_backfill:
@@ -112,13 +112,13 @@ def _plan(job: Job, run: Plan, stored: Stored) -> Plan:
     )
 
 
-def _has_new_key(source: Source, stored: Stored) -> bool:
+def _has_new_key(source: Source, stored: LedgerState) -> bool:
     """A copy with deleted rows or versions, which are in `extras`, has more than its table could give."""
     is_other = stored.has_table and set(stored.schema.key) != set(source.key)
     return source.is_mirror and is_other and not (stored.schema.extras or stored.schema.adopted)
 
 
-def _check_table(source: Source, options: RunOptions, stored: Stored) -> None:
+def _check_table(source: Source, options: RunOptions, stored: LedgerState) -> None:
     """Raises `BatchError` if the run cannot go on from what the table holds."""
     if options.compares and not stored.has_table:
         raise BatchError(f"There is no table {source.table} to compare with. Run the source first.")
@@ -139,7 +139,7 @@ def _fail(batch: Batch, unreadable: dict[str, str]) -> Batch | None:
     return batch.model_copy(update={"error": errors[0]}) if errors else None
 
 
-def _gone_snapshot(source: Source, batches: Sequence[Batch], stored: Stored) -> str | None:
+def _gone_snapshot(source: Source, batches: Sequence[Batch], stored: LedgerState) -> str | None:
     """Says so, if the table has a later snapshot than any that is there."""
     latest = stored.latest if source.is_snapshot and stored.has_table else None
     if batches and latest and latest.is_newer_than(batches[-1]):

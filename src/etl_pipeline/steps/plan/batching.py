@@ -11,7 +11,7 @@ from etl_pipeline.config import Source
 from etl_pipeline.ledger.files import FileHistory, FileStatus
 from etl_pipeline.model.batches import Batch, Delivery, RunOptions
 from etl_pipeline.model.errors import listed
-from etl_pipeline.steps.plan.stored import Stored
+from etl_pipeline.steps.plan.stored import LedgerState
 from etl_pipeline.write.strategies import loads_each_snapshot, strategy_for
 
 _BY_PATH = "give it as --path (in Airflow, the path param)"
@@ -26,7 +26,11 @@ class Chosen:
 
 
 def choose_batches(
-    source: Source, options: RunOptions, deliveries: Sequence[Delivery], history: FileHistory, stored: Stored
+    source: Source,
+    options: RunOptions,
+    deliveries: Sequence[Delivery],
+    history: FileHistory,
+    stored: LedgerState,
 ) -> Chosen:
     if source.is_snapshot:
         return _snapshots(source, options, deliveries, history, stored)
@@ -65,7 +69,11 @@ def _files(
 
 
 def _snapshots(
-    source: Source, options: RunOptions, deliveries: Sequence[Delivery], history: FileHistory, stored: Stored
+    source: Source,
+    options: RunOptions,
+    deliveries: Sequence[Delivery],
+    history: FileHistory,
+    stored: LedgerState,
 ) -> Chosen:
     """The files of one date are one batch. One that was undone loads on request, or once it has changed."""
     chosen, stale = Chosen([], []), None

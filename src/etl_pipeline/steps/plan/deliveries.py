@@ -25,7 +25,7 @@ from etl_pipeline.steps.marks import check_cursor, later, window_for
 from etl_pipeline.steps.plan.circuit import circuit_breaker
 from etl_pipeline.steps.plan.folders import repacking_faults, rewrite_faults, table_format_faults
 from etl_pipeline.steps.plan.listing import list_files
-from etl_pipeline.steps.plan.stored import Stored
+from etl_pipeline.steps.plan.stored import LedgerState
 from etl_pipeline.steps.unpack import Content
 from etl_pipeline.storage.disk import writing
 from etl_pipeline.storage.filesystem import FileSystem, Listed
@@ -46,7 +46,7 @@ class Delivered:
     renames: list[Rename] = field(default_factory=list)
 
 
-def find_deliveries(job: Job, run: Plan, stored: Stored) -> Delivered:
+def find_deliveries(job: Job, run: Plan, stored: LedgerState) -> Delivered:
     # New content is later than all that is known, even if this machine's clock is behind.
     known = [each.delivered_at for each in stored.files.known]
     known += [stored.latest.planned_at] if stored.latest else []
@@ -54,7 +54,7 @@ def find_deliveries(job: Job, run: Plan, stored: Stored) -> Delivered:
     return (_files if job.source.reads_files else _answer)(job, run, stored, clock)
 
 
-def _files(job: Job, run: Plan, stored: Stored, clock: datetime) -> Delivered:
+def _files(job: Job, run: Plan, stored: LedgerState, clock: datetime) -> Delivered:
     source, options = job.source, run.options
     with sources.open_place(source, job.pipeline.root, job.connections) as place:
         listing = list_files(job, place, options, stored.backlog, stored.files)
@@ -139,11 +139,13 @@ def deliveries_in(
     ]
 
 
-def _answer(job: Job, run: Plan, stored: Stored, clock: datetime) -> Delivered:
+def _answer(job: Job, run: Plan, stored: LedgerState, clock: datetime) -> Delivered:
     """The rows are fetched once, so that the later steps can read the same ones as often as they need."""
     source, options = job.source, run.options
     if options.path:
-        raise BatchError(f"One path is for files, and the type is {source.type}.")
+        raise BatchError(
+            f"--path (in Airflow, the path param) chooses a file, and a {source.type} source has none."
+        )
     window = window_for(source, options, stored.mark)
     for column in stored.schema.columns:
         if column.name == source.cursor and not options.full_refresh:
@@ -173,7 +175,7 @@ def _answer(job: Job, run: Plan, stored: Stored, clock: datetime) -> Delivered:
     return Delivered([delivery], warnings=warnings)
 
 
-def _copying(job: Job, stored: Stored) -> Copying:
+def _copying(job: Job, stored: LedgerState) -> Copying:
     source, lake = job.source, job.source.lake
     named = [source.order_by, source.cursor, source.gates.freshness_column, lake and lake.partition_by]
     named += [job.pipeline.rule_text(source), *(each.compute for each in source.columns.values())]

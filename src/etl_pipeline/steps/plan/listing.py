@@ -45,7 +45,7 @@ def list_files(
 ) -> Listing:
     source, listing = job.source, Listing()
     if options.path and options.full_refresh:
-        raise BatchError("A full refresh reads every file, so it cannot go with one path.")
+        raise BatchError("A full refresh reads every file, so leave out --path (in Airflow, the path param).")
     # In the terms of the files' names, which are relative to the project root.
     dated = DatedPath.parse(place.name(place.locate(source.path)))
     dates = own_dates(source, options)

@@ -16,7 +16,7 @@ from etl_pipeline.write.strategies.sightings import SightingLog, Snapshot
 
 
 @dataclass(frozen=True)
-class Stored:
+class LedgerState:
     files: FileHistory = field(default_factory=FileHistory)
     schema: Schema = field(default_factory=Schema)
     latest: LatestLoad | None = None
@@ -36,15 +36,15 @@ class Stored:
     outage: Outage | None = None
 
 
-def read_ledger(job: Job, *, dry_run: bool) -> Stored:
+def read_ledger(job: Job, *, dry_run: bool) -> LedgerState:
     source = job.source
     with job.environment.reading(source.name, dry_run=dry_run) as ledger:
         if not ledger:
-            return Stored()
+            return LedgerState()
         ledger.erasures.in_force()  # A wrong secret fails the run before anything is fetched.
         version, history = ledger.schemas.latest(source.table), ledger.history
         has_log = version.has_table and loads_each_snapshot(source)
-        return Stored(
+        return LedgerState(
             files=ledger.files.history(),
             schema=version.pinned,
             latest=history.latest_load(),

@@ -42,7 +42,7 @@ def replay(job: Job, ledger: Ledger, selection: Selection, by: str | None) -> Ru
     options = RunOptions(trigger="replay", by=by)
     plan = Plan(run_id=job.run_id, started_at=datetime.now(UTC), options=options)
     with temporary(job):
-        rejects = _Gathered(job, ledger)
+        rejects = _SpooledRejects(job, ledger)
         for page in ledger.rejects.search.pages(selection):
             rejects.add(page, is_asked=by is not None)
         batches = [rejects.batch(batch_id) for batch_id in list(rejects.groups)]
@@ -56,7 +56,7 @@ def replay(job: Job, ledger: Ledger, selection: Selection, by: str | None) -> Ru
 def typed_rows(job: Job, ledger: Ledger, rejects: Sequence[StoredReject]) -> Iterator[pl.DataFrame]:
     """These rejects as the table would have them, each with its `REJECT_ID`. Nothing is stored."""
     with temporary(job):
-        gathered = _Gathered(job, ledger)
+        gathered = _SpooledRejects(job, ledger)
         gathered.add(rejects, is_asked=False)
         ids = {(each.batch_id, each.file, each.line): each.id for each in rejects}
         for batch, rows in gathered.typed():
@@ -88,7 +88,7 @@ class _Group:
     filled: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
 
 
-class _Gathered:
+class _SpooledRejects:
     """Rejects as the text that `extract` would give, on disk."""
 
     def __init__(self, job: Job, ledger: Ledger) -> None:

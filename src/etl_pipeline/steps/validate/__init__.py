@@ -134,9 +134,9 @@ def _finish(
     """Once each row has all its reasons."""
     source = job.source
     for chunk in chunks:
-        marks.follow(source, batch, chunk, findings)
+        marks.advance(source, batch, chunk, findings)
         if not batch.replay:
-            freshness.follow(source, batch, chunk, findings)
+            freshness.advance(source, batch, chunk, findings)
         yield keep_evidence(mask(chunk, source.masks, Secret()) if source.masks else chunk, source)
 
 

@@ -132,7 +132,7 @@ class RowChecker:
 
     def _outside_window(self, delivery: Delivery, typed: Conformed) -> pl.Series | None:
         """Counts the rows that are not this run's to load, and marks them if there are any."""
-        outside = marks.outside(self.job.source, delivery, typed.rows, typed.unfit)
+        outside = marks.outside_window(self.job.source, delivery, typed.rows, typed.unfit)
         if outside is not None and delivery.window.end:
             self.findings.read -= int(outside.sum())
             self.findings.pass_over("outside the backfill", int(outside.sum()))

@@ -19,7 +19,7 @@ from etl_pipeline.write.stored_rows import StoredRows
 from etl_pipeline.write.touched import TouchedKeys
 
 
-class Sending:
+class OutboxWriter:
     """A table's rows are read back once they are written. With `table: null` they are kept as they pass."""
 
     def __init__(self, job: Job, plan: WritePlan, ledger: Ledger, *, dry_run: bool) -> None:
@@ -31,7 +31,8 @@ class Sending:
         self._is_whole = outbox.has_values and (self._replaces or is_odd)
         if outbox.destinations and not (outbox.has_values or self._replaces) and is_odd:
             raise BatchError(
-                "the destinations need all rows anew, which table: null does not keep. Run a full refresh."
+                "the destinations need every row again, and with table: null the target does not have them. "
+                "Run a full refresh."
             )
         if self._is_on and not self._replaces:
             outbox.start()
