@@ -6,14 +6,18 @@ docs/reference/. A command's text is its --help.
 
 from __future__ import annotations
 
+import ast
 import inspect
 import json
 import posixpath
 import re
 import textwrap
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, get_args, get_origin
 
@@ -25,11 +29,11 @@ from pydantic.fields import FieldInfo
 from etl_pipeline.cli import main
 from etl_pipeline.config import Pipeline, Source
 from etl_pipeline.config.fields import Percentage, Settings, spell_duration
-from etl_pipeline.config.origin import Origin, applies_to
+from etl_pipeline.config.kinds import KINDS, AllKinds, applies_to
 from etl_pipeline.config.pipeline import Defaults
 
 DOCS = Path(__file__).parents[1] / "docs"
-_SOURCE_TYPES = get_args(Source.model_fields["type"].annotation)
+_SOURCE_TYPES = tuple(KINDS)
 _FILE_TYPES = tuple(each for each in _SOURCE_TYPES if applies_to("path", each))
 #: A source's setting is listed in the first group that has all the types it applies to.
 _SOURCE_GROUPS: dict[str, tuple[str, ...]] = {
@@ -64,12 +68,12 @@ class Section:
 
     @property
     def fields(self) -> dict[str, FieldInfo]:
-        """By key. The required ones come first, and a source's columns and rules before its origin."""
-        last = Origin.model_fields if self.model is Source else {}
+        """By key. The required ones come first, and the settings of a source's kind last."""
+        last = AllKinds.model_fields if self.model is Source else {}
         fields = sorted(
             self.model.model_fields.items(), key=lambda each: (not each[1].is_required(), each[0] in last)
         )
-        return {field.alias or name: field for name, field in fields}
+        return {field.alias or name: _described(self.model, name) for name, field in fields}
 
 
 @dataclass(frozen=True)
@@ -103,6 +107,25 @@ def _models_in(annotation: Any) -> Iterator[tuple[type[Settings], str]]:
     suffix = {dict: ".NAME", tuple: "[]"}.get(get_origin(annotation), "")
     for inner in get_args(annotation):
         yield from ((model, suffix + rest) for model, rest in _models_in(inner))
+
+
+def _described(model: type[Settings], name: str) -> FieldInfo:
+    """A copy of the field, with its docstring as its description."""
+    field = copy(model.model_fields[name])
+    owner = next(each for each in model.__mro__ if name in inspect.get_annotations(each))
+    field.description = _docstrings(owner).get(name)
+    return field
+
+
+@cache
+def _docstrings(model: type) -> dict[str, str]:
+    """The string under each field that the class itself declares."""
+    [definition] = ast.parse(inspect.getsource(model)).body
+    return {
+        field.target.id: below.value.value
+        for field, below in pairwise(definition.body)
+        if isinstance(field, ast.AnnAssign) and isinstance(below, ast.Expr)
+    }
 
 
 def _description(field: FieldInfo) -> str:
@@ -162,11 +185,12 @@ def json_schema() -> str:
     for model, section in sections().items():
         properties = (schema if model is Pipeline else schema["$defs"][model.__name__])["properties"]
         for key, field in section.fields.items():
+            description = re.sub(r"\[([^]]+)\]\(([^)]+)\)", _as_text, _description(field))
+            properties[key] = dict(sorted((properties[key] | {"description": description}).items()))
             # An editor inserts the default, and pydantic's own spelling, such as PT30S, would be refused.
             properties[key].pop("default", None)
             if (default := _written_default(field)) is not None:
                 properties[key]["default"] = default
-            properties[key]["description"] = re.sub(r"\[([^]]+)\]\(([^)]+)\)", _as_text, _description(field))
     # `defaults` takes any setting of a source, and may give the one that is required.
     del schema["$defs"]["Source"]["required"], schema["$defs"]["Defaults"]
     schema["properties"]["defaults"]["$ref"] = "#/$defs/Source"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from etl_pipeline.config.origin import applies_to
+from etl_pipeline.config.kinds import applies_to
 
 #: The other sections decide what a table holds, so a file that has one of them has it whole.
 _MERGED_SECTIONS = {"pipeline", "target", "storage", "retention", "quality", "metrics", "alerts", "defaults"}

@@ -8,7 +8,15 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, SecretStr, model_validator
 
-from etl_pipeline.config.fields import Folder, Identifier, Names, SettingError, Settings
+from etl_pipeline.config.fields import (
+    REQUIRED,
+    Folder,
+    Identifier,
+    Names,
+    SettingError,
+    Settings,
+    only_for_types,
+)
 from etl_pipeline.model.names import column_name
 
 _WAREHOUSES = ("snowflake", "bigquery", "redshift", "databricks")
@@ -19,7 +27,7 @@ _APPLIES_TO = {
     "partition_by": ("delta", "iceberg"),
     "conn_id": ("delta", "iceberg", *_WAREHOUSES),
 }
-_REQUIRED = {"delta": ["path"], "duckdb": ["path", "schema"], "iceberg": ["catalog", "schema"]}
+_REQUIRED_BY_TYPE = {"delta": ["path"], "duckdb": ["path", "schema"], "iceberg": ["catalog", "schema"]}
 
 
 @dataclass(frozen=True)
@@ -72,10 +80,10 @@ class DestinationSettings(Settings):
         given = {name for name, value in self.model_dump(by_alias=True).items() if value}
         for setting, types in _APPLIES_TO.items():
             if setting in given and self.type not in types:
-                raise SettingError(f"applies to {', '.join(types)}, and the type is {self.type}.", setting)
-        for setting in _REQUIRED.get(self.type, ["conn_id", "schema"]):
+                raise SettingError(only_for_types(types, self.type), setting)
+        for setting in _REQUIRED_BY_TYPE.get(self.type, ["conn_id", "schema"]):
             if setting not in given:
-                raise SettingError("this setting is required.", setting)
+                raise SettingError(REQUIRED, setting)
         if self.type == "duckdb" and "://" in str(self.path):
             raise SettingError("must be a file on disk.", "path")
         return self

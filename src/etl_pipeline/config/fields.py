@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from typing import Annotated, Any
@@ -20,8 +21,9 @@ SERIAL_FORMAT = "spreadsheet_serial"
 BUCKET = r"(s3|gs|abfss?)://([\w.@-]|\$\{[^}]+\})+(/|$)"
 _SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400}
 _DURATION = r"^(\d{1,9}) ?([smhd])$"
+REQUIRED = "this setting is required."
 _MESSAGE_BY_ERROR_TYPE = {
-    "missing": "this setting is required.",
+    "missing": REQUIRED,
     "model_type": "expected keys and values.",
     "dict_type": "expected keys and values.",
     "tuple_type": "expected a list.",
@@ -38,9 +40,9 @@ class SettingError(ValueError):
 
 
 class Settings(BaseModel):
-    model_config = ConfigDict(
-        frozen=True, extra="forbid", coerce_numbers_to_str=True, use_attribute_docstrings=True
-    )
+    # The docstring under a field is its text in the manual, which scripts/generate_reference.py reads.
+    # Pydantic's `use_attribute_docstrings` would parse the source of every model on each import.
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
 
     @model_validator(mode="before")
     @classmethod
@@ -59,6 +61,12 @@ def describe_error(detail: ErrorDetails) -> tuple[str, tuple[str | int, ...]]:
     cause = detail.get("ctx", {}).get("error")
     path = detail["loc"] + (cause.path if isinstance(cause, SettingError) else ())
     return _MESSAGE_BY_ERROR_TYPE.get(detail["type"]) or str(cause or f"{detail['msg']}."), path
+
+
+def only_for_types(types: Sequence[str], actual: str) -> str:
+    """The message for a setting that a source or a destination of the type `actual` does not take."""
+    choices = " or ".join(filter(None, [", ".join(types[:-1]), types[-1]]))
+    return f"applies to {choices}, but the type here is {actual}. Remove the setting, or correct the type."
 
 
 def parse_duration(given: object) -> timedelta:

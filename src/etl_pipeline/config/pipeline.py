@@ -19,6 +19,7 @@ from etl_pipeline.config.code import ModuleName
 from etl_pipeline.config.destination import DestinationSettings
 from etl_pipeline.config.fields import Identifier, Names, Settings
 from etl_pipeline.config.gx_project import FOLDER_NAMES, GxProject
+from etl_pipeline.config.hashing import hashed_text
 from etl_pipeline.config.monitoring import Alerts, Metrics
 from etl_pipeline.config.quality import Quality
 from etl_pipeline.config.schedule import frequency
@@ -285,13 +286,7 @@ class Pipeline(Settings):
         """Changes whenever the settings or suites of a source do, or with no source, of the transforms."""
         validated: Sequence[Validated] = [source] if source else self.transforms
         settings = [*validated, source.deduplication if source else self.load]
-        parts = [
-            each.model_dump_json(
-                exclude_defaults=True, exclude={"airflow", "verify", "destinations"}
-            ).encode()
-            for each in settings
-            if each
-        ]
+        parts = [hashed_text(each).encode() for each in settings if each]
         parts += [self.suite_file(each.suite).read_bytes() for each in validated if each.suite]
         parts += [self.sql(each).encode() for each in self.transforms if not source]
         return hashlib.sha256(b"".join(parts)).hexdigest()

@@ -1,15 +1,18 @@
-"""One entry under `sources`."""
+"""One entry under `sources`: the settings that every source has. Those of each kind are in `kinds`."""
 
 from __future__ import annotations
 
+import io
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    AfterValidator,
+    ConfigDict,
     Field,
     ModelWrapValidatorHandler,
     PrivateAttr,
@@ -30,12 +33,14 @@ from etl_pipeline.config.fields import (
     Names,
     SettingError,
     TableName,
+    TimeFormat,
     TimeZone,
 )
 from etl_pipeline.config.gates import Gates
 from etl_pipeline.config.incremental import IncrementalField
+from etl_pipeline.config.kinds import AllKinds
+from etl_pipeline.config.kinds.database import OF_ONE_TABLE
 from etl_pipeline.config.lake import LakeField
-from etl_pipeline.config.origin import OF_ONE_TABLE, Origin
 from etl_pipeline.config.schedule import Schedule
 from etl_pipeline.config.transfer import Webhook
 from etl_pipeline.config.validated import Validated
@@ -62,13 +67,30 @@ class Member:
     reads_changes: bool = False
 
 
-class Source(Validated, Origin):
+def _encoding(name: str) -> str:
+    try:
+        io.TextIOWrapper(io.BytesIO(), encoding=name)
+    except LookupError:
+        raise ValueError(f'"{name}" is not an encoding. Try utf-8, cp1252, latin-1 or utf-16.') from None
+    return name
+
+
+class Source(Validated, AllKinds):
+    model_config = ConfigDict(defer_build=False)  # Unlike its bases, it is used to validate.
+
     description: str = ""
     """Text that is shown on the DAG's page."""
 
     columns: dict[str, Declaration] = Field(default_factory=dict)
     """Each column's type, as in `total: decimal(18,2)`, or its settings. Columns that you do not declare load
     too, with inferred types. See [Columns](pipeline-file.md#columns)."""
+    encoding: Annotated[str, AfterValidator(_encoding)] = "utf-8"
+    """The encoding of text, such as `cp1252`. It is never guessed. A byte order mark is allowed."""
+    format: TimeFormat | None = None
+    """How dates and times are written, such as `"%d/%m/%Y"`, in the columns that have no `format` of their
+    own."""
+    truncate_times: bool = False
+    """Cut a time such as `12:00:00.1234567` to microseconds. Otherwise its row is quarantined."""
     new_columns: Literal["add", "ignore", "fail"] = "add"
     """What to do with a column that first appears in a later file: `add` it to the table, `ignore` it, or
     `fail` the batch."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from etl_pipeline.config.fields import SettingError
+from etl_pipeline.config.fields import SettingError, only_for_types
 from etl_pipeline.config.formula import columns_in, parse_formula
 from etl_pipeline.config.source import Source
 
@@ -29,7 +29,7 @@ def check_source(source: Source) -> None:
         raise SettingError("reads a part of the rows, so it cannot go with replace.", "incremental")
     for setting in ("param", "end_param", "param_format"):
         if source.type != "api" and getattr(source.incremental, setting, None):
-            raise SettingError(f"applies to api, and the type is {source.type}.", "incremental", setting)
+            raise SettingError(only_for_types(["api"], source.type), "incremental", setting)
     if source.deletes and source.mode not in ("upsert", "history"):
         raise SettingError(f"needs a key and upsert or history, and the mode is {source.mode}.", "deletes")
     if source.deletes and source.deletes.action == "hard" and source.mode == "history":
@@ -58,9 +58,7 @@ def _check_positions(source: Source) -> None:
         raise SettingError("fixed_width needs columns, each with at, as in id: {at: 2-9}.", "columns")
     for name, column in source.columns.items():
         if column.at and not is_fixed_width:
-            raise SettingError(
-                f"applies to fixed_width, and the type is {source.type}.", "columns", name, "at"
-            )
+            raise SettingError(only_for_types(["fixed_width"], source.type), "columns", name, "at")
         if is_fixed_width and not (column.at or column.compute):
             raise SettingError("needs at, its first and last position, such as 2-9.", "columns", name)
 

@@ -9,16 +9,16 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from etl_pipeline.config.database import DatabaseSettings
 from etl_pipeline.config.defaults import merge
 from etl_pipeline.config.fields import SettingError, describe_error
+from etl_pipeline.config.kinds.database import DatabaseSettings
 from etl_pipeline.config.source import Member, Source
 from etl_pipeline.config.source_checks import check_source
 from etl_pipeline.model.names import MAX_NAME_BYTES, cut, fold, is_reserved, snake_case
 from etl_pipeline.model.tables import SourceTable, TablePlace
 
 #: What a database has once for all of its tables.
-_SHARED = {"type", "url", "conn_id", "query", "source_table", *DatabaseSettings.model_fields} - {"changes"}
+_SHARED = {"query", "source_table", *DatabaseSettings.model_fields} - {"changes"}
 _SHARED |= {"schedule", "schedule_timezone", "start_date", "webhook", "verify", "dag_id", "airflow"}
 _SHARED |= {"retries", "retry_delay", "task_timeout", "run_timeout"}
 _CONNECTION = {"url", "conn_id", "schedule", "schedule_timezone"}

@@ -1,4 +1,4 @@
-"""The settings of a source that stands for a whole database."""
+"""`type: database`: many tables of a database, each of which becomes a `sql` source."""
 
 from __future__ import annotations
 
@@ -6,12 +6,19 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, ByteSize, Field
 
-from etl_pipeline.config.fields import Names, Settings, TableName
+from etl_pipeline.config.fields import (
+    Names,
+    TableName,
+)
+from etl_pipeline.config.kinds.sql import WithSqlConnection
+
+#: These settings differ from table to table, so a database takes them only under `overrides`.
+OF_ONE_TABLE = ("table", "key", "columns")
 
 _Prefix = Annotated[str, Field(pattern=r"^([A-Za-z]\w{0,39})?$"), AfterValidator(str.lower)]
 
 
-class DatabaseSettings(Settings):
+class DatabaseSettings(WithSqlConnection):
     tables: Names = ("*",)
     """The tables to copy, as names or patterns such as `"sales.*"`. See
     [A whole database](../guides/database.md)."""
