@@ -8,11 +8,10 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 
 from etl_pipeline.config.code import CodeName
-from etl_pipeline.config.fields import Duration, Names, Settings, one_or_many, with_floats
+from etl_pipeline.config.fields import ONE_OR_MANY, Duration, Names, Settings, one_or_many, with_floats
 
-_ONE_OR_MANY = BeforeValidator(one_or_many, json_schema_input_type=str | list[str])
-_Callbacks = Annotated[tuple[CodeName, ...], _ONE_OR_MANY]
-_Tags = Annotated[tuple[Annotated[str, StringConstraints(max_length=100)], ...], _ONE_OR_MANY]
+_Callbacks = Annotated[tuple[CodeName, ...], ONE_OR_MANY]
+_Tags = Annotated[tuple[Annotated[str, StringConstraints(max_length=100)], ...], ONE_OR_MANY]
 _DagAction = Literal["can_read", "can_edit", "can_delete"]
 _RunAction = Literal["can_read", "can_create", "can_delete", "menu_access"]
 

@@ -175,6 +175,13 @@ def one_or_many(given: object) -> object:
     return given if isinstance(given, list | tuple) else [given]
 
 
+def short_for(key: str, model: type[Settings]) -> BeforeValidator:
+    """Lets plain text stand for one key of `model`, as `lake: PATH` does for `lake: {path: PATH}`."""
+    return BeforeValidator(
+        lambda given: {key: given} if isinstance(given, str) else given, json_schema_input_type=model | str
+    )
+
+
 def with_floats(given: Any) -> Any:
     """For values that are passed on to another library, which expects fractions as JSON gives them."""
     if isinstance(given, dict):
@@ -192,7 +199,7 @@ ColumnReference = Annotated[str, AfterValidator(_column_reference)]
 Percentage = Annotated[float, BeforeValidator(_percentage, json_schema_input_type=str)]
 TimeFormat = Annotated[str, AfterValidator(_time_format)]
 TimeZone = Annotated[str, AfterValidator(_time_zone)]
-Secrets = Annotated[
-    tuple[SecretStr, ...], BeforeValidator(one_or_many, json_schema_input_type=str | list[str])
-]
-Names = Annotated[tuple[str, ...], BeforeValidator(one_or_many, json_schema_input_type=str | list[str])]
+#: Lets a list of one text be written without its brackets.
+ONE_OR_MANY = BeforeValidator(one_or_many, json_schema_input_type=str | list[str])
+Secrets = Annotated[tuple[SecretStr, ...], ONE_OR_MANY]
+Names = Annotated[tuple[str, ...], ONE_OR_MANY]

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from datetime import UTC, datetime, timedelta
-from typing import Annotated, Any
+from typing import Annotated
 
-from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, PlainValidator
+from pydantic import AfterValidator, Field, PlainSerializer, PlainValidator
 
 from etl_pipeline.config.api import SentIn
-from etl_pipeline.config.fields import Settings, TimeFormat, parse_duration
+from etl_pipeline.config.fields import Settings, TimeFormat, parse_duration, short_for
 
 
 def _lookback(given: object) -> int | timedelta:
@@ -59,10 +59,4 @@ class Incremental(Settings):
     ISO 8601."""
 
 
-def _shorthand(given: Any) -> Any:
-    return {"column": given} if isinstance(given, str) else given
-
-
-IncrementalField = Annotated[
-    Incremental, BeforeValidator(_shorthand, json_schema_input_type=Incremental | str)
-]
+IncrementalField = Annotated[Incremental, short_for("column", Incremental)]

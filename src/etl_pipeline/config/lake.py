@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any
+from typing import Annotated
 
-from pydantic import BeforeValidator
-
-from etl_pipeline.config.fields import Folder, Settings
+from etl_pipeline.config.fields import Folder, Settings, short_for
 
 
 class Lake(Settings):
@@ -20,8 +18,4 @@ class Lake(Settings):
     `order_by` or the cursor, or else the date in the path, or else the time of delivery."""
 
 
-def _shorthand(given: Any) -> Any:
-    return {"path": given} if isinstance(given, str) else given
-
-
-LakeField = Annotated[Lake, BeforeValidator(_shorthand, json_schema_input_type=Lake | str)]
+LakeField = Annotated[Lake, short_for("path", Lake)]

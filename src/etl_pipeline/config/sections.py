@@ -73,7 +73,7 @@ def with_tables(pipeline: Pipeline, tables: Iterable[SourceTable]) -> Pipeline:
     """A copy in which each of these tables of its databases is a source."""
     added = {}
     for table in tables:
-        source = table_source(pipeline.databases[table.source.partition(".")[0]], table)
+        source = table_source(pipeline.databases[table.database_name], table)
         added[source.name] = source.model_copy(update={"cleaning": source.cleaning or pipeline.cleaning})
     copy = pipeline.model_copy()
     copy._tables = pipeline._tables | added
@@ -82,10 +82,8 @@ def with_tables(pipeline: Pipeline, tables: Iterable[SourceTable]) -> Pipeline:
 
 def with_chosen_tables(pipeline: Pipeline, known: Iterable[SourceTable]) -> Pipeline:
     """With those that the settings have not left out since a run found them."""
-    return with_tables(
-        pipeline,
-        (each for each in known if is_chosen(pipeline.databases[each.source.partition(".")[0]], each)),
-    )
+    chosen = (each for each in known if is_chosen(pipeline.databases[each.database_name], each))
+    return with_tables(pipeline, chosen)
 
 
 def _child_source(parent: Source, name: str) -> Source:
@@ -155,11 +153,10 @@ def _check_tables_and_dag_ids(pipeline: Pipeline) -> None:
             if transform.file and not pipeline.sql_file(transform).is_file():
                 raise SettingError(f"there is no {pipeline.sql_file(transform)}.", "file")
     entries: dict[str, str] = {}
-    prefixes = tuple(each.prefix for each in pipeline.databases.values())
     for index, table in enumerate(pipeline.load.tables):
         with _errors_under("load", "tables", index, "name"):
             _register_unique(entries, "table", table.name, "an earlier entry")
-            if table.name not in tables and not table.name.startswith(prefixes):
+            if table.name not in tables and not _may_be_a_copy(table.name, pipeline):
                 advice = did_you_mean(table.name, tables)
                 raise ValueError(f'no transform or source makes the table "{table.name}".{advice}')
 
@@ -194,13 +191,16 @@ def _check_destinations(pipeline: Pipeline) -> None:
             if pipeline.destinations_of(owner):
                 table = owner.destination_table if isinstance(owner, Source) else owner.name
                 _register_unique(tables, "in the destinations, the table", table, owner.setting)
-    prefixes = tuple(each.prefix for each in pipeline.databases.values())
     for name, settings in pipeline.destinations.items():
-        for table in (
-            each for each in settings.partition_by if each not in tables and not each.startswith(prefixes)
-        ):
-            problem = f"no table of this name goes there.{did_you_mean(table, tables)}"
-            raise SettingError(problem, "destinations", name, "partition_by", table)
+        for table in settings.partition_by:
+            if table not in tables and not _may_be_a_copy(table, pipeline):
+                problem = f"no table of this name goes there.{did_you_mean(table, tables)}"
+                raise SettingError(problem, "destinations", name, "partition_by", table)
+
+
+def _may_be_a_copy(table: str, pipeline: Pipeline) -> bool:
+    """Whether a `database` source might create this table. Its tables are not known until it runs."""
+    return any(table.startswith(each.prefix) for each in pipeline.databases.values())
 
 
 def _check_keys_only(source: Source, destinations: Sequence[str]) -> None:

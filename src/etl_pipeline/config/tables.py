@@ -46,7 +46,7 @@ def name_for(database: Source, words: str, taken: Container[str] = ()) -> str:
 
 def overrides_for(database: Source, table: SourceTable) -> str | None:
     """The key under `overrides` that means the table: its name as a source, or in the database."""
-    name = table.source.partition(".")[2]
+    name = table.short_name
     exact = (each for each in database.overrides if each in (name, table.label))
     alike = (each for each in database.overrides if fold(each) in (fold(name), fold(table.label)))
     is_numbered = not fold(name).endswith(fold(table.table_name))  # Another table has the name.
@@ -57,7 +57,7 @@ def overrides_for(database: Source, table: SourceTable) -> str | None:
 def table_source(database: Source, table: SourceTable) -> Source:
     """If the settings do not fit the table, the source has a `fault`, so that the others can still load."""
     stated = overrides_for(database, table)
-    setting = f"{database.setting}.overrides.{stated or table.source.partition('.')[2]}"
+    setting = f"{database.setting}.overrides.{stated or table.short_name}"
     own = _settings(database, stated)
     changes, fault = own.pop("changes", "compare"), None
     try:
@@ -100,7 +100,7 @@ def _settings(database: Source, stated: str | None) -> dict[str, Any]:
 
 
 def _copy_of(database: Source, table: SourceTable) -> str:
-    return cut(database.prefix + table.source.partition(".")[2])
+    return cut(database.prefix + table.short_name)
 
 
 def _validated(database: Source, table: SourceTable, own: dict[str, Any]) -> Source:

@@ -72,7 +72,7 @@ class Connections(Protocol):
 
 def as_boolean(option: object) -> bool | None:
     """An option of a URL or a connection as true or false, or None if it is neither."""
-    words = dict.fromkeys(["true", "yes", "on", "1"], True) | dict.fromkeys(
-        ["false", "no", "off", "0"], False
-    )
-    return words.get(str(option).lower())
+    word = str(option).lower()
+    if word in ("true", "yes", "on", "1"):
+        return True
+    return False if word in ("false", "no", "off", "0") else None

@@ -11,9 +11,10 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Literal, get_args
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
 from etl_pipeline.model.names import fold
+from etl_pipeline.model.value import Value
 
 State = Literal["quarantined", "resolved", "dismissed", "condemned"]
 STATES: tuple[State, ...] = get_args(State)
@@ -134,10 +135,8 @@ class RejectGroup(Cause):
         return titles
 
 
-class Selection(BaseModel):
+class Selection(Value):
     """Rejects that meet all of the conditions that are given."""
-
-    model_config = ConfigDict(frozen=True)
 
     #: A source's name, or for all of a database's tables, app.*
     source: str | None = None

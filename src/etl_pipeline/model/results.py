@@ -6,7 +6,9 @@ from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel
+
+from etl_pipeline.model.value import Value
 
 Status = Literal["succeeded", "skipped", "failed"]
 
@@ -17,10 +19,8 @@ Spellings = dict[str, dict[str, Any]]
 Location = Annotated[str | Path, AfterValidator(lambda at: at if "://" in str(at) else Path(at))]
 
 
-class Counts(BaseModel):
+class Counts(Value):
     """Where the rows went. In a committed batch, `read` equals the sum of the others."""
-
-    model_config = ConfigDict(frozen=True)
 
     read: int = 0
     inserted: int = 0

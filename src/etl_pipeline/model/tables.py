@@ -26,6 +26,16 @@ class SourceTable(TablePlace):
     key: tuple[str, ...] = ()
     is_dropped: bool = False
 
+    @property
+    def database_name(self) -> str:
+        """The name of the `database` source that it belongs to: `app` for app.orders."""
+        return self.source.partition(".")[0]
+
+    @property
+    def short_name(self) -> str:
+        """Its name within that source: `orders` for app.orders."""
+        return self.source.partition(".")[2]
+
 
 class Checkpoint(Value):
     """A table's copy has every change that was committed before `position`."""

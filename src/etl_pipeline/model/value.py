@@ -1,4 +1,4 @@
-"""The base of the values that travel between steps."""
+"""The base of the values that cannot be changed once they are made."""
 
 from pydantic import BaseModel, ConfigDict
 
