@@ -15,7 +15,7 @@ Params = dict[str, StrictBool | StrictInt | str | list[str]]
 
 
 def parse_rate(rate: str) -> tuple[int, timedelta]:
-    """How many, and within what time."""
+    """The number of requests, and the period in which they are allowed."""
     match = re.fullmatch(r"([1-9][0-9]{0,8}) ?/ ?([1-9][0-9]{0,5})?([smhd])", rate)
     if not match:
         raise ValueError(f'"{rate}" is not a rate. Write it as 10/s, 100/m or 500/15m.')
@@ -71,7 +71,7 @@ class Paging(Settings):
 
 
 class Auth(Settings):
-    """What it leaves out comes from conn_id: its login and password, and its extras of the same names."""
+    """A setting that is left out here is taken from the login, password or extras of the source's conn_id."""
 
     type: Literal["oauth2"]
     """Always `oauth2`. The refresh token grant is used if there is a `refresh_token`, and otherwise the

@@ -16,7 +16,7 @@ from etl_pipeline.config.validated import Validated
 
 #: In a child's url, `{id}` stands for that key of the parent's record. `${NAME}` is a variable.
 PLACEHOLDER = r"(?<!\$)\{([^{}]+)\}"
-#: The keys that a child's record gets beside its own.
+#: The keys that are added to a child's record: a prefix for its parent's key, and its place in the array.
 PARENT_KEY, POSITION = "_parent_key_", "_list_position"
 #: The settings that say where a child's records come from. The others are those of any source.
 OF_ORIGIN = {"member", "url", "root_key", "params", "paging", "not_found"}

@@ -37,7 +37,10 @@ ModuleName = Annotated[str, AfterValidator(_module_name)]
 
 
 def import_code(name: str, root: Path) -> Callable[..., Any]:
-    """From the environment, the project root, dags/ or plugins/. Never call it while DAGs are parsed."""
+    """Import a function from the environment, the project root, dags/ or plugins/.
+
+    Never call this while DAGs are parsed: the user's code may be slow to import, or fail.
+    """
     found: Callable[..., Any] = _imported(name, resolve_name, root)
     if not callable(found):
         raise ConfigError(f"{name} is not a function.")
@@ -45,7 +48,7 @@ def import_code(name: str, root: Path) -> Callable[..., Any]:
 
 
 def import_plugin(name: str, root: Path, folder: Path) -> None:
-    """From where `import_code` looks, or from `folder`."""
+    """Import a module from where `import_code` looks, or from `folder`."""
     _imported(name, import_module, root, folder)
 
 

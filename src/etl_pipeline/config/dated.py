@@ -22,7 +22,7 @@ _CODES = {
     "%M": ("minute", "[0-5][0-9]"),
 }
 _FIRST_VALUES = {"month": 1, "day": 1, "hour": 0, "minute": 0}
-_MAX_MINUTES = {"%Y": 366 * 1440, "%m": 31 * 1440, "%d": 1440, "%H": 60, "%M": 1}  # Minutes.
+_MAX_MINUTES = {"%Y": 366 * 1440, "%m": 31 * 1440, "%d": 1440, "%H": 60, "%M": 1}
 _TOKEN = r"%.|\*\*/|\[[^]]+\]|."
 _WILDCARDS = {"**/": "(?:.*/)?", "*": "[^/]*?", "?": "[^/]", "%%": "%"}
 
@@ -46,7 +46,9 @@ class DatedPath:
         coded = (_codes(each) if at % 2 else each.replace("%", "%%") for at, each in enumerate(pieces))
         dated = cls("".join(coded), any(kinds))
         if "{{" in dated.pattern or dated._codes != list(_CODES)[: max(len(dated._codes), 1)]:
-            raise ValueError("its date must have %Y, and then any of %m, %d, %H and %M with none left out.")
+            raise ValueError(
+                "its date must have %Y, and may go on with %m, %d, %H and %M, but not skip one of them."
+            )
         return dated
 
     def floor(self, moment: datetime) -> datetime:

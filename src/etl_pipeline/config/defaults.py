@@ -6,7 +6,8 @@ from typing import Any
 
 from etl_pipeline.config.kinds import applies_to
 
-#: The other sections decide what a table holds, so a file that has one of them has it whole.
+#: These sections are merged key by key. Any other section decides what a table holds, so a file's own
+#: replaces the deployment's whole.
 _MERGED_SECTIONS = {"pipeline", "target", "storage", "retention", "quality", "metrics", "alerts", "defaults"}
 
 
@@ -47,7 +48,7 @@ def _needs_no_connection(source: dict[str, Any]) -> bool:
 
 
 def merge(default: Any, own: Any) -> Any:
-    """Key by key. An empty `{}` takes nothing from the default."""
+    """`own` laid over `default`, key by key at every depth. An empty `{}` takes nothing from `default`."""
     if not (isinstance(default, dict) and isinstance(own, dict) and own):
         return own
     return default | {key: merge(default.get(key), value) for key, value in own.items()}

@@ -12,7 +12,7 @@ _DEFAULT_DELETE_VALUES = ("true", "t", "yes", "y", "1", "d", "delete", "deleted"
 
 
 def _with_digits(given: object) -> object:
-    """Pydantic reads a bare 1 or 0 as a boolean alone, which a file that holds the digit would not match."""
+    """Add "1" beside a bare 1, and "0" beside 0. Pydantic makes booleans of them, which match no digit."""
     if not isinstance(given, list):
         return given
     return [*given, *(str(value) for value in given if value in (0, 1) and not isinstance(value, bool))]
@@ -36,7 +36,7 @@ class Deletes(Settings):
     @model_validator(mode="after")
     def _has_column_or_absent(self) -> Self:
         if bool(self.column) == self.absent:
-            raise ValueError("needs either column, the marker, or absent: true.")
+            raise ValueError("needs either column, which marks the deleted rows, or absent: true.")
         if self.values and not self.column:
             raise SettingError("needs column.", "values")
         return self

@@ -12,7 +12,7 @@ _EVENT_COLUMNS = {"cdc_op": EVENT_OP, "cdc_position": EVENT_POSITION}
 
 
 def with_event_columns(given: dict[str, Any]) -> dict[str, Any]:
-    """An event's operation marks the deletes, and its place in the log is its row's version."""
+    """Add the settings by which an event's operation marks a delete, and its log position orders rows."""
     columns, deletes = given.get("columns") or {}, given.get("deletes") or {}
     if not (isinstance(columns, dict) and isinstance(deletes, dict)):
         return given
@@ -21,7 +21,9 @@ def with_event_columns(given: dict[str, Any]) -> dict[str, Any]:
     stated = [name for name in ("order_by", "incremental", "children") if given.get(name)]
     for setting in stated + ["deletes"] * bool(deletes.keys() - {"action"}):
         advice = "has only action" if setting == "deletes" else "cannot be set"
-        raise SettingError(f"{advice} with envelope: the events give the order, and the deletes.", setting)
+        raise SettingError(
+            f"{advice} with envelope, since the events decide the order and the deletes.", setting
+        )
     own = {name: {"from": key, "type": "text"} for name, key in _EVENT_COLUMNS.items()}
     marker = {"column": "cdc_op", "values": ["d"]}
     return given | {"columns": columns | own, "order_by": "cdc_position", "deletes": deletes | marker}

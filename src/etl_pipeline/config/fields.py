@@ -15,7 +15,7 @@ from pydantic_core import ErrorDetails
 from etl_pipeline.model.errors import did_you_mean
 from etl_pipeline.model.names import MAX_NAME_BYTES, is_reserved
 
-# By format, the power of ten that turns its unit into microseconds.
+# For each format, the power of ten that turns its unit into microseconds.
 EPOCH_FORMATS = {"epoch_seconds": 6, "epoch_milliseconds": 3, "epoch_microseconds": 0}
 SERIAL_FORMAT = "spreadsheet_serial"
 BUCKET = r"(s3|gs|abfss?)://([\w.@-]|\$\{[^}]+\})+(/|$)"
@@ -183,7 +183,7 @@ def short_for(key: str, model: type[Settings]) -> BeforeValidator:
 
 
 def with_floats(given: Any) -> Any:
-    """For values that are passed on to another library, which expects fractions as JSON gives them."""
+    """With each `Decimal` as a float, for values that are passed on to a library that expects JSON's."""
     if isinstance(given, dict):
         return {key: with_floats(value) for key, value in given.items()}
     if isinstance(given, list):

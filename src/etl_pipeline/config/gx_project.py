@@ -34,7 +34,7 @@ class GxProject:
         return nested if nested.is_file() and not plain.is_file() else plain
 
     def plugin_modules(self) -> list[str]:
-        """Those in its plugins folder, apart from tests and hidden files."""
+        """The modules in its plugins folder, apart from tests and hidden files."""
         found = (file.relative_to(self.plugins).with_suffix("").parts for file in self.plugins.rglob("*.py"))
         return sorted(
             ".".join(parts).removesuffix(".__init__")

@@ -22,7 +22,7 @@ Lookback = Annotated[
 
 
 def parse_mark(given: str) -> str:
-    """As the ledger spells a mark. A time with no offset is in UTC."""
+    """A mark that a user typed, in the form that the ledger stores. A time with no offset is in UTC."""
     if re.fullmatch(r"-?[0-9]+", given := given.strip()):
         return str(int(given))
     try:

@@ -19,7 +19,7 @@ class Inputs:
 
 
 def inputs(pipeline: Pipeline, *, default_schema: str = "public") -> dict[str, Inputs]:
-    """By transform. Raises `ConfigError` if one reads itself or a later one, which would be empty.
+    """What each transform reads. Raises `ConfigError` if one reads itself or a later one.
 
     `default_schema` is where PostgreSQL puts the tables when the pipeline file sets no `target.schema`.
     """

@@ -62,7 +62,7 @@ def _deployment_defaults() -> YamlFile:
 
 
 def _located(documents: dict[Path, YamlFile], message: str, path: _Path) -> str:
-    """With the place that comes nearest to the setting: in the file, its `defaults` or the deployment's."""
+    """The message, after the file and line of the setting. That may be in `defaults` or the deployment's."""
     paths = [path, ("defaults", *path[2:])] if path[:1] == ("sources",) and len(path) > 2 else [path]
     file, path = min(
         ((file, each) for each in paths for file in documents),

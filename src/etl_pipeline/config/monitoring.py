@@ -58,5 +58,5 @@ class Alerts(Settings):
     @model_validator(mode="after")
     def _has_an_address(self) -> Self:
         if not (self.critical or self.warning):
-            raise ValueError("needs critical or warning: where the alerts go.")
+            raise ValueError("needs critical or warning, with the Apprise URL to send the alerts to.")
         return self

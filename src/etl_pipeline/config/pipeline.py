@@ -116,9 +116,9 @@ class Pipeline(Settings):
 
     @property
     def all_sources(self) -> dict[str, Source]:
-        """Those with a table. A child is named like orders.lines, and a database's table like app.orders.
+        """Every source that loads a table, with children (orders.lines) and a database's tables (app.orders).
 
-        The latter are not known until `with_tables` has added them.
+        A database's tables are not known until `with_tables` has added them.
         """
         if not (self._children or self._databases):
             return self.sources
@@ -174,7 +174,7 @@ class Pipeline(Settings):
         return self.root / expand(self.target.path) if self.target.path else self.var / "warehouse.db"
 
     def error(self, message: str, *setting: str) -> ConfigError:
-        """For a fault that shows only later. The message gets the setting's file and line."""
+        """An error in a setting that is found after loading the file, with the setting's file and line."""
         return ConfigError(self._locate(message, setting))
 
     @property
@@ -183,7 +183,7 @@ class Pipeline(Settings):
         return self._run_parameters
 
     def gx_project(self, suite: str | None) -> GxProject:
-        """The one that has this suite, or else the first that there is."""
+        """The Great Expectations project that has this suite, or else the first project that exists."""
         folders = [folder / name for name in FOLDER_NAMES for folder in self._shipped_folders]
         for project in map(GxProject.at, folders) if suite else ():
             if suite and project.suite_file(suite).is_file():
@@ -199,7 +199,7 @@ class Pipeline(Settings):
         return f"{list(settings.expect)} {suite}"
 
     def may_have_sql_rules(self, settings: Validated) -> bool:
-        """Found out without importing Great Expectations, so any custom expectation counts as one."""
+        """Whether a rule may run as SQL. To avoid importing Great Expectations, any plugin counts."""
         if not settings.has_rules:
             return False
         has_plugins = self.plugins or self.gx_project(settings.suite).plugin_modules()
@@ -212,7 +212,7 @@ class Pipeline(Settings):
 
     @property
     def _shipped_folders(self) -> list[Path]:
-        """The project root, and dags/, which is all that some deployments ship, under any name."""
+        """Where suites and SQL files may be. Some deployments ship only dags/, and under another name."""
         root = self.root
         return [root, root / "dags", self.file.parent.parent]
 
@@ -256,7 +256,7 @@ class Pipeline(Settings):
 
     @property
     def dag_ids(self) -> dict[str, str]:
-        """By DAG id, the source name that its runs have in the ledger. Empty for one that loads none."""
+        """Each DAG's id, with the source that the ledger records its runs under, or "" if it loads none."""
         ids = {self.dag_id(source): name for name, source in self.sources.items()}
         ids |= dict.fromkeys(self.verify_dag_ids, "")
         ids |= {self.transforms_dag_id: TRANSFORMS} if self.transforms else {}
@@ -292,7 +292,7 @@ class Pipeline(Settings):
         return hashlib.sha256(b"".join(parts)).hexdigest()
 
     def validated(self, name: str) -> Sequence[Validated]:
-        """The settings with the rules of what has this name in the ledger: a source, or the transforms."""
+        """The settings that hold the rules for a name in the ledger: that source, or else the transforms."""
         return [source] if (source := self.find(name)) else self.transforms
 
     def find(self, name: str) -> Source | None:

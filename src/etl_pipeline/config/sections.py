@@ -81,7 +81,7 @@ def with_tables(pipeline: Pipeline, tables: Iterable[SourceTable]) -> Pipeline:
 
 
 def with_chosen_tables(pipeline: Pipeline, known: Iterable[SourceTable]) -> Pipeline:
-    """With those that the settings have not left out since a run found them."""
+    """A copy with the `known` tables that `tables` and `exclude` still choose."""
     chosen = (each for each in known if is_chosen(pipeline.databases[each.database_name], each))
     return with_tables(pipeline, chosen)
 
@@ -214,7 +214,12 @@ def _check_keys_only(source: Source, destinations: Sequence[str]) -> None:
         raise SettingError("table: null keeps no row to mark as deleted. Set action: hard.", "deletes")
     for name in source.key if destinations else ():
         if name in source.columns and source.columns[name].sql_type:
-            raise SettingError("with table: null, a key has no sql_type.", "columns", name, "sql_type")
+            raise SettingError(
+                "with table: null and destinations, a key has no sql_type. Remove it.",
+                "columns",
+                name,
+                "sql_type",
+            )
 
 
 def _check_source_names(names: Iterable[str], pipeline: Pipeline, *path: str) -> None:

@@ -54,14 +54,15 @@ Mode = Literal["upsert", "insert", "history", "append", "replace"]
 
 @dataclass(frozen=True)
 class Member:
-    """What makes a source one of a database's tables."""
+    """Ties the source for one table, such as app.orders, to the `database` source that it comes from."""
 
     database: Source
     table: SourceTable
-    #: Its path in the pipeline file.
+    #: Where the table's own settings go in the pipeline file, such as `sources.app.overrides.orders`.
     setting: str
+    #: `compare` or `log`.
     changes: str
-    #: Why its settings do not fit the table, so that it cannot load.
+    #: An error message, if the settings do not fit this table. The table then cannot load.
     fault: str | None = None
     #: Whether this run reads only the rows that the log names.
     reads_changes: bool = False
@@ -168,23 +169,24 @@ class Source(Validated, AllKinds):
     _deduplication: Deduplication | None = PrivateAttr(None)
     _root: Path = PrivateAttr(Path())
     _parent: Source | None = PrivateAttr(None)
-    # A database's settings as they were written, and what its tables get from it.
+    # In a `database` source: its settings as the file has them, from which each table's are made.
     _written: dict[str, Any] = PrivateAttr({})
+    # In the source for one of those tables.
     _member: Member | None = PrivateAttr(None)
 
     @property
     def root(self) -> Path:
-        """The project's, from which its code is imported."""
+        """The project root, from which the functions that its settings name are imported."""
         return self._root
 
     @property
     def parent(self) -> Source | None:
-        """For one of a source's `children`, which loads in that source's runs and under its lock."""
+        """The source that has this one among its `children`, in whose runs and under whose lock it loads."""
         return self._parent
 
     @property
     def is_database(self) -> bool:
-        """It has no table of its own. Each of the database's tables is a source, with a `member`."""
+        """A `database` source loads no table itself. Each of its tables is a source with a `member`."""
         return self.type == "database"
 
     @property
@@ -203,7 +205,10 @@ class Source(Validated, AllKinds):
         return bool(self._member) and self.is_snapshot and is_hard
 
     def reading_changes(self) -> Self:
-        """For a run that reads some keys again. Its delivery is no snapshot, and says which are gone."""
+        """A copy for a run that reads only the keys which the database's log names.
+
+        Such a read is not a snapshot: a key is deleted only if the delivery says that it is gone.
+        """
         assert self._member
         copy = self.model_copy()
         copy._member = replace(self._member, reads_changes=True)
@@ -245,12 +250,12 @@ class Source(Validated, AllKinds):
 
     @property
     def is_lake_only(self) -> bool:
-        """Its table then holds only what is needed to know a row again."""
+        """True with `table: null`. The target then keeps only what it needs to recognise a row again."""
         return self.stated_table is None and "stated_table" in self.model_fields_set
 
     @property
     def stores_rows(self) -> bool:
-        """False where no row is ever looked for again, so that the target need not keep even its hash."""
+        """False if, with `table: null`, no later run looks a row up, so that not even its hash is kept."""
         is_needed = self.key or self.rereads or self.is_distinct or self.references or self.lake
         return not self.is_lake_only or bool(is_needed)
 
@@ -283,12 +288,13 @@ class Source(Validated, AllKinds):
 
     @property
     def is_distinct(self) -> bool:
-        """Whether equal rows are dropped. Where the newer copy of a key wins, they are in any case."""
+        """Whether `distinct` has work to do. Where the newer copy of a key wins, repeats go anyway."""
         is_asked = self._deduplication is not None and self._deduplication.method == "distinct"
         return is_asked and (not self.key or self.mode == "insert")
 
     @property
     def keeps_least(self) -> bool:
+        """Whether the copy of a key with the least `order_by` wins, and not the one with the greatest."""
         return bool(self.order_by and self._deduplication and self._deduplication.order_direction == "asc")
 
     @property
@@ -325,7 +331,7 @@ class Source(Validated, AllKinds):
 
     @property
     def named_columns(self) -> list[str]:
-        """Those that a setting names."""
+        """The columns that are declared, or that a setting such as `key` names."""
         named = [*self.key, self.order_by, self.cursor, self.delete_marker, *self.columns]
         return list(dict.fromkeys(filter(None, named)))
 
@@ -336,7 +342,7 @@ class Source(Validated, AllKinds):
 
     @property
     def json_headers(self) -> set[str]:
-        """Those of the columns that are declared as json, after `fold`."""
+        """The headers of the columns that are declared as json, after `fold`."""
         return {
             fold(each.header or "")
             for each in self.columns.values()
@@ -345,12 +351,12 @@ class Source(Validated, AllKinds):
 
     @property
     def unflattened_headers(self) -> set[str]:
-        """An object stays whole in a masked column too, or its members would load with no mask."""
+        """The headers whose objects are not split into columns. Splitting a masked one would unmask it."""
         return self.json_headers | {fold(self.columns[name].header or "") for name in self.masks}
 
     @property
     def declared_headers(self) -> tuple[str, ...]:
-        """In their order, which is that of a file's fields if it has no header."""
+        """The declared columns' headers, in order. A file with no header has its fields in this order."""
         return tuple(each.header for each in self.columns.values() if each.header is not None)
 
     def refer(self, spelled: str) -> str:
@@ -358,7 +364,7 @@ class Source(Validated, AllKinds):
         return _refer(spelled, self.columns)
 
     def with_key(self, key: tuple[str, ...], order_by: str | None = None) -> Self:
-        """With the key that another section of the file gives it. Raises ValueError if that cannot be."""
+        """A copy with the key from `deduplication` or `load`. Raises ValueError if it has another."""
         key, order_by = tuple(map(self.refer, key)) or self.key, order_by and self.refer(order_by)
         if not key:
             raise ValueError("window needs partition_by.")
@@ -369,9 +375,10 @@ class Source(Validated, AllKinds):
         return self.model_copy(update={"key": key, "order_by": order_by or self.order_by})
 
     def has_decimal_comma(self, header: str) -> bool:
-        """Whether the numbers under a header are stated to have one.
+        """Whether the settings say that the numbers under this header have a decimal comma.
 
-        A format with numbers of its own then writes them so too, or its 1.234 would be read as 1234.
+        A format with typed numbers, such as Parquet, must then write them as text with a comma too.
+        Otherwise its 1.234 would be read as 1234.
         """
         if "," not in {self.decimal_mark, *(each.decimal_mark for each in self.columns.values())}:
             return False
@@ -385,7 +392,7 @@ class Source(Validated, AllKinds):
     @model_validator(mode="before")
     @classmethod
     def _declare_underscored_headers(cls, given: Any) -> Any:
-        """A setting that names `_id` or `__deleted` means just that header, and not an `id` beside it."""
+        """Declare a column for a header such as `_id`, so that `key: [_id]` does not pick `id` instead."""
         if not (isinstance(given, dict) and isinstance(given.get("columns", {}), dict)):
             return given
         columns = dict(given.get("columns", {}))
@@ -409,7 +416,7 @@ class Source(Validated, AllKinds):
             return validate(given)
         for setting in (each for each in OF_ONE_TABLE if each in given):
             raise SettingError(f"is for one table. Write overrides: {{TABLE: {{{setting}: …}}}}.", setting)
-        source = validate(given | {"deletes": None})  # Its tables complete this one.
+        source = validate(given | {"deletes": None})  # `deletes` is checked for each table.
         source._written = given
         return source
 
@@ -422,9 +429,12 @@ class Source(Validated, AllKinds):
         for spelled, column in columns.items():
             name = column_name(spelled)
             if not name or name in named:
-                raise SettingError("needs a name of its own. Name it, and give its header in from.", spelled)
+                raise SettingError(
+                    "needs a name of its own. Give the column another name, and put its header in from.",
+                    spelled,
+                )
             header = None if column.compute else column.header or spelled
-            # Inference would quote the values of a masked column in its advice.
+            # A masked column defaults to text, since the messages of type inference quote values.
             kind = column.type or (TEXT if column.mask else None)
             mark = column.decimal_mark or (column.implied_decimals and (info.data.get("decimal_mark") or "."))
             named[name] = column.model_copy(update={"header": header, "type": kind, "decimal_mark": mark})

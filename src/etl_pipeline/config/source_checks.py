@@ -20,11 +20,16 @@ def check_source(source: Source) -> None:
     if source.mode == "append" and source.key:
         raise SettingError("append keeps every row, so it has no key. Use upsert or insert.", "key")
     if source.order_by and (not source.key or source.mode == "insert"):
-        raise SettingError("picks the newer copy of a key: it needs a key, and not insert.", "order_by")
+        raise SettingError(
+            "picks the newer copy of a key, so it needs a key and a mode other than insert.", "order_by"
+        )
     if source.on_changed_file and source.mode != "append":
         raise SettingError(f"applies to append, and the mode is {source.mode}.", "on_changed_file")
     if source.on_changed_file and (source.incremental or not source.reads_files):
-        raise SettingError("applies to files that are read whole.", "on_changed_file")
+        raise SettingError(
+            "applies to files that are read whole, and not with incremental, a database or an API.",
+            "on_changed_file",
+        )
     if source.incremental and source.mode == "replace":
         raise SettingError("reads a part of the rows, so it cannot go with replace.", "incremental")
     for setting in ("param", "end_param", "param_format"):
@@ -33,7 +38,11 @@ def check_source(source: Source) -> None:
     if source.deletes and source.mode not in ("upsert", "history"):
         raise SettingError(f"needs a key and upsert or history, and the mode is {source.mode}.", "deletes")
     if source.deletes and source.deletes.action == "hard" and source.mode == "history":
-        raise SettingError("history keeps every version, and closes a deleted one.", "deletes", "action")
+        raise SettingError(
+            "history keeps every version, so it cannot remove a row. Leave out action: hard.",
+            "deletes",
+            "action",
+        )
     if source.incremental and source.is_snapshot:
         raise SettingError("needs every row, so it cannot go with incremental.", "deletes", "absent")
     if source.incremental and source.incremental.sent_in == "body" and source.method != "POST":
@@ -43,10 +52,12 @@ def check_source(source: Source) -> None:
     if source.children and source.is_lake_only:
         raise SettingError("need a parent with a table, so they cannot go with table: null.", "children")
     if source.children and (not source.key or source.mode == "insert"):
-        raise SettingError("need a parent with a key, whose rows can be updated: not insert.", "children")
+        raise SettingError("need a parent with a key, and with a mode other than insert.", "children")
     if source.children and source.reads_files and source.mode == "history":
         raise SettingError(
-            "keep no history, so a late file could put back older ones. Use upsert.", "children"
+            "keep no history, so with mode: history a late file could bring back older children. "
+            "Use mode: upsert.",
+            "children",
         )
     _check_positions(source)
     _check_columns(source)
@@ -66,9 +77,17 @@ def _check_positions(source: Source) -> None:
 def _check_columns(source: Source) -> None:
     for name, column in source.columns.items():
         if name in source.masks and name in (source.order_by, source.cursor):
-            raise SettingError("this column orders the rows, which a mask would undo.", "columns", name)
+            raise SettingError(
+                "this column orders the rows (order_by or incremental), so it cannot have a mask.",
+                "columns",
+                name,
+            )
         if name in source.key and column.type and column.type.kind == "json":
-            raise SettingError("equal JSON has many spellings, so a key must be text.", "columns", name)
+            raise SettingError(
+                "a key must be text, and not json, since equal JSON can be written in many ways.",
+                "columns",
+                name,
+            )
         if source.masks.get(name, "hash") != "hash" and (name in source.key or column.references):
             raise SettingError("a key or a reference allows only hash.", "columns", name, "mask")
         used = columns_in(parse_formula(column.compute)) if column.compute else ()

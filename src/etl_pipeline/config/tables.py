@@ -17,10 +17,11 @@ from etl_pipeline.config.source_checks import check_source
 from etl_pipeline.model.names import MAX_NAME_BYTES, cut, fold, is_reserved, snake_case
 from etl_pipeline.model.tables import SourceTable, TablePlace
 
-#: What a database has once for all of its tables.
+#: The settings that a `database` source has once for all its tables, so that `overrides` cannot set them.
 _SHARED = {"query", "source_table", *DatabaseSettings.model_fields} - {"changes"}
 _SHARED |= {"schedule", "schedule_timezone", "start_date", "webhook", "verify", "dag_id", "airflow"}
 _SHARED |= {"retries", "retry_delay", "task_timeout", "run_timeout"}
+#: Those of them that each table's source is given too.
 _CONNECTION = {"url", "conn_id", "schedule", "schedule_timezone"}
 
 
@@ -72,7 +73,10 @@ def table_source(database: Source, table: SourceTable) -> Source:
 
 
 def overridden_tables(database: Source) -> list[SourceTable]:
-    """Those that `overrides` names, with a made-up key. Raises `SettingError` for what fits no table."""
+    """Stand-ins for the tables that `overrides` names, so that their settings are checked before any run.
+
+    Each has a made-up key. Raises `SettingError` for settings that could not fit any table.
+    """
     tables = []
     for stated, own in [(None, {}), *database.overrides.items()]:
         path = ("overrides", stated) if stated else ()
@@ -104,12 +108,13 @@ def _copy_of(database: Source, table: SourceTable) -> str:
 
 
 def _validated(database: Source, table: SourceTable, own: dict[str, Any]) -> Source:
-    """Raises `SettingError`."""
+    """The `sql` source that copies the table, with the settings `own`. Raises `SettingError`."""
     key = own.get("key", [] if own.get("mode") == "append" else list(table.key))
     settings = {name: value for name, value in database._written.items() if name in _CONNECTION}
     settings |= {"type": "sql", "source_table": table.label, "key": key, "allow_empty": True}
     if "table" not in own:
-        settings["table"] = "named_below"  # Unlike a name that is written, it may be in any script.
+        # A placeholder. The real name is set after validation, which would refuse letters outside ASCII.
+        settings["table"] = "named_below"
     if own.get("mode") == "append" and not own.get("incremental"):
         raise SettingError("append needs incremental, or each run would add all the rows again.", "mode")
     deletes = own.get("deletes", {})
@@ -118,7 +123,7 @@ def _validated(database: Source, table: SourceTable, own: dict[str, Any]) -> Sou
         action = "soft" if own.get("mode") == "history" else "hard"
         is_whole = can_delete and not own.get("incremental")
         deletes = {"absent": True, "action": action} | deletes if is_whole else None
-    # The copy follows its table, however many rows that loses.
+    # By default no gate limits deletes: the copy must follow its table, however many rows go.
     gates = merge(usual := {"max_delete_rate": "100%"}, own.get("gates") or usual)
     settings |= own | {"deletes": deletes, "gates": gates}
     try:
@@ -128,7 +133,7 @@ def _validated(database: Source, table: SourceTable, own: dict[str, Any]) -> Sou
         raise SettingError(message, *path) from None
     if "table" not in own:
         if is_reserved(name := _copy_of(database, table)):
-            raise SettingError(f"{name} is a reserved name. Give the copy another.", "table")
+            raise SettingError(f"{name} is a reserved name. Give the copy another with table: NAME.", "table")
         source = source.model_copy(update={"stated_table": name})
     source._name, source._root = table.source, database.root
     check_source(source)

@@ -39,7 +39,7 @@ def expand(text: str, *, keeps_unset: bool = False) -> str:
 
 
 def unset_variables(text: str) -> list[str]:
-    """Those that `keeps_unset` leaves in the text."""
+    """The variables that are not set and have no default, which `keeps_unset` leaves in the text."""
     used = (each for each in _VARIABLE.finditer(text) if not each["escape"] and each["default"] is None)
     return sorted({each[0] for each in used if not os.environ.get(each["name"])})
 

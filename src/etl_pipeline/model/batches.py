@@ -22,11 +22,11 @@ class TableColumn(Value):
 
     name: str
     sql_type: str
-    #: Ours that is nearest to it.
+    #: The pipeline's column type that is nearest to `sql_type`.
     type: TypeField
-    #: The other kinds that it holds as they are.
+    #: Other kinds of value that the column can store unchanged, such as dates in a timestamp column.
     also_holds: tuple[Kind, ...] = ()
-    #: The type that its text is, going by a sample, in a database that keeps times as text.
+    #: In a database that keeps times as text: the type that a sample of the column's values has.
     looks_like: TypeField | None = None
     #: How such times are written: what stands between the date and the time, and after the time.
     time_spelling: tuple[str, str] | None = None
@@ -38,7 +38,7 @@ class TableColumn(Value):
     # What a value must keep to, beyond `type`.
     is_required: bool = False
     max_length: int | None = None
-    #: Of an integer or a float that is smaller than ours.
+    #: The size of an integer or a float, if it has fewer than 64 bits.
     bits: int | None = None
     second_decimals: int | None = None
     labels: tuple[str, ...] | None = None
@@ -52,10 +52,10 @@ class Column(Value):
     type: TypeField
     #: The header that fed it when it was added; None for a computed column.
     header: str | None = None
-    #: How it is masked. After `hash` comes a mark of the secret, since another gives other values. From JSON,
-    #: it ends in UNQUOTED, unless the table's strings were masked with their quotes, as format 1 had them.
+    #: How it is masked. `hash` is followed by `Secret.mark`, since another secret gives other hashes. In a
+    #: JSON source it ends in UNQUOTED, unless strings were masked with their quotes, as in ledger format 1.
     mask: str | None = None
-    #: False for one that goes to the lake alone.
+    #: False for a column that the target does not store, with `table: null`.
     in_table: bool = True
     #: Set in an adopted table that has the column.
     adopted: TableColumn | None = None
@@ -68,7 +68,7 @@ class Column(Value):
 
     @property
     def native(self) -> TableColumn | None:
-        """How the table has it, where that is not as one of our types."""
+        """The column as the database has it, if it was adopted or has a `sql_type`."""
         if self.adopted or not self.sql_type:
             return self.adopted
         return TableColumn(name=self.name, sql_type=self.sql_type, type=self.type, cast_to=self.sql_type)
@@ -91,7 +91,7 @@ class Header(Value):
     quoted: tuple[str, ...] = ()
     #: Each column's type, in a format that states them.
     types: tuple[TypeField | None, ...] = ()
-    #: By header, the types of a database's own that its copy keeps.
+    #: For each header, the source database's own type, if the copy's column is to have it too.
     sql_types: dict[str, str] = {}  # noqa: RUF012
     warnings: tuple[str, ...] = ()
 
@@ -126,7 +126,7 @@ class Delivery(Value):
     is_member: bool = False
     is_moved: bool = False
     window: Window = Window()
-    #: Of a table that follows its database's log.
+    #: For a table that follows its database's log: how far the copy is once this has loaded.
     checkpoint: Checkpoint | None = None
     header: Header = Header(names=())
     #: The column that each header feeds; None for one that is left out.
@@ -144,10 +144,10 @@ class Replay(Value):
 
     batch_id: str
     run_id: str
-    #: Those that somebody asked for, and those that only come along.
+    #: The ids of the rejects that somebody asked to replay, and of those that are only tried with them.
     asked: tuple[int, ...] = ()
     unasked: tuple[int, ...] = ()
-    #: Those of the first that have been edited since they were last tried.
+    #: The ids in `asked` whose rejects have been edited since they were last tried.
     edited: tuple[int, ...] = ()
 
 
@@ -157,7 +157,7 @@ class Fix(Value):
     id: int
     batch_id: str
     file: str
-    #: That of the record as it was delivered.
+    #: The hash of the record as it was delivered, before the edit.
     row_hash: str
     fields: Json[dict[str, str | None]]
     sealed: str | None
@@ -168,7 +168,7 @@ class Fix(Value):
 class Erased(Value):
     """Keyed digests of what these columns held in rows that have been erased."""
 
-    #: Or RAW alone for any record's text, or MALFORMED alone for a malformed record's.
+    #: The columns' names. `(RAW,)` stands for any record's text, and `(MALFORMED,)` for a malformed record's.
     columns: tuple[str, ...]
     digests: frozenset[str]
 
@@ -194,7 +194,7 @@ class Batch(Value):
     replay: Replay | None = None
     #: Whether it is all of the source's rows, read again to be compared with the table.
     is_compared: bool = False
-    #: These two are looked up just before it is validated, and never part of a stored plan.
+    #: `fixes` and `erased` are looked up just before it is validated, and never part of a stored plan.
     fixes: tuple[Fix, ...] = ()
     erased: tuple[Erased, ...] = ()
     columns: tuple[Column, ...] = ()
@@ -238,8 +238,9 @@ class LakeFile(Value):
     name: str
     #: Set if all its rows are of one file, and may be withdrawn with it.
     source_file: str | None = None
-    #: Set for the marker of the batch's run: the batch's share of the metrics in it.
+    #: Set only for a run's marker file: this batch's share of the run's metrics, as JSON.
     metrics: str | None = None
+    #: Where it should be. A replaced file is `parked` while the run that replaced it can be undone.
     wanted: Literal["published", "parked", "gone"] = "published"
 
 
@@ -263,7 +264,7 @@ class RunOptions(Value):
     interval_end: datetime | None = None
     #: Whether it was triggered for the present moment, and not for a date that somebody chose.
     is_for_now: bool = False
-    #: Whether its DAG has times to run at.
+    #: Whether Airflow can schedule the run's DAG, which is otherwise only triggered.
     has_timetable: bool = True
     #: Read just enough to learn the columns.
     is_trial: bool = False
@@ -297,6 +298,6 @@ class Plan(Value):
     mark: str | None = None
     #: The time of fresh data that a later batch of the run is known to bring.
     newest: datetime | None = None
-    #: What fails the run, whatever becomes of its batches, and whether it may pass.
+    #: An error that fails the run even if its batches load, and whether a retry may succeed.
     error: str | None = None
     is_transient: bool = False

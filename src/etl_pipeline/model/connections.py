@@ -45,7 +45,7 @@ class Connections(Protocol):
         """A boto3 client. With no id, it has boto3's usual credentials."""
 
     def cloudwatch(self, conn_id: str | None) -> Any:
-        """The same, which soon gives up."""
+        """A boto3 client for CloudWatch, which gives up soon if it gets no answer."""
 
     def gcs(self, conn_id: str | None) -> Any:
         """A `google.cloud.storage.Client`. With no id, that of google_cloud_default."""
@@ -54,10 +54,10 @@ class Connections(Protocol):
         """A `BlobServiceClient`. With no id, that of wasb_default."""
 
     def bucket_login(self, scheme: str, conn_id: str | None) -> dict[str, str]:
-        """For a library that reaches a bucket itself, under the names that Rust's object_store has."""
+        """Credentials for a library that opens a bucket itself, under the names of Rust's object_store."""
 
     def ssh(self, conn_id: str, host: str | None) -> paramiko.SSHClient:
-        """Signed in to a server whose key is known. `host`, if given, must be the connection's own."""
+        """A client that is signed in to a server with a known key. A `host` must be the connection's."""
 
     def http(self, conn_id: str) -> tuple[requests.Session, str]:
         """A session with the connection's auth, headers and params, and its base URL."""
@@ -67,7 +67,7 @@ class Connections(Protocol):
     def set_variable(self, name: str, value: str | None) -> None: ...
 
     def dag_states(self, dag_ids: Collection[str]) -> dict[str, DagState]:
-        """Of those that Airflow is known to have."""
+        """The state of each of these DAGs, leaving out any that Airflow is not known to have."""
 
 
 def as_boolean(option: object) -> bool | None:

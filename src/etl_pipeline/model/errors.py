@@ -9,7 +9,7 @@ ALLOW_EMPTY = "If the source can be empty, set allow_empty: true."
 
 
 class PipelineError(Exception):
-    """The base of them all. Unless it is a `TransientError`, trying again will not mend it."""
+    """The base of the package's errors. Unless it is a `TransientError`, a retry will fail too."""
 
     exit_code = 1
 

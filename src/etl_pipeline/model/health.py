@@ -37,19 +37,19 @@ class SourceStatus(BaseModel):
     target: str = ""
     table: str = ""
     schedule: str | None = None
-    #: That of the worst problem, and its message.
+    #: The health and the message of the worst of `problems`.
     health: Health = "new"
     problem: str | None = None
     problems: list[Problem] = []
     last_run: PastRun | None = None
-    #: Since the latest run that left it up to date, or with none, since its first.
+    #: The time since the latest run that left the source up to date, or if none has, since its first run.
     lag_seconds: int | None = None
     newest_data: datetime | None = None
     watermark: str | None = None
     open_rejects: int = 0
     #: The rows rejected in the last 24 hours.
     daily_rejects: int = 0
-    #: Of a database: how many bytes of its log the server keeps for our slot.
+    #: For a `database` source: how many bytes of its log the server keeps for our slot.
     log_bytes: int | None = None
     #: The dates of a dated path that have not loaded.
     missing_dates: list[datetime] = []

@@ -7,8 +7,8 @@ MIB = 2**20
 #: How much of a file one chunk holds. No result depends on it.
 CHUNK_BYTES = 4 * MIB
 
-#: From this size on, an upsert is compared in the client, if its table is no larger than the second. No
-#: result depends on them.
+#: An upsert of `LARGE_BATCH_BYTES` or more is compared in the client, if its table is no larger than
+#: `MAX_COMPARED_BYTES`. No result depends on either.
 LARGE_BATCH_BYTES = 16 * MIB
 MAX_COMPARED_BYTES = 3_072 * MIB
 
@@ -19,10 +19,10 @@ KEY_TEXT_CHARS = 600
 SHARD_BYTES = 256 * MIB
 MAX_SHARDS = 256
 
-#: A file is split among this many at most. Past that, the wait is for reading it, which is not shared.
+#: One file is split among at most this many shards. More would not help, since reading it is not shared.
 MAX_PARTS = 8
 
-#: One row, and so any one field.
+#: The longest that a row, and so any one field, may be.
 MAX_RECORD_CHARS = 16 * MIB
 
 #: PostgreSQL allows 1,600 columns in a table, and lineage takes some.
@@ -39,7 +39,7 @@ UNPACKED_BYTES = 2_048 * MIB
 UNPACKED_RATIO = 100
 MAX_MEMBERS = 100_000
 
-#: `prepare` gets a file whole.
+#: The largest file that a `prepare` function is given, since it gets the whole file in memory.
 MAX_PREPARED_BYTES = 2_048 * MIB
 
 #: A webhook's request may have a body of this size, and a timestamp that is this far from our clock.

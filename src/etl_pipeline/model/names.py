@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Container, Sequence
 from uuid import NAMESPACE_OID, uuid5
 
-#: PostgreSQL cuts longer identifiers without a word.
+#: PostgreSQL silently truncates longer identifiers.
 MAX_NAME_BYTES = 63
 
 #: PostgreSQL keeps these for itself, quoted or not.
@@ -54,7 +54,7 @@ def cut(stem: str, suffix: str = "") -> str:
 
 
 def index_name(table: str, columns: Sequence[str]) -> str:
-    """Its last part keeps it apart from every other, however much of the rest is cut."""
+    """The name ends in a checksum, so that it stays unique when the rest is shortened to fit."""
     return cut("_".join([table, "by", *columns]), f"_{zlib.crc32(repr((table, *columns)).encode()):08x}")
 
 
@@ -64,7 +64,7 @@ def is_reserved(table: str) -> bool:
 
 
 def side_table(table: str, purpose: str) -> str:
-    """A table of our own that belongs to one of the user's."""
+    """The name of a table that we keep beside one of the user's, such as `_undo_orders`."""
     name = f"_{purpose}_{table}"
     return name if name == cut(name) else cut(name, f"_{zlib.crc32(table.encode()):08x}")
 

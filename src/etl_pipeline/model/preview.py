@@ -16,7 +16,7 @@ class Sample(BaseModel):
 
 class RulePreview(BaseModel):
     rule: str
-    #: Or "removed", for a reason of some rejects that no rule of today stands for.
+    #: The rule's severity, or "removed" for a rule that some rejects broke and that no longer exists.
     severity: str
     #: Loaded rows that break it.
     newly_failing: int = 0

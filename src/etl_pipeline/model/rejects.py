@@ -66,7 +66,7 @@ class Reject(BaseModel):
 
     @property
     def can_be_replayed(self) -> bool:
-        """One that ran out of attempts can, by somebody who names it."""
+        """True for an open reject, and for one that ran out of attempts, if somebody asks for it by id."""
         return self.is_open or (self.status == "condemned" and self.reasons[-1].code == "MAX_ATTEMPTS")
 
 
@@ -93,7 +93,7 @@ class StoredReject(Reject):
 
     @property
     def cells(self) -> dict[str, str]:
-        """Its values as a form or a sheet can show them. One that comes back the same was not edited."""
+        """Its values as a form or a sheet shows them. A cell that comes back the same was not edited."""
         return {name: showable(text or "") for name, text in (self.fields or {}).items()}
 
 
@@ -123,14 +123,14 @@ class Cause(BaseModel):
 
 
 class RejectGroup(Cause):
-    """Those of them that come from one file, and break the same rules."""
+    """The rejects of one `Cause` that come from one file, and break the same rules."""
 
     file: str
     stored_rules: str
 
     @cached_property
     def rules(self) -> list[str]:
-        """Their titles, such as "amount: expect_column_values_to_not_be_null"."""
+        """The rules' titles, such as "amount: expect_column_values_to_not_be_null"."""
         titles: list[str] = json.loads(self.stored_rules)
         return titles
 
@@ -153,7 +153,7 @@ class Selection(Value):
     file: str | None = None
     #: When they were closed, which is the same moment for all that one action dismissed.
     closed_at: datetime | None = None
-    #: Or the start of one.
+    #: A run's id, or its first characters.
     run_id: str | None = None
     batch_id: str | None = None
     #: Text in the record, or in the name of its file, in any letter case.

@@ -12,7 +12,7 @@ from etl_pipeline.model.value import Value
 
 Status = Literal["succeeded", "skipped", "failed"]
 
-#: By column, the fields of the spelling that was settled for it.
+#: For each column, how a file was found to write its numbers or dates, such as its decimal mark.
 Spellings = dict[str, dict[str, Any]]
 
 #: A file on this machine, or the URL of one in a bucket.
@@ -119,7 +119,7 @@ class RuleResult(BaseModel):
 
 
 class Duplicates(BaseModel):
-    #: The columns that were compared. None of them means the whole row.
+    #: The columns that were compared. Empty if whole rows were.
     columns: tuple[str, ...] = ()
     #: The rows that repeat an earlier one of their batch.
     rows: int = 0
@@ -130,7 +130,7 @@ class Findings(BaseModel):
     """What validation saw in a batch. It fills up as the chunks go by."""
 
     read: int = 0
-    #: The rows that have a reason.
+    #: The rows that have at least one reason to be rejected.
     bad: int = 0
     #: Copies of a key that were dropped before the rules across rows ran.
     superseded: int = 0
@@ -155,7 +155,7 @@ class Findings(BaseModel):
     warnings: list[str] = []
 
     def columns_spelled(self, **how: object) -> list[str]:
-        """Those whose spelling has these values, in any of the files."""
+        """The columns whose entry in `spellings` has these values, in any of the files."""
         settled = (column for file in self.spellings.values() for column in file.items())
         return [name for name, spelling in settled if how.items() <= spelling.items()]
 
@@ -172,10 +172,11 @@ class BatchResult(BaseModel):
     removed: int = 0
     #: Open rejects that it resolved.
     resolved: int = 0
-    #: How often its rows have failed, all told.
+    #: The sum of the failed attempts of its rows.
     attempts: int = 0
-    #: How its columns differ from the table's or the declared ones, whatever came of it.
+    #: How its columns differ from the table's or the declared ones, whether or not that stopped it.
     drift: list[str] = []
+    #: A warning, if it has far more or fewer rows than usual.
     odd_volume: str | None = None
     findings: Findings = Findings()
     error: str | None = None
@@ -220,7 +221,7 @@ class RunResult(BaseModel):
     #: Files left alone because their content had loaded.
     skipped_files: int = 0
     warnings: list[str] = []
-    #: What stopped the run as a whole, as against one of its batches.
+    #: The error that stopped the whole run. An error of one batch is in that batch's result.
     fault: str | None = None
     #: Whether that fault may pass, so that trying again makes sense.
     is_transient: bool = False
@@ -231,14 +232,14 @@ class RunResult(BaseModel):
     data_docs: Location | None = None
     #: The source's latest earlier runs that read rows, the newest first.
     earlier: list[PastRun] = []
-    #: The replays of orphans, its own or its children's, whose parents it found to have arrived.
+    #: The replays that it started for ORPHAN rejects whose parent rows have now arrived.
     adoptions: list[RunResult] = []
     #: The runs of its source's `children`.
     children: list[RunResult] = []
 
     @property
     def with_followers(self) -> list[RunResult]:
-        """It, and the runs that it brought about."""
+        """This run, and the runs of its `children` and `adoptions`, at any depth."""
         return [self, *(run for each in [*self.children, *self.adoptions] for run in each.with_followers)]
 
     @property

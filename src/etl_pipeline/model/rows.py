@@ -80,7 +80,7 @@ class Fault:
         return cls(code, column, positions, pl.repeat(message, len(positions), eager=True))
 
     def only(self, counts: pl.Series) -> Fault:
-        """For those of its rows that `counts`, which covers the whole chunk, is true for."""
+        """This fault for fewer rows: those where `counts`, a boolean for each row of the chunk, is true."""
         kept = counts.gather(self.positions)
         return replace(self, positions=self.positions.filter(kept), messages=self.messages.filter(kept))
 
@@ -132,7 +132,7 @@ def patch(values: pl.Series, where: pl.Series, replacements: pl.Series) -> pl.Se
 
 
 def is_among(values: pl.Series, ascending: pl.Series) -> pl.Series:
-    """Unlike `is_in`, it takes no time for the length of the sorted list, which may be searched often."""
+    """Like `is_in`, but by binary search, so that a long sorted list is cheap to search many times."""
     if ascending.is_empty():
         return values.is_null() & False
     return ascending.gather(ascending.search_sorted(values).clip(0, len(ascending) - 1)) == values

@@ -41,7 +41,7 @@ class Checkpoint(Value):
     """A table's copy has every change that was committed before `position`."""
 
     position: Position
-    #: Stands for all that can change a table's rows and leave none in the log, such as its columns.
+    #: A fingerprint of what can change the table's rows without logging them, such as its columns.
     shape: str
 
 
@@ -50,5 +50,5 @@ class TableRead(Value):
 
     #: Where its copy is once the rows have loaded. None if it does not follow the log.
     checkpoint: Checkpoint | None = None
-    #: Those that have changed. None: all of its rows.
+    #: The keys that have changed, or None to read all of the table's rows.
     keys: tuple[Key, ...] | None = None

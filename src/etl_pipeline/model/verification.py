@@ -13,14 +13,14 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 
 
 class Difference(BaseModel):
-    #: By column. Empty in a table with no key.
+    #: The value of each key column. Empty in a table with no key.
     key: dict[str, str | None] = {}
     #: Where the source has the row, or for an extra one, where the table says that it came from.
     file: str | None
     line: int | None
-    #: Those in which the two differ.
+    #: The columns in which the source and the table differ.
     columns: list[str] = []
-    #: Of the source's row, or else of the table's. It changes when the source does.
+    #: The hash of the source's row, or of the table's if the source has none.
     row_hash: str | None = Field(exclude=True)
 
 
@@ -31,9 +31,9 @@ class Verified(BaseModel):
     missing: int = 0
     extra: int = 0
     different: int = 0
-    #: The first of each kind.
+    #: The first few differences of each kind.
     rows: dict[Kind, list[Difference]] = {}
-    #: By cause, the rows that differ for a known one.
+    #: For each known cause, the number of rows that differ because of it.
     explained: dict[str, int] = {}
     warnings: list[str] = []
     error: str | None = None
