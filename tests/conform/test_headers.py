@@ -87,3 +87,29 @@ def test_a_file_that_lacks_a_column_loads_unless_it_would_erase_stored_values(pr
     assert "no column matches w" in project.load("id,v\n2,y\n").all_warnings[0]
     assert "would erase that in 1 stored rows" in project.refusal("id,v\n1,z\n2,z\n")
     assert project.rows() == [(1, "a", "b"), (2, "y", None)]
+
+
+def test_an_alias_feeds_a_renamed_column_and_a_full_refresh_reads_both_headers(local):
+    local.load("Item No.,v\n1,a\n", key="item_no")
+    assert "columns.item_no.aliases" in local.refusal("Prices\nv,ARTICLE\nb,2\n")
+    assert local.configure(columns={"item_no": {"aliases": ["Code", "Article"]}}).run().status == "succeeded"
+    assert local.rows() == [(1, "a"), (2, "b")]
+    assert local.run(full_refresh=True).status == "succeeded"
+    assert local.rows() == [(1, "a"), (2, "b")]
+
+
+def test_an_alias_yields_to_the_usual_header_and_to_another_column(local):
+    columns = {"a": {"type": "text", "aliases": ["b", "c"]}, "b": "text"}
+    local.load("a,b\n1,2\n", columns=columns)
+    local.load("b,c\n3,4\n")
+    local.load("a,c\n5,6\n")
+    assert local.rows("a, b, c") == [("1", "2", None), ("4", "3", None), ("5", None, 6)]
+
+
+def test_an_alias_of_a_masked_column_never_loads_in_clear(local, monkeypatch):
+    monkeypatch.setenv("ETL_PIPELINE_SECRET", "s" * 32)
+    local.load(
+        "id,mail\n1,a@example.org\n", columns={"email": {"type": "text", "mask": "redact", "aliases": "mail"}}
+    )
+    assert "a@example.org" not in str(local.rows())
+    assert "with no mask" in local.refusal("id,email,mail\n2,b@example.org,b@example.org\n")

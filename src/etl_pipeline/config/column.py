@@ -14,6 +14,7 @@ from pydantic import (
 
 from etl_pipeline.config.fields import (
     ColumnReference,
+    Names,
     SettingError,
     Settings,
     TimeFormat,
@@ -21,6 +22,7 @@ from etl_pipeline.config.fields import (
 )
 from etl_pipeline.config.formula import parse_formula
 from etl_pipeline.config.records import SpanField
+from etl_pipeline.model.names import fold
 from etl_pipeline.model.types import TypeField
 
 DecimalMark = Literal[".", ","]
@@ -41,6 +43,9 @@ class ColumnSettings(Settings):
     [PostgreSQL's own types](pipeline-file.md#postgresqls-own-types)."""
     header: str | None = Field(None, alias="from")
     """The column's header in the file, if that differs from the column's name."""
+    aliases: Names = ()
+    """In a `csv` or `excel` source, other headers that the column has in some files, as after a sender has
+    renamed it. A file that lacks the usual header is read from the first of these that it has."""
     at: SpanField | None = None
     """In a `fixed_width` source, the column's first and last position, counted from 1, such as `2-9`."""
     required: bool = False
@@ -69,12 +74,18 @@ class ColumnSettings(Settings):
     """Hide the value with `hash`, `last4` or `redact`. A column that is computed from a masked one must state
     a mask too, which may be `none`. See [Masks](shaping.md#masks)."""
 
+    def has_header(self, header: str) -> bool:
+        """Whatever its letter case, spacing and punctuation."""
+        return fold(header) in map(fold, [self.header or "", *self.aliases])
+
     @model_validator(mode="after")
     def _settings_fit_the_type(self) -> Self:
         if self.compute is not None:
             parse_formula(self.compute)
             if self.header:
                 raise SettingError("a column has either from or compute, not both.", "from")
+            if self.aliases:
+                raise SettingError("a column has either aliases or compute, not both.", "aliases")
             if not (self.type and self.type.kind in ("integer", "decimal", "float", "date", "text")):
                 raise SettingError("needs a type: integer, decimal(p,s), float, date or text.", "compute")
         if self.sql_type and self.mask not in (None, "none"):

@@ -382,9 +382,7 @@ class Source(Validated, AllKinds):
         """
         if "," not in {self.decimal_mark, *(each.decimal_mark for each in self.columns.values())}:
             return False
-        column = next(
-            (each for each in self.columns.values() if fold(each.header or "") == fold(header)), None
-        )
+        column = next((each for each in self.columns.values() if each.has_header(header)), None)
         if column and column.type and not column.type.is_number:
             return False
         return ((column and column.decimal_mark) or self.decimal_mark) == ","

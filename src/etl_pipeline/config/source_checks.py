@@ -35,6 +35,9 @@ def check_source(source: Source) -> None:
     for setting in ("param", "end_param", "param_format"):
         if source.type != "api" and getattr(source.incremental, setting, None):
             raise SettingError(only_for_types(["api"], source.type), "incremental", setting)
+    for name in (name for name, each in source.columns.items() if each.aliases):
+        if source.type not in ("csv", "excel"):
+            raise SettingError(only_for_types(["csv", "excel"], source.type), "columns", name, "aliases")
     if source.deletes and source.mode not in ("upsert", "history"):
         raise SettingError(f"needs a key and upsert or history, and the mode is {source.mode}.", "deletes")
     if source.deletes and source.deletes.action == "hard" and source.mode == "history":

@@ -40,6 +40,19 @@ def match_headers(headers: Sequence[str], wanted: Mapping[str, str], where: str)
     return matched
 
 
+def match_aliases(
+    headers: Sequence[str], aliases: Mapping[str, Sequence[str]], matched: Mapping[int, str], where: str
+) -> dict[int, str]:
+    """Like `match_headers`, among the headers and the columns that it has left. An earlier alias wins."""
+    found = dict(matched)
+    for name, own in aliases.items():
+        for alias in filter(None, own):
+            if name not in found.values():
+                free = ["" if position in found else header for position, header in enumerate(headers)]
+                found |= match_headers(free, {name: alias}, where)
+    return found
+
+
 def name_header(header: str, position: int, taken: Collection[str]) -> str:
     """The name of a new column."""
     return column_name(snake_case(header) or f"column {position + 1}", taken)

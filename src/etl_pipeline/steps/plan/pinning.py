@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import chain
 
 from etl_pipeline.config import ColumnType, Source
 from etl_pipeline.config.secret import Secret
 from etl_pipeline.conform.conformer import formulas
-from etl_pipeline.conform.headers import match_headers, name_header, symbols
+from etl_pipeline.conform.headers import match_aliases, match_headers, name_header, symbols
 from etl_pipeline.conform.inference import profile_columns
 from etl_pipeline.ledger.schemas import Schema
 from etl_pipeline.model import limits
@@ -85,7 +86,9 @@ class ColumnPinner:
     def _match(self, delivery: Delivery, warnings: list[str]) -> Delivery:
         if not delivery.size:
             raise BatchError(f"{delivery.file}: the file is empty.")
-        header = reader_for(self._job, delivery).header(self._wanted.values())
+        aliases = {name: each.aliases for name, each in self._source.columns.items() if each.aliases}
+        expected = [*self._wanted.values(), *chain.from_iterable(aliases.values())]
+        header = reader_for(self._job, delivery).header(expected)
         if quoted := [each for each in self._columns.values() if masks_quotes(self._source, each)]:
             header = header.model_copy(update={"quoted": tuple(fold(each.header or "") for each in quoted)})
             warnings.append(
@@ -99,6 +102,7 @@ class ColumnPinner:
             )
         warnings += header.warnings
         feeds = match_headers(header.names, self._wanted, where)
+        feeds |= match_aliases(header.names, aliases, feeds, where)
         feeds |= self._feed_table_columns(header.names, feeds, where)
         if header.names:  # JSON with no sound record shows no keys, and so lacks none.
             self._check_presence(set(feeds.values()), header.names, where, warnings)
@@ -118,6 +122,7 @@ class ColumnPinner:
                 f"which would load with no mask. Set columns.{unfed[0]}.from, or declare the new columns."
             )
         masked = {fold(self._wanted[name]) for name in self._source.masks if name in self._wanted}
+        masked |= {fold(alias) for name in self._source.masks for alias in aliases.get(name, ())}
         for position in new if policy == "add" else ():
             if fold(header.names[position]) in masked:
                 raise BatchError(
@@ -174,6 +179,10 @@ class ColumnPinner:
                 advice = (
                     f"Set columns.{name}.from{', or header: false if the file has none' * may_lack_header}."
                 )
+                if source.type in ("csv", "excel") and (self._has_first_file or self._wanted[name] != name):
+                    advice += (
+                        f" If its header differs between files, list the others in columns.{name}.aliases."
+                    )
                 if name not in required and self._has_first_file and not self._in_table:
                     advice += " If the table's columns are wrong, drop it and run a full refresh."
                 raise BatchError(
