@@ -43,12 +43,20 @@ def run_options(*, start: datetime | None, end: datetime | None, **flags: bool) 
         return options
     if not (start and end):
         raise ConfigError("A backfill needs both its start and its end: --from and --to.")
-    start, end = (each.replace(tzinfo=each.tzinfo or UTC).astimezone(UTC) for each in (start, end))
-    if start >= end:
-        raise ConfigError("--to must be after --from. It is not included, so for one day give the next.")
+    start, end = utc_window(start, end)
     if options.full_refresh:
         raise ConfigError("A full refresh reads every date, so it cannot be part of a backfill.")
     return options.model_copy(update={"trigger": "backfill", "interval_start": start, "interval_end": end})
+
+
+def utc_window(start: datetime | None, end: datetime | None) -> tuple[datetime | None, datetime | None]:
+    """--from and --to in UTC, which a time with no zone is taken to be. Raises unless `start` is first."""
+    start, end = (each and each.replace(tzinfo=each.tzinfo or UTC).astimezone(UTC) for each in (start, end))
+    if start and end and start >= end:
+        raise ConfigError(
+            "--to must be after --from. The end is not included, so for one day, set --to to the next day."
+        )
+    return start, end
 
 
 def run_sources(

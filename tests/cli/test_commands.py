@@ -1,6 +1,7 @@
 import json
 import os
 import pty
+import re
 import subprocess
 import sys
 from contextlib import suppress
@@ -89,22 +90,58 @@ def test_a_url_is_read_from_the_environment(new_project, monkeypatch):
     assert project.load("v\n1\n").counts.inserted == 1
 
 
-def test_a_terminal_gets_a_question_and_a_progress_bar(local):
-    local.put("1.csv", "v\n1\n")
+def on_a_terminal(arguments, typed=b""):
+    """All that a command, which must succeed, writes to a pseudo-terminal."""
     ours, theirs = pty.openpty()
     streams = {"stdin": theirs, "stdout": theirs, "stderr": theirs}
-    with subprocess.Popen(
-        command(local, "--full-refresh"), env=os.environ | {"TERM": "xterm"}, **streams
-    ) as process:
+    with subprocess.Popen(arguments, env=os.environ | {"TERM": "xterm"}, **streams) as process:
         os.close(theirs)
-        os.write(ours, b"y\n")
+        os.write(ours, typed)
         screen = b""
         with suppress(OSError):  # The terminal has closed.
             while more := os.read(ours, 4096):
                 screen += more
     os.close(ours)
     assert process.returncode == 0
-    assert all(words in screen.decode() for words in ["Rebuild t from scratch?", "━", "1 rows", "succeeded"])
+    return screen.decode()
+
+
+def test_a_terminal_is_asked_before_a_full_refresh(local):
+    local.put("1.csv", "v\n1\n")
+    screen = on_a_terminal(command(local, "--full-refresh"), b"y\n")
+    assert all(words in screen for words in ["Rebuild t from scratch?", "succeeded"])
+    assert "1 rows" not in screen
+
+
+def test_a_long_load_shows_progress_on_a_terminal_and_none_in_a_pipe(local):
+    local.put("1.csv", "id,v\n" + "".join(f"{row},{'x' * 60}\n" for row in range(300_000)))
+    screen = on_a_terminal(command(local, "--dry-run"))
+    shown = {int(rows.replace(",", "")) for rows in re.findall(r"━[^\r\n]* ([\d,]+) rows", screen)}
+    assert max(shown) == 300_000 > min(shown)
+
+    as_in_ci = os.environ | {"TERM": "xterm", "FORCE_COLOR": "1"}
+    piped = subprocess.run(command(local, "--dry-run"), capture_output=True, text=True, env=as_in_ci)
+    assert (piped.returncode, piped.stderr, "━" in piped.stdout) == (0, "", False)
+
+
+def test_a_connection_adds_no_log_lines_and_verbose_gives_each_once(local, bucket):
+    local.configure(path=f"{bucket.url}/*.csv", conn_id="landing")
+
+    def run(name, *flags):
+        bucket.put(f"{name}.csv", f"v\n{name}\n")
+        return subprocess.run(command(local, *flags), capture_output=True, text=True, check=True)
+
+    plain = run("a")
+    assert (plain.stdout.splitlines()[0], plain.stderr) == ("feed: succeeded", "")
+    verbose = run("b", "--json", "--verbose")
+    assert json.loads(verbose.stdout)["sources"]["feed"]["inserted"] == 1
+    assert [verbose.stderr.count(step) for step in ("[EXTRACT]", "[DONE]")] == [1, 1]
+    assert "insert into" in verbose.stderr.partition("[EXTRACT]")[2]
+
+
+def test_the_summary_says_which_lines_were_passed_over(local):
+    local.put("1.csv", "Orders of May\n\nid,v\n1,a\n\n2,b\n")
+    assert "  3 lines passed over: blank (2), above the header (1)\n" in local.cli().stdout
 
 
 def test_a_source_with_no_expectations_imports_neither_gx_nor_airflow(local):

@@ -313,6 +313,7 @@ def test_a_renamed_file_gets_its_tables_and_records_back(project):
 
 
 def test_what_adopt_prints(shop):
+    assert shop.cli("adopt", "--dry-run").stdout.startswith("feed: would adopt t, with 2 rows (dry run")
     done = shop.with_sections({"other": {"type": "csv", "path": "x.csv"}}).cli("adopt")
     assert done.stdout.splitlines()[0] == "feed: adopted t, with 2 rows"
     assert "other: skipped stg_other\n  There is no such table." in done.stdout

@@ -159,7 +159,7 @@ def test_it_finishes_when_it_is_run_again_after_a_crash(local, monkeypatch, step
 def test_it_shows_what_will_go_and_asks(local, answer, left):
     local.load(f"id,email\n1,{ADA}\n")
     done = CliRunner().invoke(main, ["erase", "--where", f"Email={ADA}", "-c", str(local.file)], input=answer)
-    assert "feed: would erase 1 rows of t, by email" in done.output
+    assert "feed: would erase 1 row of t, by email" in done.output
     assert ADA not in done.output
     assert (done.exit_code, len(local.rows()), local.sql("select 1 - count(*) from pipeline_erasures")) == (
         left,
@@ -235,7 +235,7 @@ def test_other_spellings_and_the_tables_that_refer_to_her_are_named(project):
     project.sql("create table theirs (customer bigint references t (id))")
     done = erase(project)
     assert done["referring"] == {"theirs": None, "stg_orders": 2}
-    assert "1 other rows of t have that email in another letter case" in done["warnings"][0]
+    assert "1 other row of t has that email in another letter case" in done["warnings"][0]
 
 
 def test_a_reject_goes_if_an_edit_put_the_value_in_or_took_it_out(project):

@@ -103,7 +103,7 @@ def test_a_reject_whose_table_was_replaced_is_not_reopened(project):
 
 def test_a_bulk_action_is_refused_if_its_count_has_changed(project):
     project.load("n\n1\nx\ny\n", columns={"n": "integer"})
-    with pytest.raises(ConfigError, match="2 rejects match now, and not 1"):
+    with pytest.raises(ConfigError, match="now match 2 rejects, not 1"):
         quarantine.dismiss(project.job(), Selection(), "someone", None, expected=1)
     assert project.states() == ["quarantined"] * 2
 

@@ -82,7 +82,7 @@ def test_the_report_has_loss_nulls_duplicates_mismatches_orphans_steps_and_trend
     text = words((local.root / "report.html").read_text())
     for expected in [
         "feed in/*.csv csv 4 5 1 0 0 80.0% WARNING",
-        "Extract PASS 5 rows Validate WARNING 3 rejected, 1 columns often empty Gates PASS",
+        "Extract PASS 5 rows Validate WARNING 3 rejected, 1 column often empty Gates PASS",
         "mail text 2 40.0% Over the threshold of 30%",
         "Every column 1 0 2.csv, line 3: 1, 1, 1, a",
         "mail 2 up to 2",

@@ -16,7 +16,7 @@ from etl_pipeline.airflow.failures import retried_if_transient, stopping_on_sigt
 from etl_pipeline.airflow.tasks import environment_of, event_extra
 from etl_pipeline.config import Pipeline, Source
 from etl_pipeline.model.errors import listed
-from etl_pipeline.report.summary import printable
+from etl_pipeline.report.text import printable
 from etl_pipeline.steps.job import Job
 
 log = logging.getLogger(__name__)

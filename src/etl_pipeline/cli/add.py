@@ -20,7 +20,7 @@ from etl_pipeline.config.loading import parse_pipeline
 from etl_pipeline.config.pipeline import project_root
 from etl_pipeline.model.errors import BatchError, ConfigError
 from etl_pipeline.model.names import cut, fold, snake_case
-from etl_pipeline.report.summary import printable
+from etl_pipeline.report.text import counted, printable
 from etl_pipeline.steps.job import Job
 
 _SETTINGS = ["type", "encoding", "delimiter", "header_row", "sheet", "root_key", "format", "decimal_mark"]
@@ -107,7 +107,7 @@ def _add_database(url: str, config: Path, name: str | None) -> None:
         config.write_text(text, encoding="utf-8")
     except (OSError, ConfigError) as error:
         raise ConfigError(f"Cannot add the source at the end of {config}: {error}") from None
-    click.echo(f"Wrote the source {name}, which has {len(tables):,} tables now, to {config}.")
+    click.echo(f"Wrote the source {name}, which has {counted(len(tables), 'table')} now, to {config}.")
     if hidden != url:
         click.echo(f"The password is not in the file. Set {variable} to it, as it is written in the URL.")
 

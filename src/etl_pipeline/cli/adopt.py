@@ -5,16 +5,23 @@ from __future__ import annotations
 import json
 import sys
 from dataclasses import asdict
+from typing import TYPE_CHECKING
 
 import click
 from rich.console import Console
 
 from etl_pipeline.cli.options import environment_of, json_option, on_a_pipeline
+from etl_pipeline.cli.printing import print_section
 from etl_pipeline.config import Pipeline
 from etl_pipeline.config.transforms import TRANSFORMS
 from etl_pipeline.model.errors import ConfigError, PipelineError, listed
-from etl_pipeline.report.summary import printable
+from etl_pipeline.report.text import counted
 from etl_pipeline.steps.job import Job
+
+if TYPE_CHECKING:
+    from etl_pipeline.operations.adopt import Adoption
+
+_IN_A_DRY_RUN = {"adopted": "would adopt", "recovered": "would recover", "skipped": "would skip"}
 
 
 @click.command()
@@ -93,13 +100,18 @@ def adopt(
         out.out(
             json.dumps(state | {"sources": {name: asdict(each) for name, each in results.items()}}, indent=2)
         )
-    for name, each in () if as_json else results.items():
-        rows = "" if each.rows is None else f", with {each.rows:,} rows"
-        headline = f"{name}: {each.status} {each.table}{rows}{' (dry run: nothing was changed)' * dry_run}"
-        out.print(
-            f"{name}: failed" if each.error else headline, style=f"bold {'red' if each.error else 'green'}"
-        )
-        files = each.loaded_files and f"These count as loaded: {listed(each.loaded_files)}."
-        lines = [each.error and f"Error: {each.error}", files, *each.notes]
-        out.file.writelines(f"  {printable(str(line))}\n" for line in lines if line)
+    else:
+        for name, each in results.items():
+            _print(out, name, each, dry_run=dry_run)
     sys.exit(exit_code)
+
+
+def _print(out: Console, name: str, adoption: Adoption, *, dry_run: bool) -> None:
+    if adoption.error:
+        print_section(out, f"{name}: failed", [f"Error: {adoption.error}"], colour="red")
+        return
+    verb = _IN_A_DRY_RUN[adoption.status] if dry_run else adoption.status
+    rows = "" if adoption.rows is None else f", with {counted(adoption.rows, 'row')}"
+    headline = f"{name}: {verb} {adoption.table}{rows}{' (dry run: nothing was changed)' * dry_run}"
+    files = f"These {'would ' * dry_run}count as loaded: {listed(adoption.loaded_files)}."
+    print_section(out, headline, [files] * bool(adoption.loaded_files) + adoption.notes, colour="green")

@@ -11,12 +11,12 @@ import click
 from rich.console import Console
 
 from etl_pipeline.cli.options import environment_of, on_a_pipeline, suite_parameter_option
+from etl_pipeline.cli.printing import print_section
 from etl_pipeline.config import Pipeline
 from etl_pipeline.config.sections import with_tables
 from etl_pipeline.config.tables import overridden_tables
 from etl_pipeline.config.transforms import TRANSFORMS
 from etl_pipeline.model.errors import PipelineError
-from etl_pipeline.report.summary import printable
 from etl_pipeline.steps.job import Job
 
 
@@ -74,12 +74,9 @@ def check(pipeline: Pipeline, out: Console, offline: bool) -> None:
         try:
             warnings = run_check()
         except PipelineError as error:
-            out.print(f"{name}: failed", style="bold red")
-            for line in str(error).splitlines():
-                out.print(f"  Error: {printable(line)}")
+            errors = [f"Error: {line}" for line in str(error).splitlines()]
+            print_section(out, f"{name}: failed", errors, colour="red")
             exit_code = max(exit_code, error.exit_code)
         else:
-            out.print(f"{name}: ok", style="bold green")
-            for warning in warnings:
-                out.print(f"  Warning: {printable(warning)}")
+            print_section(out, f"{name}: ok", [f"Warning: {each}" for each in warnings], colour="green")
     sys.exit(exit_code)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from typing import TYPE_CHECKING
@@ -11,12 +12,12 @@ import click
 from rich.console import Console
 
 from etl_pipeline.cli.options import environment_of, json_option, on_loaded_tables, whoever
-from etl_pipeline.cli.printing import print_runs
+from etl_pipeline.cli.printing import plain_console, print_runs, print_section
 from etl_pipeline.config import Pipeline
 from etl_pipeline.model.batches import RunOptions
 from etl_pipeline.model.errors import ConfigError, PipelineError
 from etl_pipeline.model.results import PipelineResult
-from etl_pipeline.report.summary import printable
+from etl_pipeline.report.text import counted
 
 if TYPE_CHECKING:
     from etl_pipeline.operations.erase import Erasure
@@ -65,7 +66,7 @@ def erase(
     # Every source is searched first, so that one which cannot be leaves the others as they are.
     found = {job.source.name: step.look(job, column, value) for job, column in chosen}
     if not yes:
-        _print(found, "would erase", Console(stderr=True, markup=False, highlight=False) if as_json else out)
+        _print(found, "would erase", plain_console(sys.stderr) if as_json else out)
         if not _is_confirmed():
             if as_json:
                 out.out(json.dumps({"status": "not erased", "sources": _as_json(found)}, indent=2))
@@ -101,21 +102,22 @@ def _as_json(erasures: Mapping[str, Erasure]) -> dict[str, object]:
 
 def _print(erasures: Mapping[str, Erasure], verb: str, out: Console) -> None:
     for name, each in erasures.items():
-        out.print(f"{name}: {verb} {each.rows:,} rows of {each.table}, by {each.column}", style="bold")
-        out.file.writelines(f"  {printable(line)}\n" for line in _details(each))
+        headline = f"{name}: {verb} {counted(each.rows, 'row')} of {each.table}, by {each.column}"
+        print_section(out, headline, _details(each))
 
 
 def _details(erasure: Erasure) -> Iterator[str]:
     yield (
-        f"Copies: {erasure.rejects:,} rejects, {erasure.kept_copies:,} rows of undo data and side tables, "
-        f"{erasure.lake_rows:,} rows in the lake"
+        f"Copies: {counted(erasure.rejects, 'reject')}, {counted(erasure.kept_copies, 'row')} of undo data "
+        f"and side tables, {counted(erasure.lake_rows, 'row')} in the lake"
     )
     for child in erasure.children.values():
-        yield f"With them: {child.rows:,} rows of {child.table}, and {child.rejects:,} of its rejects"
+        of_child = f"{counted(child.rows, 'row')} of {child.table}"
+        yield f"With them: {of_child}, and {child.rejects:,} of its rejects"
     for table, rows in erasure.referring.items():
-        refers = (
-            f"{table} has a foreign key to it" if rows is None else f"{rows:,} rows of {table} refer to them"
-        )
-        yield f"Not erased: {refers}"
+        if rows is None:
+            yield f"Not erased: {table} has a foreign key to {erasure.table}"
+        else:
+            yield f"Not erased: {counted(rows, 'row')} of {table}, which refer{'s' * (rows == 1)} to them"
     yield from (f"Still in the source file {file}" for file in erasure.source_files)
     yield from (f"Warning: {warning}" for warning in erasure.warnings)

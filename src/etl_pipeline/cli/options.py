@@ -1,4 +1,4 @@
-"""The options that every command on a pipeline takes."""
+"""The options that several commands share."""
 
 from __future__ import annotations
 
@@ -8,13 +8,15 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import click
-from rich.console import Console
 
 from etl_pipeline.airflow.connections import AirflowConnections
+from etl_pipeline.cli.logs import quiet_logs, verbose_logs
+from etl_pipeline.cli.printing import plain_console
 from etl_pipeline.config import Pipeline, load_pipeline
 from etl_pipeline.config.fields import with_floats
 from etl_pipeline.config.yaml_file import YamlFile
@@ -29,6 +31,19 @@ json_option = click.option(
 )
 
 
+#: `on_a_pipeline` takes this flag and sets up the logging, so the command does not receive it.
+verbose_option = click.option("--verbose", is_flag=True, help="Log each step's row counts and SQL.")
+
+
+def parse_time(text: str) -> datetime:
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        raise ValueError(
+            f'"{text}" is not a date or a time, such as 2025-05-04 or 2025-05-04T10:00.'
+        ) from None
+
+
 def _suite_parameters(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, Any]:
     try:
         pairs = (each.split("=", 1) for each in given)
@@ -37,7 +52,7 @@ def _suite_parameters(_: click.Context, __: click.Parameter, given: tuple[str, .
         raise click.BadParameter("write NAME=VALUE, such as most=100 or 'currencies=[EUR, NOK]'.") from None
 
 
-#: `on_a_pipeline` gives its values to the pipeline.
+#: `on_a_pipeline` puts these values into the pipeline, so the command does not receive them.
 suite_parameter_option = click.option(
     "--suite-parameter",
     "suite_parameters",
@@ -57,7 +72,7 @@ def with_known_tables(pipeline: Pipeline) -> Pipeline:
 
 
 def on_loaded_tables(command: Callable[..., None]) -> Callable[..., None]:
-    """As `on_a_pipeline`, where the pipeline has the tables that runs have found in its databases."""
+    """Like `on_a_pipeline`, but each table that a `database` source has loaded is a source too."""
 
     @functools.wraps(command)
     def with_tables(pipeline: Pipeline, **options: Any) -> None:
@@ -93,8 +108,9 @@ def on_a_pipeline(command: Callable[..., None]) -> Callable[..., None]:
     def with_pipeline(config: Path, output: Path | None, target: str | None, **options: Any) -> None:
         pipeline = load_pipeline(config).with_target(kind=target, sqlite_file=output)
         pipeline = pipeline.with_run_parameters(options.pop("suite_parameters", {}))
-        out = Console(file=sys.stdout, markup=False, highlight=False, emoji=False, soft_wrap=True)
-        with redirect_stdout(sys.stderr):
+        out = plain_console(sys.stdout)
+        logs = verbose_logs if options.pop("verbose", False) else quiet_logs
+        with redirect_stdout(sys.stderr), logs():
             command(pipeline=pipeline, out=out, **options)
 
     return with_pipeline

@@ -6,17 +6,24 @@ import json
 import re
 import sys
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import datetime
 
 import click
 from rich.console import Console
 
-from etl_pipeline.cli.options import environment_of, json_option, on_loaded_tables, suite_parameter_option
-from etl_pipeline.cli.run import parse_time
+from etl_pipeline.api import utc_window
+from etl_pipeline.cli.options import (
+    environment_of,
+    json_option,
+    on_loaded_tables,
+    parse_time,
+    suite_parameter_option,
+)
+from etl_pipeline.cli.printing import print_section
 from etl_pipeline.config import Pipeline
 from etl_pipeline.model.errors import BatchError, ConfigError
 from etl_pipeline.model.preview import SourcePreview
-from etl_pipeline.report.summary import printable
+from etl_pipeline.report.text import counted, short_path
 from etl_pipeline.steps.job import Job
 
 
@@ -65,33 +72,33 @@ def preview(
     """
     from etl_pipeline.operations import preview as step  # Imports Polars, which --help is spared.
 
-    start, end = (each and each.replace(tzinfo=each.tzinfo or UTC).astimezone(UTC) for each in (start, end))
-    if start and end and start >= end:
-        raise ConfigError("--to must be after --from. It is not included, so for one day give the next.")
+    start, end = utc_window(start, end)
     results = {}
     for source in pipeline.selected(names):
         try:
             results[source.name] = step.preview(Job(environment_of(pipeline), source), start, end)
         except BatchError as error:
             raise ConfigError(f"{source.name}: {error}") from None
-    over = [name for name, each in results.items() if limit and each.newly_failing > _rows(limit, each)]
+    over = [
+        name for name, each in results.items() if limit and each.newly_failing > _allowed_rows(limit, each)
+    ]
 
     if as_json:
         sources = {name: each.model_dump(mode="json") for name, each in results.items()}
         out.out(json.dumps({"status": "failed" if over else "succeeded", "sources": sources}, indent=2))
     for name, each in () if as_json else results.items():
-        out.print(
-            f"{name}: {each.newly_failing:,} of {each.loaded:,} loaded rows would be quarantined, and "
-            f"{each.newly_passing:,} of {each.rejects:,} open rejects would load",
-            style=f"bold {'red' if name in over else 'yellow' if each.newly_failing else 'green'}",
+        headline = (
+            f"{name}: {each.newly_failing:,} of {counted(each.loaded, 'loaded row')} would be quarantined, "
+            f"and {each.newly_passing:,} of {counted(each.rejects, 'open reject')} would load"
         )
-        out.file.writelines(f"  {printable(line)}\n" for line in _details(each))
+        colour = "red" if name in over else "yellow" if each.newly_failing else "green"
+        print_section(out, headline, _details(each), colour=colour)
     for name in over:
         click.echo(f"Error: {name} has more newly failing rows than --fail-above {limit} allows.", err=True)
     sys.exit(1 if over else 0)
 
 
-def _rows(limit: str, result: SourcePreview) -> float:
+def _allowed_rows(limit: str, result: SourcePreview) -> float:
     return float(limit[:-1]) * result.loaded / 100 if limit.endswith("%") else int(limit)
 
 
@@ -108,4 +115,4 @@ def _details(result: SourcePreview) -> Iterator[str]:
                 yield f"  {word}: {f'{each.file}, line {each.line}: ' if each.file else ''}{value}"
     yield from (f"Warning: {warning}" for warning in result.warnings)
     if result.report:
-        yield f"Report: {result.report}"
+        yield f"Report: {short_path(result.report)}"

@@ -22,6 +22,7 @@ from etl_pipeline.model.batches import RunOptions
 from etl_pipeline.model.errors import ConfigError, PipelineError, listed
 from etl_pipeline.model.rejects import STATES, Code, OnConflict, Selection, State
 from etl_pipeline.model.results import PipelineResult, RunResult
+from etl_pipeline.report.text import counted
 from etl_pipeline.steps.job import Job
 
 if TYPE_CHECKING:
@@ -103,7 +104,7 @@ def list_(pipeline: Pipeline, out: Console, selection: Selection, as_json: bool)
             print_rejects_as_json(search.each(selection), out)
         else:
             count = print_rejects(search.each(selection), out)
-            out.out(f"{count:,} reject{'s' * (count != 1)}.")
+            out.out(f"{counted(count, 'reject')}.")
 
 
 @rejects.command()
@@ -199,7 +200,7 @@ def dismiss(pipeline: Pipeline, out: Console, selection: Selection, note: str | 
     if as_json:
         out.out(json.dumps({"dismissed": count}))
         return
-    out.out(f"Dismissed {count:,} open reject{'s' * (count != 1)}.")
+    out.out(f"Dismissed {counted(count, 'open reject')}.")
     for name, each in done.items():
         if each.closed_at:
             flags = f"--source {name} --dismissed-at {each.closed_at.isoformat()}"
@@ -268,7 +269,7 @@ def export(pipeline: Pipeline, out: Console, file: Path, selection: Selection) -
                 count = sheet.write(file, columns, search.each(own.narrowed(status="quarantined")))
             except OSError as error:
                 raise PipelineError(f"Cannot write {file}: {error.strerror}.") from None
-        out.out(f"Wrote {count:,} reject{'s' * (count != 1)} to {file}. Edit them, then import it.")
+        out.out(f"Wrote {counted(count, 'reject')} to {file}. Edit them, then import it.")
 
 
 @rejects.command("import")

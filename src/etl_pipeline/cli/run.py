@@ -2,32 +2,29 @@
 
 from __future__ import annotations
 
-import logging
 import sys
 from datetime import datetime
 from pathlib import Path
 
 import click
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from etl_pipeline.api import run_options, run_sources
-from etl_pipeline.cli.options import json_option, on_a_pipeline, suite_parameter_option
+from etl_pipeline.cli.options import (
+    json_option,
+    on_a_pipeline,
+    parse_time,
+    suite_parameter_option,
+    verbose_option,
+)
 from etl_pipeline.cli.printing import print_runs
 from etl_pipeline.config import Pipeline
 from etl_pipeline.model.batches import RunOptions
 from etl_pipeline.model.errors import ConfigError, PipelineError
 from etl_pipeline.model.results import PipelineResult
 from etl_pipeline.report import quality_report
-
-
-def parse_time(text: str) -> datetime:
-    try:
-        return datetime.fromisoformat(text)
-    except ValueError:
-        raise ValueError(
-            f'"{text}" is not a date or a time, such as 2025-05-04 or 2025-05-04T10:00.'
-        ) from None
+from etl_pipeline.report.text import counted
 
 
 @click.command()
@@ -72,7 +69,7 @@ def parse_time(text: str) -> datetime:
 )
 @click.option("--ignore-gates", is_flag=True, help="Load a batch even if a gate would halt it.")
 @suite_parameter_option
-@click.option("--verbose", is_flag=True, help="Log each step's row counts and SQL.")
+@verbose_option
 @json_option
 def run(
     pipeline: Pipeline,
@@ -83,7 +80,6 @@ def run(
     start: datetime | None,
     end: datetime | None,
     as_json: bool,
-    verbose: bool,
     **flags: bool,
 ) -> None:
     """Load what is new in each source, then build the transforms.
@@ -98,9 +94,6 @@ def run(
 
     If one source fails, the others still load, and the exit code is 1.
     """
-    if verbose:
-        logging.basicConfig(format="%(asctime)s %(message)s")
-        logging.getLogger("etl_pipeline").setLevel(logging.DEBUG)
     options = run_options(start=start, end=end, **flags)
     if path:
         if len(sources or pipeline.sources) > 1:
@@ -130,14 +123,15 @@ def _run_with_progress(pipeline: Pipeline, sources: tuple[str, ...], options: Ru
     columns = (
         TextColumn("{task.description}"),
         BarColumn(),
-        TextColumn("{task.fields[rows]:,} rows"),
+        TextColumn("{task.fields[rows]}"),
         TimeElapsedColumn(),
     )
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
-        task: TaskID = bar.add_task("planning", total=None, rows=0)
+    # Not `console.is_terminal`, which FORCE_COLOR makes true for a pipe or a CI job's log.
+    with Progress(*columns, console=console, transient=True, disable=not sys.stderr.isatty()) as bar:
+        task = bar.add_task("planning", total=None, rows="")
 
         def advance(source: str, fraction: float, rows: int) -> None:
             # The last 5% of the bar stands for the merge, which follows the reading.
-            bar.update(task, description=source, total=1.05, completed=fraction, rows=rows)
+            bar.update(task, description=source, total=1.05, completed=fraction, rows=counted(rows, "row"))
 
         return run_sources(pipeline, sources, options, advance)

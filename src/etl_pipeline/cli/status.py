@@ -10,10 +10,10 @@ from pydantic import ByteSize
 from rich.console import Console
 
 from etl_pipeline.cli.options import environment_of, json_option, on_a_pipeline, with_known_tables
+from etl_pipeline.cli.printing import print_section
 from etl_pipeline.config import Pipeline
 from etl_pipeline.config.fields import spell_duration
 from etl_pipeline.config.transforms import TRANSFORMS
-from etl_pipeline.report.summary import printable
 
 _COLOURS = {"ok": "green", "new": "blue", "rejects": "yellow"}
 
@@ -42,7 +42,6 @@ def status(pipeline: Pipeline, out: Console, source: str | None, as_json: bool) 
         out.out(json.dumps([each.model_dump(mode="json") for each in found], indent=2))
         return
     for each in found:
-        out.print(f"{each.source}: {each.health}", style=f"bold {_COLOURS.get(each.health, 'red')}")
         facts = {
             "Loads": f"{each.reads} into {each.table}, as {each.dag_id}",
             "Lag": each.lag_seconds is not None and spell_duration(timedelta(seconds=each.lag_seconds)),
@@ -61,4 +60,4 @@ def status(pipeline: Pipeline, out: Console, source: str | None, as_json: bool) 
                 f"Run {run.run_id}: {run.started_at:%Y-%m-%d %H:%M:%S} UTC, {run.run_type}, "
                 f"{run.status.lower()}, {run.counts.read + run.tally.failed_read:,} read"
             )
-        out.file.writelines(f"  {printable(line)}\n" for line in lines)
+        print_section(out, f"{each.source}: {each.health}", lines, colour=_COLOURS.get(each.health, "red"))

@@ -10,11 +10,10 @@ import click
 from rich.console import Console
 
 from etl_pipeline.cli.options import environment_of, json_option, on_loaded_tables, whoever
-from etl_pipeline.cli.printing import print_runs
+from etl_pipeline.cli.printing import print_runs, print_section
 from etl_pipeline.config import Pipeline
 from etl_pipeline.model.batches import RunOptions
 from etl_pipeline.model.results import PipelineResult
-from etl_pipeline.report.summary import printable
 
 
 @click.command()
@@ -41,7 +40,6 @@ def undo(pipeline: Pipeline, out: Console, run_id: str, as_json: bool) -> None:
         out.out(json.dumps(asdict(undone) | {"transforms": built.summary().get("transforms")}, indent=2))
     else:
         headline, *lines = undone.summary()
-        out.print(headline, style="bold green")
-        out.file.writelines(f"  {printable(line)}\n" for line in lines)
+        print_section(out, headline, lines, colour="green")
         print_runs(built, out, as_json=False)
     sys.exit(1 if built.status == "failed" else 0)

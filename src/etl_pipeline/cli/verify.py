@@ -11,17 +11,16 @@ import click
 from rich.console import Console
 
 from etl_pipeline.cli.options import environment_of, json_option, on_a_pipeline, suite_parameter_option
-from etl_pipeline.cli.printing import print_runs
+from etl_pipeline.cli.printing import print_runs, print_section
 from etl_pipeline.config import Pipeline, Source
 from etl_pipeline.config.transforms import Transform
 from etl_pipeline.model.batches import RunOptions
 from etl_pipeline.model.errors import ConfigError, did_you_mean
 from etl_pipeline.model.results import PipelineResult
 from etl_pipeline.model.verification import Verified
-from etl_pipeline.report.summary import printable
 from etl_pipeline.steps.job import Environment, Job
 
-_COLOURS = {"equal": "green", "repaired": "yellow", "skipped": "blue"}
+_COLOURS = {"equal": "green", "repaired": "yellow", "skipped": "blue", "differs": "red", "failed": "red"}
 
 
 @click.command()
@@ -82,16 +81,14 @@ def verify(
     for name, found in found_by_name:
         results[name] = found
         if not as_json:
-            out.print(
-                printable(f"{name}: {found.headline}"),
-                style=f"bold {_COLOURS.get(found.status, 'red')}",
-            )
-            out.file.writelines(f"  {printable(line)}\n" for line in found.details())
+            print_section(out, f"{name}: {found.headline}", found.details(), colour=_COLOURS[found.status])
     has_changed = any(run.changed_the_table for each in results.values() for run in each.runs)
     built = PipelineResult(
         sources={}, transforms=build_all(environment, RunOptions()) if has_changed else None
     )
-    has_failed = built.status == "failed" or any(each.status not in _COLOURS for each in results.values())
+    has_failed = built.status == "failed" or any(
+        each.status in ("differs", "failed") for each in results.values()
+    )
     if as_json:
         printed = {
             "status": "failed" if has_failed else "succeeded",

@@ -15,7 +15,7 @@ from etl_pipeline.model.errors import BatchError, ConfigError
 from etl_pipeline.model.rejects import StoredReject
 from etl_pipeline.model.rows import LINE, MALFORMED, PASSED_OVER
 from etl_pipeline.operations.quarantine.edits import Changes, editable_text
-from etl_pipeline.report.summary import printable
+from etl_pipeline.report.text import printable
 from etl_pipeline.sources import open_reader
 
 _ABOUT = ["_id", "_revision", "_file", "_line", "_reasons", "_raw"]

@@ -14,9 +14,22 @@ from etl_pipeline.model import limits
 from etl_pipeline.model.errors import BatchError, PipelineError
 from etl_pipeline.model.rows import FILE, LINE, LINEAGE, ROW_HASH, SOURCE_DATE
 from etl_pipeline.model.verification import Verified
+from etl_pipeline.report.text import counted
 from etl_pipeline.steps.job import Environment
 from etl_pipeline.steps.outbox import Outbox
 from etl_pipeline.write.digests import Digests
+
+
+class _VerifiedCopy(Verified):
+    """A destination's table is compared with the target, and not with the source."""
+
+    @property
+    def headline(self) -> str:
+        if self.status == "equal":
+            return f"{self.table} equals the table in the target: {counted(self.read, 'row')} compared"
+        if self.status == "differs":
+            return f"{self.table} differs from the table in the target: {self.tally}"
+        return super().headline
 
 
 def verify_destination(
@@ -25,7 +38,7 @@ def verify_destination(
     """A failure is in the result. A repair sends the whole table again."""
     source = owner if isinstance(owner, Source) else None
     name = source.destination_table if source else owner.name
-    found = Verified(table=f"{name} in {destination}", status="skipped")
+    found = _VerifiedCopy(table=f"{name} in {destination}", status="skipped")
     try:
         # Under the lock, or a run could change one of the two in between.
         with environment.locked(source.name if source else TRANSFORMS) as ledger:

@@ -8,6 +8,7 @@ from typing import Any
 import jinja2
 
 from etl_pipeline.config.fields import spell_duration
+from etl_pipeline.report.text import counted
 
 
 def render(template: str, **values: Any) -> bytes:
@@ -23,6 +24,7 @@ def templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters["number"] = "{:,}".format
+    environment.filters["counted"] = counted
     environment.filters["percent"] = lambda share: "<0.1%" if 0 < share < 0.05 else f"{share:.1f}%"
     environment.filters["moment"] = "{:%Y-%m-%d %H:%M:%S} UTC".format
     environment.filters["duration"] = spell_duration

@@ -15,6 +15,7 @@ from etl_pipeline.model.results import Duplicates, ReasonTally, RunResult
 from etl_pipeline.report.archive import entry_name
 from etl_pipeline.report.pages import render
 from etl_pipeline.report.suggestions import suggest
+from etl_pipeline.report.text import counted
 
 _EXAMPLES = 5
 
@@ -128,17 +129,17 @@ class _Section:
         halted = [batch.gate for batch in failed if batch.gate]
         ignored = [f"{each.ignored_gate} ignored" for each in self._findings if each.ignored_gate]
         flagged = sum(is_over for *_, is_over in self.nulls)
-        issues = {
-            "rejected": run.counts.rejected,
-            "bad in batches that did not load": run.tally.failed_bad,
-            "expectations not met": len(unmet),
-            "columns often empty": flagged,
-        }
-        found = ", ".join(f"{count:,} {what}" for what, count in issues.items() if count)
+        issues = [
+            (run.counts.rejected, f"{run.counts.rejected:,} rejected"),
+            (run.tally.failed_bad, f"{run.tally.failed_bad:,} bad in batches that did not load"),
+            (len(unmet), f"{counted(len(unmet), 'expectation')} not met"),
+            (flagged, f"{counted(flagged, 'column')} often empty"),
+        ]
+        found = ", ".join(words for count, words in issues if count)
         outcomes = run.counts.model_dump(include={"inserted", "updated", "deleted"})
         written = ", ".join(f"{count:,} {outcome}" for outcome, count in outcomes.items() if count)
         steps = [
-            ("Extract" if self.source else "Query", _state(unread, None), f"{self.rows_seen:,} rows"),
+            ("Extract" if self.source else "Query", _state(unread, None), counted(self.rows_seen, "row")),
             (
                 "Validate",
                 _state(None, found or self.reasons),

@@ -3,23 +3,29 @@
 from __future__ import annotations
 
 import logging
-import os
 from collections import Counter
 from pathlib import Path
 
 from etl_pipeline.model.errors import listed
 from etl_pipeline.model.results import RunResult
+from etl_pipeline.report.text import counted, printable, short_path
 
 _MAX_LINES = 5
+#: The kinds of passed-over line whose names in `Findings` would say too little here.
+_KINDS_OF_LINE = {
+    "title": "above the header",
+    "other record": "another record type",
+    "message": "Debezium message",
+}
 
 
 def summarise(run: RunResult) -> list[str]:
-    """A headline, then details."""
+    """A headline, then details. A child's details are indented below its own headline."""
     return [line for _, line in with_levels(run)]
 
 
 def with_levels(run: RunResult) -> list[tuple[int, str]]:
-    """The same lines, each with the level at which to log it."""
+    """The lines of `summarise`, each with the level at which to log it."""
     loaded = sum(batch.status == "succeeded" for batch in run.batches)
     is_build = run.is_build
     state: str = "nothing new" if run.status == "skipped" and not is_build else run.status
@@ -30,25 +36,25 @@ def with_levels(run: RunResult) -> list[tuple[int, str]]:
     )
     lines = [f"{run.source}: {state}{' (dry run: nothing was stored)' if run.dry_run else ''}"]
     if loaded and is_build:
-        lines += [f"{each.file}: {_count(each.counts.inserted, 'row')}" for each in run.batches]
-        lines.append(f"{_count(loaded, 'table')} built, with {_count(run.counts.inserted, 'row')}")
+        lines += [f"{each.file}: {counted(each.counts.inserted, 'row')}" for each in run.batches]
+        lines.append(f"{counted(loaded, 'table')} built, with {counted(run.counts.inserted, 'row')}")
     elif loaded:
         outcomes = ", ".join(
             f"{count:,} {name.replace('_', ' ')}" for name, count in run.counts if count and name != "read"
         )
         lines.append(
-            f"{_count(run.counts.read, 'row')} read for {run.table}{': ' if outcomes else ''}{outcomes}"
+            f"{counted(run.counts.read, 'row')} read for {run.table}{': ' if outcomes else ''}{outcomes}"
         )
     side_counts = {
-        f"{_count(run.skipped_files, 'file')} skipped as already loaded": run.skipped_files,
-        f"{_count(run.removed, 'earlier row')} replaced or removed": run.removed,
-        f"{_count(run.resolved, 'earlier reject')} resolved": run.resolved,
-        f"{_count(run.passed_over, 'line')} passed over (no record, out of window, erased)": run.passed_over,
+        f"{counted(run.skipped_files, 'file')} skipped as already loaded": run.skipped_files,
+        f"{counted(run.removed, 'earlier row')} replaced or removed": run.removed,
+        f"{counted(run.resolved, 'earlier reject')} resolved": run.resolved,
+        f"{counted(run.passed_over, 'line')} passed over: {_passed_over(run)}": run.passed_over,
         f"Mark: {run.watermark}": run.watermark,
     }
     lines += [line for line, count in side_counts.items() if count]
     lines += [
-        f"{_count(each.resolved, 'orphan')} of {each.source} found a parent (run {each.run_id[:8]})"
+        f"{counted(each.resolved, 'orphan')} of {each.source} found a parent (run {each.run_id[:8]})"
         for each in run.adoptions
         if each.resolved
     ]
@@ -62,7 +68,7 @@ def with_levels(run: RunResult) -> list[tuple[int, str]]:
     places = [f"Target: {run.target}"] if run.target else []
     places += [f"Run: {run.run_id}"] if loaded and not (is_build or run.dry_run) else []
     pages = {"Report": run.report, "Data Docs": run.data_docs}
-    places += [f"{title}: {_short(page)}" for title, page in pages.items() if page]
+    places += [f"{title}: {short_path(page)}" for title, page in pages.items() if page]
     parts = [
         (logging.INFO, lines),
         (logging.WARNING, warnings),
@@ -70,12 +76,19 @@ def with_levels(run: RunResult) -> list[tuple[int, str]]:
         (logging.INFO, places),
     ]
     own = [(level, printable(line)) for level, part in parts for line in part]
-    return own + [line for child in run.children for line in with_levels(child)]
+    for child in run.children:
+        headline, *details = with_levels(child)
+        own += [headline, *((level, f"  {line}") for level, line in details)]
+    return own
 
 
-def printable(text: str) -> str:
-    """Escape control characters, so that text from a file cannot send commands to a terminal."""
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+def _passed_over(run: RunResult) -> str:
+    """What the lines were that are neither loaded nor rejected, such as `blank (2), title (1)`."""
+    kinds = Counter[str]()
+    for batch in (each for each in run.batches if each.status == "succeeded"):
+        kinds.update(batch.findings.passed_over)
+    found = [(_KINDS_OF_LINE.get(kind, kind), lines) for kind, lines in (+kinds).most_common()]
+    return ", ".join(kind if len(found) == 1 else f"{kind} ({lines:,})" for kind, lines in found)
 
 
 def _reasons(run: RunResult) -> list[str]:
@@ -104,11 +117,3 @@ def _unmet_warning_rules(run: RunResult) -> list[str]:
 def _capped(lines: list[str]) -> list[str]:
     hidden = len(lines) - _MAX_LINES
     return [*lines[:_MAX_LINES], f"and {hidden:,} more in the report"] if hidden > 1 else lines
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
-def _short(path: Path | str) -> str:
-    return os.path.relpath(path) if isinstance(path, Path) and path.is_relative_to(Path.cwd()) else str(path)

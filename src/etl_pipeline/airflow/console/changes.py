@@ -28,6 +28,7 @@ from etl_pipeline.operations.once import once
 from etl_pipeline.operations.quarantine.conflicts import KeyConflictError
 from etl_pipeline.operations.quarantine.edits import Changes
 from etl_pipeline.operations.undo import undo
+from etl_pipeline.report.text import counted
 
 router = APIRouter()
 
@@ -143,7 +144,7 @@ def _dismiss(context: RequestContext, selection: Selection, form: dict[str, str]
     if not done.closed_at:
         return Notice("WARNING", ["Dismissed 0 rejects, since none of them is open."])
     way_back = f"/rejects/confirm/reopen{query_of(Selection(), closed_at=done.closed_at.isoformat())}"
-    return Notice("PASS", [f"Dismissed {done.rejects:,} reject{'s' * (done.rejects != 1)}."], way_back)
+    return Notice("PASS", [f"Dismissed {counted(done.rejects, 'reject')}."], way_back)
 
 
 def _reopen(context: RequestContext, selection: Selection, form: dict[str, str]) -> Notice:

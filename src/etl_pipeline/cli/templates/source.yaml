@@ -1,4 +1,4 @@
-  # Drafted from {{ "{:,}".format(draft.rows) }} rows. The types, the key and the suite are guesses: read them over.
+  # Drafted from {{ "{:,}".format(draft.rows) }} row{{ "s" if draft.rows != 1 }}. The types, the key and the suite are guesses: read them over.
   {{ name | yaml }}:
 {% for key, value in settings.items() %}
     {{ key }}: {{ value | yaml }}{{ "  # Or a glob, such as in/*" ~ (".csv" if settings.type == "csv" else "") ~ ", for a file a day." if key == "path" }}

@@ -29,6 +29,7 @@ from etl_pipeline.operations.erase.rejects import RejectFinder
 from etl_pipeline.operations.erase.source_files import search_files
 from etl_pipeline.operations.erase.subject import ChildrenOf, Subject
 from etl_pipeline.report.redaction import Redactor
+from etl_pipeline.report.text import counted
 from etl_pipeline.steps.job import Environment, Job
 from etl_pipeline.steps.outbox import Outbox
 from etl_pipeline.steps.plan.pinning import declared_columns
@@ -305,6 +306,7 @@ class _Search:
             and (alike := tables.count_alike(column.name, self.subject.text))
         ):
             erasure.warnings.append(
-                f"{alike:,} other rows of {erasure.table} have that {column.name} in another letter case, or "
-                "with spaces around it. To erase them too, give each spelling."
+                f"{counted(alike, 'other row')} of {erasure.table} {'has' if alike == 1 else 'have'} that "
+                f"{column.name} in another letter case, or with spaces around it. "
+                "To erase those too, run erase once for each spelling."
             )

@@ -13,6 +13,7 @@ from etl_pipeline.model.rejects import OnConflict, Selection, StoredReject
 from etl_pipeline.model.results import RunResult
 from etl_pipeline.operations.quarantine.conflicts import KeyConflictError, find_conflicts
 from etl_pipeline.operations.quarantine.edits import Changes, Editor
+from etl_pipeline.report.text import counted
 from etl_pipeline.steps.closing import close_run
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.replay import replay
@@ -39,8 +40,13 @@ class Reopened:
         return Reopened(self.reopened + other.reopened, self.replaced + other.replaced)
 
     def summary(self) -> str:
-        left = f" {self.replaced:,} stay dismissed, since a later delivery has replaced their file or table."
-        return f"Reopened {self.reopened:,} reject{'s' * (self.reopened != 1)}." + left * bool(self.replaced)
+        done = f"Reopened {counted(self.reopened, 'reject')}."
+        if not self.replaced:
+            return done
+        return (
+            f"{done} Left {counted(self.replaced, 'reject')} dismissed, since a later delivery has replaced "
+            "the file or the table."
+        )
 
 
 def fix(
@@ -107,7 +113,9 @@ def reopen(job: Job, selection: Selection, by: str, *, expected: int | None = No
 
 def _check_count(ledger: Ledger, selection: Selection, expected: int | None) -> None:
     if expected is not None and (found := ledger.rejects.search.count(selection)) != expected:
-        raise ChangedError(f"Nothing was changed, since {found:,} rejects match now, and not {expected:,}.")
+        raise ChangedError(
+            f"Nothing was changed, since the filters now match {counted(found, 'reject')}, not {expected:,}."
+        )
 
 
 def _replayable(job: Job, ledger: Ledger, ids: list[int], revisions: Mapping[int, int]) -> list[StoredReject]:
