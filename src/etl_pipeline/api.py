@@ -62,7 +62,7 @@ def utc_window(start: datetime | None, end: datetime | None) -> tuple[datetime |
 def run_sources(
     pipeline: Pipeline, names: Sequence[str], options: RunOptions, progress: Progress | None = None
 ) -> PipelineResult:
-    # The steps import Polars, which a process that only parses DAGs must be spared.
+    # Imported late, so that a process that only parses DAGs does not load Polars.
     from etl_pipeline.steps.direct import run_all
     from etl_pipeline.steps.job import Environment
 

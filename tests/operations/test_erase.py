@@ -141,7 +141,7 @@ def test_no_byte_that_we_wrote_holds_her_afterwards_and_nothing_brings_her_back(
     assert holding(project) == set()
 
 
-@pytest.mark.parametrize("step", ["clear_quotes", "LakeCopies.rewrite", "search_files", "finish"])
+@pytest.mark.parametrize("step", ["search.clear_quotes", "lake.LakeCopies.rewrite", "search_files", "finish"])
 def test_it_finishes_when_it_is_run_again_after_a_crash(local, monkeypatch, step):
     with_every_copy(local)
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):

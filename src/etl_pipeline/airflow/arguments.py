@@ -14,7 +14,7 @@ from etl_pipeline.config import Pipeline, Source
 from etl_pipeline.config.airflow_settings import AirflowSettings
 from etl_pipeline.config.code import import_code
 
-#: How the id of a DAG run begins that a webhook has started.
+#: The prefix of the id of a DAG run that a webhook started.
 WEBHOOK_RUN = "webhook__"
 TAG = "etl-pipeline"
 DEFAULT_START_DATE = datetime(2000, 1, 1, tzinfo=UTC)
@@ -57,7 +57,7 @@ def suite_parameters() -> dict[str, Param]:
 
 
 def dag_arguments(pipeline: Pipeline, settings: AirflowSettings, **ours: Any) -> dict[str, Any]:
-    """The file's settings win over `ours`."""
+    """The arguments for `DAG`. The pipeline file's settings win over `ours`."""
     stated = settings.of_dag
     stated["tags"] = {TAG, pipeline.name[:100], *pipeline.about.tags, *settings.tags}
     if settings.end_date:
@@ -69,7 +69,7 @@ def dag_arguments(pipeline: Pipeline, settings: AirflowSettings, **ours: Any) ->
 def task_arguments(
     pipeline: Pipeline, source: Source | None, default_args: Mapping[str, Any]
 ) -> dict[str, Any]:
-    """What the file states wins over `default_args`, and those over our own defaults.
+    """The arguments for each task. The pipeline file wins over `default_args`, and those over our defaults.
 
     With no source, they are for the transforms, which get the largest retries and timeout of any source.
     """
@@ -91,7 +91,7 @@ def task_arguments(
 
 
 def _check_executor(pipeline: Pipeline, name: str, source: Source | None) -> None:
-    """Airflow would refuse the whole DAG file, and so every other pipeline too."""
+    """Refuse an unknown executor here. Airflow would refuse the whole DAG file, with every pipeline in it."""
     from airflow.exceptions import UnknownExecutorException
     from airflow.executors.executor_loader import ExecutorLoader
 

@@ -16,12 +16,12 @@ def asset_of(pipeline: Pipeline, table: str) -> Asset:
         pipeline.sqlite_file.stem if target.type == "sqlite" and not target.path else pipeline.name
     )
     name = ".".join(filter(None, [database, target.db_schema, table]))
-    shown = quote(name, safe=" *" if table.endswith("*") else " ")  # A database's stands for all its copies.
+    shown = quote(name, safe=" *" if table.endswith("*") else " ")  # `app_*` is all of a database's tables.
     return Asset(name=shown, uri=f"etl-pipeline://{target.type}/{quote(name)}", group="table")
 
 
 def destination_asset(pipeline: Pipeline, destination: str, table: str) -> Asset:
-    """It gets an event only once the rows are there."""
+    """The asset of a table's copy in a destination. It gets an event only once the rows are there."""
     settings = pipeline.destinations[destination]
     name = ".".join(filter(None, [destination, settings.db_schema, table]))
     return Asset(

@@ -158,7 +158,7 @@ def _resolving(conn_id: str, package: str) -> Iterator[None]:
 
 @contextmanager
 def _unusable(conn_id: str) -> Iterator[None]:
-    """For a hook's complaint about a key, whose own message may quote it."""
+    """Turn a hook's error into a `ConfigError` without its message, which may quote the secret key."""
     from airflow.sdk.exceptions import AirflowException, AirflowNotFoundException
 
     try:

@@ -17,7 +17,7 @@ _Result = TypeVar("_Result")
 
 
 def retried_if_transient(step: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
-    """Any error but a `TransientError` would only come again, so it fails the task for good."""
+    """Let Airflow retry only a `TransientError`. Any other error would recur, so it fails the task."""
 
     @wraps(step)
     def guarded(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:

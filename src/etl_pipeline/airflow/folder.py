@@ -30,7 +30,10 @@ def read_file(file: str | PathLike[str]) -> Pipeline:
 
 
 def read_folder(folder: Path, tags_of: TagsOf | None = None) -> Found:
-    """Of several files that give one DAG id, the one that has it already keeps it."""
+    """Each pipeline file under `folder`, with its pipeline or with the error that reading it gave.
+
+    If several files give the same DAG id, the file that has it already keeps it, and the others get an error.
+    """
     if not folder.is_dir():
         raise ConfigError(f"There is no folder {folder} to read pipeline files from.")
     found: Found = {}
@@ -71,7 +74,10 @@ def read_folder(folder: Path, tags_of: TagsOf | None = None) -> Found:
 
 
 def remember_owners(folder: Path, found: Found) -> None:
-    """For the DAG processor, which may not ask Airflow. Where it cannot write, the older file wins."""
+    """Store which file gave each DAG id, since the DAG processor may not ask Airflow's database.
+
+    If this cannot be written, the older of two files that give the same id keeps it.
+    """
     before = last_owners(folder)
     owners = {dag_id: file for dag_id, file in before.items() if isinstance(found.get(file), Exception)}
     owners |= {

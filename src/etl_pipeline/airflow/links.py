@@ -28,17 +28,17 @@ def planner_beside(task_id: str) -> str:
 
 
 def pages_path(dag_id: str, group_id: str = "") -> str:
-    """Below the console's root."""
+    """The path of a source's pages, below the console's root."""
     return f"/dags/{quote(dag_id)}" + f"/groups/{quote(group_id, safe='')}" * bool(group_id)
 
 
 def dag_path(dag_id: str, dag_run_id: str | None = None) -> str:
-    """Below the root of Airflow's UI."""
+    """The path of a DAG's or a DAG run's page, below the root of Airflow's UI."""
     return f"/dags/{quote(dag_id)}" + (f"/runs/{quote(dag_run_id, safe='')}" if dag_run_id else "")
 
 
 def page_links(dag_id: str, group_id: str, dag_run_id: str | None = None) -> dict[str, str]:
-    """For a run's stored pages. Without a host in `api.base_url`, they work only in Airflow."""
+    """The links on a run's stored pages. Without a host in `api.base_url`, they work only in Airflow."""
     console = console_url() or console_path()
     of_run = {"DAG run": console.removesuffix(PREFIX) + dag_path(dag_id, dag_run_id)} if dag_run_id else {}
     return {"Console": console + pages_path(dag_id, group_id), **of_run}

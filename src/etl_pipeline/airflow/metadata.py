@@ -41,13 +41,13 @@ def variable(name: str) -> str | None:
     with saved_connections():
         value = Variable.get(name, default=None)
     if value is None and not is_in_task():
-        with _database():  # Raises, where it is not known that there is no such Variable.
+        with _database():  # Raises if it is out of reach, since the Variable may then exist after all.
             pass
     return None if value is None else str(value)
 
 
 def set_variable(name: str, value: str | None) -> None:
-    """None deletes it."""
+    """Set an Airflow Variable, or delete it if `value` is None."""
     store: Any
     if is_in_task():
         from airflow.sdk import Variable as store  # noqa: N813
@@ -84,7 +84,7 @@ def dag_states(dag_ids: Collection[str]) -> dict[str, DagState]:
 
 
 def dag_tags(dag_id: str) -> set[str]:
-    """Empty where Airflow cannot be asked."""
+    """The tags of a DAG, or none if Airflow cannot be asked."""
     with suppress(Exception):
         if is_in_task():
             from airflow.sdk.execution_time.task_runner import RuntimeTaskInstance
@@ -99,7 +99,10 @@ def dag_tags(dag_id: str) -> set[str]:
 
 
 def _is_set_up() -> bool:
-    """Asked first, since importing Airflow takes seconds, and makes a home folder where there is none."""
+    """Whether this machine has Airflow's settings or database.
+
+    Ask before importing Airflow, which takes seconds and makes a home folder where there is none.
+    """
     home = Path(os.environ.get("AIRFLOW_HOME", "~/airflow")).expanduser()
     is_stated = any(
         name.startswith(("AIRFLOW__DATABASE__SQL_ALCHEMY_CONN", "AIRFLOW_CONFIG")) for name in os.environ

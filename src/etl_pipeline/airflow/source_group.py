@@ -59,7 +59,7 @@ def add_source_tasks(
     for each in (loaded, reported):
         link_to_pages(each, has_rules=source.has_rules)
 
-    # After the tasks, each of which would make several deep copies of them.
+    # Add the params after the tasks, since creating a task makes several deep copies of the DAG's params.
     params = flags("full_refresh", "force", "dry_run", "ignore_gates")
     params |= suite_parameters() if source.has_rules else {}
     if source.reads_files:

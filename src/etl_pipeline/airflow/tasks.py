@@ -138,12 +138,12 @@ class SourceTasks:
 
     @property
     def path_param(self) -> str:
-        """A user's DAG may have a `path` of its own, and several groups."""
+        """The name of the `path` param. A group prefixes it: its DAG may have a `path`, or other groups."""
         return f"{self.group_id}_path" if self.group_id else "path"
 
     def options(self, context: Context) -> RunOptions:
         options, dag_run = run_options(context), context["dag_run"]
-        # The trigger form fills in the present moment as the logical date, so a recent one is no choice.
+        # The trigger form fills in the present as the logical date, so only an older date was chosen.
         is_earlier = dag_run.logical_date and dag_run.logical_date < datetime.now(UTC) - timedelta(days=1)
         is_unattended = options.trigger == "asset_triggered" or dag_run.run_id.startswith(WEBHOOK_RUN)
         return options.model_copy(

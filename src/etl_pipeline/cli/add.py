@@ -15,7 +15,7 @@ import click
 import jinja2
 
 from etl_pipeline.cli.options import environment_of
-from etl_pipeline.config import load_pipeline
+from etl_pipeline.config import Pipeline, load_pipeline
 from etl_pipeline.config.loading import parse_pipeline
 from etl_pipeline.config.pipeline import project_root
 from etl_pipeline.model.errors import BatchError, ConfigError
@@ -76,22 +76,24 @@ def add(given: str, config: Path, name: str | None, pairs: tuple[str, ...]) -> N
             raise click.BadParameter(f"{given} does not exist.", param_hint="FILE")
         _add_file(Path(given), config, name, pairs)
     elif pairs:
-        raise click.BadParameter("is for a file.", param_hint="--set")
+        raise click.BadParameter(
+            "it applies to a sample file, and not to a database's URL.", param_hint="--set"
+        )
     else:
         _add_database(given, config, name)
     click.echo(f"Read that over, then: etl-pipeline run -c {shlex.quote(str(config))}")
 
 
 def _add_database(url: str, config: Path, name: str | None) -> None:
-    from etl_pipeline.operations.database import catalog_of  # Imports Polars, which --help is spared.
+    from etl_pipeline.operations.database import catalog_of  # Late, so that --help loads no Polars.
 
     name = name or _name_for(Path(urlsplit(url).path or "database"))
     settings = {"type": "database", "url": url}
     if url.startswith("sqlite:///") and not (file := Path(url.removeprefix("sqlite:///"))).is_absolute():
-        # It is meant from here, and a pipeline file's paths start at the project's root.
+        # The user's path starts at the current folder, but a pipeline file's starts at the project's root.
         settings["url"] = url = f"sqlite:///{os.path.relpath(file, project_root(config.absolute()))}"
-    with TemporaryDirectory() as folder:  # So that no target is asked.
-        minimal = parse_pipeline(json.dumps({"sources": {name: settings}}, ensure_ascii=False), config)
+    with TemporaryDirectory() as folder:  # A scratch target, so that the real one is not contacted.
+        minimal = _pipeline_with(name, settings, config)
         minimal = minimal.with_target(sqlite_file=Path(folder, "none.db"))
         tables = catalog_of(Job(environment_of(minimal), minimal.source(name))).tables
     variable = re.sub(r"\W", "_", f"{name}_password".upper(), flags=re.ASCII)
@@ -113,7 +115,7 @@ def _add_database(url: str, config: Path, name: str | None) -> None:
 
 
 def _add_file(sample: Path, config: Path, name: str | None, pairs: tuple[str, ...]) -> None:
-    from etl_pipeline.operations.draft import draft  # Imported late, so that --help does not load Polars.
+    from etl_pipeline.operations.draft import draft  # Late, so that --help loads no Polars.
 
     name = name or _name_for(sample)
     file, root = (
@@ -131,7 +133,7 @@ def _add_file(sample: Path, config: Path, name: str | None, pairs: tuple[str, ..
             )
         settings[key] = value
 
-    minimal = parse_pipeline(json.dumps({"sources": {name: settings}}, ensure_ascii=False), config)
+    minimal = _pipeline_with(name, settings, config)
     try:
         found = draft(Job(environment_of(minimal), minimal.source(name)))
     except BatchError as error:
@@ -142,7 +144,7 @@ def _add_file(sample: Path, config: Path, name: str | None, pairs: tuple[str, ..
         ) from None
     suite = minimal.suite_file(name)
     if suite.exists():
-        raise ConfigError(f"{suite} exists already. Name this source otherwise, with --source.")
+        raise ConfigError(f"{suite} exists already. Give this source another name with --source.")
 
     before = _existing_text(config, name)
     text = before + _templates().get_template("source.yaml").render(name=name, settings=settings, draft=found)
@@ -159,6 +161,11 @@ def _add_file(sample: Path, config: Path, name: str | None, pairs: tuple[str, ..
             suite.unlink()
         raise ConfigError(f"Cannot add the source at the end of {config}: {error}") from None
     click.echo(f"Wrote the source {name} to {config}, and its suite to {os.path.relpath(suite)}.")
+
+
+def _pipeline_with(name: str, settings: dict[str, str], config: Path) -> Pipeline:
+    """A pipeline that has only this source, as if `config` held it."""
+    return parse_pipeline(json.dumps({"sources": {name: settings}}, ensure_ascii=False), config)
 
 
 def _name_for(sample: Path) -> str:
@@ -181,7 +188,7 @@ def _existing_text(config: Path, name: str) -> str:
     if not config.exists():
         return "sources:\n"
     if name in load_pipeline(config).sources:
-        raise ConfigError(f"{config} has a source {name} already. Name this one otherwise, with --source.")
+        raise ConfigError(f"{config} has a source {name} already. Choose another name with --source.")
     return config.read_text(encoding="utf-8").rstrip() + "\n\n"
 
 

@@ -72,7 +72,7 @@ def adopt(
     Also run it after you rename a pipeline or a source. It then moves the runs, rejects and mark to the new
     name.
     """
-    from etl_pipeline.operations import adopt as step  # Imports Polars, which --help is spared.
+    from etl_pipeline.operations import adopt as step  # Late, so that --help loads no Polars.
     from etl_pipeline.operations.adopt.renames import recover_transforms
     from etl_pipeline.operations.database import with_present_tables
 

@@ -41,7 +41,7 @@ def check(pipeline: Pipeline, out: Console, offline: bool) -> None:
     A data file that would fail to load gives a warning. The exit code is 1 if the target or a server cannot
     be used.
     """
-    from etl_pipeline.operations import check as step  # Imported late, so that --help does not load Polars.
+    from etl_pipeline.operations import check as step  # Late, so that --help loads no Polars.
     from etl_pipeline.operations import database
 
     environment, exit_code = environment_of(pipeline), 0
@@ -58,7 +58,7 @@ def check(pipeline: Pipeline, out: Console, offline: bool) -> None:
             yield "(alerts)", partial(step.check_alerts, environment)
 
     def check_database(name: str) -> list[str]:
-        """Its tables are checked after it. Offline, they are those that `overrides` names."""
+        """Also adds its tables to `environment`, to be checked next. Offline, only those in `overrides`."""
         nonlocal environment
         source = pipeline.source(name)
         if offline:

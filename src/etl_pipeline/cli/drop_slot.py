@@ -29,7 +29,7 @@ def drop_slot(pipeline: Pipeline, out: Console, name: str, as_json: bool) -> Non
     remove the source or go back to `changes: compare`, or that log will fill the server's disk. The
     publication is dropped too.
     """
-    from etl_pipeline.operations import database  # Imports Polars, which --help is spared.
+    from etl_pipeline.operations import database  # Late, so that --help loads no Polars.
 
     if not (source := pipeline.source(name)).is_database:
         raise ConfigError(f"{name} has the type {source.type}, and only a database has a slot.")
@@ -39,4 +39,4 @@ def drop_slot(pipeline: Pipeline, out: Console, name: str, as_json: bool) -> Non
     elif dropped:
         out.out(f"Dropped {' and '.join(dropped)}. With changes: log, the next run reads every table whole.")
     else:
-        out.out(f"The server has nothing of {name}'s to drop.")
+        out.out(f"Nothing to drop: the server has no slot or publication of {name}.")

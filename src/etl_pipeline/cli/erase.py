@@ -20,9 +20,9 @@ from etl_pipeline.model.results import PipelineResult
 from etl_pipeline.report.text import counted
 
 if TYPE_CHECKING:
-    from etl_pipeline.operations.erase import Erasure
+    from etl_pipeline.operations.erase.search import Erasure
 
-_AGAIN = "The erasure is not finished. Once that is mended, run the same command again."
+_AGAIN = "The erasure is not finished. Fix that problem, then run the same command again."
 
 
 @click.command()
@@ -54,7 +54,7 @@ def erase(
     It shows what it would erase and asks first, since an erasure cannot be undone. It needs the environment
     variable `ETL_PIPELINE_SECRET`.
     """
-    from etl_pipeline.operations import erase as step  # Imports Polars, which --help is spared.
+    from etl_pipeline.operations import erase as step  # Late, so that --help loads no Polars.
     from etl_pipeline.steps.direct import build_all
 
     spelled, _, value = where[0].partition("=")
@@ -63,14 +63,14 @@ def erase(
     environment = environment_of(pipeline)
     chosen = step.sources_with(environment, pipeline.selected(names), spelled)
 
-    # Every source is searched first, so that one which cannot be leaves the others as they are.
-    found = {job.source.name: step.look(job, column, value) for job, column in chosen}
+    # Every source is searched first, so that nothing is erased if one of them cannot be searched.
+    found = {job.source.name: step.preview_erasure(job, column, value) for job, column in chosen}
     if not yes:
         _print(found, "would erase", plain_console(sys.stderr) if as_json else out)
         if not _is_confirmed():
             if as_json:
                 out.out(json.dumps({"status": "not erased", "sources": _as_json(found)}, indent=2))
-            raise PipelineError("Nothing was erased. To erase with no question, add --yes.")
+            raise PipelineError("Nothing was erased. To erase without being asked, add --yes.")
 
     try:
         done = {job.source.name: step.erase(job, column, value, whoever()) for job, column in chosen}

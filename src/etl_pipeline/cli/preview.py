@@ -70,7 +70,7 @@ def preview(
     The current rules are run over the loaded rows and the open rejects. The command counts the rows that
     would now be quarantined, and the rejects that would now load. It changes nothing.
     """
-    from etl_pipeline.operations import preview as step  # Imports Polars, which --help is spared.
+    from etl_pipeline.operations import preview as step  # Late, so that --help loads no Polars.
 
     start, end = utc_window(start, end)
     results = {}

@@ -1,4 +1,4 @@
-"""`etl-pipeline rejects`. The steps are imported late, which spares --help their libraries."""
+"""`etl-pipeline rejects`. The operations are imported late, so that --help loads no Polars."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ _on_conflict_option = click.option(
 
 
 def _selecting(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command `selection`, from these options and any ids."""
+    """Add the filter options to a command, which receives them and any ids as one `selection`."""
 
     @click.option("--source", metavar="NAME", help="Only the rejects of this source.")
     @click.option(
@@ -145,7 +145,7 @@ def fix(
     changes = raw or dict(pair.split("=", 1) for pair in pairs)
     [(job, selection)] = _by_source(pipeline, Selection(ids=(reject_id,)))
     run = quarantine.fix(job, {reject_id: changes}, whoever(), on_conflict=on_conflict)
-    result = _finish(pipeline, {job.source.name: run}, out, as_json)
+    result = _build_and_print(pipeline, {job.source.name: run}, out, as_json)
     with _searching(pipeline) as search:
         [reject] = search.each(selection)
     if not as_json:
@@ -171,7 +171,7 @@ def replay(pipeline: Pipeline, out: Console, selection: Selection, as_json: bool
     runs = {
         job.source.name: replay_rejects(job, own, whoever()) for job, own in _by_source(pipeline, selection)
     }
-    sys.exit(1 if _finish(pipeline, runs, out, as_json).status == "failed" else 0)
+    sys.exit(1 if _build_and_print(pipeline, runs, out, as_json).status == "failed" else 0)
 
 
 @rejects.command()
@@ -258,7 +258,8 @@ def export(pipeline: Pipeline, out: Console, file: Path, selection: Selection) -
     found = _by_source(pipeline, selection)
     if len(found) > 1:
         raise ConfigError(
-            f"A sheet is one source's. Give --source: {listed([job.source.name for job, _ in found])}."
+            "A sheet holds the rejects of one source. "
+            f"Choose one with --source: {listed([job.source.name for job, _ in found])}."
         )
     if not found:
         out.out("There are no open rejects, so nothing was written.")
@@ -310,7 +311,7 @@ def import_(
             runs[job.source.name] = quarantine.fix(
                 job, changes, whoever(), revisions=seen, on_conflict=on_conflict
             )
-    sys.exit(1 if _finish(pipeline, runs, out, as_json).status == "failed" else 0)
+    sys.exit(1 if _build_and_print(pipeline, runs, out, as_json).status == "failed" else 0)
 
 
 @contextmanager
@@ -323,13 +324,16 @@ def _searching(pipeline: Pipeline) -> Iterator[RejectSearch]:
 
 def _require_filter(selection: Selection) -> None:
     if selection == Selection():
-        raise click.UsageError("Say which: by their ids, or with a filter such as --source or --reason.")
+        raise click.UsageError("Say which rejects: give their ids, or a filter such as --source or --reason.")
 
 
 def _by_source(
     pipeline: Pipeline, selection: Selection, status: State = "quarantined"
 ) -> list[tuple[Job, Selection]]:
-    """Each source with rejects of this status in the selection, or any of its ids, with its part of it."""
+    """Split a selection into one for each source, parents first.
+
+    Without ids, a source is left out if none of its selected rejects has this `status`.
+    """
     with _searching(pipeline) as search:
         if selection.ids is None:
             parts = [
@@ -341,7 +345,9 @@ def _by_source(
         else:
             owners = {each.id: each.source for each in search.each(selection)}
             if unknown := [str(each) for each in selection.ids if each not in owners]:
-                raise ConfigError(f"No reject has the id, and fits the filters: {listed(unknown)}.")
+                raise ConfigError(
+                    f"These ids match no reject, or none that fits the filters: {listed(unknown)}."
+                )
             parts = [
                 Selection(source=name, ids=tuple(each for each in owners if owners[each] == name))
                 for name in dict.fromkeys(owners.values())
@@ -351,7 +357,9 @@ def _by_source(
     return sorted(jobs, key=lambda each: order.index(each[0].source.name))
 
 
-def _finish(pipeline: Pipeline, runs: Mapping[str, RunResult], out: Console, as_json: bool) -> PipelineResult:
+def _build_and_print(
+    pipeline: Pipeline, runs: Mapping[str, RunResult], out: Console, as_json: bool
+) -> PipelineResult:
     from etl_pipeline.steps.direct import build_all
 
     has_changed = any(each.changed_the_table for run in runs.values() for each in run.with_followers)

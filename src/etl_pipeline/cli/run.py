@@ -92,12 +92,13 @@ def run(
     Good rows go into the source's table, and bad rows into the quarantine. Content that has already loaded is
     skipped, so it is safe to run the command again. It does not need a running Airflow.
 
-    If one source fails, the others still load, and the exit code is 1.
+    If one source fails, the others still load, and the exit code is 1. A terminal shows a progress bar, and a
+    pipe or a file gets only the summary.
     """
     options = run_options(start=start, end=end, **flags)
     if path:
         if len(sources or pipeline.sources) > 1:
-            raise ConfigError("--path is one source's file. Name that source, with --source.")
+            raise ConfigError("--path loads a file of one source. Name that source with --source.")
         here = str(Path(path).absolute()) if Path(path).exists() else path
         options = options.model_copy(update={"path": here})
     if options.full_refresh and not (options.force or options.dry_run) and sys.stdin.isatty():

@@ -30,7 +30,7 @@ def status(pipeline: Pipeline, out: Console, source: str | None, as_json: bool) 
 
     It also shows each source's lag and high-water mark. These are the facts on the Sources page in Airflow.
     """
-    from etl_pipeline.steps.health import every_name, registry  # Imports Polars, which --help is spared.
+    from etl_pipeline.steps.health import every_name, registry  # Late, so that --help loads no Polars.
 
     pipeline = with_known_tables(pipeline) if source and "." in source else pipeline
     environment = environment_of(pipeline)

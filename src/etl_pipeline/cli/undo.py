@@ -31,7 +31,7 @@ def undo(pipeline: Pipeline, out: Console, run_id: str, as_json: bool) -> None:
 
     The undo is refused, with exit code 1, if a later run depends on this one or `retention.undo` has passed.
     """
-    from etl_pipeline.operations import undo as step  # Imports Polars, which --help is spared.
+    from etl_pipeline.operations import undo as step  # Late, so that --help loads no Polars.
     from etl_pipeline.steps.direct import build_all
 
     undone = step.undo(environment_of(pipeline), run_id, whoever())

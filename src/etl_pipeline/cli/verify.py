@@ -66,7 +66,7 @@ def verify(
     The command reads the whole source, and names the rows that are missing, extra or different. The exit code
     is 1 if a table differs, or a source cannot be read.
     """
-    from etl_pipeline.operations import verify as step  # These import Polars, which --help is spared.
+    from etl_pipeline.operations import verify as step  # Late, so that --help loads no Polars.
     from etl_pipeline.operations.database import with_present_tables
     from etl_pipeline.steps.direct import build_all
 

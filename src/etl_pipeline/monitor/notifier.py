@@ -133,7 +133,7 @@ class Notifier:
 
 
 def channel(url: SecretStr) -> Any:
-    """Raises `ConfigError` if Apprise cannot read the address."""
+    """An `Apprise` object that sends to `url`. Raises `ConfigError` if Apprise cannot read the address."""
     try:
         import apprise
     except ImportError:

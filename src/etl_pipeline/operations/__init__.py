@@ -1,1 +1,1 @@
-"""What people do besides a run: fix, replay and dismiss rejects, undo, check, draft and ask for status."""
+"""What people do besides a run: work the quarantine, undo, adopt, verify, preview, erase, check, draft."""

@@ -76,7 +76,7 @@ def check(job: Job, *, offline: bool) -> list[str]:
 
 
 def check_transforms(environment: Environment) -> list[str]:
-    """Their files and suites. Their SQL needs the sources' tables, which is what a dry run gives it."""
+    """Check the transforms' files and suites. Their SQL needs the sources' tables, so a dry run tests it."""
     inputs(environment.pipeline)
     for transform in environment.pipeline.transforms:
         if transform.has_rules:
@@ -87,7 +87,7 @@ def check_transforms(environment: Environment) -> list[str]:
 
 
 def check_alerts(environment: Environment) -> list[str]:
-    """That their addresses can be read. Nothing is sent."""
+    """Check that Apprise can read each address of the alerts. Nothing is sent."""
     assert environment.pipeline.alerts
     for url in (*environment.pipeline.alerts.critical, *environment.pipeline.alerts.warning):
         channel(url)
@@ -95,7 +95,7 @@ def check_alerts(environment: Environment) -> list[str]:
 
 
 def _check_destinations(job: Job, columns: Sequence[Column]) -> None:
-    """That each can be reached, can hold the columns, and has no table of that name that is not ours."""
+    """Check that each destination answers and can hold the columns, and that its table, if any, is ours."""
     with job.environment.connect() as database:
         ledger = Ledger(database, job.pipeline.name, job.source.name)
         for replica in Outbox(job.environment, ledger, job.source).replicas():
@@ -138,7 +138,7 @@ def _try_sql(job: Job, rules: Sequence[Rule], columns: Sequence[Column]) -> list
 
 
 def _held_changes(job: Job, columns: Sequence[Column]) -> list[str]:
-    """Raises `BatchError` if one of them blocks every load."""
+    """A warning for each pending migration. Raises `BatchError` if one of them blocks every load."""
     with job.environment.connect() as database:
         ledger = Ledger(database, job.pipeline.name, job.source.name)
         change = schema_change(ledger, job.source, columns, may_rewrite=False, is_whole=True)

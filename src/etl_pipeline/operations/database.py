@@ -15,7 +15,7 @@ from etl_pipeline.steps.job import Environment, Job
 
 
 def catalog_of(job: Job) -> Catalog:
-    """As the next run would find it."""
+    """The database's tables, as the next run would find them."""
     with job.environment.connect() as target:
         known = known_tables(target, job.pipeline.name, job.source.name)
     with closing(connect(job.source, job.connections)) as session:
@@ -25,7 +25,10 @@ def catalog_of(job: Job) -> Catalog:
 def with_present_tables(
     environment: Environment, names: Iterable[str] = ()
 ) -> tuple[Environment, list[Source]]:
-    """Asks the databases among these sources, or all, for their tables. Also returns the sources meant."""
+    """Ask each `database` source in `names`, or every one, which tables it has now.
+
+    Returns the environment with those tables, and the sources that `names` selects in it.
+    """
     pipeline, names = environment.pipeline, list(names)
     for name, source in pipeline.databases.items():
         if not names or name in (each.partition(".")[0] for each in names):
@@ -35,7 +38,10 @@ def with_present_tables(
 
 
 def check_log(job: Job) -> list[str]:
-    """Returns warnings, and raises `BatchError` with all that the server lacks. The job has the tables."""
+    """Check the server for `changes: log`. The job's pipeline must already have the database's tables.
+
+    Returns warnings, and raises `BatchError` with all that the server lacks.
+    """
     if job.source.changes != "log":
         return []
     with closing(connect(job.source, job.connections)) as session:
@@ -44,6 +50,6 @@ def check_log(job: Job) -> list[str]:
 
 
 def drop_slot(job: Job) -> list[str]:
-    """Returns what was dropped. It does without the target, which may be gone for good."""
+    """Returns what was dropped. It does not connect to the target, which may be gone for good."""
     with closing(connect(job.source, job.connections)) as session:
         return open_log(session, job.pipeline, job.source).drop()

@@ -86,7 +86,7 @@ def _read_sample(job: Job) -> tuple[Delivery, pl.DataFrame]:
 
 
 def _rules_for(guess: Guess, values: pl.Series) -> list[dict[str, Any]]:
-    """Only what held with room to spare, and only as warnings: a guess must not quarantine good rows."""
+    """Rules that the sample meets with room to spare. They only warn: a guess must not quarantine rows."""
     rules, present = [], values.drop_nulls()
     if len(present) == len(values):
         rules.append(_warning("expect_column_values_to_not_be_null", column=guess.name, mostly=0.9))

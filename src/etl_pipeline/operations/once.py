@@ -17,12 +17,15 @@ _WAIT_SECONDS = 60
 
 
 def once(job: Job, action_id: str, change: Callable[[], str]) -> str:
-    """What `change` returned, now or when this id first came. One that raises may be tried again."""
+    """Call `change` and return its result, or return the stored result if `action_id` has come before.
+
+    If `change` raises, nothing is stored, so the same id can be tried again.
+    """
     deadline = time.monotonic() + _WAIT_SECONDS
     while not _claim(job, action_id):
         while (earlier := _find(job, action_id)) and earlier.outcome is None:
             if time.monotonic() > deadline:
-                raise TransientError("This form was sent before, and that has not ended. Look again later.")
+                raise TransientError("This form was sent before and is still at work. Look again later.")
             time.sleep(0.2)
         if earlier and earlier.outcome is not None:
             return earlier.outcome
@@ -42,7 +45,7 @@ def _claim(job: Job, action_id: str) -> bool:
             ledger.actions.expire(datetime.now(UTC) - _KEPT)
             return bool(ledger.actions.claim(action_id))
     except TransientError:
-        if _find(job, action_id):  # It is the first sending that holds the lock.
+        if _find(job, action_id):  # The first request with this id holds the lock.
             return False
         raise
 

@@ -30,7 +30,7 @@ Row = dict[str, str]
 
 
 def write(file: Path, columns: Sequence[str], rejects: Iterable[StoredReject]) -> int:
-    """Returns how many were written."""
+    """Write the rejects to `file`, and return their number. Overwrites only an earlier export."""
     if file.is_file() and file.stat().st_size:
         try:
             read(file, "utf-8")
@@ -42,7 +42,9 @@ def write(file: Path, columns: Sequence[str], rejects: Iterable[StoredReject]) -
         nonlocal count
         for count, reject in enumerate(rejects, 1):
             if count > _MOST_ROWS:
-                raise ConfigError(f"A sheet holds {_MOST_ROWS:,} rejects at most. Select fewer.")
+                raise ConfigError(
+                    f"A sheet holds {_MOST_ROWS:,} rejects at most. Add a filter, such as --file."
+                )
             cells = reject.cells
             yield [*_about(reject), *(cells.get(name, "") for name in columns)]
 
@@ -78,9 +80,12 @@ def read(file: Path, encoding: str) -> dict[int, Row]:
 
 
 def edits(source: Source, reject: StoredReject, row: Row) -> Changes:
-    """The cells that differ from what was written. So a masked one that was left alone keeps its value."""
+    """Only the cells that differ from the export, so that a masked cell left alone keeps its real value."""
     if row["_line"] != str(reject.line):
-        raise ConfigError(f"Reject {reject.id} is of line {reject.line}. Is the sheet from another database?")
+        raise ConfigError(
+            f"Reject {reject.id} comes from line {reject.line}, but its _line in the sheet differs. "
+            "Is the sheet from another database?"
+        )
     shown, values = reject.cells, {name: row[name] for name in row if name not in _ABOUT}
 
     def is_edited(name: str) -> bool:
@@ -101,7 +106,7 @@ def edits(source: Source, reject: StoredReject, row: Row) -> Changes:
 
 
 def is_current(reject: StoredReject, row: Row) -> bool:
-    """Whether nobody has edited it since the sheet was written."""
+    """Whether nobody has edited the reject since the sheet was written."""
     return row.get("_revision") in (None, str(reject.revision))
 
 

@@ -33,7 +33,7 @@ _COMPARING = RunOptions(full_refresh=True, compares=True)
 def verify(
     job: Job, *, repairs: bool = False, ignore_gates: bool = False, looks_twice: bool = False
 ) -> Verified:
-    """A failure is in the result.
+    """Compare the source with its table, and with `repairs`, mend the table. A failure is returned.
 
     With `looks_twice`, a difference counts only if it is still there after an ordinary run, for a row that
     has not changed meanwhile. That is for a source that goes on changing.
@@ -49,9 +49,9 @@ def verify(
                 table=job.source.table, status="skipped", warnings=["A child cannot be read by itself."]
             )
         found, is_behind = _compare(job)
-        # A file that has yet to load has its rejects and its record to get, which a repair does not give.
+        # Load waiting files with an ordinary run: a repair would not store their rejects or record them.
         if found.tally and (looks_twice or (repairs and is_behind)):
-            runs.append(_succeeded(_load(job, "scheduled" if looks_twice else "manual", ignore_gates)))
+            runs.append(_raise_if_failed(_load(job, "scheduled" if looks_twice else "manual", ignore_gates)))
             again, is_behind = _compare(job)
             found = _lasting(found, again) if looks_twice else found
             if not (looks_twice or again.tally):
@@ -59,8 +59,8 @@ def verify(
         if found.tally and repairs:
             _refuse_repair(job, is_behind=is_behind)
             options = _COMPARING.model_copy(update={"ignore_gates": ignore_gates})
-            runs.append(repair := run_source(_anew(job), options))
-            _succeeded(repair)
+            runs.append(repair := run_source(_new_run(job), options))
+            _raise_if_failed(repair)
             found.status = "repaired"
     except PipelineError as error:
         found = Verified(table=job.source.table, status="failed", error=str(error))
@@ -68,10 +68,10 @@ def verify(
 
 
 def _compare(job: Job) -> tuple[Verified, bool]:
-    """Also returns whether some of the files have yet to load."""
+    """Returns the differences, and whether some of the source's files have yet to load."""
     for _ in range(3):
         try:
-            return _read_and_compare(_anew(job))
+            return _read_and_compare(_new_run(job))
         except OvertakenError:
             continue
     raise TransientError("Another run loaded each time that the source was read. Verify it between two runs.")
@@ -103,7 +103,8 @@ def _compare_batch(job: Job, run: Plan, batch: Batch, ledger: Ledger) -> Verifie
     written, findings = plan_write(ledger, job.source, run, batch, keeps_undo=False), Findings()
     if written.schema.rewrites or written.schema.is_blocked:
         raise BatchError(
-            f"A type, a mask or the key is no longer that of {written.table}. Run the source first."
+            f"A type, a mask or the key in the pipeline file differs from that of {written.table}. "
+            "Run the source first."
         )
     comparison = Repair(ledger, written)
     unavailable = UnavailableValues(comparison.stage)
@@ -128,7 +129,7 @@ def _compare_batch(job: Job, run: Plan, batch: Batch, ledger: Ledger) -> Verifie
 
 
 def _lasting(first: Verified, second: Verified) -> Verified:
-    """The second finding, unless none of the first's differences is among its own."""
+    """The second comparison. If it shares no difference with the first, the table counts as equal."""
     before, after = (
         {(kind, str(each.key), each.row_hash) for kind, rows in found.rows.items() for each in rows}
         for found in (first, second)
@@ -144,7 +145,7 @@ def _lasting(first: Verified, second: Verified) -> Verified:
 def _load(job: Job, trigger: Literal["scheduled", "manual"], ignore_gates: bool) -> RunResult:
     options, source = RunOptions(trigger=trigger, ignore_gates=ignore_gates), job.source
     if not source.member:
-        return run_source(_anew(job), options)
+        return run_source(_new_run(job), options)
     _, own, tables = run_database(job.environment, source.loader, options, [source.name])
     return tables.get(source.name, own)
 
@@ -165,11 +166,11 @@ def _refuse_repair(job: Job, *, is_behind: bool) -> None:
         raise BatchError(f"{source.table} differs from its source, and cannot be repaired, since {obstacle}.")
 
 
-def _succeeded(run: RunResult) -> RunResult:
+def _raise_if_failed(run: RunResult) -> RunResult:
     if run.error:
         raise (TransientError if run.is_transient else BatchError)(run.error)
     return run
 
 
-def _anew(job: Job) -> Job:
+def _new_run(job: Job) -> Job:
     return Job(job.environment, job.source)

@@ -1,4 +1,4 @@
-"""Comparing a table with its copy in a destination, by value. The target pairs their rows."""
+"""Comparing a table with its copy in a destination, by value. The rows are paired in the target."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ class _VerifiedCopy(Verified):
 def verify_destination(
     environment: Environment, owner: Source | Transform, destination: str, *, repairs: bool
 ) -> Verified:
-    """A failure is in the result. A repair sends the whole table again."""
+    """Compare a table with its copy. A failure is returned. A repair sends the whole table again."""
     source = owner if isinstance(owner, Source) else None
     name = source.destination_table if source else owner.name
     found = _VerifiedCopy(table=f"{name} in {destination}", status="skipped")
@@ -120,10 +120,15 @@ def _compare(
         found.warnings.append(
             "With table: null and a mask or a held type, only keys and hashes are compared."
         )
-    found.warnings += ["It has yet to get the latest changes."] * bool(found.tally and outbox.is_behind())
+    found.warnings += ["The destination has yet to get the latest changes."] * bool(
+        found.tally and outbox.is_behind()
+    )
 
 
 def _hashes_stored_values(source: Source, types: Types) -> bool:
-    """A row is hashed before it is masked, and before it is converted to a type whose change is held."""
+    """Whether `_row_hash` can be computed again from the values that a destination stores.
+
+    A row is hashed before it is masked, and before it is converted to a type whose change is held.
+    """
     declared = {name: each.type for name, each in source.columns.items() if each.type}
     return not source.masks and declared.items() <= types.items()

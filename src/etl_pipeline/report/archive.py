@@ -18,7 +18,7 @@ Kind = Literal["reports", "data_docs", "alerts"]
 _PAGES: tuple[Kind, ...] = ("reports", "data_docs")
 #: In a run's folder of Data Docs. It also says where the run's validation results are.
 SUMMARY = "summary.json"
-#: Beside the reports, for the validation results that the team's project cannot take.
+#: The folder, beside the reports, for validation results that the team's GX project cannot store.
 _RESULTS = "validations"
 
 
@@ -72,7 +72,7 @@ class Archive:
             self.store.remove(self.folder(kind))
 
     def put_result(self, name: str, content: bytes) -> None:
-        """`name` must be in a folder that its run's summary lists under "results"."""
+        """Store a validation result. Its run's summary must list the folder of `name` under "results"."""
         if self.project_results:
             with suppress(TransientError):  # The project is read-only.
                 return self.project_results.put(name, content)

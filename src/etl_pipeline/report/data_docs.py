@@ -28,7 +28,7 @@ _BADGES = {"\u2705": ("PASS", "met"), "\u274c": ("FAIL", "not met"), "\u2757": (
 def write(
     archive: Archive, run: RunResult, suites: Mapping[str, str | None], links: Mapping[str, str]
 ) -> str:
-    """Also stores each batch's validation result. Returns the name of the source's index.
+    """Write a run's Data Docs and validation results. Returns the name of the source's index page.
 
     `suites` has the name of each batch's suite, by the batch's id.
     """

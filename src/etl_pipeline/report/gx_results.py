@@ -48,7 +48,7 @@ def suite_result(run: RunResult, batch: BatchResult, suite: str | None) -> Any:
 
 
 def stored_name(result: Any) -> str:
-    """Its file in a validation results store: suite/run/time/batch.json."""
+    """The result's file in a validation results store: suite/run/time/batch.json."""
     suite = ExpectationSuiteIdentifier(result.suite_name)
     key = ValidationResultIdentifier(suite, result.meta["run_id"], result.batch_id)
     return "/".join(key.to_tuple()) + ".json"

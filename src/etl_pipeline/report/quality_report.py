@@ -26,7 +26,7 @@ def compose(
     location: Path | str,
     links: Mapping[str, str] | None = None,
 ) -> bytes:
-    """`location` is where the page will be, which its links to Data Docs start from."""
+    """The report as HTML. Its links to Data Docs are relative to `location`, where it will be stored."""
     sections = [_Section(pipeline, run, location) for run in runs]
     seconds = (max(run.ended_at for run in runs) - min(run.started_at for run in runs)).total_seconds()
     health = _worst(section.health for section in sections)

@@ -1,4 +1,4 @@
-"""Takes values out of text, of our pages and of JSON."""
+"""Replaces erased values in messages, HTML reports and JSON files."""
 
 from __future__ import annotations
 
@@ -61,12 +61,12 @@ class Redactor:
         return content if (result := redacted(given)) == given else json.dumps(result, indent=2).encode()
 
     def is_in(self, content: bytes) -> bool:
-        """Whether any part of this JSON has one of them."""
+        """Whether any part of this JSON has one of the values."""
         text = "\n".join(_leaves(json.loads(content)))
         return self.text(text) != text
 
     def _pattern(self, text: str) -> re.Pattern[str]:
-        """Of only those that the text has, since there may be far too many for one pattern."""
+        """A pattern for the values that occur in `text`. All of them may be far too many for one pattern."""
         forms = pl.Series([each.lower() for each in self._forms], dtype=pl.String).implode()
         present = set(pl.Series([text.lower()]).str.extract_many(forms, overlapping=True)[0])
         wanted = "|".join(re.escape(each) for each in self._forms if each.lower() in present) or "(?!)"

@@ -92,7 +92,7 @@ def undo_run(context: RequestContextDep, run_id: str, form: Form) -> Response:
 
 
 def _do(context: RequestContext, form: dict[str, str], after: str, change: Callable[[], Notice]) -> Response:
-    """Leads to the page `after`, with a notice of how it went."""
+    """Make the change once for each form, and redirect to the page `after` with a notice of how it went."""
 
     def outcome() -> str:
         notice = change()
@@ -180,7 +180,7 @@ def _replayed(context: RequestContext, result: RunResult) -> Notice:
 
 
 def _announce(context: RequestContext, table: str, extra: dict[str, object]) -> None:
-    """As `publish` would, so that the transforms and whatever else reads the table run again."""
+    """Emit the table's asset event, as `publish` would, so that the DAGs that read the table run again."""
     with create_session() as session:
         asset = asset_of(context.environment.pipeline, table)
         key = SerializedAssetUniqueKey(asset.name, asset.uri)

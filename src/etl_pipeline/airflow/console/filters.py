@@ -35,7 +35,7 @@ Selected = Annotated[Selection, Depends(_selection)]
 
 
 def filters_of(selection: Selection) -> dict[str, str]:
-    """Those that a person chose, by their names in a query."""
+    """The filters that a person chose, by their names in a query."""
     chosen = selection.model_dump(mode="json", include={"status", "cause", "rule", "file", "text"})
     return {name: value for name, value in (chosen | {"run": selection.run_id}).items() if value}
 

@@ -24,14 +24,14 @@ from etl_pipeline.steps.health import assess, with_tables_in
 
 router = APIRouter()
 
-#: How long a target is waited for. A program would sooner wait than get no answer.
+#: How long to wait for a target. A program that reads the JSON would rather wait than get no answer.
 _PAGE_SECONDS, _JSON_SECONDS = 1.5, 5
 
 
 @dataclass(frozen=True)
 class _Row:
     status: SourceStatus
-    #: Of its pages, below the console's root.
+    #: The path of its pages, below the console's root.
     path: str
     as_of: datetime | None = None
 

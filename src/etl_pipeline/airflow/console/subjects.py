@@ -24,7 +24,7 @@ from etl_pipeline.model.errors import ConfigError
 
 @dataclass(frozen=True)
 class Subject:
-    """What a set of pages is about."""
+    """The source, or the transforms, that a set of console pages is about."""
 
     dag_id: str
     #: Empty in a DAG that we built.
@@ -42,7 +42,7 @@ class Subject:
         return self.name in self.pipeline.databases
 
     def tables(self, pipeline: Pipeline) -> list[Subject]:
-        """A database's. `pipeline` is its own, with the tables that are known."""
+        """A subject for each table of a `database` source. `pipeline` must have the known tables."""
         own = pipeline.tables_of(pipeline.source(self.name)) if self.is_database else []
         return [replace(self, pipeline=pipeline, name=each.name) for each in own]
 
@@ -67,7 +67,7 @@ class BrokenFile:
 
 
 def subjects_of(folder: Path, may_read: Callable[[str], bool]) -> Iterator[Subject | BrokenFile]:
-    """Of the DAGs whose ids pass that test. A source is followed by its children."""
+    """The subjects of the DAGs whose ids pass `may_read`. A source is followed by its children."""
     for each in _loaded_by_dags(folder, may_read):
         yield each
         if isinstance(each, Subject) and (source := each.pipeline.sources.get(each.name)):

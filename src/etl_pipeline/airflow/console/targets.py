@@ -15,7 +15,7 @@ from etl_pipeline.airflow.console.request_context import environment_for
 from etl_pipeline.airflow.console.subjects import Subject
 from etl_pipeline.steps.health import Facts, owners_for, read_facts
 
-with suppress(ImportError):  # Or the second that it takes would count against the first target to be asked.
+with suppress(ImportError):  # Import it now, so that the second it takes is not a target's waiting time.
     import airflow.providers.postgres.hooks.postgres  # noqa: F401
 
 #: An answer that came too late for its own page is shown on the next, for so long.
@@ -26,7 +26,7 @@ _NO_ANSWER = "Its target has not answered yet. Load this page again in a moment.
 @dataclass(frozen=True)
 class Answer:
     facts: Facts
-    #: Set unless it was asked for this page.
+    #: When it was asked for, if that was for an earlier page. None for a fresh answer.
     as_of: datetime | None = None
 
 

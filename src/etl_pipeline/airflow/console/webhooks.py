@@ -91,7 +91,10 @@ def _verify(settings: Webhook, request: Request, body: bytes) -> str:
 
 
 def _start(dag_id: str, run_id: str, settings: Webhook) -> None:
-    """A request that comes again starts nothing. The rate is counted in runs, so for all workers."""
+    """Trigger the DAG, unless the same request has done so before.
+
+    The rate limit counts the DAG runs in Airflow's database, so it holds across all API workers.
+    """
     most, period = parse_rate(settings.rate_limit)
     with _starting:
         with create_session() as session:

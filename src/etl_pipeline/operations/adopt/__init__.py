@@ -46,7 +46,7 @@ class Adoption:
 
 
 def adopt(job: Job, options: AdoptOptions) -> Adoption:
-    """All of it happens, or none. Raises `PipelineError`, with the reason."""
+    """Take over the source's table, wholly or not at all. Raises `PipelineError`, with the reason."""
     source = job.source
     if options.mark and not source.cursor:
         raise ConfigError(f"--mark needs a cursor. Set {source.setting}.incremental.")
@@ -78,8 +78,8 @@ def _take_over(job: Job, ledger: Ledger, options: AdoptOptions, *, is_new: bool)
     source, table = job.source, ExistingTable(ledger.database, job.source)
     table.check()
     adoption = Adoption(source.table, "adopted", rows=ledger.database.count(source.table))
-    is_told_by_rows = source.key or source.cursor or source.is_snapshot
-    if is_new and adoption.rows and options.loaded is None and not is_told_by_rows:
+    can_recognise_rows = source.key or source.cursor or source.is_snapshot
+    if is_new and adoption.rows and options.loaded is None and not can_recognise_rows:
         raise ConfigError(
             f"{source.name} has no key or cursor, so say which of its files are in {source.table} already: "
             "--loaded GLOB, which may be '*', or --none-loaded."

@@ -17,7 +17,7 @@ from etl_pipeline.storage import Store
 
 
 def recover(environment: Environment, ledger: Ledger, table: str, *, dry_run: bool) -> str:
-    """Call it with the new name's lock. Returns what it did."""
+    """Move the table's records to the source of `ledger`, whose lock the caller holds. Returns a note."""
     database, owner = ledger.database, ledger.schemas.find(table)
     assert owner
     former = f'"{owner.source}" of the pipeline "{owner.pipeline}"'
@@ -48,7 +48,7 @@ def recover(environment: Environment, ledger: Ledger, table: str, *, dry_run: bo
 
 
 def recover_transforms(environment: Environment, *, dry_run: bool) -> str | None:
-    """None if no table of theirs has another owner."""
+    """Like `recover`, for the transforms. Returns None if none of their tables has another owner."""
     with environment.locked(TRANSFORMS, dry_run=dry_run) as ledger:
         for transform in environment.pipeline.transforms:
             if (owner := ledger.schemas.find(transform.name)) and owner.pipeline != ledger.pipeline:

@@ -18,13 +18,13 @@ from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.publish import open_lake
 from etl_pipeline.storage.disk import writing
 
-_OF_REJECTS = {"source_file": "file", "validation_error": "cause", "retry_history": "history"}
+_REJECT_COLUMNS = {"source_file": "file", "validation_error": "cause", "retry_history": "history"}
 
 
 @dataclass(frozen=True)
 class LakeCopy:
     file: LakeFile
-    #: Where it is published, or where it waits to be published or to be put back by an undo.
+    #: The file's path in the lake, or in staging, where it waits to be published or restored by an undo.
     name: str
 
     @property
@@ -41,7 +41,7 @@ class LakeCopies:
         ]
 
     def add_keys(self) -> None:
-        """An old version of a row may be in the lake alone."""
+        """Give the subject the keys found in the lake, which alone may hold a row's old version."""
         for copy, rows in self._read(self._copies):
             if copy.has_rejects:
                 self._rejects.add_keys(rows, are_masked=True)
@@ -49,12 +49,15 @@ class LakeCopies:
                 self._subject.add_keys(rows.filter(self._subject.has_value(rows)))
 
     def find(self) -> dict[LakeCopy, int]:
-        """How many rows go from each file that has any."""
+        """The files that hold the subject's rows, each with the number of those rows."""
         counts = ((copy, int(self._matches(copy, rows).sum())) for copy, rows in self._read(self._copies))
         return {copy: count for copy, count in counts if count}
 
     def rewrite(self, copy: LakeCopy) -> None:
-        """Under the same name, even if no row is left, so that the ledger's list of files stays right."""
+        """Write the file again without the subject's rows.
+
+        It keeps its name, even if no row is left, so that the ledger's list of files stays right.
+        """
         store = self._mover.store
         table = pyarrow.parquet.ParquetFile(BytesIO(store.get(copy.name) or b"")).read()
         is_erased = self._matches(copy, self._named(copy, pl.DataFrame(table)))
@@ -76,5 +79,5 @@ class LakeCopies:
 
     def _named(self, copy: LakeCopy, rows: pl.DataFrame) -> pl.DataFrame:
         if copy.has_rejects:
-            return rows.rename(_OF_REJECTS).with_columns(batch_id=pl.lit(copy.file.batch_id))
+            return rows.rename(_REJECT_COLUMNS).with_columns(batch_id=pl.lit(copy.file.batch_id))
         return rows.rename({f"{name}_": name for name in layout.PARTITIONS}, strict=False)

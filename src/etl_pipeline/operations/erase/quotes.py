@@ -12,7 +12,7 @@ from etl_pipeline.steps import work_area
 from etl_pipeline.steps.job import Job
 from etl_pipeline.storage import Store
 
-#: Each table of the ledger that holds messages, with its key and their column.
+#: Each table of the ledger that holds messages, with its key column and its message column.
 MESSAGES = [
     ("pipeline_runs", "run_id", "error"),
     ("pipeline_batches", "batch_id", "error"),
@@ -21,7 +21,7 @@ MESSAGES = [
 
 
 def clear_quotes(job: Job, ledger: Ledger, redactor: Redactor) -> None:
-    """Those of the source, and of the transforms, which may have read its rows."""
+    """Redact what is stored about the source, and about the transforms, which may have read its rows."""
     for name in [job.source.name, TRANSFORMS]:
         log = Ledger(ledger.database, ledger.pipeline, name).erasures
         for place in MESSAGES:
@@ -34,7 +34,8 @@ def clear_quotes(job: Job, ledger: Ledger, redactor: Redactor) -> None:
                 store.put(file, new)
     for store in (work_area.shared(job), Store.on_disk(job.work.parent)):
         for area in (each for each in work_area.areas_of(job, store) if each != job.area):
-            # A run that is under way makes its chunks again. What it has said of its rows cannot be mended.
+            # A run that is under way can make its chunks again, so remove only those. If its notes quote an
+            # erased value, they cannot be corrected, so remove its whole work area.
             notes = (store.get(f"{area}/{name}") for name in store.list(area) if name.endswith(".json"))
             store.remove(area if any(redactor.is_in(each) for each in notes if each) else f"{area}/data")
 

@@ -18,7 +18,7 @@ _TEXTS = ("batch_id", "file", "raw", "fields", "sealed", "cause", "history")
 
 
 class RejectFinder:
-    """It takes frames with the columns `raw`, `fields`, `cause`, `history`, `batch_id` and `file`."""
+    """Its methods take frames of rejects, with `raw`, `fields`, `cause`, `history`, `batch_id` and `file`."""
 
     def __init__(self, subject: Subject, ledger: Ledger) -> None:
         self._subject, self._ledger = subject, ledger
@@ -47,7 +47,11 @@ class RejectFinder:
         self._subject.add_keys(values.filter(self._subject.has_value(values)))
 
     def matches(self, rejects: pl.DataFrame, *, are_masked: bool) -> pl.Series:
-        """Also gives the subject their texts, and the records that only their text will show again."""
+        """Which rejects are the subject's.
+
+        The subject also gets their values, for redaction. For a malformed or edited reject it gets the raw
+        record too, since only that text identifies the row when it is delivered again.
+        """
         subject, raw = self._subject, rejects["raw"]
         is_malformed = rejects["fields"].is_null() | rejects["cause"].str.contains("MALFORMED_ROW")
         # An edit may have put the value in, or taken it out.

@@ -23,7 +23,10 @@ from etl_pipeline.steps.plan.pinning import masks_quotes
 
 
 class Subject:
-    """Its frames have values as the table stores them: typed, and hashed where the column has that mask."""
+    """The person or thing to erase, and what the search has learned about its rows.
+
+    Its frames have values as the table stores them: typed, and hashed where the column has that mask.
+    """
 
     def __init__(self, source: Source, columns: Sequence[Column], column: Column, text: str) -> None:
         self.source, self.columns, self.column, self.text = source, columns, column, text
@@ -31,7 +34,7 @@ class Subject:
         self.masked = {each.name for each in columns if each.mask}
         self._refuse_unsearchable()
         self.key = [name for name in source.key if name in {each.name for each in columns}]
-        #: What tells the rows of one person. With no key and no values, the table has only a row's hash.
+        #: The columns that identify a row. With `table: null` and no key, the target has only the row's hash.
         self.identity = self.key or [ROW_HASH] * source.is_lake_only
         self.values = self._typed_values()
         types = {each.name: dtype(each.stored_type) for each in columns}
@@ -50,12 +53,12 @@ class Subject:
         return typed.with_columns(hashed(name, typed.schema[name], self.secret) for name in clear)
 
     def add_erased(self, earlier: Sequence[Erased]) -> None:
-        """What an earlier try at this erasure stored. Its rows are gone, but copies of them may be left."""
+        """Add the digests from an earlier try at this erasure. Its rows are gone, but copies may be left."""
         for each in earlier:
             self._digests[each.columns].update(each.digests)
 
     def add_keys(self, rows: pl.DataFrame) -> None:
-        """Those of rows that have the value."""
+        """Remember the keys of `rows`, all of which have the value."""
         if not (self.identity and rows.height and set(self.identity) <= set(rows.columns)):
             return
         found = rows.select(pl.col(name).cast(kind, strict=False) for name, kind in self.keys.schema.items())
@@ -110,7 +113,7 @@ class Subject:
         return self._hashes(names, rows).is_in(list(known)).fill_null(False)
 
     def _identifying_value(self) -> pl.DataFrame:
-        """Its digest is how a second try finds the erasure."""
+        """The value by whose digest a second try finds this erasure in the ledger."""
         return self.values
 
     def _typed_values(self) -> pl.DataFrame:
@@ -123,7 +126,7 @@ class Subject:
         typed = read_stored(tidy(pl.DataFrame({name: texts}), self.source), [clear])
         if typed[name][0] is None:
             raise ConfigError(
-                f"{self.source.name}: {name} is of type {clear.type}, and the value is not. "
+                f"{self.source.name}: {name} is of type {clear.type}, and the value in --where is not. "
                 "Write it as the table shows it."
             )
         return self.as_stored(typed.drop_nulls())

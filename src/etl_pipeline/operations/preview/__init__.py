@@ -70,7 +70,7 @@ def _judge(
 
 
 def _unreadable_columns(job: Job, columns: Sequence[Column], stored: Sequence[Column]) -> dict[str, str]:
-    """Why the table does not show what a rule would see of them."""
+    """The columns whose stored values are not what a rule would see in a run, each with the reason."""
     in_table, reasons = {each.name: each for each in stored if each.in_table}, {}
     for name, kind in ((each.name, each.type) for each in columns):
         if name in job.source.masks or (name in in_table and in_table[name].mask):

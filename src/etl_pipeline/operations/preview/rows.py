@@ -37,7 +37,10 @@ _REASONS = pl.List(pl.Struct(dict.fromkeys(Reason.model_fields, pl.String)))
 
 
 class PreviewRows:
-    """Rows are in the window by their cursor, else the date in their path, else when they were delivered."""
+    """Reads the rows between `start` and `end`.
+
+    A row's time is its cursor, or else the date in its path, or else when it was delivered.
+    """
 
     def __init__(
         self,
@@ -56,7 +59,7 @@ class PreviewRows:
         times = {each.name for each in columns if each.type.is_time} | {SOURCE_DATE, EXTRACTED_AT}
         clocks = times & ledger.database.columns(job.source.table).keys()
         self._clock = next(name for name in (job.source.cursor, SOURCE_DATE, EXTRACTED_AT) if name in clocks)
-        #: How many of each have been read.
+        #: How many loaded rows and rejects have been read so far.
         self.loaded = self.rejects = 0
 
     def by_chunk(self) -> Iterator[Iterable[pl.DataFrame]]:
@@ -87,7 +90,7 @@ class PreviewRows:
         return read_stored(text, self._columns).with_columns(**extra)
 
     def _rejects(self) -> Iterator[pl.DataFrame]:
-        """Typed anew, by today's settings. A malformed one has no values, and is only counted."""
+        """The open rejects, typed by today's settings. A malformed one has no values, and is only counted."""
         job, source = self._job, self._job.source
         for page in self._ledger.rejects.search.pages(Selection(source=source.name, status="quarantined")):
             self.rejects += sum(each.fields is None for each in page if not (self._start or self._end))

@@ -25,7 +25,7 @@ _SAMPLES = 5
 
 
 def title_of(runner: SuiteRunner, rule: Rule) -> str:
-    """As a reject would have it."""
+    """The rule's title, as it appears among a reject's reasons."""
     columns = None if rule.is_about_columns else ", ".join(runner.checked_by(rule))
     return rule_title(columns, rule.description)
 

@@ -26,14 +26,14 @@ class ChangedError(ConfigError):
 @dataclass(frozen=True)
 class Dismissed:
     rejects: int
-    #: Selects just these, as `Selection.closed_at`.
+    #: When they were dismissed. As `Selection.closed_at`, it selects exactly these rejects.
     closed_at: datetime | None
 
 
 @dataclass(frozen=True)
 class Reopened:
     reopened: int
-    #: Those that stay dismissed, since a later delivery has replaced their file or their table.
+    #: The rejects that stay dismissed, since a later delivery has replaced their file or their table.
     replaced: int
 
     def __add__(self, other: Reopened) -> Reopened:
@@ -81,7 +81,7 @@ def fix(
 
 
 def replay_rejects(job: Job, selection: Selection, by: str, *, expected: int | None = None) -> RunResult:
-    """The open ones that it selects. One that has run out of attempts has to be named by its id."""
+    """Replay the open rejects in `selection`. One that has run out of attempts must be named by its id."""
     if selection.ids is not None:
         return fix(job, {reject_id: {} for reject_id in selection.ids}, by)
     selection = selection.narrowed(source=job.source.name, status="quarantined")

@@ -24,7 +24,7 @@ _SHOWN = 5
 
 @dataclass(frozen=True)
 class Conflict:
-    #: With its fix.
+    #: The reject, with the fix applied to its values.
     reject: StoredReject
     #: A loaded row, or another of the rejects that are being fixed.
     other: KeyHolder
@@ -81,7 +81,7 @@ def find_conflicts(
     columns = columns_of(job, ledger)
     holders = KeyHolders(ledger.database, source, columns).of(moved)
 
-    # Of the rejects that now share a key, one that had it before holds it, and else the first.
+    # If several rejects now share a key, its holder is one that had it before the fix, or else the first.
     order = VersionOrder.of(source, {each.name: each.stored_type for each in columns})
     ranked = order.oldest_first(rows, key).with_row_index("_age")
     ranked = ranked.with_columns(_has_moved=pl.col(REJECT_ID).is_in(moved[REJECT_ID].implode()))

@@ -44,7 +44,7 @@ class Editor:
         self._secret = Secret() if job.source.is_sealed else None
 
     def apply(self, reject: StoredReject, changes: Changes) -> Edit:
-        """It stores nothing. Raises `ConfigError` if the changes do not fit the reject."""
+        """Returns the edit, without storing it. Raises `ConfigError` if the changes do not fit the reject."""
         masks, secret = self._source.masks, self._secret or (Secret() if reject.sealed else None)
         if isinstance(changes, str):
             values = self._split(reject, changes)
