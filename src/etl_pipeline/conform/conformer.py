@@ -109,7 +109,7 @@ class Conformer:
                 )
                 cause = f" does not fit the table's {column.adopted.sql_type}, and nothing is cut or rounded"
                 faults.append(Fault(Code.BAD_TYPE, name, misfits.arg_true(), quoted(given) + cause))
-                values[name] = values[name].to_frame().select(pl.when(~misfits).then(pl.first())).to_series()
+                values[name] = _null_where(values[name], misfits)
                 unfit[name] = unfit[name] | misfits
             if self._decimals_are_floats and column.stored_type.kind == "decimal":
                 faults.append(_too_long_for_sqlite(values[name].alias(name)))
@@ -178,15 +178,14 @@ class Conformer:
                 # SQLite would store NaN as null.
                 is_nan_lost = self._decimals_are_floats and column.type.kind == "float"
                 values = values.fill_null(found.fill_nan(None) if is_nan_lost else found)
-        is_suspect = (
-            column.name in self._source.key and not self._source.member
-        )  # It may have been in a spreadsheet.
+        # A spreadsheet may have rewritten a key, as 7.0 or 1.23E+11. A copied table never saw one.
+        is_suspect = column.name in self._source.key and not self._source.member
         if is_suspect and column.type.kind == "text" and text.count():
             are_floats = self.float_keys.get(column.name, True) and text.str.contains(r"^[0-9]+\.0$").all()
             self.float_keys[column.name] = are_floats
         is_truncated = text.str.contains(_TRUNCATED_NUMBER) if is_suspect else None
         if is_truncated is not None and is_truncated.any():
-            values = values.to_frame().select(pl.when(~is_truncated).then(pl.first())).to_series()
+            values = _null_where(values, is_truncated)
         failed = values.is_null() & text.is_not_null()
         if failed.any():
             failed &= text.str.contains(r"\S")
@@ -276,6 +275,10 @@ def formulas(source: Source, columns: Sequence[Column]) -> dict[str, Formula]:
     for name in (name for name in types if types[name].kind == "minor_units"):
         currency_of(source, name, types.keys() - computed.keys())
     return resolved
+
+
+def _null_where(values: pl.Series, where: pl.Series) -> pl.Series:
+    return values.to_frame().select(pl.when(~where).then(pl.first())).to_series()
 
 
 def _too_long_for_sqlite(decimals: pl.Series) -> Fault:

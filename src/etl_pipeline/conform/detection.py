@@ -19,13 +19,13 @@ from etl_pipeline.conform.times import Order, TimePattern, TimeSpelling, TimeSpe
 from etl_pipeline.model.batches import Header
 from etl_pipeline.model.errors import BatchError
 from etl_pipeline.model.rows import LINE
+from etl_pipeline.model.types import TIMESTAMP
 
 Spelling = NumberSpelling | TimeSpelling | TimePattern | TimeSpellings
 
 _WINDOW_ROWS = 5_000
 _DECISIVE_LEAD = 100  # Stop reading once one spelling matches this many values more than the next best.
 _UNAMBIGUOUS_POINT_NUMBER = r"^-?[0-9]+(?:\.(?:[0-9]{1,2}|[0-9]{4,}))?$"
-_TIMESTAMP = ColumnType("timestamp")
 
 
 class SpellingDetector:
@@ -42,11 +42,8 @@ class SpellingDetector:
 
     @property
     def leaders(self) -> list[Spelling]:
-        return [
-            spelling
-            for spelling, match_counts in self.match_counts.items()
-            if match_counts == max(self.match_counts.values())
-        ]
+        most = max(self.match_counts.values())
+        return [spelling for spelling, count in self.match_counts.items() if count == most]
 
     def is_needed_for(self, text: pl.Series) -> bool:
         """Whether any of these values could be read differently in another spelling."""
@@ -111,7 +108,7 @@ class TimeDetector(SpellingDetector):
     def count(self, rows: pl.DataFrame) -> None:
         text, readings = rows[self.column], {}
         for each in self.match_counts:
-            readings[str(each)] = to_time(each.plain(text), _TIMESTAMP)
+            readings[str(each)] = to_time(each.plain(text), TIMESTAMP)
             self.match_counts[each] += readings[str(each)].count()
             if self._text_format and str(each) in self._days:
                 self._days[str(each)].update(readings[str(each)].dt.day().drop_nulls().unique())
@@ -150,10 +147,8 @@ class TimeDetector(SpellingDetector):
         )
 
     def best_spelling(self, file: str) -> Spelling:
-        if [str(leader) for leader in self.leaders[:2]] == [
-            "day first",
-            "month first",
-        ] and self._ambiguous.count:
+        is_tied = [str(leader) for leader in self.leaders[:2]] == ["day first", "month first"]
+        if is_tied and self._ambiguous.count:
             value = self._ambiguous.value.strip()
             pattern = ("-" if "-" in value[:3] else "/").join(["%d", "%m", "%Y"]) + _time_pattern(value)
             raise BatchError(

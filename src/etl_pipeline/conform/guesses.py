@@ -18,10 +18,10 @@ from etl_pipeline.conform.times import TimePattern, TimeSpelling
 from etl_pipeline.conform.values import read_values
 from etl_pipeline.model.errors import BatchError
 from etl_pipeline.model.names import fold
-from etl_pipeline.model.types import TEXT
+from etl_pipeline.model.types import INTEGER, TEXT, TIMESTAMP
 
 _MIN_FIT_RATE = 0.9  # If this share of the values fits a type, the others are treated as bad rows.
-_INTEGER, _DATE, _TIMESTAMP = ColumnType("integer"), ColumnType("date"), ColumnType("timestamp")
+_DATE = ColumnType("date")
 _CODE_NAME = r"(^|_)(no|nr|number|code|codes|zip|postcode|phone|sku|ref|reference|account|symbol|fips|mcc)$"
 _ID = r"(^|_)(id|key|uuid|guid)$"
 _KEY = rf"{_ID}|(^|_)(no|number|code|sku)$"
@@ -57,7 +57,7 @@ def guess_column(profile: Profile, text: pl.Series) -> Guess:
     if profile.type.kind in ("boolean", "json"):
         return Guess(name, profile.type)
     if profile.time_format:
-        return Guess(name, _TIMESTAMP, {"format": profile.time_format}, "numbers that look like times")
+        return Guess(name, TIMESTAMP, {"format": profile.time_format}, "numbers that look like times")
     if profile.time_like >= _MIN_FIT_RATE * profile.values and (guess := _guess_time(profile, text)):
         return guess
     if re.search(_CODE_NAME, name):
@@ -101,8 +101,8 @@ def _guess_time(profile: Profile, text: pl.Series) -> Guess | None:
             )
         return None
     days = Guess(profile.name, _DATE).read(text, profile).count()
-    moments = Guess(profile.name, _TIMESTAMP).read(text, profile).count()
-    kind, note = _DATE if days == moments else _TIMESTAMP, _quarantine_note(profile)
+    moments = Guess(profile.name, TIMESTAMP).read(text, profile).count()
+    kind, note = _DATE if days == moments else TIMESTAMP, _quarantine_note(profile)
     patterns = []
     if isinstance(profile.spelling, TimeSpelling) and profile.spelling.order in ("day first", "month first"):
         parts = ["%d", "%m", "%Y"] if profile.spelling.order == "day first" else ["%m", "%d", "%Y"]
@@ -120,7 +120,7 @@ def _guess_number(profile: Profile, text: pl.Series) -> Guess:
     if profile.integers == profile.values:
         numbers = text.str.strip_chars().cast(pl.Int64, strict=False).drop_nulls()
         return Guess(
-            name, ColumnType("decimal", 18, 2) if is_money and (numbers.abs() < 10**13).all() else _INTEGER
+            name, ColumnType("decimal", 18, 2) if is_money and (numbers.abs() < 10**13).all() else INTEGER
         )
     if profile.ambiguity:
         return _guess_ambiguous_commas(profile, text, is_money=is_money)
@@ -135,7 +135,7 @@ def _guess_number(profile: Profile, text: pl.Series) -> Guess:
     settings = {"decimal_mark": spelling.decimal_mark} if text.str.contains(",", literal=True).any() else {}
     if profile.scale > 9 or profile.whole_digits > 13:
         return Guess(name, ColumnType("float") if profile.scale else TEXT, settings if profile.scale else {})
-    whole = Guess(name, _INTEGER, settings)
+    whole = Guess(name, INTEGER, settings)
     if (
         not is_money
         and (not profile.scale or re.search(_ID, name))
@@ -157,7 +157,7 @@ def _guess_ambiguous_commas(profile: Profile, text: pl.Series, *, is_money: bool
             return Guess(profile.name, TEXT)
         # Among whole numbers, thousands are likelier than fractions that all have three decimals.
         if not values.str.contains(",", literal=True).all() or values.str.contains("^[0-9]{2,3},").any():
-            return Guess(profile.name, _INTEGER, {"decimal_mark": "."}, "the comma is read as thousands")
+            return Guess(profile.name, INTEGER, {"decimal_mark": "."}, "the comma is read as thousands")
     is_mostly_single = values.str.contains(",", literal=True).sum() < len(values) / 4
     if is_mostly_single and values.str.contains(r"^[0-9]+(,[0-9]+)*$").all() and not is_money:
         return Guess(profile.name, TEXT, note="its commas are read as parting lists")

@@ -23,10 +23,9 @@ from etl_pipeline.conform.times import TIME_AS_NUMBER
 from etl_pipeline.conform.values import LEADING_ZERO, read_values
 from etl_pipeline.model.batches import Header
 from etl_pipeline.model.errors import BatchError
-from etl_pipeline.model.types import MAX_PRECISION, TEXT
+from etl_pipeline.model.types import BOOLEAN, INTEGER, MAX_PRECISION, TEXT, TIMESTAMP
 
-_INTEGER, _FLOAT, _BOOLEAN = ColumnType("integer"), ColumnType("float"), ColumnType("boolean")
-_DATE, _TIMESTAMP = ColumnType("date"), ColumnType("timestamp")
+_FLOAT, _DATE = ColumnType("float"), ColumnType("date")
 _UNDECLARED = ColumnSettings()
 _MAX_SCALE = 9  # More decimals than this come from binary floats, not from money or measures.
 _NUMBER_LIKE = r"^[-+−(\s]*(?:[A-Z]{0,2}\p{Sc})?[-(\s]*[.,]?[0-9][-+0-9.,'’\seE)]*(?:\p{Sc}[-)]?)?\s*$"  # noqa: RUF001
@@ -64,15 +63,15 @@ class Profile:
         if not self.values or self.ambiguity:
             return TEXT
         if self.booleans == self.values:
-            return _BOOLEAN
+            return BOOLEAN
         if self.nested == self.values:
             return ColumnType("json")
         if self.integers == self.values:
-            return _INTEGER
+            return INTEGER
         if self.fits < self.values:
             return TEXT
         if not isinstance(self.spelling, NumberSpelling):
-            return _DATE if self.dates == self.values else _TIMESTAMP
+            return _DATE if self.dates == self.values else TIMESTAMP
         # Grouped digits with no fraction may be a list, an address or a telephone number.
         if not self.scale or not self.survives_float or self.has_leading_zero:
             return TEXT
@@ -135,7 +134,7 @@ class Profile:
             self.whole_digits = max(self.whole_digits, _longest(plain.str.extract("^-?([0-9]*)")))
             self.survives_float &= not lost_in_float(plain).any()
         else:
-            self.fits += read_values(text, _TIMESTAMP, self.spelling, _UNDECLARED).count()
+            self.fits += read_values(text, TIMESTAMP, self.spelling, _UNDECLARED).count()
             # Any written time, even 00:00, makes it a timestamp: later files may have other times of day.
             days = text.filter(~text.str.contains(":", literal=True))
             self.dates += read_values(days, _DATE, self.spelling, _UNDECLARED).count()

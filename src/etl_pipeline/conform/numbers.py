@@ -90,8 +90,12 @@ def to_number(plain: pl.Series, column_type: ColumnType) -> pl.Series:
         whole = plain.str.replace(r"\.0*$", "") if plain.str.contains(".", literal=True).any() else plain
         return whole.cast(pl.Int64, strict=False)
     # Polars rounds away surplus decimals, so the text is checked first.
-    too_fine = plain.str.contains(rf"\.[0-9]{{{column_type.scale}}}0*[1-9]")
-    return plain.set(too_fine, None).cast(dtype(column_type), strict=False)
+    return plain.set(has_more_decimals(plain, column_type.scale), None).cast(dtype(column_type), strict=False)
+
+
+def has_more_decimals(plain: pl.Series, scale: int) -> pl.Series:
+    """True for each number with a digit other than 0 after its first `scale` decimals."""
+    return plain.str.contains(rf"\.[0-9]{{{scale}}}0*[1-9]")
 
 
 def lost_in_float(plain: pl.Series) -> pl.Series:

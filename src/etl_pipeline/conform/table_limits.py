@@ -14,10 +14,8 @@ def find_misfits(values: pl.Series, column: Column) -> pl.Series:
     table, own = column.adopted, INTEGER if column.type.kind == "minor_units" else column.type
     assert table
     misfits = pl.repeat(False, len(values), eager=True)
-    if own != table.type and (own.is_number, own.is_time) == (table.type.is_number, table.type.is_time) != (
-        False,
-        False,
-    ):
+    are_alike = (own.is_number and table.type.is_number) or (own.is_time and table.type.is_time)
+    if own != table.type and are_alike:
         values, misfits = convert(values, own, table.type)
     if table.max_length is not None:
         misfits |= values.str.len_chars() > table.max_length

@@ -9,7 +9,7 @@ import polars as pl
 
 from etl_pipeline.config import ColumnSettings, ColumnType
 from etl_pipeline.conform.detection import Spelling
-from etl_pipeline.conform.numbers import NumberSpelling, to_number
+from etl_pipeline.conform.numbers import NumberSpelling, has_more_decimals, to_number
 from etl_pipeline.conform.row_hash import canonical
 from etl_pipeline.conform.times import TIME_AS_NUMBER, TimePattern, TimeSpelling, TimeSpellings, to_time
 from etl_pipeline.model.batches import Column
@@ -101,7 +101,7 @@ def explain(
             otherwise += f", the type inferred for this column. Declare columns.{name} if that is wrong"
             causes.append((_is_code(text, column_type), otherwise))
         if column_type.kind != "float":
-            too_fine = plain.str.contains(rf"\.[0-9]{{{column_type.scale}}}0*[1-9]")
+            too_fine = has_more_decimals(plain, column_type.scale)
             excess = (
                 f"has more than {column_type.scale} decimals"
                 if column_type.scale

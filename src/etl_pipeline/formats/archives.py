@@ -17,12 +17,20 @@ from typing import Any
 
 from natsort import natsorted
 
+from etl_pipeline.formats.compression import GZIP, ZIP, damaged_archive, refuse_password, too_large
 from etl_pipeline.model import limits
-from etl_pipeline.model.errors import BatchError, IncompleteReadError, listed
+from etl_pipeline.model.errors import BatchError, listed
 
-_COMPRESSED, _TAR_NAME = (b"\x1f\x8b", b"BZh", b"\xfd7zXZ"), r"\.(tgz|tar\.\w+)(\.(pgp|gpg|asc))?$"
-_OF_WORKBOOKS = {"[Content_Types].xml", "mimetype"}
-_DAMAGE = (EOFError, zlib.error, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile, NotImplementedError)
+_COMPRESSED, _TAR_NAME = (GZIP, b"BZh", b"\xfd7zXZ"), r"\.(tgz|tar\.\w+)(\.(pgp|gpg|asc))?$"
+_WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
+_DAMAGE_ERRORS = (
+    EOFError,
+    zlib.error,
+    lzma.LZMAError,
+    tarfile.TarError,
+    zipfile.BadZipFile,
+    NotImplementedError,
+)
 
 
 @dataclass(frozen=True)
@@ -61,18 +69,17 @@ def open_archive(path: Path, name: str) -> Iterator[Archive | None]:
     with path.open("rb") as file:
         start = file.read(262)
     try:
-        if start.startswith(b"PK\x03\x04"):
+        if start.startswith(ZIP):
             with zipfile.ZipFile(path) as packed:
-                if _OF_WORKBOOKS.intersection(packed.namelist()):
+                if _WORKBOOK_PARTS.intersection(packed.namelist()):
                     yield None
                     return
                 files = [each for each in packed.infolist() if not each.is_dir()]
-                if any(each.flag_bits & 1 for each in files):
-                    raise BatchError(f"{name}: the zip has a password. Unpack it first, or with prepare.")
+                refuse_password(files, name)
                 members = [
                     Member(each.filename, each.file_size, partial(packed.open, each)) for each in files
                 ]
-                yield _checked(members, path, name)
+                yield _within_limits(members, path, name)
         elif start.endswith(b"ustar") or (
             start.startswith(_COMPRESSED) and re.search(_TAR_NAME, name.lower())
         ):
@@ -81,12 +88,11 @@ def open_archive(path: Path, name: str) -> Iterator[Archive | None]:
                     Member(each.name.removeprefix("./"), each.size, partial(tar.extractfile, each))
                     for each in _files_of(tar, path, name)
                 ]
-                yield _checked(members, path, name)
+                yield _within_limits(members, path, name)
         else:
             yield None
-    except _DAMAGE as error:
-        evidence = f"the archive is damaged or incomplete: {str(error).splitlines()[0]}"
-        raise IncompleteReadError(name, evidence, "Have it sent again.") from None
+    except _DAMAGE_ERRORS as error:
+        raise damaged_archive(name, error) from None
 
 
 def _files_of(tar: tarfile.TarFile, path: Path, name: str) -> Iterator[tarfile.TarInfo]:
@@ -101,7 +107,7 @@ def _files_of(tar: tarfile.TarFile, path: Path, name: str) -> Iterator[tarfile.T
         raise tarfile.ReadError("its end is missing")
 
 
-def _checked(members: list[Member], path: Path, name: str) -> Archive:
+def _within_limits(members: list[Member], path: Path, name: str) -> Archive:
     _refuse_over_limit(sum(each.size for each in members), path, name)
     shown = [each for each in members if not PurePosixPath(each.name).name.startswith((".", "~$"))]
     if len(shown) > limits.MAX_MEMBERS:
@@ -111,7 +117,4 @@ def _checked(members: list[Member], path: Path, name: str) -> Archive:
 
 def _refuse_over_limit(size: int, path: Path, name: str) -> None:
     if size > (limit := limits.unpacked_bytes(path.stat().st_size)):
-        raise BatchError(
-            f"{name}: its content is over the limit of {limit // limits.MIB:,} MiB. "
-            "Send it unpacked if it is real."
-        )
+        raise too_large(name, limit)

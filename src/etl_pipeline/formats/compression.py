@@ -6,7 +6,7 @@ import gzip
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
@@ -16,8 +16,10 @@ from etl_pipeline.model import limits
 from etl_pipeline.model.errors import BatchError, IncompleteReadError
 from etl_pipeline.storage.filesystem import unreadable
 
-_GZIP, _ZIP = b"\x1f\x8b", b"PK\x03\x04"
+GZIP, ZIP = b"\x1f\x8b", b"PK\x03\x04"
 _OTHER_ARCHIVES = r"\.(bz2|xz|zst|7z|rar)$"
+_UNPACK = "Unpack it first, or set prepare to a function that does."
+_SEND_UNPACKED = "If the data really is that large, have it sent uncompressed."
 
 
 @contextmanager
@@ -27,24 +29,23 @@ def open_bytes(path: Path, name: str) -> Iterator[IO[bytes]]:
         with ExitStack() as stack:
             file: Any = stack.enter_context(path.open("rb"))
             if re.search(_OTHER_ARCHIVES, path.name, re.IGNORECASE):
-                raise BatchError(
-                    f"{name}: of the archives, gzip, zip and tar are read. Unpack it first, or with prepare."
-                )
-            if file.peek(8).startswith(_GZIP):
+                raise BatchError(f"{name}: only gzip, zip and tar archives can be read. {_UNPACK}")
+            if file.peek(8).startswith(GZIP):
                 file = stack.enter_context(gzip.open(file))
-            elif file.peek(8).startswith(_ZIP):
+            elif file.peek(8).startswith(ZIP):
                 archive = stack.enter_context(zipfile.ZipFile(file))
                 file = stack.enter_context(archive.open(_only_member(archive, name)))
             refuse_other_format(file.peek(SIGNATURE_BYTES), name)
             yield file
     except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, NotImplementedError) as error:
-        evidence = f"the archive is damaged or incomplete: {error}"
-        raise IncompleteReadError(name, evidence, "Have it sent again.") from None
+        raise damaged_archive(name, error) from None
     except OSError as error:
         raise unreadable(name, error) from None
 
 
-def check_unpacked_size(path: Path, name: str, limit: int | None = None, advice: str = "") -> None:
+def check_unpacked_size(
+    path: Path, name: str, limit: int | None = None, advice: str = _SEND_UNPACKED
+) -> None:
     """Refuse a file that unpacks to more than `limit` bytes, or to absurdly more than its own size."""
     with open_bytes(path, name) as file:
         size = path.stat().st_size
@@ -54,8 +55,21 @@ def check_unpacked_size(path: Path, name: str, limit: int | None = None, advice:
             while size <= limit and (block := file.read(limits.MIB)):
                 size += len(block)
     if size > limit:
-        advice = advice or "Send it unpacked if it is real."
-        raise BatchError(f"{name}: its content is over the limit of {limit // limits.MIB:,} MiB. {advice}")
+        raise too_large(name, limit, advice)
+
+
+def too_large(name: str, limit: int, advice: str = _SEND_UNPACKED) -> BatchError:
+    return BatchError(f"{name}: its content is over the limit of {limit // limits.MIB:,} MiB. {advice}")
+
+
+def damaged_archive(name: str, error: Exception) -> IncompleteReadError:
+    cause = str(error).partition("\n")[0]
+    return IncompleteReadError(name, f"the archive is damaged or incomplete: {cause}", "Have it sent again.")
+
+
+def refuse_password(members: Iterable[zipfile.ZipInfo], name: str) -> None:
+    if any(each.flag_bits & 1 for each in members):
+        raise BatchError(f"{name}: the zip has a password. {_UNPACK}")
 
 
 def _only_member(archive: zipfile.ZipFile, name: str) -> zipfile.ZipInfo:
@@ -69,6 +83,5 @@ def _only_member(archive: zipfile.ZipFile, name: str) -> zipfile.ZipInfo:
     if len(members) != 1:
         listed = ", ".join(member.filename for member in members[:5]) or "nothing"
         raise BatchError(f"{name}: this zip is read as one file, and holds {listed}. Set members.")
-    if members[0].flag_bits & 1:
-        raise BatchError(f"{name}: the zip has a password. Unpack it first.")
+    refuse_password(members, name)
     return members[0]

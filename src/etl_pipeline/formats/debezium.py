@@ -14,7 +14,8 @@ from etl_pipeline.config import ColumnSettings, ColumnType, Source
 from etl_pipeline.config.envelope import EVENT_OP, EVENT_POSITION
 from etl_pipeline.config.fields import EPOCH_FORMATS
 from etl_pipeline.formats import json_text
-from etl_pipeline.formats.debezium_values import BASE64, SCALED, Encoding, of_field
+from etl_pipeline.formats.debezium_events import log_positions, row_members, source_fields, split_events
+from etl_pipeline.formats.debezium_values import BASE64, SCALED, Encoding, type_and_encoding
 from etl_pipeline.formats.json import JsonReader
 from etl_pipeline.model.batches import Header
 from etl_pipeline.model.errors import BatchError, listed
@@ -22,8 +23,7 @@ from etl_pipeline.model.names import fold
 from etl_pipeline.model.rows import LINE, MALFORMED, PASSED_OVER, RAW
 
 _ROW_OPS = ["c", "u", "d", "r"]
-_SOURCE = ["schema", "table", "ts_ms", "lsn", "sequence", "file", "pos", "row"]
-_SOURCE += ["commit_lsn", "change_lsn", "event_serial_no", "scn", "commit_scn"]
+
 _NUMBER = r'^"?[-+]?[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?"?$'
 
 
@@ -56,26 +56,20 @@ class DebeziumReader(JsonReader):
     def _records(self) -> Iterator[pl.DataFrame]:
         guessed, tables, last = self._guess_encodings(), set[str](), None
         for block in super()._records():
-            events = _events(block)
+            events = split_events(block)
             changes = events.filter(pl.col("op").is_in(_ROW_OPS), pl.col("image").str.starts_with("{"))
-            places = pl.DataFrame(
-                [
-                    json_text.unquote(each.set(each == "null", None))
-                    for each in _parts(changes["source"], _SOURCE)
-                ]
-            )
+            places = source_fields(changes)
             names = places.drop_nulls("table").select(
                 pl.concat_str("schema", "table", separator=".", ignore_nulls=True)
             )
             tables.update(names.to_series().unique())
-            self._refuse(events, tables)
+            self._refuse_unloadable(events, tables)
             # An incremental snapshot's read has no place of its own. It belongs after the event before it.
-            positions = _positions(places.with_columns(changes["op"])).forward_fill()
+            positions = log_positions(places.with_columns(changes["op"])).forward_fill()
             positions = positions.fill_null(last) if last else positions.backward_fill()
             last = positions[-1] if len(positions) else last
-            times = "0-" + places["ts_ms"].fill_null(changes["ts_ms"]).str.extract("[0-9]+", 0).fill_null(
-                ""
-            ).str.zfill(15)
+            milliseconds = places["ts_ms"].fill_null(changes["ts_ms"]).str.extract("[0-9]+", 0)
+            times = "0-" + milliseconds.fill_null("").str.zfill(15)
             own = (
                 f'"{EVENT_OP}":"'
                 + changes["op"]
@@ -100,7 +94,7 @@ class DebeziumReader(JsonReader):
                 .alias(MALFORMED),
             )
 
-    def _refuse(self, events: pl.DataFrame, tables: Collection[str]) -> None:
+    def _refuse_unloadable(self, events: pl.DataFrame, tables: Collection[str]) -> None:
         if len(tables) > 1:
             raise BatchError(
                 f"{self.name} has the events of several tables: {listed(sorted(tables))}. "
@@ -117,7 +111,9 @@ class DebeziumReader(JsonReader):
         """Each row's members, decoded, with a comma after each."""
         schemas = changes["schema"].fill_null("null")
         numbers = {text: number for number, text in enumerate(schemas.unique(maintain_order=True))}
-        members = _values(changes.with_columns(schema=schemas.replace_strict(numbers, return_dtype=pl.Int64)))
+        members = row_members(
+            changes.with_columns(schema=schemas.replace_strict(numbers, return_dtype=pl.Int64))
+        )
         encoded: dict[Encoding, list[pl.Expr]] = defaultdict(list)
         for text, number in numbers.items():
             for key, encoding in (self._read_schema(text) if text != "null" else guessed).items():
@@ -133,9 +129,7 @@ class DebeziumReader(JsonReader):
         as_json = [key for key in members["key"].unique() if fold(key) in self.source.json_headers]
         inner = json_text.unquote(values.set(~members["key"].is_in(as_json), None))
         values = inner.zip_with(inner.str.json_path_match("$").is_not_null(), values)
-        named = members.select(
-            pl.struct("key").struct.json_encode().str.slice(7).str.strip_suffix("}")
-        ).to_series()
+        named = members.select(json_text.encode(pl.col("key"))).to_series()
         joined = (
             members.select(LINE, text=named + ":" + values + ",")
             .group_by(LINE)
@@ -146,7 +140,7 @@ class DebeziumReader(JsonReader):
     def _read_schema(self, text: str) -> dict[str, Encoding]:
         try:
             images = (each for each in json.loads(text)["fields"] if each["field"] in ("before", "after"))
-            fields = {each["field"]: of_field(each) for image in images for each in image["fields"]}
+            fields = {each["field"]: type_and_encoding(each) for image in images for each in image["fields"]}
         except (KeyError, TypeError, ValueError, AttributeError):
             raise BatchError(f"{self.name}: an event's schema is not Kafka Connect's.") from None
         self._types.update({key: kind for key, (kind, _) in fields.items()})
@@ -163,10 +157,10 @@ class DebeziumReader(JsonReader):
         seen, value = [], pl.col("value")
         count = value.cast(pl.Float64, strict=False).abs()
         for block in super()._records() if wanted else ():
-            bare = _events(block).filter(
+            bare = split_events(block).filter(
                 pl.col("schema").fill_null("null") == "null", pl.col("image").str.starts_with("{")
             )
-            values = _values(bare).filter(value != "null")
+            values = row_members(bare).filter(value != "null")
             seen.append(
                 values.filter(
                     pl.col("key").is_in([key for key in values["key"].unique() if fold(key) in wanted])
@@ -210,14 +204,14 @@ class DebeziumReader(JsonReader):
 def record_of(event: str, source: Source) -> str:
     """The record that one event stands for. Any other text stays as it is."""
 
-    class Typed(DebeziumReader):
+    class OneEventReader(DebeziumReader):
         def _is_lines(self) -> bool:
             return True
 
         def _lines(self) -> Iterator[pl.Series]:
             yield pl.Series([event])
 
-    return str(next(Typed(Path(), "the event", source)._records())[RAW].item())
+    return str(next(OneEventReader(Path(), "the event", source)._records())[RAW].item())
 
 
 def _unit(count: pl.Expr) -> pl.Expr:
@@ -226,59 +220,3 @@ def _unit(count: pl.Expr) -> pl.Expr:
     return pl.coalesce(
         pl.when((count / 10**digits).is_between(*span)).then(digits) for span in spans for digits in (3, 6, 9)
     )
-
-
-def _parts(objects: pl.Series, keys: list[str]) -> pl.DataFrame:
-    """A column for each of these keys, with its value's JSON. Null where the text is no object with it."""
-    numbered = objects.to_frame("value").with_row_index("row")
-    found = json_text.members(numbered.filter(pl.col("value").str.starts_with("{"))).partition_by(
-        "key", as_dict=True
-    )
-    nothing = pl.repeat(None, len(objects), dtype=pl.String, eager=True)
-    return pl.DataFrame(
-        {
-            key: nothing.clone().scatter(own["row"], own["value"])
-            if (own := found.get((key,))) is not None
-            else nothing
-            for key in keys
-        }
-    )
-
-
-def _events(block: pl.DataFrame) -> pl.DataFrame:
-    valid = block[RAW].set(json_text.fault_of(block[RAW]).is_not_null(), None)
-    outer = _parts(valid, ["schema", "payload"])
-    inner = _parts(outer["payload"].fill_null(valid), ["op", "before", "after", "source", "ts_ms"])
-    events = block.hstack(outer).hstack(inner).with_columns(json_text.unquote(inner["op"]))
-    return events.with_columns(image=pl.when(op="d").then("before").otherwise("after"))
-
-
-def _values(changes: pl.DataFrame) -> pl.DataFrame:
-    return json_text.members(changes.select(LINE, "schema", value="image"))
-
-
-def _positions(source: pl.DataFrame) -> pl.Series:
-    """Texts that sort in the log's order."""
-
-    def padded(*parts: pl.Expr) -> pl.Expr:
-        return pl.concat_str(pl.lit("1"), *(each.str.zfill(20) for each in parts), separator="-")
-
-    lsn, scn = pl.col("lsn"), pl.col("scn")
-    # PostgreSQL sends transactions in the order of their commits. `sequence` starts with the last of those.
-    commit = pl.col("sequence").str.extract(r'^\["?([0-9]+)')
-    lsn = lsn.fill_null(pl.col("sequence").str.extract(r'([0-9]+)"?\]$')).str.zfill(20)
-    # The first after a snapshot has none, and may have begun before the snapshot was taken.
-    is_snapshot = (pl.col("op") == "r") & commit.is_null() & lsn.is_not_null()
-    commit = commit.fill_null(pl.max_horizontal(lsn, pl.when(is_snapshot).then(lsn).forward_fill()))
-    return source.select(
-        pl.coalesce(
-            padded(commit, pl.when(is_snapshot).then(pl.lit("0")).otherwise(lsn)),
-            padded(pl.col("file").str.extract("([0-9]+)$"), pl.col("pos"), pl.col("row").fill_null("0")),
-            padded(
-                pl.col("commit_lsn"),
-                pl.col("change_lsn").fill_null(""),
-                pl.col("event_serial_no").fill_null("0"),
-            ),
-            padded(pl.col("commit_scn").fill_null(scn), scn),
-        ).str.replace_all(r"[^\w:-]", "")
-    ).to_series()

@@ -43,7 +43,7 @@ class Encoding:
         return ('"' + text + '"').fill_null(values)
 
 
-def of_field(field: dict[str, Any]) -> tuple[ColumnType | None, Encoding | None]:
+def type_and_encoding(field: dict[str, Any]) -> tuple[ColumnType | None, Encoding | None]:
     """For a field of an event's schema."""
     name, parameters = str(field.get("name") or "").rpartition(".")[2], field.get("parameters") or {}
     if name == "Decimal":
@@ -71,20 +71,25 @@ def _times(counts: pl.Series, kind: str, digits: int) -> pl.Series:
     if kind == "date":
         days = number.set(~number.is_between(-719_162, 2_932_896), None)  # The years 1 to 9999.
         return days.cast(pl.Int32).cast(pl.Date).cast(pl.String)
-    seconds, rest = number // 10**digits, (number % 10**digits).cast(pl.String).str.zfill(digits)
-    fraction = ("." + rest).str.strip_chars_end("0").str.strip_suffix(".")
     if kind == "time":
         size = number.abs() // 10**digits
-        parts = [(part).cast(pl.String).str.zfill(2) for part in (size // 3600, size // 60 % 60, size % 60)]
-        rest = (number.abs() % 10**digits).cast(pl.String).str.zfill(digits)
-        fraction = ("." + rest).str.strip_chars_end("0").str.strip_suffix(".")
+        parts = [part.cast(pl.String).str.zfill(2) for part in (size // 3600, size // 60 % 60, size % 60)]
+        fraction = _fraction(number.abs(), digits)
         clock: pl.Series = counts.str.extract("^(-?)") + parts[0] + ":" + parts[1] + ":" + parts[2] + fraction
         return clock
+    seconds, fraction = number // 10**digits, _fraction(number, digits)
     seconds = seconds.set(~seconds.is_between(-62_135_596_800, 253_402_300_799), None)
     moments: pl.Series = (
         (seconds * 1_000).cast(pl.Datetime("ms")).dt.strftime("%Y-%m-%dT%H:%M:%S") + fraction + "Z"
     )
     return moments.fill_null(counts.replace_strict(_INFINITIES, default=None, return_dtype=pl.String))
+
+
+def _fraction(number: pl.Series, digits: int) -> pl.Series:
+    """The part of a time after its seconds, such as ".25". Empty for a whole second."""
+    rest = (number % 10**digits).cast(pl.String).str.zfill(digits)
+    fraction: pl.Series = ("." + rest).str.strip_chars_end("0").str.strip_suffix(".")
+    return fraction
 
 
 def _decimals(values: pl.Series, scale: int) -> pl.Series:

@@ -10,6 +10,7 @@ from pathlib import Path
 import polars as pl
 
 from etl_pipeline.config import Source
+from etl_pipeline.formats import json_text
 from etl_pipeline.formats.heading import (
     SAMPLE_ROWS,
     Row,
@@ -103,10 +104,8 @@ class ExcelReader:
             if self.source.has_decimal_comma(name)
         )
         empty = (str(position) for position in range(is_number.width, len(header.names)))
-        grid, cells = (
-            grid.with_columns(pl.lit(None, pl.String).alias(each) for each in empty),
-            pl.exclude(LINE),
-        )
+        grid = grid.with_columns(pl.lit(None, pl.String).alias(each) for each in empty)
+        cells = pl.exclude(LINE)
         passed_over = (
             pl.when(pl.all_horizontal(cells.is_null()))
             .then(pl.lit("blank"))
@@ -114,12 +113,10 @@ class ExcelReader:
             .then(pl.lit("title"))
         )
         rows = grid.filter(pl.col(LINE) != header.line)
+        raw = json_text.encode(pl.concat_list(cells))
         step = max(1, limits.CHUNK_BYTES // (_CELL_BYTES * grid.width))
         for start in range(0, max(rows.height, 1), step):
-            listed = (
-                pl.struct(v=pl.concat_list(cells)).struct.json_encode().str.slice(5).str.strip_suffix("}")
-            )
-            chunk = rows.slice(start, step).with_columns(listed.alias(RAW), passed_over.alias(PASSED_OVER))
+            chunk = rows.slice(start, step).with_columns(raw.alias(RAW), passed_over.alias(PASSED_OVER))
             yield mark_headers(without_stray_values(chunk, header), header, self.name, self.source)
 
     def _candidates(self) -> list[str]:

@@ -162,8 +162,7 @@ def _split(
 
     top = top.filter(~is_in(top["key"], children)) if children else top
     opens = top["value"].str.starts_with("{") & ~is_in(top["key"], source.unflattened_headers)
-    inner = json_text.members(top.filter(opens).rename({"key": "outer"}))
-    inner = inner.with_columns(key=pl.col("outer") + "." + pl.col("key")).select(top.columns)
+    inner = json_text.nested_members(top.filter(opens))
     inner = inner.filter(~is_in(inner["key"], children)) if children else inner
     values = pl.concat([top.filter(~opens), inner]).sort("order", maintain_order=True)
 

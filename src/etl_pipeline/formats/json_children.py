@@ -13,9 +13,8 @@ def member_values(records: pl.Series, path: str) -> pl.DataFrame:
     """The `row` of each valid record that has this key, or this key inside a key, and its `value`."""
     valid = records.to_frame("value").with_row_index("row").filter(json_text.fault_of(records).is_null())
     top = json_text.members(valid)
-    outer = top.filter(pl.col("value").str.starts_with("{"), pl.lit("." in path)).rename({"key": "outer"})
-    inner = json_text.members(outer).with_columns(key=pl.col("outer") + "." + pl.col("key"))
-    found = pl.concat([top, inner.select(top.columns)])
+    outer = top.filter(pl.col("value").str.starts_with("{"), pl.lit("." in path))
+    found = pl.concat([top, json_text.nested_members(outer)])
     return found.filter(
         pl.col("key").is_in([key for key in found["key"].unique() if fold(key) == fold(path)])
     )

@@ -78,3 +78,14 @@ def members_by_key(document: pl.Series) -> list[tuple[str, pl.Series]] | None:
         return None
     found = members(document.to_frame("value"))
     return [(key, found["value"].slice(index, 1)) for index, key in enumerate(found["key"])]
+
+
+def nested_members(outer: pl.DataFrame) -> pl.DataFrame:
+    """Open each `value`, which is an object, into its members. Their keys are dotted, as in address.city."""
+    inner = members(outer.rename({"key": "outer"}))
+    return inner.with_columns(key=pl.col("outer") + "." + pl.col("key")).select(outer.columns)
+
+
+def encode(value: pl.Expr) -> pl.Expr:
+    """Each value as JSON text. Polars only encodes structs, so the value is wrapped in one."""
+    return pl.struct(v=value).struct.json_encode().str.strip_prefix('{"v":').str.strip_suffix("}")

@@ -17,6 +17,7 @@ from typing import Any
 
 from etl_pipeline.config import Source
 from etl_pipeline.config.variables import expand
+from etl_pipeline.formats.compression import too_large
 from etl_pipeline.model import limits
 from etl_pipeline.model.connections import Connections
 from etl_pipeline.model.errors import BatchError, ConfigError, IncompleteReadError
@@ -46,7 +47,7 @@ class Keyring:
         said = {words[0] for words in lines}
         is_encrypted = bool(said & {"BEGIN_DECRYPTION", "ENC_TO"})
         if "--max-output" in done.stderr:
-            raise BatchError(f"{name}: its content is over the limit of {limit // limits.MIB:,} MiB.")
+            raise too_large(name, limit)
         if not is_encrypted and (self.has_key or self.passphrase or "PLAINTEXT" not in said):
             raise BatchError(
                 f"{name}: it is not encrypted with PGP, or is cut short, and the source has decrypt."

@@ -12,7 +12,7 @@ import polars as pl
 import pyarrow as pa
 
 from etl_pipeline.config.code import import_code, running_code
-from etl_pipeline.formats.parquet import as_text, flatten, type_of
+from etl_pipeline.formats.arrow import as_text, flatten, type_of
 from etl_pipeline.model.errors import BatchError
 from etl_pipeline.model.names import fold
 from etl_pipeline.sources.json_lines import Lines, writing_lines

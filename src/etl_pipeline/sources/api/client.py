@@ -47,7 +47,7 @@ class Client:
             reading.connections.http(source.conn_id) if source.conn_id else (requests.Session(), "")
         )
         self._anonymous_session = requests.Session()  # For other hosts, which must not get the credentials.
-        self._url, base = "", self._base
+        self._url = ""  # `_resolve` reads it.
         self._url = self._resolve(expand(source.url.get_secret_value()) if source.url else "")
         self._turn, self._next_turn = threading.Lock(), 0.0
         try:
@@ -61,7 +61,7 @@ class Client:
         # Keep the login on the session, because links to further pages omit it.
         if parts.password and not self._session.auth:
             self._session.auth = (unquote(parts.username or ""), unquote(parts.password))
-        self._origin = base if urlsplit(base).hostname else self._url
+        self._origin = self._base if urlsplit(self._base).hostname else self._url
         if not self._url.lower().startswith(("http://", "https://", "file://")):
             raise ConfigError(f"{source.setting}.url must start with https://, http:// or file://.")
         if not self._is_same_origin(self._url):

@@ -15,9 +15,8 @@ _LINK = rf"(?:<(?P<target>[^>]*+)>|(?P<bare>[^\s<;,][^\s;]*+))\s*+(?P<parameters
 
 def next_link(header: str) -> str | None:
     for link in re.finditer(_LINK, header):
-        found = reversed(
-            re.findall(_PARAMETER, link["parameters"])
-        )  # Of two with one name, the first counts.
+        # Reversed, so that the first of two parameters with the same name wins.
+        found = reversed(re.findall(_PARAMETER, link["parameters"]))
         parameters = {name.lower(): value.strip("\"' ") for name, value in found}
         # With an anchor, the link starts from another resource.
         if "next" in parameters.get("rel", "").lower().split() and not parameters.get("anchor"):

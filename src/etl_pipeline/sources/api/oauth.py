@@ -54,10 +54,8 @@ class Tokens:
             if self._token == refused or time.monotonic() >= self._renew_at:
                 asked_at, answer = time.monotonic(), self._ask()
                 lifetime = float(answer.get("expires_in") or math.inf)
-                self._token, self._renew_at = (
-                    answer["access_token"],
-                    asked_at + max(lifetime - 30, lifetime / 2),
-                )
+                self._token = answer["access_token"]
+                self._renew_at = asked_at + max(lifetime - 30, lifetime / 2)
             return self._token
 
     def _ask(self) -> dict[str, Any]:
@@ -75,11 +73,8 @@ class Tokens:
             scope=settings.get("scope"),
             default_timeout=self._reading.source.timeout.total_seconds(),
         ) as client:
-            client.cert, client.trust_env, client.max_redirects = (
-                self._session.cert,
-                self._session.trust_env,
-                0,
-            )
+            client.cert, client.trust_env = self._session.cert, self._session.trust_env
+            client.max_redirects = 0
             client.hooks["response"].append(_raise_if_down)
             options |= {"verify": self._session.verify, "proxies": dict(self._session.proxies)}
             try:
@@ -124,10 +119,8 @@ class _KeptToken:
         name, key = (
             hashlib.sha256(f"{use}/{settings['client_id']}/{self._first}".encode()) for use in ("name", "key")
         )
-        self._name, self._cipher = (
-            f"tokens/{name.hexdigest()}",
-            Fernet(base64.urlsafe_b64encode(key.digest())),
-        )
+        self._name = f"tokens/{name.hexdigest()}"
+        self._cipher = Fernet(base64.urlsafe_b64encode(key.digest()))
 
     def get(self) -> str:
         sealed = self._store.get(self._name)

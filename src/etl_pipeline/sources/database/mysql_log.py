@@ -195,9 +195,8 @@ class MysqlLog(Log):
 
         stream = BinLogStreamReader(
             {},
-            server_id=random.randrange(
-                2**30, 2**31
-            ),  # The server ends an earlier connection that has the same.
+            # Random, because the server ends an earlier connection that has the same id.
+            server_id=random.randrange(2**30, 2**31),
             resume_stream=True,
             log_file=file or "",
             log_pos=offset,

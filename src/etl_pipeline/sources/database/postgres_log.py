@@ -102,12 +102,9 @@ class PostgresLog(Log):
         return faults
 
     def obstacles(self, tables: Sequence[SourceTable]) -> dict[str, str]:
-        self._tables, publication, found = (
-            {each.source: each for each in tables},
-            self._find_publication(),
-            {},
-        )
-        self._leaves, foreign = self._find_leaves(tables), []
+        self._tables = {each.source: each for each in tables}
+        publication, self._leaves = self._find_publication(), self._find_leaves(tables)
+        found, foreign = {}, []
         for leaf in self._leaves:
             if not leaf.is_logged:
                 found[leaf.source] = f"{leaf.name} is unlogged, or foreign."

@@ -8,25 +8,25 @@ from contextlib import closing
 from itertools import chain
 from pathlib import Path
 from typing import Any
-from urllib.parse import parse_qsl, unquote, urlsplit
 
 import polars as pl
 import pyarrow.parquet
 
 from etl_pipeline.config import Source
-from etl_pipeline.config.variables import expand
 from etl_pipeline.formats.parquet import ParquetReader
 from etl_pipeline.model import limits
 from etl_pipeline.model.batches import Header
-from etl_pipeline.model.connections import Connections, Login
-from etl_pipeline.model.errors import BatchError, ConfigError
+from etl_pipeline.model.errors import BatchError
 from etl_pipeline.model.rows import IS_DELETE, LINE
 from etl_pipeline.model.types import TypeField
 from etl_pipeline.model.value import Value
 from etl_pipeline.sources.reading import Reading
+from etl_pipeline.sources.sql.connection import connect
 from etl_pipeline.sources.sql.selection import ChangedKeys, window_condition
 from etl_pipeline.sources.sql.session import Field, Session
 from etl_pipeline.sources.sql.sizing import Sizing
+
+__all__ = ["SqlReader", "connect", "fetch"]
 
 _FIRST_FETCH_ROWS, _MAX_FETCH_ROWS = 100, 50_000
 
@@ -109,44 +109,3 @@ def _rows(
             row_bytes = int(chunk.estimated_size()) // chunk.height + 16 * chunk.width
             size = min(max(limits.CHUNK_BYTES // row_bytes, 1), _MAX_FETCH_ROWS)
         session.confirm_end(source.label)
-
-
-def connect(source: Source, connections: Connections) -> Session:
-    url = expand(source.url.get_secret_value()) if source.url else ""
-    login = connections.login(source.conn_id) if source.conn_id else _login(url)
-    copies_tables = source.loader.is_database
-    if login.kind in ("postgres", "postgresql"):
-        from etl_pipeline.sources.sql.postgres import PostgresSession
-
-        return PostgresSession(url, source.conn_id, connections, copies_tables=copies_tables)
-    if login.kind in ("mysql", "mariadb"):
-        try:
-            from etl_pipeline.sources.sql.mysql import MysqlSession
-        except ImportError:
-            raise ConfigError("MySQL and MariaDB need: pip install pymysql") from None
-        return MysqlSession(login, copies_tables=copies_tables)
-    if login.kind == "sqlite":
-        from etl_pipeline.sources.sql.sqlite import SqliteSession
-
-        return SqliteSession(source.root / (login.host or login.database or ""), copies_tables=copies_tables)
-    raise ConfigError(f"{source.loader.setting}: the database must be postgresql, mysql, mariadb or sqlite.")
-
-
-def _login(url: str) -> Login:
-    kind, _, rest = url.partition("://")
-    kind = kind.partition("+")[0].lower()
-    if kind not in ("mysql", "mariadb"):
-        return Login(kind, database=unquote(rest.removeprefix("/")) if kind == "sqlite" else None)
-    try:
-        parts = urlsplit(url)
-        if "@" in parts.path + parts.query + parts.fragment:
-            raise ValueError
-        sign_in = (unquote(parts.username or ""), unquote(parts.password or ""), unquote(parts.path[1:]))
-        return Login(
-            kind, parts.hostname, parts.port, *sign_in, dict(parse_qsl(parts.query, keep_blank_values=True))
-        )
-    except ValueError:
-        raise ConfigError(
-            f"url must be {kind}://user:password@host:3306/database, with any @, / or % in the password "
-            "percent-encoded."
-        ) from None
