@@ -18,7 +18,7 @@ from etl_pipeline.conform.detection import (
     run_detectors,
 )
 from etl_pipeline.conform.money import currency_of, explain_amounts, to_minor_units
-from etl_pipeline.conform.numbers import NumberSpelling, as_in_sheet, lost_in_float, to_number
+from etl_pipeline.conform.numbers import NumberSpelling, lost_in_float, round_like_spreadsheet, to_number
 from etl_pipeline.conform.row_hash import canonical, digest, row_hash
 from etl_pipeline.conform.table_limits import find_misfits
 from etl_pipeline.conform.times import TimeSpelling, zone_of
@@ -168,7 +168,7 @@ class Conformer:
         values = to_minor_units(plain, currencies) if is_money else read_values(text, *reading)
         if values.null_count() > text.null_count():
             if self._header.sheet and column.type.is_number and column.type.kind != "float":
-                shown = as_in_sheet((spelling or NumberSpelling()).plain(text))
+                shown = round_like_spreadsheet((spelling or NumberSpelling()).plain(text))
                 shown = shown.set(text.str.contains(LEADING_ZERO), None)
                 values = values.fill_null(
                     to_minor_units(shown, currencies) if is_money else to_number(shown, column.type)

@@ -33,7 +33,9 @@ def check_control_totals(
     may_be_trailer = starts_with(source.trailer.starts_with, source) & (
         is_data | (pl.col(PASSED_OVER) == "other record")
     )
-    totals = [_Total(source, delivery, source.refer(name), span) for name, span in source.trailer.sum.items()]
+    totals = [
+        _ControlTotal(source, delivery, source.refer(name), span) for name, span in source.trailer.sum.items()
+    ]
     count, held, last = 0, list[pl.DataFrame](), None
 
     def release() -> Iterator[pl.DataFrame]:
@@ -84,7 +86,7 @@ def _field(source: Source, delivery: Delivery, span: Span) -> pl.Expr:
 
 
 @dataclass
-class _Total:
+class _ControlTotal:
     """One column's sum. With no stated decimal mark it is added up with each, and either may agree."""
 
     source: Source

@@ -45,12 +45,12 @@ class ErasedRows:
         ]
 
     def among_rows(self, typed: pl.DataFrame, raw: pl.Series) -> pl.Series:
-        return self._among(typed.with_columns(storable(raw).alias(RAW)))
+        return self._is_erased(typed.with_columns(storable(raw).alias(RAW)))
 
     def among_malformed(self, raw: pl.Series) -> pl.Series:
-        return self._among(pl.DataFrame(dict.fromkeys([RAW, MALFORMED], storable(raw))))
+        return self._is_erased(pl.DataFrame(dict.fromkeys([RAW, MALFORMED], storable(raw))))
 
-    def _among(self, rows: pl.DataFrame) -> pl.Series:
+    def _is_erased(self, rows: pl.DataFrame) -> pl.Series:
         is_erased = pl.repeat(False, rows.height, eager=True)
         for names, erased in (each for each in self._known if set(each[0]) <= set(rows.columns)):
             is_erased |= digests(rows, names, self._secret).is_in(list(erased.digests)).fill_null(False)

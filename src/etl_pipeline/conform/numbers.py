@@ -106,7 +106,7 @@ def lost_in_float(plain: pl.Series) -> pl.Series:
     return patch(long.fill_null(False), long, _significant(before) != _significant(after))
 
 
-def as_in_sheet(plain: pl.Series) -> pl.Series:
+def round_like_spreadsheet(plain: pl.Series) -> pl.Series:
     """A binary float's fraction to the 15 digits that a spreadsheet has, and null for any other number."""
     is_float = plain.str.contains(".", literal=True) & ~lost_in_float(plain)
     floats = plain.set(~is_float.fill_null(False), None).cast(pl.Float64, strict=False)

@@ -16,7 +16,7 @@ import pyarrow.csv
 
 from etl_pipeline.config import Source
 from etl_pipeline.formats.compression import check_unpacked_size
-from etl_pipeline.formats.heading import (
+from etl_pipeline.formats.header_row import (
     SAMPLE_ROWS,
     Row,
     check_width,

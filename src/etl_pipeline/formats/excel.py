@@ -11,7 +11,7 @@ import polars as pl
 
 from etl_pipeline.config import Source
 from etl_pipeline.formats import json_text
-from etl_pipeline.formats.heading import (
+from etl_pipeline.formats.header_row import (
     SAMPLE_ROWS,
     Row,
     check_width,

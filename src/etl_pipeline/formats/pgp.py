@@ -44,15 +44,15 @@ class Keyring:
                 file, passphrase=self.passphrase or " ", output=str(into), extra_args=options
             )
         lines = [each.split()[1:] for each in done.stderr.splitlines() if each.startswith("[GNUPG:] ")]
-        said = {words[0] for words in lines}
-        is_encrypted = bool(said & {"BEGIN_DECRYPTION", "ENC_TO"})
+        statuses = {words[0] for words in lines}
+        is_encrypted = bool(statuses & {"BEGIN_DECRYPTION", "ENC_TO"})
         if "--max-output" in done.stderr:
             raise too_large(name, limit)
-        if not is_encrypted and (self.has_key or self.passphrase or "PLAINTEXT" not in said):
+        if not is_encrypted and (self.has_key or self.passphrase or "PLAINTEXT" not in statuses):
             raise BatchError(
                 f"{name}: it is not encrypted with PGP, or is cut short, and the source has decrypt."
             )
-        if is_encrypted and "DECRYPTION_OKAY" not in said:
+        if is_encrypted and "DECRYPTION_OKAY" not in statuses:
             recipients = {words[1] for words in lines if words[0] == "ENC_TO"}
             if recipients and recipients <= {words[1] for words in lines if words[0] == "NO_SECKEY"}:
                 known = {
@@ -64,22 +64,22 @@ class Keyring:
                         "is not the one in decrypt. Set decrypt.key to that private key, or have it "
                         "encrypted for yours."
                     )
-            if "PLAINTEXT" not in said and "DECRYPTION_KEY" not in said:
+            if "PLAINTEXT" not in statuses and "DECRYPTION_KEY" not in statuses:
                 raise BatchError(f"{name}: it cannot be decrypted, since the passphrase is wrong or missing.")
             raise IncompleteReadError(name, "it is damaged, or has no integrity check", "Have it sent again.")
         if self.signers:
-            self._check_signature(name, lines, said)
-        if done.returncode and "ERRSIG" not in said:  # That is a second signature, by a key that we lack.
+            self._check_signature(name, lines, statuses)
+        if done.returncode and "ERRSIG" not in statuses:  # That is a second signature, by a key that we lack.
             raise IncompleteReadError(name, "it is damaged", "Have it sent again.")
 
-    def _check_signature(self, name: str, lines: list[list[str]], said: set[str]) -> None:
+    def _check_signature(self, name: str, lines: list[list[str]], statuses: set[str]) -> None:
         signed_by = {words[-1] for words in lines if words[0] == "VALIDSIG"}
-        if "BADSIG" in said:
+        if "BADSIG" in statuses:
             fault = "does not match its content"
-        elif said & {"EXPKEYSIG", "REVKEYSIG", "EXPSIG"}:
+        elif statuses & {"EXPKEYSIG", "REVKEYSIG", "EXPSIG"}:
             fault = "is from a key that has expired or was revoked"
         elif signed_by.isdisjoint(self.signers):
-            fault = "is not from decrypt.signer" if signed_by or "ERRSIG" in said else "is missing"
+            fault = "is not from decrypt.signer" if signed_by or "ERRSIG" in statuses else "is missing"
         else:
             return
         raise BatchError(f"{name}: its PGP signature {fault}. Ask the sender before you load it.")

@@ -20,7 +20,7 @@ from etl_pipeline.model.batches import Column
 from etl_pipeline.model.names import BATCH_TABLE, BATCH_VIEW, POSITION, fold
 from etl_pipeline.quality.rules import by_name
 
-_RELATING = (exp.Window, exp.Group, exp.Limit, exp.AggFunc)
+_READS_OTHER_ROWS = (exp.Window, exp.Group, exp.Limit, exp.AggFunc)
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def names_read(template: str, target_type: str) -> set[str]:
 def prepare(template: str, columns: Sequence[Column], key: Sequence[str], target_type: str) -> Query:
     dialect, text = DIALECTS[target_type], _with_batch(template)
     if tree := _parsed(text, dialect):
-        text = _with_our_names(text, tree, columns, dialect)
+        text = _with_column_names(text, tree, columns, dialect)
     if not (tree := _parsed(text, dialect)):
         return Query(text)
     traced = [_Tracer(tree.copy(), key).trace(number) for number in range(len(_union_parts(tree)))]
@@ -56,7 +56,7 @@ def prepare(template: str, columns: Sequence[Column], key: Sequence[str], target
         text,
         tuple(each.sql(dialect) for each in traced if each) if all(traced) else (),
         is_distinct=bool(tree.find(exp.Distinct)) or isinstance(tree, exp.Union),
-        relates_rows=bool(tree.find(*_RELATING, exp.CTE)) or text.count(BATCH_VIEW) > 1,
+        relates_rows=bool(tree.find(*_READS_OTHER_ROWS, exp.CTE)) or text.count(BATCH_VIEW) > 1,
     )
 
 
@@ -81,7 +81,7 @@ def _other_tables(tree: exp.Query) -> list[exp.Table]:
     return [each for each in tree.find_all(exp.Table) if each.name not in ours]
 
 
-def _with_our_names(text: str, tree: exp.Query, columns: Sequence[Column], dialect: str) -> str:
+def _with_column_names(text: str, tree: exp.Query, columns: Sequence[Column], dialect: str) -> str:
     """Puts a column's name where the query has its header.
 
     SQLite takes an unknown name in double quotes for a text, so that a misspelled rule would pass. In
@@ -116,7 +116,7 @@ class _Tracer:
     def trace(self, number: int) -> exp.Expr | None:
         """That part of the union, with the position. It changes the tree."""
         part = _union_parts(self._tree)[number].unnest()
-        if not self._carry(part):
+        if not self._select_position(part):
             return None
         for clause, value in self._tree.args.items():
             if isinstance(value, exp.With) and part is not self._tree:
@@ -124,7 +124,7 @@ class _Tracer:
                 part.set(clause, value)
         return part
 
-    def _carry(self, select: exp.Expr) -> bool:
+    def _select_position(self, select: exp.Expr) -> bool:
         if not isinstance(select, exp.Select):
             return False
         group = select.args.get("group")
@@ -139,7 +139,7 @@ class _Tracer:
         for source in self._sources(select):
             if group and not (source.name == BATCH_VIEW and self._groups_by_key(select, group, source)):
                 continue
-            if self._open(source):
+            if self._expose_position(source):
                 position = exp.column(POSITION, source.args["alias"].this)
                 stars = {each.text("table") for each in select.expressions if each.is_star}
                 if group:
@@ -159,20 +159,20 @@ class _Tracer:
         shown = [column.table for each in select.expressions for column in each.find_all(exp.Column)]
         return sorted(sources, key=lambda each: [*shown, each.alias_or_name].index(each.alias_or_name))
 
-    def _open(self, source: exp.Expr) -> bool:
+    def _expose_position(self, source: exp.Expr) -> bool:
         """Give the source the column POSITION, and an alias."""
         if isinstance(source, exp.Subquery):
-            is_open, alias = self._carry(source.unnest()), f"_source_{next(self._aliases)}"
+            is_exposed, alias = self._select_position(source.unnest()), f"_source_{next(self._aliases)}"
         elif isinstance(source, exp.Table) and source.name == BATCH_VIEW:
-            is_open, alias = True, BATCH_VIEW
+            is_exposed, alias = True, BATCH_VIEW
             source.set("this", exp.to_identifier(BATCH_TABLE))
         elif isinstance(source, exp.Table) and (cte := self._ctes.pop(source.name, None)):
-            is_open, alias = self._carry(cte.this), source.name
+            is_exposed, alias = self._select_position(cte.this), source.name
         else:
             return False
-        if is_open and not source.alias:
+        if is_exposed and not source.alias:
             source.set("alias", exp.TableAlias(this=exp.to_identifier(alias)))
-        return is_open
+        return is_exposed
 
     def _groups_by_key(self, select: exp.Select, group: exp.Group, source: exp.Expr) -> bool:
         numbered = {str(number): each.unalias() for number, each in enumerate(select.expressions, 1)}

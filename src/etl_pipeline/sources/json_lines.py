@@ -22,7 +22,7 @@ _TYPES = "#types "
 
 
 @dataclass
-class Lines:
+class LinesWriter:
     file: BinaryIO
     count: int = 0
     #: By key, the type that every frame has stated. None once two have differed.
@@ -39,7 +39,7 @@ class Lines:
         values = dict(record)
         for key, value in values.items():
             if isinstance(value, bytes):
-                self.state(str(key), TEXT)
+                self.note_type(str(key), TEXT)
             elif type(value).__name__ in ("NaTType", "NAType"):  # What pandas has for a missing value.
                 values[key] = None
         return to_json(values, bytes_mode="hex", inf_nan_mode="strings", fallback=_numpy_value) + b"\n"
@@ -48,7 +48,7 @@ class Lines:
         self.file.write(lines)
         self.count += count
 
-    def state(self, name: str, stated: ColumnType) -> None:
+    def note_type(self, name: str, stated: ColumnType) -> None:
         self.types[name] = stated if self.types.get(name, stated) == stated else None
 
 
@@ -59,9 +59,9 @@ def _numpy_value(value: Any) -> Any:
 
 
 @contextmanager
-def writing_lines(path: Path) -> Iterator[Lines]:
+def writing_lines(path: Path) -> Iterator[LinesWriter]:
     with path.open("wb") as file:
-        yield (lines := Lines(file))
+        yield (lines := LinesWriter(file))
         types = {name: str(each) for name, each in lines.types.items() if each}
         if types or not lines.count:  # A file of no bytes would count as broken.
             file.write(f"{_TYPES}{json.dumps(types)}\n".encode())

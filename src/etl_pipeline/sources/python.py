@@ -15,7 +15,7 @@ from etl_pipeline.config.code import import_code, running_code
 from etl_pipeline.formats.arrow import as_text, flatten, type_of
 from etl_pipeline.model.errors import BatchError
 from etl_pipeline.model.names import fold
-from etl_pipeline.sources.json_lines import Lines, writing_lines
+from etl_pipeline.sources.json_lines import LinesWriter, writing_lines
 from etl_pipeline.sources.reading import Reading
 
 _ROWS_AT_ONCE = 20_000
@@ -33,7 +33,7 @@ def fetch(reading: Reading, file: Path) -> tuple[int, list[str]]:
     return lines.count, []
 
 
-def _encoded(reading: Reading, lines: Lines) -> Generator[bytes | pa.Table]:
+def _encoded(reading: Reading, lines: LinesWriter) -> Generator[bytes | pa.Table]:
     source, name = reading.source, str(reading.source.call)
     function = import_code(name, source.root)
     with running_code(name, shows_messages=not source.is_sealed):
@@ -64,7 +64,7 @@ def _items(given: Any, depth: int) -> Iterator[Mapping[str, Any] | pa.Table]:
         raise TypeError(f"it must give dicts or frames, and gave {type(given).__name__}")
 
 
-def _write_table(lines: Lines, table: pa.Table, reading: Reading) -> None:
+def _write_table(lines: LinesWriter, table: pa.Table, reading: Reading) -> None:
     source = reading.source
     if len(set(table.column_names)) < table.num_columns:
         raise BatchError(f"{source.label}: two columns of a frame have one name. Give each its own.")
@@ -72,7 +72,7 @@ def _write_table(lines: Lines, table: pa.Table, reading: Reading) -> None:
     for start in range(0, table.num_rows, _ROWS_AT_ONCE):
         columns = flatten(table.slice(start, _ROWS_AT_ONCE), source.label, whole)
         for column in (each for each in columns if each.dtype != pl.Null):
-            lines.state(column.name, type_of(column.dtype))
+            lines.note_type(column.name, type_of(column.dtype))
         frame = pl.DataFrame([each if each.dtype.is_nested() else as_text(each, source) for each in columns])
         text = frame.write_ndjson().encode()
         # Polars writes an infinity or a NaN inside a list as null.

@@ -24,11 +24,13 @@ def fetch(reading: Reading, file: Path) -> tuple[int, list[str]]:
     query = expand(str(source.query), keeps_unset=True).strip().removesuffix(";")
     statement = f"select * from ({query}\n) {condition} {'limit 100' * reading.is_trial}"
     with writing_lines(file) as lines:
-        for record in _ask(reading, statement, bounds):
+        for record in _run_query(reading, statement, bounds):
             lines.write(lines.encode(_plain(record)), 1)
     # To SurrealDB, a namespace, a database or a table that does not exist is an empty one.
-    is_odd = not (lines.count or condition)
-    return lines.count, ["The query gave no record. Check namespace, database and the table's name."] * is_odd
+    may_be_misspelled = not (lines.count or condition)
+    return lines.count, [
+        "The query gave no record. Check namespace, database and the table's name."
+    ] * may_be_misspelled
 
 
 def _window_condition(source: Source, window: Window) -> tuple[str, dict[str, Any]]:
@@ -52,7 +54,7 @@ def _window_condition(source: Source, window: Window) -> tuple[str, dict[str, An
     return f"where ({inside}) or {cursor} < $etl_least or {cursor} >= $etl_most", bounds
 
 
-def _ask(reading: Reading, statement: str, bounds: dict[str, Any]) -> list[dict[str, Any]]:
+def _run_query(reading: Reading, statement: str, bounds: dict[str, Any]) -> list[dict[str, Any]]:
     try:
         from surrealdb import Surreal
     except ImportError:

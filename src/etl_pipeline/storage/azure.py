@@ -13,7 +13,7 @@ from azure.storage.blob import BlobPrefix, ContentSettings
 from etl_pipeline.model.connections import Connections
 from etl_pipeline.model.errors import BatchError, ConfigError, TransientError
 from etl_pipeline.storage.filesystem import Listed
-from etl_pipeline.storage.objects import ObjectStorage, refusal
+from etl_pipeline.storage.objects import ObjectStorage, service_error
 
 # It logs every request's address and headers.
 logging.getLogger("azure.core.pipeline.policies.http_logging_policy").setLevel(logging.WARNING)
@@ -69,7 +69,7 @@ class AzureBlobs(ObjectStorage):
             if (code := getattr(code, "value", code)) == "BlobArchived":
                 raise BatchError(f"{name}: it is in the archive tier. Rehydrate it in Azure first.") from None
             status = error.status_code or 500
-            raise refusal(
+            raise service_error(
                 name, verb, f"Azure answered {code}", status, is_about_file=code in _FILE_CODES
             ) from None
         except exceptions.AzureError as error:

@@ -16,7 +16,7 @@ from google.cloud.storage.exceptions import DataCorruption
 from etl_pipeline.model.connections import Connections
 from etl_pipeline.model.errors import BatchError, TransientError
 from etl_pipeline.storage.filesystem import Listed
-from etl_pipeline.storage.objects import NoSuchFileError, ObjectStorage, refusal
+from etl_pipeline.storage.objects import NoSuchFileError, ObjectStorage, service_error
 
 _TRANSIENT_ERRORS = (
     DataCorruption,
@@ -73,7 +73,7 @@ class Gcs(ObjectStorage):
             yield
         except exceptions.GoogleAPICallError as error:
             status = int(error.code or 500)
-            raise refusal(name, verb, f"GCS answered {status}", status) from None
+            raise service_error(name, verb, f"GCS answered {status}", status) from None
         except _TRANSIENT_ERRORS as error:
             raise TransientError(f"{name}: GCS cannot be reached: {type(error).__name__}.") from None
         except GoogleAuthError as error:

@@ -21,7 +21,7 @@ class NoSuchFileError(BatchError):
     pass
 
 
-class TakenError(BatchError):
+class AlreadyExistsError(BatchError):
     """A file that had to be new exists."""
 
 
@@ -36,7 +36,7 @@ class ObjectStorage(RemoteFileSystem):
 
     @abstractmethod
     def _errors(self, name: str, verb: str = "read") -> AbstractContextManager[None]:
-        """Turns the client's exceptions into ours, with `refusal`."""
+        """Turns the client's exceptions into ours, with `service_error`."""
 
     @abstractmethod
     def _list(self, prefix: str, *, is_flat: bool, page_size: int | None = None) -> Iterator[Listed]:
@@ -80,7 +80,7 @@ class ObjectStorage(RemoteFileSystem):
     def claim(self, name: str, content: bytes) -> bool:
         if self.find(name).stamp:  # Not every service that speaks these protocols heeds the condition.
             return False
-        with suppress(TakenError), self._errors(name, "written"):
+        with suppress(AlreadyExistsError), self._errors(name, "written"):
             self._write(self._key(name), BytesIO(content), _media_type(name), must_be_new=True)
             return True
         return False
@@ -114,13 +114,15 @@ class ObjectStorage(RemoteFileSystem):
         return f"{self._base}/{key}"
 
 
-def refusal(name: str, verb: str, answer: str, status: int, *, is_about_file: bool = True) -> PipelineError:
+def service_error(
+    name: str, verb: str, answer: str, status: int, *, is_about_file: bool = True
+) -> PipelineError:
     """`answer` is the service and its error code. Its message is left out: some quote the access key."""
     if status >= 500 or status in (408, 429):
         return TransientError(f"{name}: {answer}.")
     if status == 404 and is_about_file:
         return NoSuchFileError(f"{name}: cannot be {verb}: there is no such file. Check path and conn_id.")
-    kind = TakenError if status in (409, 412) and is_about_file else BatchError
+    kind = AlreadyExistsError if status in (409, 412) and is_about_file else BatchError
     return kind(f"{name}: cannot be {verb}: {answer}. Check path and conn_id.")
 
 

@@ -13,7 +13,7 @@ from s3transfer.exceptions import S3DownloadFailedError
 from etl_pipeline.model.connections import Connections
 from etl_pipeline.model.errors import BatchError, PipelineError, TransientError
 from etl_pipeline.storage.filesystem import Listed
-from etl_pipeline.storage.objects import NoSuchFileError, ObjectStorage, refusal
+from etl_pipeline.storage.objects import NoSuchFileError, ObjectStorage, service_error
 
 _DELETED_AT_ONCE = 1_000
 _TRANSIENT_CODES = ("InternalError", "RequestTimeout", "ServiceUnavailable", "SlowDown")
@@ -58,7 +58,7 @@ class S3(ObjectStorage):
             objects = [{"Key": key} for key in keys[start : start + _DELETED_AT_ONCE]]
             answer = self._client.delete_objects(Bucket=self._bucket, Delete={"Objects": objects})
             for each in answer.get("Errors", ()):  # These come with a status of 200.
-                raise _refusal(self._name_of(each["Key"]), "removed", each["Code"], 200)
+                raise _service_error(self._name_of(each["Key"]), "removed", each["Code"], 200)
 
     @contextmanager
     def _errors(self, name: str, verb: str = "read") -> Iterator[None]:
@@ -66,15 +66,15 @@ class S3(ObjectStorage):
             yield
         except exceptions.ClientError as error:
             status = error.response["ResponseMetadata"]["HTTPStatusCode"]
-            raise _refusal(name, verb, error.response["Error"].get("Code"), status) from None
+            raise _service_error(name, verb, error.response["Error"].get("Code"), status) from None
         except (*_TRANSIENT_ERRORS, RetriesExceededError, S3DownloadFailedError) as error:
             raise TransientError(f"{name}: S3 cannot be reached: {error}") from None
         except exceptions.BotoCoreError as error:
             raise BatchError(f"{name}: {error}. Check conn_id.") from None
 
 
-def _refusal(name: str, verb: str, code: str, status: int) -> PipelineError:
+def _service_error(name: str, verb: str, code: str, status: int) -> PipelineError:
     if code == "InvalidObjectState":
         return BatchError(f"{name}: it is archived, in Glacier or the like. Restore it in S3 first.")
     status = 503 if code in _TRANSIENT_CODES else status
-    return refusal(name, verb, f"S3 answered {code}", status, is_about_file=code in _FILE_CODES)
+    return service_error(name, verb, f"S3 answered {code}", status, is_about_file=code in _FILE_CODES)

@@ -57,15 +57,15 @@ class Sftp(RemoteFileSystem):
             return bytes(file.read())
 
     def put(self, name: str, content: bytes | Path) -> None:
-        self._rename(self._draft(name, content), name)
+        self._rename(self._write_temporary(name, content), name)
 
     def claim(self, name: str, content: bytes) -> bool:
-        draft = self._draft(name, content)
+        temporary = self._write_temporary(name, content)
         with _errors(name, "written"):
             try:
-                self._sftp.rename(self.locate(draft), self.locate(name))  # It never overwrites.
+                self._sftp.rename(self.locate(temporary), self.locate(name))  # It never overwrites.
             except OSError:
-                self.remove_file(draft)
+                self.remove_file(temporary)
                 if not self.find(name).stamp:
                     raise
                 return False
@@ -88,12 +88,12 @@ class Sftp(RemoteFileSystem):
                 self.remove(f"{name}/{entry}")
             self._sftp.rmdir(self.locate(name))
 
-    def _draft(self, name: str, content: bytes | Path) -> str:
+    def _write_temporary(self, name: str, content: bytes | Path) -> str:
         """Writes a hidden file beside `name`, and returns its name."""
-        self._make_folders(draft := f"{name.rpartition('/')[0]}/.{uuid4().hex}")
+        self._make_folders(temporary := f"{name.rpartition('/')[0]}/.{uuid4().hex}")
         with as_stream(content) as stream, _errors(name, "written"):
-            self._sftp.putfo(stream, self.locate(draft))
-        return draft
+            self._sftp.putfo(stream, self.locate(temporary))
+        return temporary
 
     def _rename(self, name: str, to: str) -> None:
         # Only OpenSSH's extension overwrites, and not every server has it.

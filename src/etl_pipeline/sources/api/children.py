@@ -37,8 +37,8 @@ def with_children(client: Client, reading: Reading, records: pl.Series, warnings
                 )
 
     def completed(text: str, values: dict[str, Any]) -> str:
-        for name, child in endpoints.items() if values and not _is_behind(reading, values) else ():
-            if (answer := _ask(client, reading, child, values, warnings)) is not None:
+        for name, child in endpoints.items() if values and not _is_behind_mark(reading, values) else ():
+            if (answer := _fetch_children(client, reading, child, values, warnings)) is not None:
                 text = f"{text.rstrip().removesuffix('}')},{json.dumps(child.held_in(name))}:{answer}}}"
         return text
 
@@ -49,7 +49,7 @@ def with_children(client: Client, reading: Reading, records: pl.Series, warnings
         pool.shutdown(cancel_futures=True)
 
 
-def _ask(
+def _fetch_children(
     client: Client, reading: Reading, child: Child, parent: dict[str, Any], warnings: list[str]
 ) -> str | None:
     """The array of one parent's children, or None if it has no value for their URL."""
@@ -84,7 +84,7 @@ def _values(record: str) -> dict[str, Any]:
     return {}
 
 
-def _is_behind(reading: Reading, parent: dict[str, Any]) -> bool:
+def _is_behind_mark(reading: Reading, parent: dict[str, Any]) -> bool:
     """Only where the cursor is plain enough to be sure before it is typed. Elsewhere it costs a request."""
     source, start = reading.source, reading.window.start
     column = source.columns.get(source.cursor or "")

@@ -49,7 +49,7 @@ class Client:
         self._anonymous_session = requests.Session()  # For other hosts, which must not get the credentials.
         self._url = ""  # `_resolve` reads it.
         self._url = self._resolve(expand(source.url.get_secret_value()) if source.url else "")
-        self._turn, self._next_turn = threading.Lock(), 0.0
+        self._throttle_lock, self._next_request_at = threading.Lock(), 0.0
         try:
             parts = urlsplit(self._url)
             if parts.port == 0 or "@" in parts.fragment:
@@ -102,7 +102,7 @@ class Client:
             wait=_retry_delay,
             reraise=True,
         )
-        return retrying(self._follow, request, label)
+        return retrying(self._follow_redirects, request, label)
 
     def close(self) -> None:
         self._session.close()
@@ -116,12 +116,12 @@ class Client:
             return "/".join(filter(None, [self._base.rstrip("/"), url.lstrip("/")]))
         return urljoin(self._url, url)
 
-    def _follow(self, request: Request, label: str) -> Response:
+    def _follow_redirects(self, request: Request, label: str) -> Response:
         try:
             for _ in range(_MAX_REDIRECTS):
-                with self._authorised(request) as response:
+                with self._send_with_token(request) as response:
                     if not response.is_redirect:
-                        self._check(response, label)
+                        self._check_status(response, label)
                         return Response(request.url, self._read(response), response.headers)
                     url = urljoin(request.url, response.headers["Location"])
                     if request.body is not None and response.status_code in (301, 302):
@@ -146,7 +146,7 @@ class Client:
             raise BatchError(f"{label}: the request failed: {type(error).__name__}.") from None
         raise BatchError(f"{label}: it redirects more than {_MAX_REDIRECTS} times.")
 
-    def _authorised(self, request: Request) -> requests.Response:
+    def _send_with_token(self, request: Request) -> requests.Response:
         """A token that is refused is renewed once, since a server may end it before its time."""
         if not (self._tokens and self._is_same_origin(request.url)):
             return self._send(request, {})
@@ -156,12 +156,12 @@ class Client:
         response.close()
         return self._send(request, {"Authorization": f"Bearer {self._tokens.current(refused=token)}"})
 
-    def _wait_for_turn(self) -> None:
+    def _throttle(self) -> None:
         if self._source.rate_limit:
             count, period = parse_rate(self._source.rate_limit)
-            with self._turn:
-                time.sleep(max(self._next_turn - time.monotonic(), 0))
-                self._next_turn = time.monotonic() + period.total_seconds() / count
+            with self._throttle_lock:
+                time.sleep(max(self._next_request_at - time.monotonic(), 0))
+                self._next_request_at = time.monotonic() + period.total_seconds() / count
 
     def _send(self, request: Request, headers: dict[str, str]) -> requests.Response:
         # Redirects are followed here, since requests would send any header but Authorization along.
@@ -172,7 +172,7 @@ class Client:
             session, request = self._session, request.with_params(absent)
         elif request.body is not None:
             raise BatchError(f"{self._source.label}: it leads to another host, which is not sent the body.")
-        self._wait_for_turn()
+        self._throttle()
         seconds = self._source.timeout.total_seconds()
         # Left on the session alone, these two would lose to the environment's.
         stated: dict[str, Any] = {"verify": session.verify, "proxies": dict(self._session.proxies)}
@@ -191,7 +191,7 @@ class Client:
     def _is_same_origin(self, url: str) -> bool:
         return not self._session.should_strip_auth(self._origin, url)  # type: ignore[no-untyped-call]
 
-    def _check(self, response: requests.Response, label: str) -> None:
+    def _check_status(self, response: requests.Response, label: str) -> None:
         message = f"{label}: the server answered {response.status_code}"
         is_throttled = (
             "Retry-After" in response.headers or response.headers.get("X-RateLimit-Remaining") == "0"

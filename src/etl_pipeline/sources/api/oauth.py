@@ -52,13 +52,13 @@ class Tokens:
     def current(self, refused: str | None = None) -> str:
         with self._lock:
             if self._token == refused or time.monotonic() >= self._renew_at:
-                asked_at, answer = time.monotonic(), self._ask()
+                asked_at, answer = time.monotonic(), self._request_token()
                 lifetime = float(answer.get("expires_in") or math.inf)
                 self._token = answer["access_token"]
                 self._renew_at = asked_at + max(lifetime - 30, lifetime / 2)
             return self._token
 
-    def _ask(self) -> dict[str, Any]:
+    def _request_token(self) -> dict[str, Any]:
         from authlib.integrations.requests_client import OAuth2Session, OAuthError
 
         settings, label = self._settings, self._reading.source.label
@@ -83,7 +83,7 @@ class Tokens:
                         settings["token_url"], grant_type="client_credentials", **options
                     )
                 else:
-                    sent = (kept := _KeptToken(self._reading, settings)).get()
+                    sent = (kept := _StoredRefreshToken(self._reading, settings)).get()
                     answer = client.refresh_token(settings["token_url"], sent, **options)
                     if (given := answer.get("refresh_token")) and given != sent:
                         kept.put(given)
@@ -108,7 +108,7 @@ def _raise_if_down(response: requests.Response, **_: object) -> None:
         )
 
 
-class _KeptToken:
+class _StoredRefreshToken:
     """A server may replace the refresh token at each use, so the latest is kept for the next run.
 
     Its name and its encryption key come from the token in the settings, so a new one there starts afresh.

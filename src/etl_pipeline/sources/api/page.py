@@ -67,7 +67,7 @@ class Page:
             self.is_paged_by_record
             and value in (None, "")
             and len(self.records)
-            and (self.flag or ("", True))[1]
+            and (self.more_flag or ("", True))[1]
         ):
             raise IncompleteReadError(
                 self._source.label, f'a page has records, and no "{key}"', "Check paging.next."
@@ -95,7 +95,7 @@ class Page:
             ) from None
 
     @property
-    def flag(self) -> tuple[str, bool] | None:
+    def more_flag(self) -> tuple[str, bool] | None:
         """The key that says whether further pages follow, and whether they do."""
         found = self._find("more", f"{_MORE}|{_NO_MORE}")
         flags = [
@@ -108,7 +108,7 @@ class Page:
     @property
     def sign_of_more(self) -> str | None:
         """What shows that further pages follow. A flag that denies it outweighs a token."""
-        if flag := self.flag:
+        if flag := self.more_flag:
             return f'the key "{flag[0]}"' if flag[1] else None
         if "more" in self._paging.model_fields_set and not self._paging.more:
             return None

@@ -42,7 +42,7 @@ def pages(client: Client, source: Source, request: Request, warnings: list[str])
     page_count -= paging.type in ("page", "offset") and not len(page.records)
     _check_total(source.label, first.total, pl.concat(hashes).n_unique() if hashes else count, "records")
     _check_total(source.label, first.total_pages, max(page_count, 1), "pages")
-    if page is first and count and paging.next and not (page.has_next_key or page.flag):
+    if page is first and count and paging.next and not (page.has_next_key or page.more_flag):
         warnings.append(f'{source.label}: only one page was read, since it has no key "{paging.next}".')
 
 
@@ -55,7 +55,7 @@ def _numbered_pages(
     while True:
         yield (page := get(first.with_params({param: position}, paging.sent_in)))
         empty_pages = 0 if len(page.records) else empty_pages + 1
-        if _is_last(page, paging) or (empty_pages and not (page.flag and page.flag[1])):
+        if _is_last(page, paging) or (empty_pages and not (page.more_flag and page.more_flag[1])):
             return
         if empty_pages >= (limits.MAX_EMPTY_PAGES if paging.type == "page" else _MAX_TRIES_AT_OFFSET):
             raise _unread_pages(label, page, f"They stay empty at {param}={position}.")
@@ -79,7 +79,7 @@ def _linked_pages(
             return
         if (token := page.token if paging.type else None) is None:
             # Once the stated key has led from page to page, its empty value outweighs any other token.
-            if page.sign_of_more and (page.flag or request == first or not page.has_next_key):
+            if page.sign_of_more and (page.more_flag or request == first or not page.has_next_key):
                 raise _unread_pages(label, page, "Check paging.next." if paging.type else "Set paging.")
             return
         previous = request
@@ -89,7 +89,7 @@ def _linked_pages(
             request = first.with_params({paging.param or "cursor": token}, paging.sent_in)
         empty_pages = 0 if len(page.records) else empty_pages + 1
         # Some APIs signal the end with an empty page that links to itself.
-        if empty_pages and request == previous and not (page.flag and page.flag[1]):
+        if empty_pages and request == previous and not (page.more_flag and page.more_flag[1]):
             return
         if _digest(repr(request)) in seen or empty_pages > limits.MAX_EMPTY_PAGES:
             raise BatchError(f"{label}: its pages go in a loop. Check paging.param and paging.next.")
@@ -98,7 +98,7 @@ def _linked_pages(
 
 def _is_last(page: Page, paging: Paging) -> bool:
     """Only a flag that the settings name may end the read early. One that was merely found may not."""
-    return bool(paging.more and page.flag and not page.flag[1])
+    return bool(paging.more and page.more_flag and not page.more_flag[1])
 
 
 def _unread_pages(label: str, page: Page, advice: str) -> IncompleteReadError:

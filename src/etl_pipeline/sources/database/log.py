@@ -15,11 +15,11 @@ from typing import TypeVar
 from etl_pipeline.model import limits
 from etl_pipeline.model.tables import Key, Position, SourceTable
 
-_Held = TypeVar("_Held")
+_Transaction = TypeVar("_Transaction")
 
 
 @dataclass
-class Following:
+class FollowedTables:
     """Each of the tables is in one of the two, by its name as a source."""
 
     #: What stands for its definition. See `Checkpoint.shape`.
@@ -58,7 +58,7 @@ class Changes:
         for table in tables:
             self._count -= len(self.keys.pop(table, ()))
 
-    def lose(self, is_lost: Callable[[Position], bool], cause: str) -> None:
+    def read_whole_if_lost(self, is_lost: Callable[[Position], bool], cause: str) -> None:
         """For the tables whose positions the log no longer reaches."""
         if lost := [name for name in self.keys if is_lost(self._since[name] or ())]:
             self.read_whole(*lost)
@@ -85,7 +85,7 @@ class Log(ABC):
         return []
 
     @abstractmethod
-    def follow(self, tables: Sequence[SourceTable], *, dry_run: bool) -> Following:
+    def follow(self, tables: Sequence[SourceTable], *, dry_run: bool) -> FollowedTables:
         """Have the server log these tables for us, and no others."""
 
     @abstractmethod
@@ -104,10 +104,10 @@ class Log(ABC):
         return []
 
 
-def outlasting(holders: Callable[[], set[_Held]]) -> set[_Held]:
+def wait_until_ended(open_transactions: Callable[[], set[_Transaction]]) -> set[_Transaction]:
     """Wait for those that there are now to end. Returns the ones that have not, after a few seconds."""
-    deadline, left = time.monotonic() + limits.LOG_WAIT_SECONDS, holders()
+    deadline, left = time.monotonic() + limits.LOG_WAIT_SECONDS, open_transactions()
     while left and time.monotonic() < deadline:
         time.sleep(0.05)
-        left &= holders()
+        left &= open_transactions()
     return left

@@ -22,7 +22,7 @@ from pymysqlreplication.row_event import RowsEvent
 from etl_pipeline.databases.statements import sql
 from etl_pipeline.model.errors import TransientError
 from etl_pipeline.model.tables import Position, SourceTable
-from etl_pipeline.sources.database.log import Changes, Following, Log, outlasting
+from etl_pipeline.sources.database.log import Changes, FollowedTables, Log, wait_until_ended
 from etl_pipeline.sources.database.mysql_rows import KEY_TYPES, Definition, keys_of
 from etl_pipeline.sources.sql.mysql import DeniedError, MysqlSession
 from etl_pipeline.sources.sql.session import Session
@@ -42,7 +42,7 @@ _CHANGES_WHAT_IT_NAMES = re.compile(
 )
 #: MySQL's compressed transaction, and MariaDB's compressed statements and rows.
 _COMPRESSED_EVENTS = {40, *range(165, 172)}
-_WANTED = {
+_REQUIRED_SETTINGS = {
     "log_bin": ("ON", "Start the server with log_bin."),
     "binlog_format": ("ROW", "Run SET GLOBAL binlog_format = 'ROW', and put that in the server's settings."),
     "binlog_transaction_compression": ("OFF", "Run SET PERSIST binlog_transaction_compression = OFF."),
@@ -66,7 +66,7 @@ class MysqlLog(Log):
         settings, account = self._settings, "'{}'@'{}'".format(*self._account().rsplit("@", 1))
         faults = [
             f"{name} is {settings[name]}. {advice}"
-            for name, (wanted, advice) in _WANTED.items()
+            for name, (wanted, advice) in _REQUIRED_SETTINGS.items()
             if settings.get(name, wanted) != wanted
         ]
         if settings["log_bin"] != "ON":
@@ -105,11 +105,11 @@ class MysqlLog(Log):
                 found[table.source] = "a foreign key cascades into it, and that is not logged."
         return found
 
-    def follow(self, tables: Sequence[SourceTable], *, dry_run: bool) -> Following:
+    def follow(self, tables: Sequence[SourceTable], *, dry_run: bool) -> FollowedTables:
         obstacles = self.obstacles(tables)
         server = [self._settings.get(each) for each in ("server_id", "server_uuid", "log_bin_basename")]
         followed = (each for each in tables if each.source not in obstacles)
-        return Following(
+        return FollowedTables(
             {each.source: repr((server, self._columns[each.table_name])) for each in followed}, obstacles
         )
 
@@ -121,20 +121,20 @@ class MysqlLog(Log):
             for number in {_number(last), *(each[0] for each in since.values() if each)} & files.keys()
         }
         changes = Changes(since, (_number(last), offset, begun[_number(last)]))
-        changes.lose(
+        changes.read_whole_if_lost(
             lambda position: begun.get(position[0]) != position[2] or position > changes.end,
             "the server has purged its log. Have it keep the log for longer than the time between two runs.",
         )
         if (start := changes.start) and start < changes.end:
             with closing(self._events(files[start[0]], start[1])) as found:
                 for at, event in found:
-                    self._note(changes, event, (at[0], at[1] - event.packet.event_size, _ANY_TIME))
+                    self._record_event(changes, event, (at[0], at[1] - event.packet.event_size, _ANY_TIME))
                     if at >= changes.end[:2] or not changes.keys:
                         return changes
             raise TransientError("The source's MySQL stopped sending its log before the end.")
         return changes
 
-    def _note(self, changes: Changes, event: Any, at: Position) -> None:
+    def _record_event(self, changes: Changes, event: Any, at: Position) -> None:
         def wanted(tables: Iterable[SourceTable]) -> list[str]:
             return [each.source for each in tables if changes.wants(each.source, at)]
 
@@ -165,7 +165,7 @@ class MysqlLog(Log):
             status = {name.lower(): value for name, value in self._snapshot_position()}
             return status["binlog_snapshot_file"].rpartition("/")[2], int(status["binlog_snapshot_position"])
         file, offset, *_ = self._status()
-        if outlasting(self._committing):
+        if wait_until_ended(self._committing):
             raise TransientError(
                 "The source's MySQL has a commit that does not end. Does it wait for a replica?"
             )

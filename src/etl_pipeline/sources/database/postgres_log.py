@@ -15,7 +15,7 @@ from etl_pipeline.model.names import cut
 from etl_pipeline.model.tables import Position, SourceTable
 from etl_pipeline.model.value import Value
 from etl_pipeline.sources.database import pgoutput
-from etl_pipeline.sources.database.log import Changes, Following, Log, outlasting
+from etl_pipeline.sources.database.log import Changes, FollowedTables, Log, wait_until_ended
 from etl_pipeline.sources.sql.postgres import PostgresSession
 
 _OPEN_TRANSACTION = "a transaction has been open for a while. A later run starts to follow the log."
@@ -132,7 +132,7 @@ class PostgresLog(Log):
             for name in self._published_without_identity()
         ]
 
-    def follow(self, tables: Sequence[SourceTable], *, dry_run: bool) -> Following:
+    def follow(self, tables: Sequence[SourceTable], *, dry_run: bool) -> FollowedTables:
         obstacles = self.obstacles(tables)
         if not dry_run:
             obstacles |= self._publish([each for each in self._leaves if each.source not in obstacles])
@@ -140,19 +140,19 @@ class PostgresLog(Log):
         publication, slot = self._find_publication(), self._find_slot()
         if not (publication and slot and not slot.is_lost) and (dry_run or not self._start_slot()):
             cause = "a dry run makes no slot." if dry_run else _OPEN_TRANSACTION
-            return Following(obstacles=dict.fromkeys(self._tables, cause) | obstacles)
+            return FollowedTables(obstacles=dict.fromkeys(self._tables, cause) | obstacles)
         shapes = dict(self._find_shapes(tables))
         for leaf in self._leaves:
             shapes[leaf.source] = f"{shapes.get(leaf.source)} {leaf.shape}"
             if not leaf.is_published:
                 obstacles.setdefault(leaf.source, "it is not published yet.")
         obstacles |= {name: "it is gone." for name in self._tables if name not in shapes}
-        return Following({name: shapes[name] for name in shapes if name not in obstacles}, obstacles)
+        return FollowedTables({name: shapes[name] for name in shapes if name not in obstacles}, obstacles)
 
     def read(self, since: Mapping[str, Position | None]) -> Changes:
         # What a transaction wrote before its table was published is never in the log, so it must have ended.
         starting = {each.oid: each.source for each in self._leaves if since.get(each.source, True) is None}
-        writers = outlasting(lambda: self._writers(list(starting))) if starting else set()
+        writers = wait_until_ended(lambda: self._writers(list(starting))) if starting else set()
         self.database.begin()
         changes = Changes(since, (self._flushed(),))
         changes.unsettled = {starting[oid]: _OPEN_TRANSACTION for oid, _ in writers}
@@ -160,7 +160,9 @@ class PostgresLog(Log):
             "the log has gone on without them: the slot was lost, or another target uses it too. "
             f"Each target needs its own {self._source.setting}.slot."
         )
-        changes.lose(lambda position: position > changes.end, "the server's log is another one now.")
+        changes.read_whole_if_lost(
+            lambda position: position > changes.end, "the server's log is another one now."
+        )
         try:
             if since:
                 self._decode(changes)
@@ -173,7 +175,7 @@ class PostgresLog(Log):
                 raise
             return self.read(since)
         slot = self._find_slot()  # Afterwards, since another target may have moved it meanwhile.
-        changes.lose(lambda position: not slot or position < (slot.position,), gone)
+        changes.read_whole_if_lost(lambda position: not slot or position < (slot.position,), gone)
         return changes
 
     def acknowledge(self, position: Position) -> None:
@@ -188,7 +190,7 @@ class PostgresLog(Log):
             self._drop_slot()
             dropped.append(f"the slot {self.name}")
         if (publication := self._find_publication()) and publication.is_ours:
-            self._change(self._drop_publication())
+            self._run_ddl(self._drop_publication())
             dropped.append(f"the publication {self.name}")
         elif publication:
             raise BatchError(
@@ -224,15 +226,15 @@ class PostgresLog(Log):
         if not (publication := self._find_publication()):
             if self._find_slot():  # It could not be read past the time in which there was none.
                 self._drop_slot()
-            self._change(self._create_publication())
+            self._run_ddl(self._create_publication())
         if not publication or publication.is_ours:
             for name in self._published_besides([each.oid for each in leaves]):
                 with suppress(LockError):
-                    self._change(self._alter_publication("drop", name))
+                    self._run_ddl(self._alter_publication("drop", name))
         refused = {}
         for leaf in (each for each in leaves if not each.is_published):
             try:
-                self._change(self._alter_publication("add", leaf.name))
+                self._run_ddl(self._alter_publication("add", leaf.name))
             except LockError:
                 refused[leaf.source] = "another session holds it, so that it could not be published."
         return refused
@@ -250,7 +252,7 @@ class PostgresLog(Log):
             self.database.begin()
         return True
 
-    def _change(self, statement: Sql) -> None:
+    def _run_ddl(self, statement: Sql) -> None:
         self.database.begin(writes=True)
         try:
             self._limit("lock_timeout", limits.LOG_WAIT_SECONDS)

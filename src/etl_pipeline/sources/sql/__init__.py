@@ -24,7 +24,7 @@ from etl_pipeline.sources.reading import Reading
 from etl_pipeline.sources.sql.connection import connect
 from etl_pipeline.sources.sql.selection import ChangedKeys, window_condition
 from etl_pipeline.sources.sql.session import Field, Session
-from etl_pipeline.sources.sql.sizing import Sizing
+from etl_pipeline.sources.sql.type_fitting import TypeFitter
 
 __all__ = ["SqlReader", "connect", "fetch"]
 
@@ -35,19 +35,21 @@ class SqlReader(ParquetReader):
     """Reads what `fetch` wrote."""
 
     def header(self, expected: Collection[str]) -> Header:
-        notes = self._notes()
+        notes = self._read_metadata()
         return Header(names=tuple(notes.types), types=tuple(notes.types.values()), sql_types=notes.sql_types)
 
     def chunks(self, header: Header) -> Iterator[pl.DataFrame]:
-        is_delete = [(pl.col(LINE) <= self._notes().gone).alias(IS_DELETE)] * self.source.reads_changes
+        is_delete = [
+            (pl.col(LINE) <= self._read_metadata().gone).alias(IS_DELETE)
+        ] * self.source.reads_changes
         return (chunk.with_columns(is_delete) for chunk in super().chunks(header))
 
-    def _notes(self) -> _Notes:
+    def _read_metadata(self) -> _Metadata:
         metadata = pyarrow.parquet.read_metadata(self.path).metadata
-        return _Notes(types=json.loads(metadata[b"types"]), **json.loads(metadata.get(b"copy", "{}")))
+        return _Metadata(types=json.loads(metadata[b"types"]), **json.loads(metadata.get(b"copy", "{}")))
 
 
-class _Notes(Value):
+class _Metadata(Value):
     types: dict[str, TypeField | None]
     sql_types: dict[str, str] = {}  # noqa: RUF012
     #: So many of the first rows are keys that the table no longer has.
@@ -63,8 +65,8 @@ def fetch(reading: Reading, file: Path) -> tuple[int, list[str]]:
             if copying
             else session.describe(relation)
         )
-        sizing = Sizing(source, described, copying)
-        fields = sizing.fields
+        fitter = TypeFitter(source, described, copying)
+        fields = fitter.fields
         if len({field.name for field in fields}) < len(fields):
             raise BatchError(f"{source.label}: two columns have one name. Give each its own, with AS.")
         condition, bounds, warnings = window_condition(session, source, fields, reading.window)
@@ -81,8 +83,8 @@ def fetch(reading: Reading, file: Path) -> tuple[int, list[str]]:
             for chunk in chain([gone] * bool(gone.height), _rows(session, source, fields, relation, clauses)):
                 writer.write_table(chunk.to_arrow())
                 count += chunk.height
-                sizing.see(chunk)
-            fields = sizing.fitted()
+                fitter.observe(chunk)
+            fields = fitter.fitted()
             notes = {"types": json.dumps({field.name: field.type for field in fields}, default=str)}
             if copying:
                 # With the checkpoint and the settings, no reading is taken for an earlier one and skipped.

@@ -120,7 +120,7 @@ class MysqlSession(Session):
         ]
         return [replace(each, sql_type=self._sql_type(each)) for each in fields] if keeps_types else fields
 
-    def among(self, key: Sequence[Field], keys: Sequence[Key]) -> tuple[str, list[Any]]:
+    def where_keys(self, key: Sequence[Field], keys: Sequence[Key]) -> tuple[str, list[Any]]:
         def value(field: Field, text: str) -> object:
             # As text, a large number would be compared as a float.
             is_number = field.name in self._decimals or (field.type and field.type.is_number)
@@ -130,7 +130,7 @@ class MysqlSession(Session):
         values = [value(field, text) for each in keys for field, text in zip(key, each, strict=True)]
         return f"where ({columns}) in ({', '.join([row] * len(keys))})", values
 
-    def spell(self, key: Sequence[Field], keys: Sequence[Key]) -> pl.DataFrame:
+    def keys_as_text(self, key: Sequence[Field], keys: Sequence[Key]) -> pl.DataFrame:
         logged = pl.DataFrame(list(keys), {each.name: pl.String for each in key}, orient="row")
         return logged.with_columns(
             ("\\x" * (each.sql_type == "bytea") + pl.col(each.name) + "Z" * each.has_zone).alias(each.name)

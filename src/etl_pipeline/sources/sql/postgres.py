@@ -39,8 +39,8 @@ _COPY_SETTINGS = (
     "set local row_security = off"
 )
 #: The types for which ours hold every value as it is, or do but for NaN and the years past 1 to 9999.
-_HELD = {"int2", "int4", "int8", "float8", "bool", "text", "varchar"}
-_NEARLY_HELD = {"numeric", "date", "timestamp", "timestamptz"}
+_EXACT_TYPES = {"int2", "int4", "int8", "float8", "bool", "text", "varchar"}
+_NEARLY_EXACT_TYPES = {"numeric", "date", "timestamp", "timestamptz"}
 
 
 class _Type(Value):
@@ -106,19 +106,19 @@ class PostgresSession(Session):
         fields = self.describe(self.relation(source))
         return [_as_copied(each, self._types[each.name], keeps_types=keeps_types) for each in fields]
 
-    def among(self, key: Sequence[Field], keys: Sequence[Key]) -> tuple[str, list[Any]]:
+    def where_keys(self, key: Sequence[Field], keys: Sequence[Key]) -> tuple[str, list[Any]]:
         columns = ", ".join(self.quote(each.name) for each in key)
-        return f"where ({columns}) in ({self._typed(key)})", list(map(list, zip(*keys, strict=True)))
+        return f"where ({columns}) in ({self._select_keys(key)})", list(map(list, zip(*keys, strict=True)))
 
-    def spell(self, key: Sequence[Field], keys: Sequence[Key]) -> pl.DataFrame:
-        self.select(key, f"({self._typed(key)}) keys", "", self.among(key, keys)[1])
+    def keys_as_text(self, key: Sequence[Field], keys: Sequence[Key]) -> pl.DataFrame:
+        self.select(key, f"({self._select_keys(key)}) keys", "", self.where_keys(key, keys)[1])
         return self.read(key, len(keys))
 
     def close(self) -> None:
         self._close_cursor()
         super().close()
 
-    def _typed(self, key: Sequence[Field]) -> str:
+    def _select_keys(self, key: Sequence[Field]) -> str:
         names = [self.quote(each.name) for each in key]
         types = [self._escape(self._types[each.name].spelled) for each in key]
         casts = ", ".join(
@@ -179,11 +179,11 @@ def _as_copied(field: Field, of_type: _Type, *, keeps_types: bool) -> Field:
     name, spelled = of_type.name, of_type.spelled
     if name == "money":  # Its text depends on the server's locale.
         field, name, spelled = replace(field, type=ANY_DECIMAL), "numeric", "numeric"
-    if not keeps_types or name in _HELD:
+    if not keeps_types or name in _EXACT_TYPES:
         return field
     if not of_type.is_portable:
         return replace(field, sql_type="text[]" if of_type.is_array else None)
-    if name in _NEARLY_HELD:
+    if name in _NEARLY_EXACT_TYPES:
         is_other = name == "timestamp" or field.type in (TEXT, ANY_DECIMAL)
         exact = "timestamp with time zone" if field.has_zone else spelled
         return replace(field, sql_type=spelled if is_other else None, exact_type=exact)

@@ -34,14 +34,14 @@ class ChangedKeys:
         self._groups = [keys[start : start + _KEYS_AT_ONCE] for start in range(0, len(keys), _KEYS_AT_ONCE)]
 
     def clauses(self) -> Iterator[tuple[str, list[Any]]]:
-        return (self._session.among(self._key, each) for each in self._groups)
+        return (self._session.where_keys(self._key, each) for each in self._groups)
 
     def gone(self, relation: str) -> Iterator[pl.DataFrame]:
         """Those that no row spells so. `abc` is gone once it is `ABC`, even where the two are equal."""
         session, key = self._session, self._key
         for group in self._groups:
-            asked = session.spell(key, group)
-            session.select(key, relation, *session.among(key, group))
+            asked = session.keys_as_text(key, group)
+            session.select(key, relation, *session.where_keys(key, group))
             while (found := session.read(key, len(group))).height:
                 asked = asked.join(found, asked.columns, "anti", maintain_order="left")
             yield asked

@@ -111,11 +111,11 @@ class Session(ABC):
             return f"{self.quote(field.name)} {operator} {self._placeholder}"
         return None
 
-    def among(self, key: Sequence[Field], keys: Sequence[Key]) -> tuple[str, list[Any]]:
+    def where_keys(self, key: Sequence[Field], keys: Sequence[Key]) -> tuple[str, list[Any]]:
         """A WHERE clause for the rows that have these keys, as the log gives them, and its parameters."""
         raise NotImplementedError
 
-    def spell(self, key: Sequence[Field], keys: Sequence[Key]) -> pl.DataFrame:
+    def keys_as_text(self, key: Sequence[Field], keys: Sequence[Key]) -> pl.DataFrame:
         """Those keys as `read` would give them."""
         raise NotImplementedError
 

@@ -15,25 +15,27 @@ from etl_pipeline.sources.sql.session import ANY_DECIMAL, Field
 
 _LEAST_SCALE, _JSON = 9, ColumnType("json")
 #: What PostgreSQL has in a numeric or a time, and our types do not.
-_BEYOND_OURS = {"decimal": "^N", "date": "BC$|^[0-9]{5}", "timestamp": "BC$|^[0-9]{5}"}
+_UNSUPPORTED_VALUES = {"decimal": "^N", "date": "BC$|^[0-9]{5}", "timestamp": "BC$|^[0-9]{5}"}
 
 
-class Sizing:
+class TypeFitter:
     """A copy's column that has such values passes through as text, unless something needs it typed."""
 
     def __init__(self, source: Source, fields: Sequence[Field], copying: Copying | None) -> None:
         self._source, self._copying = source, copying
-        self.fields = [self._as_asked(each) for each in fields]
+        self.fields = [self._as_configured(each) for each in fields]
         self._digits = {each.name: (0, 0) for each in self.fields if each.type == ANY_DECIMAL}
-        self._beyond: set[str] = set()
-        self._watched = {
-            each.name: _BEYOND_OURS[each.type.kind]
+        self._unsupported: set[str] = set()
+        self._unsupported_patterns = {
+            each.name: _UNSUPPORTED_VALUES[each.type.kind]
             for each in self.fields
             if each.type and each.type != TEXT and self._may_be_text(each)
         }
 
-    def see(self, chunk: pl.DataFrame) -> None:
-        self._beyond |= {name for name, odd in self._watched.items() if chunk[name].str.contains(odd).any()}
+    def observe(self, chunk: pl.DataFrame) -> None:
+        self._unsupported |= {
+            name for name, odd in self._unsupported_patterns.items() if chunk[name].str.contains(odd).any()
+        }
         for name, (whole, scale) in self._digits.items():
             self._digits[name] = (
                 max(whole, _longest(chunk[name], "^-?0*([0-9]*)")),
@@ -44,12 +46,12 @@ class Sizing:
         sized = {name: _fitting_type(*each) for name, each in self._digits.items()}
         return [
             _as_text(each)
-            if each.name in self._beyond
+            if each.name in self._unsupported
             else replace(each, type=sized.get(each.name, each.type))
             for each in self.fields
         ]
 
-    def _as_asked(self, field: Field) -> Field:
+    def _as_configured(self, field: Field) -> Field:
         if field.is_nested and fold(field.name) in self._source.json_headers:
             return replace(field, type=_JSON)
         if (settings := self._declared(field)) and (settings.sql_type or settings.type):
