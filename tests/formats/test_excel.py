@@ -116,7 +116,7 @@ def test_real_numbers_are_not_read_as_thousands_under_a_stated_comma(books):
     [
         (workbook(**SHEETS), {"sheet": "March"}, 'no sheet "March" (found: Empty, Notes, Jan, Feb)'),
         (workbook(data=[["a"], ["=1+1"]]), {}, "cell A2 has a formula that was never calculated"),
-        (workbook(data=[["a"], {"XFD": 1}]), {}, "Is there a stray value far out?"),
+        (workbook(data=[["a"], {"XFD": 1}]), {}, "Look for a stray value"),
         (b"a,b\n1,2\n", {}, "cannot be read as a workbook"),
         (b"", {}, "the file is empty"),
     ],

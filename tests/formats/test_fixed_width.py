@@ -34,8 +34,10 @@ def test_a_statement_loads_however_it_was_saved(local, monkeypatch, content, chu
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (statement(record(1, 100), count=2), "line 3: the trailer's count is 2, and the file has 1 records"),
-        (statement(record(1, 100), total=101), "total of amount is 1.01, and the records add up to 1."),
+        (statement(record(1, 100), count=2), "line 3: the trailer's count is 2, and the file has 1 record."),
+        (statement(record(1, 100), total=101), "total of amount is 1.01, and the records add up to 1.00. "),
+        (statement(record(1, 100), total=200), "is 2.00, and the records add up to 1.00. "),
+        (statement(record(1, 100), total=101), "If the file is right, correct trailer.sum.amount"),
         (statement(record(1, 100).replace("100", "1O0"), total=100), "The value in line 2 is not a number"),
         (CLEAN[: CLEAN.index("T0")], "does not end with a trailer that starts with T"),
         (CLEAN + record(4, 0), "does not end with a trailer"),

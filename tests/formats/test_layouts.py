@@ -178,4 +178,4 @@ def test_a_file_at_the_column_limit_loads(project):
 
 
 def test_an_archive_of_another_kind_is_named_as_one(local):
-    assert "gzip, zip and tar are read" in local.refusal(b"BZh91AY\xff", "a.csv.bz2", path="in/*")
+    assert "only gzip, zip and tar archives" in local.refusal(b"BZh91AY\xff", "a.csv.bz2", path="in/*")

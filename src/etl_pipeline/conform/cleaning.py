@@ -28,9 +28,10 @@ def clean(text: pl.DataFrame, source: Source, change_counts: dict[str, int] | No
 
 
 def with_decimal_mark(values: pl.Series, column: ColumnSettings) -> pl.Series:
-    """`-0012345` as `-00123.45`. A value stays as it is if it has its mark in that very place.
+    """Apply `implied_decimals`: with 2, `-0012345` becomes `-00123.45`.
 
-    Any other, such as `1050.0` or `1,050`, could be read in two ways, so it is made unreadable.
+    A value that already has its mark in that place is kept. Any other, such as `1050.0` or `1,050`, could be
+    read in two ways, so a note is appended to it and it is rejected when it is typed.
     """
     if not (places := column.implied_decimals):
         return values
@@ -79,7 +80,10 @@ def tidy(text: pl.DataFrame, source: Source, change_counts: dict[str, int] | Non
 
 
 def keys_trimmed_unasked(given: pl.DataFrame, source: Source) -> set[str]:
-    """`trim` comes on with any `cleaning`, and can make one key of two."""
+    """The key columns that lose spaces only because `trim` is on by default under `cleaning`.
+
+    That deserves a warning, since trimming can turn two different keys into one.
+    """
     if not source.cleaning or "trim" in source.cleaning.model_fields_set:
         return set()
     return {name for name in source.key if name in given and given[name].str.contains(r"^\s|\s$").any()}

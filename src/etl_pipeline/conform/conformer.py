@@ -42,7 +42,7 @@ class Conformed:
     rows: pl.DataFrame
     #: True where a value is null because it, or an input of its formula, does not fit.
     unfit: pl.DataFrame
-    #: True there, and also where the value is not known yet. No rule judges either.
+    #: True where `unfit` is, and where Debezium left the value out. No rule judges these values.
     unjudged: pl.DataFrame
     hashes: pl.Series
     faults: list[Fault]
@@ -118,7 +118,7 @@ class Conformer:
                 or name in self._source.key
                 or (column.adopted and column.adopted.is_required)
             ):
-                # Where values have types, an empty string is one, and can tell a row from the others.
+                # In a typed source, such as a database, an empty string is a real value and a valid key.
                 needs_text = column.type.kind == "text" and (
                     self._settings(name).required or (name in self._source.key and not self._header.types)
                 )
@@ -203,7 +203,11 @@ class Conformer:
         return values, failed, quoted(invalid, is_masked=bool(column.mask)) + " " + causes
 
     def _may_be_infinite(self, column: Column) -> bool:
-        """Only a database or Parquet can mean it, and no version or formula can rest on it."""
+        """Whether NaN and the infinities may load in this column.
+
+        Only a typed source, such as a database or Parquet, can mean them. They cannot order rows or feed a
+        formula, so the cursor, `order_by` and the inputs of formulas are left out.
+        """
         used = {name for formula in self._formulas.values() for name in columns_in(formula)}
         used |= {self._source.cursor or "", self._source.order_by or ""}
         return bool(self._header.types) and column.name not in used
@@ -235,7 +239,7 @@ class Conformer:
                 forms[name] = pl.coalesce(
                     forms[name], pl.lit(text[name]).str.replace_all("\0", "\\0", literal=True)
                 )
-        if IS_DELETE in text:  # It must not be taken for a row that has nothing but that key.
+        if IS_DELETE in text:  # A delete must not hash like a row that has only its key.
             forms[IS_DELETE] = pl.when(text[IS_DELETE]).then(pl.lit("deleted"))
         return row_hash(rows.select(**forms))
 

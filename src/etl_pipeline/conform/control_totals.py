@@ -21,13 +21,16 @@ from etl_pipeline.model.rows import LINE, MALFORMED, PASSED_OVER, RAW
 from etl_pipeline.model.types import ColumnType
 
 _EXACT, _WIDE = Context(prec=80), ColumnType("decimal", 38, 10)
-_AGAIN = "Have it sent again, or check trailer."
+_ADVICE = "Have the file sent again. If the file is right, correct trailer.{} in the pipeline file."
 
 
 def check_control_totals(
     chunks: Iterator[pl.DataFrame], delivery: Delivery, source: Source
 ) -> Iterator[pl.DataFrame]:
-    """The chunks, with the trailer passed over. Raises `BatchError` at their end unless it agrees."""
+    """Yield the chunks, with the trailer marked as passed over.
+
+    After the last chunk, raises `BatchError` if the trailer is missing or disagrees with the records.
+    """
     assert source.trailer
     is_data = pl.col(PASSED_OVER).is_null()
     may_be_trailer = starts_with(source.trailer.starts_with, source) & (
@@ -58,7 +61,7 @@ def check_control_totals(
         evidence = (
             f"it does not end with a trailer that starts with {' or '.join(source.trailer.starts_with)}"
         )
-        raise IncompleteReadError(delivery.file, evidence, _AGAIN)
+        raise IncompleteReadError(delivery.file, evidence, _ADVICE.format("starts_with"))
     held[:] = [pass_over(each, pl.col(LINE) == last[LINE].item(), "trailer") for each in held]
     yield from release()
 
@@ -69,14 +72,15 @@ def check_control_totals(
             raise BatchError(f"{where}: the trailer has no count at {span}. Check trailer.count.")
         if stated != count:
             raise BatchError(
-                f"{where}: the trailer's count is {stated:,}, and the file has {count:,} records. {_AGAIN}"
+                f"{where}: the trailer's count is {stated:,}, and the file has {count:,} "
+                f"record{'s' * (count != 1)}. {_ADVICE.format('count')}"
             )
     for total in totals:
         total.check(last, where)
 
 
 def _field(source: Source, delivery: Delivery, span: Span) -> pl.Expr:
-    """Of a record that has not been split."""
+    """The field at `span`, taken from RAW. The trailer and malformed records are never split into fields."""
     if not (delimiter := delivery.header.delimiter):
         return field_at(span)
     quote = source.quote or "\0"
@@ -87,21 +91,22 @@ def _field(source: Source, delivery: Delivery, span: Span) -> pl.Expr:
 
 @dataclass
 class _ControlTotal:
-    """One column's sum. With no stated decimal mark it is added up with each, and either may agree."""
+    """One column's sum. Without a `decimal_mark`, it is summed with both marks, and either sum may match."""
 
     source: Source
     delivery: Delivery
     name: str
     span: Span
     sums: dict[str, Decimal] = field(default_factory=dict)
-    #: By mark, how many values are no numbers, and the line of the first.
+    #: By decimal mark, how many values are not numbers, and the line of the first.
     unreadable: dict[str, tuple[int, int]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.name not in self.delivery.feeds:
             advice = did_you_mean(self.name, filter(None, self.delivery.feeds))
             raise BatchError(
-                f'{self.delivery.file}: trailer.sum names "{self.name}", which it lacks.{advice}'
+                f'{self.delivery.file}: trailer.sum names "{self.name}", '
+                f"and the file has no such column.{advice}"
             )
         self._column = self.source.columns.get(self.name, ColumnSettings())
         self.sums = dict.fromkeys(self._column.decimal_mark or self.source.decimal_mark or ".,", Decimal())
@@ -133,14 +138,22 @@ class _ControlTotal:
         marks = [mark for mark in stated if unreadable[mark][0] == fewest]
         if any(stated[mark] == self.sums[mark] for mark in marks):
             return
-        theirs, ours = (f"{each[marks[0]].normalize(_EXACT):f}" for each in (stated, self.sums))
+        theirs, ours = _with_same_decimals(stated[marks[0]], self.sums[marks[0]], self._column)
         figures = (
-            "is not that of the records"
+            "differs from the sum of the records"
             if self.name in self.source.masks
             else f"is {theirs}, and the records add up to {ours}"
         )
         cause = f" The value in line {line} is not a number." if fewest else ""
-        raise BatchError(f"{where}: the trailer's total of {self.name} {figures}.{cause} {_AGAIN}")
+        advice = _ADVICE.format(f"sum.{self.name}")
+        raise BatchError(f"{where}: the trailer's total of {self.name} {figures}.{cause} {advice}")
 
     def _numbers(self, text: pl.Series, mark: str) -> pl.Series:
         return to_number(NumberSpelling(mark).plain(with_decimal_mark(text, self._column)), _WIDE)
+
+
+def _with_same_decimals(stated: Decimal, total: Decimal, column: ColumnSettings) -> tuple[str, str]:
+    """Both numbers with the column's decimals, or with more if one of them needs more: 99.01 and 99.00."""
+    needed = (-int(each.normalize(_EXACT).as_tuple().exponent) for each in (stated, total))
+    places = max(column.implied_decimals or 0, column.type.scale if column.type else 0, *needed)
+    return f"{stated:.{places}f}", f"{total:.{places}f}"

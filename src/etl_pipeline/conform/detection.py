@@ -131,8 +131,8 @@ class TimeDetector(SpellingDetector):
         typed, cells = self._days.values()
         if typed and cells and max(cells) <= 12 < min(typed):
             return (
-                f"{file}: in {self.column}, only the days after the 12th are text. A spreadsheet leaves that "
-                "when it has swapped day and month in the others, so check them."
+                f"{file}: in {self.column}, only the days after the 12th are text, and the rest are date "
+                "cells. The spreadsheet has probably swapped day and month in those cells, so check them."
             )
         (leader, most), (second, fewer) = self.match_counts.most_common(2)
         if (

@@ -1,4 +1,4 @@
-"""Knowing an erased row again by a keyed digest. Digests are stored, so their recipe must not change."""
+"""Recognises erased rows by a keyed digest. Digests are stored, so their recipe must not change."""
 
 from __future__ import annotations
 
@@ -17,9 +17,10 @@ from etl_pipeline.model.rows import MALFORMED, RAW, storable
 def digests(
     rows: pl.DataFrame, names: Sequence[str], secret: Secret, masked: Collection[str] = ()
 ) -> pl.Series:
-    """Of these columns' values together, or null if one is null. Those in `masked` are hashed already.
+    """One digest per row, of its values in the columns `names`. Null if any of those is null.
 
-    Each value goes through the `hash` mask, so a digest stays right when a mask is added or taken away.
+    Each value goes through the `hash` mask first, so a digest stays right when a mask is added or taken away.
+    The columns in `masked` have been through it already.
     """
     parts = (pl.col(name) if name in masked else hashed(name, rows.schema[name], secret) for name in names)
     return rows.select(digest(pl.concat_str(pl.lit(secret.erasure_key), *parts, separator="\0"))).to_series()

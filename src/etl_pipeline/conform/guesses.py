@@ -160,7 +160,7 @@ def _guess_ambiguous_commas(profile: Profile, text: pl.Series, *, is_money: bool
             return Guess(profile.name, INTEGER, {"decimal_mark": "."}, "the comma is read as thousands")
     is_mostly_single = values.str.contains(",", literal=True).sum() < len(values) / 4
     if is_mostly_single and values.str.contains(r"^[0-9]+(,[0-9]+)*$").all() and not is_money:
-        return Guess(profile.name, TEXT, note="its commas are read as parting lists")
+        return Guess(profile.name, TEXT, note="its commas are read as list separators")
     raise BatchError(profile.ambiguity)
 
 

@@ -59,7 +59,10 @@ def name_header(header: str, position: int, taken: Collection[str]) -> str:
 
 
 def symbols(header: str, *, is_nested: bool) -> list[str]:
-    """The marks that matching sets aside although they carry meaning: units, and the dot of a nested key."""
+    """The characters in a header that matching ignores although they have a meaning.
+
+    Those are units, such as % and $, and the dot of a nested key.
+    """
     return [char for char in header if char in "%°" + "." * is_nested or unicodedata.category(char) == "Sc"]
 
 

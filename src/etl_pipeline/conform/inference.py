@@ -176,7 +176,7 @@ def profile_columns(
         if has_decimal_comma and not source.decimal_mark and header.delimiter in (",", None):
             profiles[name].spelling = None
             profiles[name].ambiguity = (
-                f"{file}: the commas in {name} may be decimal marks, or may part lists. "
+                f"{file}: the commas in {name} may be decimal marks, or may separate the items of a list. "
                 f'Set columns.{name}.decimal_mark to "," if they are decimal marks.'
             )
     for chunk in text():

@@ -107,7 +107,10 @@ def lost_in_float(plain: pl.Series) -> pl.Series:
 
 
 def round_like_spreadsheet(plain: pl.Series) -> pl.Series:
-    """A binary float's fraction to the 15 digits that a spreadsheet has, and null for any other number."""
+    """Round each fraction to the 15 digits that a spreadsheet shows: 0.30000000000000004 becomes 0.3.
+
+    Null for a whole number, and for one that cannot have come from a binary float.
+    """
     is_float = plain.str.contains(".", literal=True) & ~lost_in_float(plain)
     floats = plain.set(~is_float.fill_null(False), None).cast(pl.Float64, strict=False)
     return without_exponent(floats.round_sig_figs(_FLOAT_DIGITS).cast(pl.String))

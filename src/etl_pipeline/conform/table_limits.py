@@ -10,7 +10,7 @@ from etl_pipeline.model.types import INTEGER
 
 
 def find_misfits(values: pl.Series, column: Column) -> pl.Series:
-    """True for each such value. `values` have the column's own type."""
+    """True for each value that the adopted column cannot hold exactly. `values` are of `column.type`."""
     table, own = column.adopted, INTEGER if column.type.kind == "minor_units" else column.type
     assert table
     misfits = pl.repeat(False, len(values), eager=True)
@@ -21,7 +21,7 @@ def find_misfits(values: pl.Series, column: Column) -> pl.Series:
         misfits |= values.str.len_chars() > table.max_length
     if table.bits and values.dtype.is_integer():
         misfits |= ~values.is_between(-(2 ** (table.bits - 1)), 2 ** (table.bits - 1) - 1)
-    elif table.bits:  # 0.1 is no float of any size, but a small one gives it back as it was written.
+    elif table.bits:  # Compared through text: no float is exactly 0.1, yet a 32-bit one prints as 0.1.
         misfits |= values.cast(pl.Float32).cast(pl.String).cast(pl.Float64) != values
     if table.second_decimals is not None and isinstance(values.dtype, pl.Datetime):
         misfits |= values.dt.microsecond() % 10 ** (6 - table.second_decimals) != 0

@@ -25,7 +25,7 @@ _SPELLINGS += [f"[{comma.join(map(str, _MARKER.encode()))}]" for comma in (",", 
 def with_plain_markers(
     text: pl.DataFrame, source: Source, columns: Sequence[Column]
 ) -> tuple[pl.DataFrame, list[pl.Series]]:
-    """The text with each marker in one spelling, and for each column that has any, where they are."""
+    """Rewrite each marker to one spelling. Also returns, for each column that has any, a mask of its rows."""
     found = []
     for column in columns if source.key and not source.member else ():
         if column.type.kind not in UNAVAILABLE or column.name not in text or column.name in source.key:

@@ -1,4 +1,4 @@
-"""Runs the function that a source's `clean` names, and holds it to the rows that it was given."""
+"""Runs the function that a source's `clean` names, and checks that it returns the same rows and columns."""
 
 from __future__ import annotations
 
@@ -35,12 +35,13 @@ def run_clean(text: pl.DataFrame, source: Source) -> pl.DataFrame:
         raise BatchError(f"{name} must return every column that it is given, and left out {listed(lost)}.")
     if added := [each for each in cleaned.columns if each not in given]:
         raise BatchError(
-            f"{name} added {listed(added)}. It may only mend values. For a new column, use compute."
+            f"{name} added {listed(added)}. clean may only change values. For a new column, use compute."
         )
     if not cleaned[LINE].equals(given[LINE]):
         if not cleaned[LINE].sort().equals(given[LINE].sort()):
             raise BatchError(
-                f"{name} changed {LINE}, or lost some rows and doubled others. It may do neither."
+                f"{name} changed {LINE}, or lost some rows and doubled others. "
+                f"Return each row once, with the {LINE} that it was given."
             )
         cleaned = given.select(LINE).join(cleaned, on=LINE, maintain_order="left")
     return text.with_columns(cleaned.select(each for each in own if each not in source.parent_key))

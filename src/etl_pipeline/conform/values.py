@@ -15,7 +15,7 @@ from etl_pipeline.conform.times import TIME_AS_NUMBER, TimePattern, TimeSpelling
 from etl_pipeline.model.batches import Column
 from etl_pipeline.model.rows import INFINITE_TIMES, dtype
 
-#: A plus that is no currency's may start a telephone number.
+#: Matches 007, and also +4930123: a plus with no currency sign after it may start a telephone number.
 LEADING_ZERO = r"^\s*(?:\+\P{Sc}*$|-?0[0-9])"
 
 _BOOLEANS = dict.fromkeys(["true", "t", "yes", "y", "on", "1", "1.0"], True)

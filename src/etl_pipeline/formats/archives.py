@@ -46,26 +46,30 @@ class Archive:
     members: list[Member]
 
     def chosen(self, pattern: str | None, name: str) -> list[Member]:
-        """Raises `BatchError` unless it is clear which to read."""
+        """The files that the `members` pattern selects. Raises `BatchError` if that is unclear."""
         wanted = (pattern or "*").lower()
         members = [each for each in self.members if fnmatchcase(f"/{each.name.lower()}", f"*/{wanted}")]
         held = listed(natsorted(each.name for each in self.members), 5) or "nothing"
         if not members:
             raise BatchError(
-                f"{name}: it has no file to read: it holds {held}." + " Check members." * bool(pattern)
+                f"{name}: the archive has no file to read: it holds {held}."
+                + f' None matches members: "{pattern}".' * bool(pattern)
             )
         if not pattern and len({PurePosixPath(each.name).suffix.lower() for each in members}) > 1:
             raise BatchError(
                 f'{name}: it holds files of several kinds: {held}. Set members, as in members: "*.csv".'
             )
         if len({each.name for each in members}) < len(members):
-            raise BatchError(f"{name}: it holds two files of one name. Have it packed again.")
+            raise BatchError(f"{name}: the archive has two files with the same name. Have it packed again.")
         return members
 
 
 @contextmanager
 def open_archive(path: Path, name: str) -> Iterator[Archive | None]:
-    """None for any other file, a workbook included. Damage that shows inside the block is a `BatchError`."""
+    """Yields None unless the file is a zip or tar archive. A workbook is a zip, but is not counted as one.
+
+    If reading a member inside the block shows damage, that is raised as a `BatchError`.
+    """
     with path.open("rb") as file:
         start = file.read(262)
     try:
@@ -111,7 +115,7 @@ def _within_limits(members: list[Member], path: Path, name: str) -> Archive:
     _refuse_over_limit(sum(each.size for each in members), path, name)
     shown = [each for each in members if not PurePosixPath(each.name).name.startswith((".", "~$"))]
     if len(shown) > limits.MAX_MEMBERS:
-        raise BatchError(f"{name}: it holds over {limits.MAX_MEMBERS:,} files, which is the limit.")
+        raise BatchError(f"{name}: it holds over {limits.MAX_MEMBERS:,} files, which is the limit. Split it.")
     return Archive(shown)
 
 

@@ -14,7 +14,10 @@ from etl_pipeline.model.names import fold
 
 
 def flatten(table: pa.Table | pa.RecordBatch, file: str, whole: Collection[str]) -> list[pl.Series]:
-    """Its columns, with a struct's fields in its place, unless `whole` has its name after `fold`."""
+    """The table's columns, with each struct replaced by its fields, named as in address.city.
+
+    A struct stays one column if `whole` holds its name, after `fold`.
+    """
     columns = []
     for name, values in zip(table.column_names, table.columns, strict=True):
         # By way of a frame, since Polars 1.39 makes a broken Series of a list of large strings.

@@ -24,7 +24,7 @@ _SEND_UNPACKED = "If the data really is that large, have it sent uncompressed."
 
 @contextmanager
 def open_bytes(path: Path, name: str) -> Iterator[IO[bytes]]:
-    """Failures while reading become a `BatchError`."""
+    """Open a file, unwrapping gzip or a zip of one file. Failures while reading become a `BatchError`."""
     try:
         with ExitStack() as stack:
             file: Any = stack.enter_context(path.open("rb"))

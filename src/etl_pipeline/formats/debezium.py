@@ -29,7 +29,7 @@ _NUMBER = r'^"?[-+]?[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?"?$'
 
 @dataclass(frozen=True)
 class DebeziumReader(JsonReader):
-    #: By key, what the schemas read so far have said.
+    #: Each key's column type, from the schemas read so far.
     _types: dict[str, ColumnType | None] = field(default_factory=dict)
 
     def header(self, expected: Collection[str]) -> Header:
@@ -102,13 +102,13 @@ class DebeziumReader(JsonReader):
             )
         for line in events.filter(op="t")[LINE].head(1):
             raise BatchError(
-                f"{self.name}, line {line}: the table was truncated, which names no rows to delete. "
-                "Take away the earlier files, and this one's lines up to here, or the file if that is all. "
-                "Then run with --force."
+                f"{self.name}, line {line}: the table was truncated, and that event does not say which rows "
+                "to delete. Move the earlier files out of the source's path. Remove this file's lines up to "
+                "and including this one, or the whole file if no line follows. Then run with --force."
             )
 
     def _members(self, changes: pl.DataFrame, guessed: dict[str, Encoding]) -> pl.Series:
-        """Each row's members, decoded, with a comma after each."""
+        """Each event's row as JSON members with decoded values, and a comma after each: `"id":1,"a":"b",`."""
         schemas = changes["schema"].fill_null("null")
         numbers = {text: number for number, text in enumerate(schemas.unique(maintain_order=True))}
         members = row_members(
@@ -142,7 +142,10 @@ class DebeziumReader(JsonReader):
             images = (each for each in json.loads(text)["fields"] if each["field"] in ("before", "after"))
             fields = {each["field"]: type_and_encoding(each) for image in images for each in image["fields"]}
         except (KeyError, TypeError, ValueError, AttributeError):
-            raise BatchError(f"{self.name}: an event's schema is not Kafka Connect's.") from None
+            raise BatchError(
+                f"{self.name}: an event's schema is not in Kafka Connect's format. "
+                "Write the events with its JsonConverter."
+            ) from None
         self._types.update({key: kind for key, (kind, _) in fields.items()})
         return {key: encoding for key, (_, encoding) in fields.items() if encoding}
 
@@ -151,7 +154,7 @@ class DebeziumReader(JsonReader):
         return next(alike, ColumnSettings())
 
     def _guess_encodings(self) -> dict[str, Encoding]:
-        """For the events with no schema: from each column's declared type, and all of its values."""
+        """Choose encodings for events with no schema, from each column's declared type and its values."""
         kinds = {fold(each.header or ""): each.type for each in self.source.columns.values() if each.type}
         wanted = {name for name, kind in kinds.items() if kind.is_time or kind.kind == "decimal"}
         seen, value = [], pl.col("value")
@@ -215,7 +218,10 @@ def record_of(event: str, source: Source) -> str:
 
 
 def _unit(count: pl.Expr) -> pl.Expr:
-    """The digits of a second with which it is the last day of 9999, for "no end", or from 1973 to 2286."""
+    """Whether an epoch number counts milliseconds (3), microseconds (6) or nanoseconds (9). Null if unclear.
+
+    A unit fits if it gives a time from 1973 to 2286, or the last day of 9999, which often means "no end".
+    """
     spans = [(253_402_128_000, 253_402_387_200), (10**8, 10**10)]
     return pl.coalesce(
         pl.when((count / 10**digits).is_between(*span)).then(digits) for span in spans for digits in (3, 6, 9)

@@ -12,6 +12,7 @@ _SOURCE_KEYS += ["commit_lsn", "change_lsn", "event_serial_no", "scn", "commit_s
 
 
 def split_events(block: pl.DataFrame) -> pl.DataFrame:
+    """Add a column for each part of the envelope. `image` is `before` for a delete, and otherwise `after`."""
     valid = block[RAW].set(json_text.fault_of(block[RAW]).is_not_null(), None)
     outer = _pick(valid, ["schema", "payload"])
     inner = _pick(outer["payload"].fill_null(valid), ["op", "before", "after", "source", "ts_ms"])
@@ -30,7 +31,10 @@ def source_fields(events: pl.DataFrame) -> pl.DataFrame:
 
 
 def log_positions(source: pl.DataFrame) -> pl.Series:
-    """Texts that sort in the log's order."""
+    """Each event's position, as text that sorts in the order of the log. Null if its `source` has none.
+
+    The four forms are those of PostgreSQL, MySQL, SQL Server and Oracle.
+    """
 
     def padded(*parts: pl.Expr) -> pl.Expr:
         return pl.concat_str(pl.lit("1"), *(each.str.zfill(20) for each in parts), separator="-")

@@ -35,7 +35,7 @@ class Encoding:
     digits: int = 0
 
     def decode(self, values: pl.Series) -> pl.Series:
-        """As JSON. A value that is not in this encoding stays as it is."""
+        """Decode JSON values into JSON strings. A value that is not in this encoding stays as it is."""
         if self.kind == "decimal":
             text = _decimals(values, self.digits)
         else:
@@ -44,7 +44,7 @@ class Encoding:
 
 
 def type_and_encoding(field: dict[str, Any]) -> tuple[ColumnType | None, Encoding | None]:
-    """For a field of an event's schema."""
+    """The column type and the encoding for one field of an event's schema."""
     name, parameters = str(field.get("name") or "").rpartition(".")[2], field.get("parameters") or {}
     if name == "Decimal":
         scale = int(parameters.get("scale", 0))
@@ -111,7 +111,7 @@ def _decimals(values: pl.Series, scale: int) -> pl.Series:
 
 
 def _integers(encoded: pl.Series) -> pl.Series:
-    """From two's complement, highest byte first. Null for one of over 31 bytes."""
+    """Decode base64 of a big-endian two's complement integer into its digits. Null if it is over 31 bytes."""
     digits = encoded.str.decode("base64", strict=False).bin.encode("hex")
     digits = digits.set(digits.str.len_bytes() > 62, None)
     is_negative = digits.str.contains("^[89a-f]").fill_null(False)

@@ -76,7 +76,7 @@ class DelimitedReader:
         return Header(names=names, line=row.line, delimiter=delimiter, width=width, warnings=warnings)
 
     def chunks(self, header: Header) -> Iterator[pl.DataFrame]:
-        if self.source.trailer and not self.source.totals:  # It is stated, so none has to be looked for.
+        if self.source.trailer and not self.source.totals:  # A declared trailer needs no detection.
             return self._chunks(header)
         chunks = mark_totals(lambda: self._chunks(header), header, self.source)
         return check_trailer(chunks, header, self.name, self.source)
@@ -132,7 +132,10 @@ class DelimitedReader:
         return rows
 
     def _shows_the_columns(self, *, is_at_top: bool) -> pl.Expr:
-        """False for a trailer and other types of record, but for those at the top, where a header may be."""
+        """Which lines belong in the sample that the header and the delimiter are found from.
+
+        The trailer and other types of record are left out, except at the top, where one may be the header.
+        """
         source, place = self.source, pl.int_range(pl.len())
         is_other = is_of_other_type(source) & place.is_not_null()
         if source.header and is_at_top:

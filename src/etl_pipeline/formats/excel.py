@@ -82,7 +82,10 @@ class ExcelReader:
         return check_trailer(chunks, header, self.name, self.source)
 
     def _refuse_contents_sheet(self, sheet: str, rows: list[Row], sheets: Mapping[str, SheetInfo]) -> None:
-        """One that lists a longer sheet, or is named like a book's first pages, only introduces the data."""
+        """Raise `BatchError` if the chosen sheet looks like a table of contents for a longer sheet.
+
+        It does if it names that sheet, or has a name such as Contents or Readme.
+        """
         values = {value for row in rows[1:] for value in row.values}
         longer = [
             name for name, each in sheets.items() if each.is_visible and each.height > sheets[sheet].height

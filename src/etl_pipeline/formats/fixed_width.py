@@ -30,7 +30,10 @@ class FixedWidthReader:
     source: Source
 
     def header(self, expected: Collection[str]) -> Header:
-        """Its `width` is the length of a data record. One of another length has its fields shifted."""
+        """The header's `width` is the length of a data record.
+
+        A record of another length is malformed, because its fields may be shifted.
+        """
         check_unpacked_size(self.path, self.name)
         top, settings = read_top(self.path, self.name, self.source.encoding), self.source.records
         end = max(each.at.last for each in self.source.columns.values() if each.at)
@@ -43,7 +46,7 @@ class FixedWidthReader:
         if width < end and not settings.ragged:
             raise BatchError(
                 f"{self.name}: its records have {width} characters, and columns reads up to {end}. "
-                f"Check each at. {_RAGGED}."
+                f"Check each column's at setting. {_RAGGED}."
             )
         return Header(names=self.source.declared_headers, width=width)
 
@@ -83,7 +86,7 @@ class FixedWidthReader:
 
 
 def field_at(span: Span) -> pl.Expr:
-    """Of RAW, without its padding. Null if it is blank."""
+    """The characters of RAW at `span`, without their padding. Null if they are blank."""
     value = pl.col(RAW).str.slice(span.first - 1, span.length).str.strip_chars(" ")
     return pl.when(value != "").then(value)
 
@@ -109,7 +112,7 @@ def _with_fields(lines: pl.DataFrame, header: Header, source: Source) -> pl.Data
             .then(pl.format(f"is long: it has {{}} characters, not {header.width}", length))
         )
     for name, column in placed.items() if source.records.ragged else ():
-        if column.at and column.type and column.type.is_number:  # Cut off, it would be another number.
+        if column.at and column.type and column.type.is_number:  # Cut off, 1234 would load as 12.
             is_cut = (
                 length.is_between(column.at.first, column.at.last - 1) & field_at(column.at).is_not_null()
             )
@@ -118,7 +121,9 @@ def _with_fields(lines: pl.DataFrame, header: Header, source: Source) -> pl.Data
             )
     spans = {each.header: each.at for each in placed.values() if each.at}
     if gone := [name for name in header.names if name not in spans]:
-        raise BatchError(f"columns no longer has {gone[0]}, with which its file was read.")
+        raise BatchError(
+            f"columns no longer has {gone[0]}, which this record's file was read with. Declare it again."
+        )
     fields = {str(position): field_at(spans[name]) for position, name in enumerate(header.names)}
     marked = pl.when(pl.col(PASSED_OVER).is_null()).then(fault).alias(MALFORMED)
     return lines.lazy().with_columns(marked, **fields).collect()

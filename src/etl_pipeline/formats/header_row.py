@@ -97,7 +97,10 @@ def refuse_record_types(rows: Sequence[Row], name: str) -> None:
 
 
 def check_width(found: int, source: Source, name: str) -> None:
-    """With no header, only the number of fields can show that a column has come or gone."""
+    """Raise `BatchError` unless rows have as many fields as `columns` declares.
+
+    With no header, only the number of fields can show that a column was added or removed.
+    """
     if found != (declared := len(source.declared_headers)):
         raise BatchError(
             f"{name}: its rows have {found} fields, and columns declares {declared}. With header: false, "
@@ -120,7 +123,7 @@ def header_warnings(header: Row, rows: Sequence[Row], name: str) -> tuple[str, .
         return ()
     return (
         f"{name}: line {header.line} is read as the header, and the rows above it are passed over. "
-        "Set header_row to settle it.",
+        f"If that is right, set header_row: {header.line}. If not, set it to the header's line.",
     )
 
 
@@ -168,7 +171,7 @@ def _by_shape(rows: Sequence[Row], name: str) -> Row:
         raise _ambiguous_header_error(header, lowest, name)
     if _has_row_of_units(body):
         raise BatchError(
-            f"{name}, line {below[0].line}: this looks like the units of the columns, and no record. Take it "
+            f"{name}, line {below[0].line}: this looks like the units of the columns, not a record. Take it "
             "out of the file, or declare the columns' types to have it quarantined."
         )
     return _first_unless_data(body, name)
@@ -241,7 +244,7 @@ def _first_unless_data(rows: Sequence[Row], name: str) -> Row:
 
 
 def _resembles(row: Row, below: Sequence[Row]) -> bool:
-    """Whether more of its cells are like the values below them than stand out as names do."""
+    """Whether the row looks like data: more of its cells are like the values below them than unlike them."""
     years = [int(value) for value in row.values if _YEAR.fullmatch(value)]
     if len(years) > 1 and years in (sorted(set(years)), sorted(set(years), reverse=True)):
         return False

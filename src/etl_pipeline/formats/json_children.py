@@ -10,7 +10,7 @@ from etl_pipeline.model.names import fold
 
 
 def member_values(records: pl.Series, path: str) -> pl.DataFrame:
-    """The `row` of each valid record that has this key, or this key inside a key, and its `value`."""
+    """The `row` and `value` of each valid record that has the key `path`, such as lines or order.lines."""
     valid = records.to_frame("value").with_row_index("row").filter(json_text.fault_of(records).is_null())
     top = json_text.members(valid)
     outer = top.filter(pl.col("value").str.starts_with("{"), pl.lit("." in path))
@@ -21,9 +21,10 @@ def member_values(records: pl.Series, path: str) -> pl.DataFrame:
 
 
 def child_records(values: pl.DataFrame, links: pl.Series, *, is_numbered: bool) -> pl.Series:
-    """A record for each element of each `value`, starting with the members that `links` has for its `row`.
+    """One JSON record for each element of each `value`. It starts with its parent's key, from `links`.
 
-    Anything but an array is one element, and an element that is no object becomes one, with the key `value`.
+    A value that is not an array counts as one element. An element that is not an object is wrapped in one,
+    under the key `value`.
     """
     value = pl.col("value")
     arrays = values.filter(~value.str.contains(r"^(null|\{\s*\})$")).with_columns(

@@ -15,7 +15,7 @@ from etl_pipeline.model.names import fold
 
 
 class Integer(str):
-    """The digits of a whole number, which JSON had with no quotes."""
+    """A JSON integer, kept as its digits. The class tells it from a JSON string of digits."""
 
 
 def records_in(text: str, name: str, root_key: str | None) -> pl.Series:
@@ -43,7 +43,7 @@ def records_in(text: str, name: str, root_key: str | None) -> pl.Series:
 
 
 def around_records(text: str, name: str, root_key: str | None) -> tuple[dict[str, Any], str | None]:
-    """An object's members but for its records, with numbers as text, and the text under `root_key`."""
+    """Split a document into its other members, with numbers as text, and the JSON text under `root_key`."""
     around, records = {}, None
     for key, value in json_text.members_by_key(pl.Series([text.strip()])) or ():
         if key == root_key:

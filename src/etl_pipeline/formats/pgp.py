@@ -36,7 +36,7 @@ class Keyring:
     signers: list[str]
 
     def decrypt(self, path: Path, name: str, into: Path) -> None:
-        """Raises `BatchError`, and `into` must then be thrown away."""
+        """Write the decrypted file to `into`. After a `BatchError`, the caller must discard `into`."""
         limit = limits.unpacked_bytes(path.stat().st_size)
         options = ["--max-output", str(limit), *(() if self.signers else ["--skip-verify"])]
         with path.open("rb") as file:
@@ -50,7 +50,8 @@ class Keyring:
             raise too_large(name, limit)
         if not is_encrypted and (self.has_key or self.passphrase or "PLAINTEXT" not in statuses):
             raise BatchError(
-                f"{name}: it is not encrypted with PGP, or is cut short, and the source has decrypt."
+                f"{name}: it is not encrypted with PGP, or is cut short. The source sets decrypt, so have "
+                "the file sent again, encrypted."
             )
         if is_encrypted and "DECRYPTION_OKAY" not in statuses:
             recipients = {words[1] for words in lines if words[0] == "ENC_TO"}
@@ -65,7 +66,10 @@ class Keyring:
                         "encrypted for yours."
                     )
             if "PLAINTEXT" not in statuses and "DECRYPTION_KEY" not in statuses:
-                raise BatchError(f"{name}: it cannot be decrypted, since the passphrase is wrong or missing.")
+                raise BatchError(
+                    f"{name}: it cannot be decrypted, since the passphrase is wrong or missing. "
+                    "Check decrypt.passphrase, or the password of the connection in decrypt.conn_id."
+                )
             raise IncompleteReadError(name, "it is damaged, or has no integrity check", "Have it sent again.")
         if self.signers:
             self._check_signature(name, lines, statuses)

@@ -45,7 +45,7 @@ class Grammar:
         self.blank = rf"^(?:[\s{d}]|{q}{q})*\x1a?$" if quote else rf"^[\s{d}]*\x1a?$"
 
     def cells(self, trimmed_record: str) -> list[str]:
-        """One record's values, for looking at the top of a file."""
+        """Split one record into its values. This is only used on the sample at the top of a file."""
         values: list[str] = re.findall(self.padded_value, self.delimiter + trimmed_record)
         if not (quote := self.quote):
             return values

@@ -1,4 +1,4 @@
-"""Names a file that is not of its source's type, by its first bytes."""
+"""Recognises a file of the wrong format by its first bytes, so that the error can say what it is."""
 
 from __future__ import annotations
 
@@ -21,15 +21,17 @@ _SIGNATURES = {
     ),
     _TEXT + rb"-----BEGIN PGP SIGNED|\xa3[\x01-\x03]|\x90\x0d\x03": "is signed with PGP. Set decrypt.signer",
     rb"age-encryption\.org/|-----BEGIN (?:AGE ENCRYPTED|PKCS7|CMS)|Salted__|U2FsdGVkX1|PARE\x15": (
-        "is encrypted. Decrypt it first, or with prepare"
+        "is encrypted. Decrypt it first, or set prepare to a function that does"
     ),
-    _TEXT + rb"(?i:<!doctype|<html|<\?xml|<table)": "is HTML or XML, and no table, as an error page is",
-    rb"%PDF-": "is a PDF, and no table",
+    _TEXT + rb"(?i:<!doctype|<html|<\?xml|<table)": (
+        "is HTML or XML, not a table. Check whether an error page was saved in its place"
+    ),
+    rb"%PDF-": "is a PDF, not a table",
     rb"version https://git-lfs": "is a Git LFS pointer. Fetch the file itself",
     rb"Obj\x01|ARROW1\0": "is Avro or Arrow. Convert it to Parquet first",
     rb"SQLite format 3\0": "is a SQLite database. Set type: sql",
     rb"BZh[1-9]1AY&SY|\xfd7zXZ\0|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a|\x1f\x8b|.{257}ustar[ \0]": (
-        "is an archive that cannot be read as it is. Unpack it first, or with prepare"
+        "is an archive that cannot be read as it is. Unpack it first, or set prepare to a function that does"
     ),
 }
 _OWN_TYPES = {rb"PAR1\x15": "parquet", rb"\xd0\xcf\x11\xe0": "excel"}

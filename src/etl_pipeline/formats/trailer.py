@@ -50,7 +50,7 @@ def check_trailer(
     if last and _is_trailer(last[1], count - 1):
         if not source.totals:
             raise BatchError(
-                f"{name}, line {last[0]}: this is a trailer, and no record. Set totals: skip to pass over "
+                f"{name}, line {last[0]}: this is a trailer, not a record. Set totals: skip to pass over "
                 "it, or totals: load if it is data."
                 + " To check its count and totals, set trailer."
                 * (source.type == "csv")

@@ -1,4 +1,4 @@
-"""What fastexcel does not tell of a workbook, read from the file's own parts."""
+"""What fastexcel does not report about a workbook, read from the XML and binary parts of its file."""
 
 from __future__ import annotations
 
@@ -81,7 +81,7 @@ def check_cells(path: Path, name: str, sheet: str) -> str | None:
         raise BatchError(
             f"{name}: sheet {sheet} spans {last_row:,} rows and {widest:,} columns, over the limit of "
             f"{limits.MAX_COLUMNS:,} columns or {limits.MAX_SHEET_CELLS:,} cells. "
-            "Is there a stray value far out?"
+            "Look for a stray value far below or to the right of the table, and delete it."
         )
     return uncalculated[1].decode() if uncalculated else None
 

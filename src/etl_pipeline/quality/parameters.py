@@ -22,16 +22,19 @@ _CODE = ("unexpected_rows_query", "row_condition")
 
 @dataclass(frozen=True)
 class Parameters:
-    #: From the suite and the pipeline file.
+    #: The values from the suite and the pipeline file.
     stated: Mapping[str, Any]
-    #: From whoever started the run.
+    #: The values given when the run was started. They override `stated`.
     of_run: Mapping[str, Any]
 
     def fill(self, key: str, argument: Any, where: str) -> Any:
         """A copy of `argument` with a value for each parameter. Raises `ConfigError` if one has none."""
         filled = _filled(argument, {**self.stated, **self.of_run}, where)
         if key in _CODE and self.of_run and filled != _filled(argument, dict(self.stated), where):
-            raise ConfigError(f"{where} is code, so only the suite or the pipeline file can give it.")
+            raise ConfigError(
+                f"{where} is code, so only the suite or the pipeline file can give it. "
+                "Set it under suite_parameters, and not when the run is started."
+            )
         return filled
 
 

@@ -26,8 +26,8 @@ _READS_OTHER_ROWS = (exp.Window, exp.Group, exp.Limit, exp.AggFunc)
 @dataclass(frozen=True)
 class Query:
     text: str
-    #: One for each part of a union. Each has the column POSITION, with one position or several between
-    #: commas. Empty if the result is not made of the batch's rows.
+    #: The query rewritten to also select POSITION, once for each part of a union. That column holds one
+    #: position, or several joined by commas. Empty if the result is not made of the batch's rows.
     traced: tuple[str, ...] = ()
     #: Whether one row of the result may stand for several traced ones.
     is_distinct: bool = False
@@ -82,10 +82,10 @@ def _other_tables(tree: exp.Query) -> list[exp.Table]:
 
 
 def _with_column_names(text: str, tree: exp.Query, columns: Sequence[Column], dialect: str) -> str:
-    """Puts a column's name where the query has its header.
+    """Where the query uses a column's header, put the column's name.
 
-    SQLite takes an unknown name in double quotes for a text, so that a misspelled rule would pass. In
-    backticks it is an error.
+    For SQLite, quoted names get backticks. It reads an unknown name in double quotes as a string, so a
+    misspelled rule would pass. In backticks, that name is an error.
     """
     known, aliases = by_name(columns), {each.alias for each in tree.find_all(exp.Alias)}
     qualifiers = {each.alias_or_name for each in tree.find_all(exp.Table) if each.name == BATCH_VIEW}
@@ -107,14 +107,14 @@ def _union_parts(node: exp.Expr) -> list[exp.Expr]:
 
 
 class _Tracer:
-    """Carries the position from one `{batch}` out through the selects that keep its rows."""
+    """Rewrites a query to also select POSITION, from `{batch}` out through the selects around it."""
 
     def __init__(self, tree: exp.Query, key: Sequence[str]) -> None:
         self._tree, self._key, self._aliases = tree, set(key), count()
         self._ctes = {each.alias: each for each in tree.find_all(exp.CTE)}
 
     def trace(self, number: int) -> exp.Expr | None:
-        """That part of the union, with the position. It changes the tree."""
+        """The union's part with this number, also selecting POSITION, or None. It changes the tree."""
         part = _union_parts(self._tree)[number].unnest()
         if not self._select_position(part):
             return None
@@ -153,7 +153,10 @@ class _Tracer:
         return False
 
     def _sources(self, select: exp.Select) -> list[exp.Expr]:
-        """Those whose columns it selects come first, so that a self-join blames the side that it shows."""
+        """The select's tables and subqueries, starting with those whose columns it selects.
+
+        That order makes a self-join reject the rows of the side that it shows.
+        """
         clauses = [select.find(exp.From), *select.args.get("joins", ())]
         sources = [each.this for each in clauses if each and each.parent is select]
         shown = [column.table for each in select.expressions for column in each.find_all(exp.Column)]

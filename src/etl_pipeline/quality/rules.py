@@ -51,7 +51,10 @@ class Rule:
 
     @cached_property
     def built_in(self) -> str:
-        """The built-in type that it is, or only gives defaults to. Empty if it has logic of its own."""
+        """The built-in expectation behind this rule: itself, or the one that it subclasses to set defaults.
+
+        Empty for a custom expectation that has logic of its own.
+        """
         base = built_in_base(self.kind)
         own = self.kind.__mro__[: self.kind.__mro__.index(base)]
         return "" if any(_OWN_LOGIC & vars(each).keys() for each in own) else str(base.expectation_type)
@@ -70,7 +73,7 @@ class Rule:
 
     @cached_property
     def condition_sees_other_rows(self) -> bool:
-        """As `total > total.mean()` does."""
+        """Whether the row condition depends on other rows, as `total > total.mean()` does."""
         nodes = ast.walk(self.parse_condition()) if self.kwargs.get("row_condition") else ()
         return any(_may_see_other_rows(each.func) for each in nodes if isinstance(each, ast.Call))
 
@@ -163,7 +166,7 @@ class Rule:
 
 
 def by_name(columns: Sequence[Column]) -> dict[str, Column]:
-    """Under each name that a rule may have for them, as it is or after `fold`."""
+    """The columns under every name that a rule may use: the name itself, and name or header after `fold`."""
     known = {fold(column.header): column for column in reversed(columns) if column.header}
     return known | {fold(column.name): column for column in columns} | {each.name: each for each in columns}
 

@@ -48,7 +48,7 @@ class RunningResult:
         )
 
     def add_counts(self, parts: Sequence[RuleCounts]) -> None:
-        """Those of the parts of one file."""
+        """Add the counts from the parts of one file, which were validated separately."""
         for each in parts:
             self.rows += each.rows
             self.missing += each.missing

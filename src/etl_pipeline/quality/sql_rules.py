@@ -30,7 +30,10 @@ def failing_likes(rule: Rule, column: str, batch: SqlBatch) -> pl.Series:
 
 
 def trace(query: Query, returned: int, batch: SqlBatch) -> pl.Series | None:
-    """The positions of the `returned` rows of its result, or None unless each is one of the batch's."""
+    """The positions in the batch of the rows that the query returned, of which there were `returned`.
+
+    None unless every one of them can be traced to the batch's rows.
+    """
     try:
         traced = pl.concat([batch.positions(each) for each in query.traced])
     except BatchError:

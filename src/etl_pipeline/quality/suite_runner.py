@@ -66,13 +66,13 @@ class SuiteRunner:
         self.all_rows_columns = self._columns_for(Scope.ALL_ROWS)
         self.across_columns = self._columns_for(Scope.ACROSS_ROWS)
         self.batch_columns = self._columns_for(Scope.BATCH)
-        #: Those that SQL rules need in the target.
+        #: The columns that SQL rules need in the target.
         like = {each.name for rule in rules if rule.is_sql for each in self._bound[rule].values()}
         self.sql_columns = [each for each in columns if (self.queries or each.name in like) and not each.mask]
 
     @property
     def relating_rules(self) -> list[Rule]:
-        """Those whose verdict on a row may depend on the batch's other rows."""
+        """The rules whose verdict on a row may depend on the batch's other rows."""
 
         def relates(rule: Rule) -> bool:
             if query := self.queries.get(rule):
@@ -83,7 +83,7 @@ class SuiteRunner:
 
     @property
     def unique_columns(self) -> list[list[str]] | None:
-        """Those of each rule across rows, if all that such rules ask is that no values repeat."""
+        """The columns of each rule across rows, if all of those rules only check uniqueness. Else None."""
         rules = self._of(Scope.ACROSS_ROWS)
         is_plain = all(
             each.built_in.endswith("_be_unique") and not each.condition_sees_other_rows for each in rules
@@ -122,7 +122,10 @@ class SuiteRunner:
             self._running[rule].add_counts(own)
 
     def beyond_mostly(self, neighbours: pl.DataFrame | None) -> list[tuple[str, str]]:
-        """The column and rule of the provisional faults that stand. `neighbours` count toward `mostly`."""
+        """The column and description of each rule that misses its `mostly`, whose faults therefore stand.
+
+        The rows in `neighbours` are judged too, and count toward `mostly`.
+        """
         rules = [rule for rule in self._tolerant if rule.scope is Scope.ROW]
         if neighbours is not None:
             self._judge(
@@ -134,7 +137,7 @@ class SuiteRunner:
     def judge_all_rows(
         self, rows: pl.DataFrame, batch: sql_rules.SqlBatch | None, *, is_whole_batch: bool = True
     ) -> list[Fault]:
-        """Custom and SQL rules. `batch` has the same rows, in the same order."""
+        """Run the custom and SQL rules. `batch` holds the same rows in the target, in the same order."""
         faults = self._judge([rule for rule in self._of(Scope.ALL_ROWS) if not rule.is_sql], rows)
         untraced = []
         for rule in (each for each in self._running if each.is_sql):
@@ -176,7 +179,11 @@ class SuiteRunner:
         _stop_batch(failures, "A critical rule about the whole batch stops it.")
 
     def results(self, *, late: bool | None = None) -> list[RuleResult]:
-        """Of each rule that has been run: all, or only those that `late` says need every row first."""
+        """The result of each rule that has run.
+
+        With `late=True`, only those of the rules that need all rows at once and judge each row (ALL_ROWS and
+        ACROSS_ROWS). With `late=False`, only the others.
+        """
         return [
             running.result()
             for rule, running in self._running.items()

@@ -111,7 +111,7 @@ def _rule(entry: Any, where: str, parameters: Parameters) -> Rule:
 
 
 def _own_defaults(kind: Any) -> dict[str, Any]:
-    """A suite leaves out what a custom expectation's class says, which may even be its column."""
+    """The arguments that a custom expectation's class sets. A suite omits them, even the column."""
     usual = {name: field.default for name, field in built_in_base(kind).__fields__.items()}
     stated = {name: field.default for name, field in kind.__fields__.items()}
     return {

@@ -64,7 +64,7 @@ def open_reader(path: Path, name: str, source: Source) -> Reader:
 
 
 def open_place(source: Source, root: Path, connections: Connections) -> AbstractContextManager[FileSystem]:
-    """Where the source's files are."""
+    """Open the file system that holds the source's files."""
     return closing(open_filesystem(source.path, root, source.conn_id, connections))
 
 

@@ -17,7 +17,8 @@ from etl_pipeline.formats.json import JsonReader
 from etl_pipeline.model.batches import Header
 from etl_pipeline.model.types import TEXT
 
-#: Starts the last line, if the records came with types, or there are none. No record can start so.
+#: Starts a last line that lists the columns' types. It is written if any are known, or if there are no
+#: records. No JSON record can start with it.
 _TYPES = "#types "
 
 
@@ -29,13 +30,13 @@ class LinesWriter:
     types: dict[str, ColumnType | None] = field(default_factory=dict)
 
     def add(self, records: pl.Series) -> None:
-        """Each is the text of one."""
+        """Write records that are JSON text already, each on one line."""
         if len(records):
             lines = records.str.replace_all(r"\s*[\r\n]\s*", " ").str.join("\n").item()
             self.write(f"{lines}\n".encode(), len(records))
 
     def encode(self, record: Mapping[str, Any]) -> bytes:
-        """As a line. A decimal keeps its digits, a time its zone, and bytes become hex, typed as text."""
+        """A record as a line. A decimal keeps its digits, a time its zone, and bytes become hex text."""
         values = dict(record)
         for key, value in values.items():
             if isinstance(value, bytes):

@@ -67,7 +67,7 @@ def _items(given: Any, depth: int) -> Iterator[Mapping[str, Any] | pa.Table]:
 def _write_table(lines: LinesWriter, table: pa.Table, reading: Reading) -> None:
     source = reading.source
     if len(set(table.column_names)) < table.num_columns:
-        raise BatchError(f"{source.label}: two columns of a frame have one name. Give each its own.")
+        raise BatchError(f"{source.label}: two columns of a frame have the same name. Rename one.")
     whole = {fold(name) for name in source.child_members} | source.unflattened_headers
     for start in range(0, table.num_rows, _ROWS_AT_ONCE):
         columns = flatten(table.slice(start, _ROWS_AT_ONCE), source.label, whole)

@@ -1,4 +1,4 @@
-"""What a source that is queried is asked for."""
+"""The arguments of `fetch`, for the sources that are queried: API, SQL, SurrealDB and Python."""
 
 from __future__ import annotations
 
@@ -14,14 +14,16 @@ from etl_pipeline.storage import Store
 
 @dataclass(frozen=True)
 class Copying:
+    """What `fetch` also needs for one table of a `type: database` source."""
+
     read: TableRead
     #: Whether the target has PostgreSQL's types.
     keeps_types: bool
-    #: The columns that its copy has.
+    #: The columns that the table's copy has in the target.
     stored: Sequence[Column]
-    #: After `fold`, the words of its rules and formulas. A column among them must have a type of ours.
+    #: The words in the source's rules and formulas, after `fold`. A column named there must be typed.
     words: Collection[str]
-    #: The hash of its settings.
+    #: The hash of the source's settings.
     settings: str
 
 

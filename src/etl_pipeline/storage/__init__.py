@@ -22,7 +22,7 @@ _REMOTE = {
 
 
 def open_filesystem(path: str, root: Path, conn_id: str | None, connections: Connections) -> FileSystem:
-    """The one that holds `path`. On disk, a relative path starts at `root`."""
+    """Open the file system that holds `path`. On disk, a relative path starts at `root`."""
     if "://" not in path:
         return Disk(root)
     if (scheme := path.partition("://")[0]) not in _REMOTE:

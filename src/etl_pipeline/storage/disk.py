@@ -130,7 +130,9 @@ class Disk(FileSystem):
         except OSError as error:
             if folder.name != "lost+found":
                 evidence = f"this folder cannot be listed: {error.strerror}"
-                raise IncompleteReadError(self.name(str(folder)), evidence, "Check its rights.") from None
+                raise IncompleteReadError(
+                    self.name(str(folder)), evidence, "Check its permissions."
+                ) from None
 
 
 @contextmanager

@@ -36,7 +36,7 @@ class FileSystem(ABC):
     and messages show.
     """
 
-    #: For this long after a write, a file's stamp is another each time that it is asked for.
+    #: For this long after a write, a file gets a different stamp each time that it is listed.
     stamp_delay: ClassVar[timedelta] = timedelta()
 
     @abstractmethod
@@ -49,7 +49,8 @@ class FileSystem(ABC):
         return name
 
     @abstractmethod
-    def find(self, name: str) -> Listed: ...
+    def find(self, name: str) -> Listed:
+        """The file's size, stamp and time. Its stamp is empty if there is no such file."""
 
     @abstractmethod
     def entries(self, folder: str) -> Sequence[str]:
@@ -57,7 +58,7 @@ class FileSystem(ABC):
 
     @abstractmethod
     def get(self, name: str) -> bytes | None:
-        """None if there is no such file."""
+        """The file's content, or None if there is no such file."""
 
     @abstractmethod
     def download(self, name: str, copy: Path) -> None: ...
@@ -71,7 +72,7 @@ class FileSystem(ABC):
         """Create the file unless it exists. Of several concurrent callers, exactly one gets True."""
 
     def copy(self, name: str, to: str) -> bool:
-        """False if there is no such file."""
+        """Copy a file within this file system. False if there is no such file."""
         if exists := bool(self.find(name).stamp):
             self.send(name, self, to)
         return exists
@@ -89,11 +90,11 @@ class FileSystem(ABC):
 
     @abstractmethod
     def remove_file(self, name: str) -> None:
-        """It need not exist."""
+        """Remove a file, if it exists."""
 
     @abstractmethod
     def remove(self, name: str) -> None:
-        """A file, or a folder with all that it holds. It need not exist."""
+        """Remove a file, or a folder with all that it holds, if it exists."""
 
     def remove_if_empty(self, folder: str) -> None: ...
 
@@ -113,7 +114,7 @@ class FileSystem(ABC):
         return natsorted(files, key=lambda file: (posixpath.splitext(file.name)[0], file.name))
 
     def folder_of(self, pattern: str) -> str:
-        """The location of the folder under which all the files are that match."""
+        """The location of the folder that holds every file that `pattern` can match."""
         located = self.locate(pattern)
         if (
             re.search(WILDCARD, pattern)

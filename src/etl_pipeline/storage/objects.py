@@ -22,7 +22,7 @@ class NoSuchFileError(BatchError):
 
 
 class AlreadyExistsError(BatchError):
-    """A file that had to be new exists."""
+    """A write with `must_be_new` found that the file exists."""
 
 
 class ObjectStorage(RemoteFileSystem):
@@ -40,7 +40,10 @@ class ObjectStorage(RemoteFileSystem):
 
     @abstractmethod
     def _list(self, prefix: str, *, is_flat: bool, page_size: int | None = None) -> Iterator[Listed]:
-        """In the order of their keys. With `is_flat`, a folder stands for its files, and ends in a slash."""
+        """The objects under `prefix`, in the order of their keys.
+
+        With `is_flat`, a subfolder is listed in place of its files, with a name that ends in a slash.
+        """
 
     @abstractmethod
     def _read(self, key: str, into: IO[bytes]) -> None: ...
@@ -50,7 +53,7 @@ class ObjectStorage(RemoteFileSystem):
 
     @abstractmethod
     def _delete(self, keys: Sequence[str]) -> None:
-        """They need not exist."""
+        """Delete the objects. A key that does not exist is not an error."""
 
     def find(self, name: str) -> Listed:
         # Through a listing, so that a file has one stamp however it was found.
@@ -117,7 +120,11 @@ class ObjectStorage(RemoteFileSystem):
 def service_error(
     name: str, verb: str, answer: str, status: int, *, is_about_file: bool = True
 ) -> PipelineError:
-    """`answer` is the service and its error code. Its message is left out: some quote the access key."""
+    """Our error for a request that the service refused.
+
+    `answer` names the service and its error code. The service's own message is left out, since some quote the
+    access key.
+    """
     if status >= 500 or status in (408, 429):
         return TransientError(f"{name}: {answer}.")
     if status == 404 and is_about_file:

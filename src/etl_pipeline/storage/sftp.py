@@ -156,7 +156,9 @@ def _errors(name: str, verb: str = "read") -> Iterator[None]:
         ) from None
     except (paramiko.SSHException, paramiko.SFTPError, EOFError, OSError) as error:
         if isinstance(error, paramiko.AuthenticationException) and not re.search("EOF|timeout", str(error)):
-            raise BatchError(f"{name}: the server refused the connection's login.") from None
+            raise BatchError(
+                f"{name}: the server refused the connection's login. Check its user, and its password or key."
+            ) from None
         if isinstance(error, paramiko.BadHostKeyException) or "known_hosts" in str(error):
             raise BatchError(
                 f"{name}: the server's host key is unknown or has changed. Once you have checked it, put it "
@@ -166,6 +168,6 @@ def _errors(name: str, verb: str = "read") -> Iterator[None]:
             if verb == "read":
                 raise unreadable(name, error) from None
             raise BatchError(
-                f"{name}: cannot be {verb}: {error.strerror}. Check the login's rights."
+                f"{name}: cannot be {verb}: {error.strerror}. Check the login's permissions."
             ) from None
         raise TransientError(f"{name}: SFTP failed: {str(error) or type(error).__name__}") from None

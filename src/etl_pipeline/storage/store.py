@@ -14,7 +14,7 @@ class Store:
     """Its names are relative to the folder. `FileSystem` says what each method guarantees."""
 
     filesystem: FileSystem
-    #: Empty, or with its last slash.
+    #: Empty, or ending in a slash.
     folder: str = ""
 
     @classmethod

@@ -52,7 +52,7 @@ def with_children(client: Client, reading: Reading, records: pl.Series, warnings
 def _fetch_children(
     client: Client, reading: Reading, child: Child, parent: dict[str, Any], warnings: list[str]
 ) -> str | None:
-    """The array of one parent's children, or None if it has no value for their URL."""
+    """One parent's children, as a JSON array. None if the parent lacks a value that their URL needs."""
     keys = {key: parent.get(key) for key in re.findall(PLACEHOLDER, str(child.url))}
     if not all(isinstance(value, str) and value.strip(".") for value in keys.values()):
         return None
@@ -70,14 +70,14 @@ def _fetch_children(
     except NotFoundError:
         if found or child.not_found == "fail":
             raise BatchError(
-                f"{endpoint.label}: the server answered 404. If that means that a parent has none, set "
-                "not_found: empty for that child."
+                f"{endpoint.label}: the server answered 404. If that only means that a parent has no "
+                "children, set not_found: empty for that child."
             ) from None
     return f"[{','.join(found)}]"
 
 
 def _values(record: str) -> dict[str, Any]:
-    """By dotted path, with numbers as text. Empty for a record that will be quarantined as malformed."""
+    """A record's values by dotted path, with numbers as text. Empty if it is malformed."""
     with suppress(ValueError, RecursionError):
         if isinstance(parsed := json.loads(record, parse_int=str, parse_float=str), dict):
             return dict(flatten(parsed))
@@ -85,7 +85,11 @@ def _values(record: str) -> dict[str, Any]:
 
 
 def _is_behind_mark(reading: Reading, parent: dict[str, Any]) -> bool:
-    """Only where the cursor is plain enough to be sure before it is typed. Elsewhere it costs a request."""
+    """Whether the parent is older than the window, so that its children need not be fetched.
+
+    The cursor has not been typed yet, so this is False unless it is a plain integer or ISO time. A wrong
+    False only costs a request.
+    """
     source, start = reading.source, reading.window.start
     column = source.columns.get(source.cursor or "")
     if start is None or source.clean or source.format or (column and (column.format or column.timezone)):

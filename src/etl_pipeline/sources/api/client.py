@@ -39,7 +39,7 @@ class NotFoundError(BatchError):
 
 
 class Client:
-    """Several threads may use one at once."""
+    """Sends one source's requests. Several threads may use one client at once."""
 
     def __init__(self, reading: Reading) -> None:
         self._source = source = reading.source
@@ -78,7 +78,7 @@ class Client:
         self._tokens = Tokens(reading, self._session, self._resolve) if source.auth else None
 
     def request(self, url: str, params: Params) -> Request:
-        """A GET of the source's URL or of a child's, as the settings have it."""
+        """Build a GET request from the `url` and `params` settings of the source or of a child."""
         stated = {name: _param_text(value) for name, value in params.items()}
         return Request(self._resolve(expand(url))).with_params(stated)
 
@@ -126,7 +126,8 @@ class Client:
                     url = urljoin(request.url, response.headers["Location"])
                     if request.body is not None and response.status_code in (301, 302):
                         raise BatchError(
-                            f"{label}: it redirects, and a POST would lose its body. Correct url."
+                            f"{label}: the server redirects the POST, which would lose its body. "
+                            "Set url to the address that it redirects to."
                         )
                     request = Request(url, None if response.status_code == 303 else request.body)
         except requests.exceptions.SSLError:
@@ -144,10 +145,10 @@ class Client:
             raise UnavailableError(f"{label}: {cause}.") from None
         except (requests.RequestException, ValueError) as error:
             raise BatchError(f"{label}: the request failed: {type(error).__name__}.") from None
-        raise BatchError(f"{label}: it redirects more than {_MAX_REDIRECTS} times.")
+        raise BatchError(f"{label}: it redirects more than {_MAX_REDIRECTS} times. Check url.")
 
     def _send_with_token(self, request: Request) -> requests.Response:
-        """A token that is refused is renewed once, since a server may end it before its time."""
+        """Send with the OAuth2 token, if any. After a 401, renew it once: a server may revoke it early."""
         if not (self._tokens and self._is_same_origin(request.url)):
             return self._send(request, {})
         token = self._tokens.current()
@@ -171,7 +172,10 @@ class Client:
             absent = {name: value for name, value in self._login_params.items() if name not in present}
             session, request = self._session, request.with_params(absent)
         elif request.body is not None:
-            raise BatchError(f"{self._source.label}: it leads to another host, which is not sent the body.")
+            raise BatchError(
+                f"{self._source.label}: a redirect or a link leads to another host. The request's body may "
+                "hold secrets, so it is not sent there. Check url."
+            )
         self._throttle()
         seconds = self._source.timeout.total_seconds()
         # Left on the session alone, these two would lose to the environment's.
@@ -207,7 +211,7 @@ class Client:
         if response.status_code not in (200, 203, 204, 206):
             advice = "the credentials" if response.status_code in (401, 403) else "url, params and paging"
             if response.status_code == 404 and self._source.paging:
-                advice += ". If it has no page past the last, set paging.more, or use the paging type link"
+                advice += ". If the API answers 404 after its last page, set paging.more or paging.type: link"
             raise (NotFoundError if response.status_code == 404 else BatchError)(
                 f"{message}. Check {advice}."
             )

@@ -25,13 +25,16 @@ _ADVICE = {
     "invalid_scope": "Check auth.scope.",
 }
 _CHECK_CLIENT = (
-    "Check auth.client_id and auth.client_secret. If it wants them in the body, set auth.in: body."
+    "Check auth.client_id and auth.client_secret. "
+    "If the server expects them in the request's body, set auth.in: body."
 )
 
 
 class Tokens:
+    """Fetches an access token, and renews it shortly before it expires."""
+
     def __init__(self, reading: Reading, session: requests.Session, resolve: Callable[[str], str]) -> None:
-        """Takes the client's login off the connection's `session`, so that the API is not sent it."""
+        """Removes the OAuth2 client's login from `session`, so that it is not sent to the API itself."""
         self._reading, self._session, source = reading, session, reading.source
         assert source.auth
         self._auth = source.auth
@@ -109,9 +112,10 @@ def _raise_if_down(response: requests.Response, **_: object) -> None:
 
 
 class _StoredRefreshToken:
-    """A server may replace the refresh token at each use, so the latest is kept for the next run.
+    """A server may replace the refresh token at each use, so the latest is stored for the next run.
 
-    Its name and its encryption key come from the token in the settings, so a new one there starts afresh.
+    Its file name and encryption key are derived from the token in the settings. So setting a new token there
+    makes the stored one unused.
     """
 
     def __init__(self, reading: Reading, settings: dict[str, Any]) -> None:

@@ -32,10 +32,10 @@ _FAILED = r"errors?|incompleteresults|timedout"
 
 
 class Page:
-    """Raises `BatchError` for an answer that holds no records, or that reports a failure."""
+    """One response, parsed. Raises `BatchError` if it reports a failure, or its records cannot be found."""
 
     def __init__(self, response: Response, source: Source, usual_keys: Collection[str] = ()) -> None:
-        """`usual_keys` are those of a page that had records."""
+        """`usual_keys` are the keys that were seen beside the records on earlier pages."""
         self.url, self._headers, self._text = response.url, response.headers, response.text
         self._source, self._paging = source, source.paging or Paging()
         around, listed = around_records(response.text, source.label, source.root_key)
@@ -59,7 +59,7 @@ class Page:
 
     @property
     def token(self) -> str | int | None:
-        """The next page's cursor or link. A number stays one, for a body."""
+        """The next page's cursor or link. An integer stays an integer, since it may be sent in a body."""
         if not (key := self._paging.next):
             return next_link(self._headers.get("Link", ""))
         value = self._search(key) if self.is_paged_by_record else self.values.get(key)
@@ -107,7 +107,7 @@ class Page:
 
     @property
     def sign_of_more(self) -> str | None:
-        """What shows that further pages follow. A flag that denies it outweighs a token."""
+        """The key or header that shows further pages, in words. A false `more_flag` overrides a token."""
         if flag := self.more_flag:
             return f'the key "{flag[0]}"' if flag[1] else None
         if "more" in self._paging.model_fields_set and not self._paging.more:
@@ -124,7 +124,7 @@ class Page:
 
     @property
     def total(self) -> tuple[str, int]:
-        """What states the number of records on all pages, and that number, or else 0."""
+        """Where the page states the number of records on all pages, and that number, or 0 if it does not."""
         stated = {f'its key "{key}"': value for key, value in self._find("total", _TOTAL).items()}
         if "total" not in self._paging.model_fields_set:
             stated["its X-Total-Count header"] = self._headers.get("X-Total-Count")

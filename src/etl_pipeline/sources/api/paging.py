@@ -97,7 +97,7 @@ def _linked_pages(
 
 
 def _is_last(page: Page, paging: Paging) -> bool:
-    """Only a flag that the settings name may end the read early. One that was merely found may not."""
+    """Whether the key in `paging.more` says so. A flag that was only auto-detected never ends a read."""
     return bool(paging.more and page.more_flag and not page.more_flag[1])
 
 

@@ -27,7 +27,7 @@ class Request:
     body: dict[str, Any] | None = None
 
     def with_params(self, params: Mapping[str, Any], sent_in: SentIn = "query") -> Request:
-        """In the place of any that it has of the same names."""
+        """A copy with these parameters, in the query or the body. They replace any of the same names."""
         if not params:
             return self
         if sent_in == "query":
@@ -49,7 +49,10 @@ class Request:
                     inner = inner[int(step)] if isinstance(inner, list) else inner.setdefault(step, {})
                 inner[key] = value
             except (AttributeError, IndexError, TypeError, ValueError):
-                raise BatchError(f'body has no place for "{name}". Check it against that param.') from None
+                raise BatchError(
+                    f'body has no place for "{name}". Each part before a dot must name an object in body, '
+                    "or a position in a list."
+                ) from None
         return Request(self.url, body)
 
 

@@ -16,7 +16,7 @@ from etl_pipeline.sources.sql.session import FoundTable, Session
 
 @dataclass(frozen=True)
 class Catalog:
-    #: Those that the settings choose, and those among them that have been dropped since they were found.
+    #: The tables that the settings choose, including those that an earlier run found and that are now gone.
     tables: list[SourceTable]
     warnings: list[str]
 
@@ -41,13 +41,13 @@ def read_catalog(
         advice = (
             f"It has {listed([each.table_name for each in found])}."
             if found
-            else "This login sees none in it."
+            else "This login sees no tables in it. Check its grants."
         )
         raise BatchError(f"{source.setting}.tables: no table of the database is chosen. {advice}")
 
     warnings = [
-        f"{each.label} has been dropped, or the login no longer sees it. Its copy stays, and exclude ends "
-        "this warning."
+        f"{each.label} has been dropped, or the login no longer sees it. Its copy stays. To stop this "
+        "warning, add it to exclude."
         for each in dropped
     ]
     warnings += [
@@ -60,7 +60,10 @@ def read_catalog(
         advice = did_you_mean(stated, (each.source.partition(".")[2] for each in tables))
         problem = f"{source.setting}.overrides.{stated}: no table of this name is copied.{advice}"
         if _has_masks(source, stated):
-            raise BatchError(f"{problem} Nothing was read, since its masks may be meant for another.")
+            raise BatchError(
+                f"{problem} Nothing was read, since its masks may be meant for another table. "
+                "Correct the name, or remove the override."
+            )
         warnings.append(problem)
     _refuse_unmasked_rename(source, dropped, [each for each in tables if each.source not in earlier])
     return Catalog(tables, warnings)
@@ -85,7 +88,7 @@ def _refuse_unmasked_rename(
 
 
 def _without_our_own(found: list[FoundTable], pipeline: Pipeline, source: Source) -> list[FoundTable]:
-    """Where the target is in the same database, each run would otherwise copy the copies."""
+    """Leave out the ledger and our own copies. With the target in this database, runs would copy them."""
     ledgers = {each.schema_name for each in found if each.table_name == "pipeline_format"}
     stated = {str(each.get("table")).lower() for each in source.overrides.values()}
     schema = (pipeline.target.db_schema or "").lower()

@@ -20,11 +20,11 @@ _Transaction = TypeVar("_Transaction")
 
 @dataclass
 class FollowedTables:
-    """Each of the tables is in one of the two, by its name as a source."""
+    """The result of `Log.follow`. Each table is in one of the two mappings, under its name as a source."""
 
-    #: What stands for its definition. See `Checkpoint.shape`.
+    #: For each followed table, a text that changes when its definition does. See `Checkpoint.shape`.
     shapes: dict[str, str] = field(default_factory=dict)
-    #: Why the log cannot be used for it.
+    #: For each other table, why the log cannot be used.
     obstacles: dict[str, str] = field(default_factory=dict)
 
 
@@ -32,7 +32,7 @@ class Changes:
     """The keys that have changed in each table, from its position until `end`."""
 
     def __init__(self, since: Mapping[str, Position | None], end: Position) -> None:
-        #: Every transaction before it can be seen by a query that starts now.
+        #: Every transaction before this position is visible to a query that starts now.
         self.end = end
         #: A table that is not here has to be read whole.
         self.keys: dict[str, set[Key]] = {name: set() for name, position in since.items() if position}
@@ -42,10 +42,11 @@ class Changes:
         self._since, self._count = since, 0
 
     def wants(self, table: str | None, at: Position) -> bool:
+        """Whether a change to `table` at this position is new, and its keys are still being collected."""
         return table in self.keys and at >= (self._since[table] or ())
 
     def add(self, table: str, key: Key | None) -> None:
-        """None for a key that cannot be read."""
+        """Record a changed key. None means that the key could not be read, so the table is read whole."""
         if key is None:
             self.read_whole(table)
         elif (keys := self.keys.get(table)) is not None and key not in keys:
@@ -59,7 +60,7 @@ class Changes:
             self._count -= len(self.keys.pop(table, ()))
 
     def read_whole_if_lost(self, is_lost: Callable[[Position], bool], cause: str) -> None:
-        """For the tables whose positions the log no longer reaches."""
+        """Read whole, with a warning, each table whose position the log no longer reaches."""
         if lost := [name for name in self.keys if is_lost(self._since[name] or ())]:
             self.read_whole(*lost)
             self.warnings.append(f"{len(lost):,} of the tables are read whole, since {cause}")
@@ -70,18 +71,18 @@ class Changes:
 
 
 class Log(ABC):
-    """Call `faults`, `follow` and `read` in this order."""
+    """A database's change log. Call `faults`, `follow` and `read` in this order."""
 
     @abstractmethod
     def faults(self) -> list[str]:
-        """Each setting or grant that the server lacks, with the statement that mends it."""
+        """Each setting or grant that the server lacks, with the statement that fixes it."""
 
     @abstractmethod
     def obstacles(self, tables: Sequence[SourceTable]) -> dict[str, str]:
-        """Why the log cannot be used for some of these. It changes nothing."""
+        """For each table that cannot follow the log, the reason. It changes nothing on the server."""
 
     def cautions(self) -> list[str]:
-        """What following the log does to the application, and only somebody else can mend."""
+        """Warnings of harm that following the log does to the application, which we cannot fix ourselves."""
         return []
 
     @abstractmethod
@@ -90,10 +91,10 @@ class Log(ABC):
 
     @abstractmethod
     def read(self, since: Mapping[str, Position | None]) -> Changes:
-        """For followed tables. It acknowledges nothing."""
+        """The keys that changed in each followed table since its position. It acknowledges nothing."""
 
     def acknowledge(self, position: Position) -> None:
-        """Let the server drop its log before this."""
+        """Let the server drop its log before `position`."""
 
     def held_bytes(self) -> int:
         """How much of its log the server keeps for us."""
@@ -105,7 +106,7 @@ class Log(ABC):
 
 
 def wait_until_ended(open_transactions: Callable[[], set[_Transaction]]) -> set[_Transaction]:
-    """Wait for those that there are now to end. Returns the ones that have not, after a few seconds."""
+    """Wait a few seconds for the transactions that are open now to end. Returns those that have not."""
     deadline, left = time.monotonic() + limits.LOG_WAIT_SECONDS, open_transactions()
     while left and time.monotonic() < deadline:
         time.sleep(0.05)

@@ -27,7 +27,7 @@ from etl_pipeline.sources.database.mysql_rows import KEY_TYPES, Definition, keys
 from etl_pipeline.sources.sql.mysql import DeniedError, MysqlSession
 from etl_pipeline.sources.sql.session import Session
 
-# It warns of a setting that we do not need, since we know each column by its place.
+# The library warns unless binlog_row_metadata is FULL. We do not need that: we find columns by position.
 logging.getLogger("pymysqlreplication").setLevel(logging.ERROR)
 
 _ANY_TIME = 2**32
@@ -159,7 +159,10 @@ class MysqlLog(Log):
             changes.read_whole(*wanted(self._tables.values()))
 
     def _visible_end(self) -> tuple[str, int]:
-        """A commit is written to the log before other sessions can see it."""
+        """The file and offset up to which every commit is visible to a new query.
+
+        That may be short of the log's end, since a commit is logged before other sessions can see it.
+        """
         if self._is_mariadb:
             self._start_snapshot()
             status = {name.lower(): value for name, value in self._snapshot_position()}
@@ -182,7 +185,7 @@ class MysqlLog(Log):
             )
 
     def _events(self, file: str | None, offset: int) -> Generator[tuple[Position, Any]]:
-        """Each with the file and the offset at which it ends. With no file, from the first."""
+        """Each event, with the file number and offset at which it ends. With no `file`, from the first."""
         opened: list[pymysql.Connection[Any]] = []
 
         def connect(**options: Any) -> pymysql.Connection[Any]:

@@ -23,6 +23,12 @@ _BYTES = "iso8859-1"  # Decodes any bytes, and gives them back.
 
 
 class Definition(Value):
+    """A column as the catalog describes it.
+
+    Its repr, with the names of the class and the fields, is hashed into `Checkpoint.shape`. After a rename,
+    every table would be read whole once.
+    """
+
     table_name: str
     name: str
     data_type: str
@@ -36,7 +42,10 @@ class Definition(Value):
 
 
 def keys_of(event: Any, columns: Sequence[Definition], key: Sequence[str]) -> list[Key | None]:
-    """None for one that cannot be read. MariaDB may log hidden columns after the others."""
+    """The keys of the rows in an event, or [None] if they cannot be read.
+
+    MariaDB may log hidden columns after those in `columns`.
+    """
     for place, logged in enumerate(event.columns):
         logged.name, logged.character_set_name = f"#{place}", _BYTES
         logged.unsigned = place < len(columns) and "unsigned" in columns[place].column_type

@@ -28,7 +28,7 @@ def truncated(message: bytes) -> Sequence[int]:
 
 
 def key_places(message: bytes, key: Sequence[str]) -> list[int] | None:
-    """Where a Relation message has these columns. None unless each is logged with updates and deletes."""
+    """The positions of the key columns in a Relation message. None unless all are in the replica identity."""
     at = message.index(0, message.index(0, 5) + 1) + 2  # Past the two names and the replica identity.
     count, at, places = int.from_bytes(message[at : at + 2]), at + 2, {}
     for place in range(count):
@@ -40,7 +40,7 @@ def key_places(message: bytes, key: Sequence[str]) -> list[int] | None:
 
 
 def keys(message: bytes, places: Sequence[int]) -> Iterator[Key | None]:
-    """Those of an Insert, Update or Delete. An update that changes its key has two."""
+    """The keys in an Insert, Update or Delete message. An update that changes the key has two."""
     at, earlier = 5, dict[int, bytes]()
     while at < len(message):
         count, at, values = int.from_bytes(message[at + 1 : at + 3]), at + 3, {}

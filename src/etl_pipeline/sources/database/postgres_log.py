@@ -64,7 +64,7 @@ class PostgresLog(Log):
     def __init__(self, session: PostgresSession, pipeline: Pipeline, source: Source) -> None:
         self.database, self._source = session, source
         self._server = self._find_server()
-        # A slot's name is the server's, and not the database's.
+        # A slot's name must be unique on the whole server, so the digest includes the database's name.
         digest = zlib.crc32(repr((pipeline.name, source.name, self._server.name)).encode())
         plain = "".join(char if char.isascii() and char.isalnum() else "_" for char in source.name.lower())
         self.name = source.slot or cut(f"etl_pipeline_{plain}", f"_{digest:08x}")
@@ -112,7 +112,7 @@ class PostgresLog(Log):
                 # Publishing it could make the application's own updates fail.
                 found[leaf.source] = (
                     f"its key is not in its replica identity. ALTER TABLE {leaf.name} REPLICA IDENTITY FULL "
-                    "mends that, unless the key is generated."
+                    "fixes that, unless the key is generated."
                 )
             elif not (leaf.is_published or (leaf.is_ours and (not publication or publication.is_ours))):
                 foreign.append(leaf)
@@ -161,7 +161,8 @@ class PostgresLog(Log):
             f"Each target needs its own {self._source.setting}.slot."
         )
         changes.read_whole_if_lost(
-            lambda position: position > changes.end, "the server's log is another one now."
+            lambda position: position > changes.end,
+            "the server's log is behind the stored position, as it is after a restore.",
         )
         try:
             if since:
@@ -222,9 +223,9 @@ class PostgresLog(Log):
                         changes.add(sources[oid], key)
 
     def _publish(self, leaves: Sequence[_Leaf]) -> dict[str, str]:
-        """Returns why some could not be."""
+        """Make the publication hold these tables. Returns the reason for each that could not be added."""
         if not (publication := self._find_publication()):
-            if self._find_slot():  # It could not be read past the time in which there was none.
+            if self._find_slot():  # A slot cannot decode the log from a time without the publication.
                 self._drop_slot()
             self._run_ddl(self._create_publication())
         if not publication or publication.is_ours:
@@ -236,11 +237,11 @@ class PostgresLog(Log):
             try:
                 self._run_ddl(self._alter_publication("add", leaf.name))
             except LockError:
-                refused[leaf.source] = "another session holds it, so that it could not be published."
+                refused[leaf.source] = "another session holds a lock on it, so it could not be published."
         return refused
 
     def _start_slot(self) -> bool:
-        """False if an open transaction keeps the server from finding a place to start."""
+        """Create the slot anew. False if an open transaction keeps the server from finding its start."""
         if self._find_slot():
             self._drop_slot()
         try:
@@ -299,7 +300,10 @@ class PostgresLog(Log):
 
 
 def _visibility(snapshot: str) -> Callable[[int], bool]:
-    """Whether a committed transaction can be seen in it. The log has only the last 32 bits of an id."""
+    """A test of whether a committed transaction is visible in the snapshot.
+
+    The log has only the last 32 bits of a transaction's id, so ids are compared modulo 2**32.
+    """
     _, next_id, running = snapshot.split(":")
     open_ids = {int(each) % 2**32 for each in running.split(",") if each}
     return lambda xid: xid not in open_ids and (xid - int(next_id)) % 2**32 >= 2**31

@@ -52,7 +52,7 @@ class SqlReader(ParquetReader):
 class _Metadata(Value):
     types: dict[str, TypeField | None]
     sql_types: dict[str, str] = {}  # noqa: RUF012
-    #: So many of the first rows are keys that the table no longer has.
+    #: How many rows at the start of the file are deletes: keys that the table no longer has.
     gone: int = 0
 
 
@@ -68,7 +68,7 @@ def fetch(reading: Reading, file: Path) -> tuple[int, list[str]]:
         fitter = TypeFitter(source, described, copying)
         fields = fitter.fields
         if len({field.name for field in fields}) < len(fields):
-            raise BatchError(f"{source.label}: two columns have one name. Give each its own, with AS.")
+            raise BatchError(f"{source.label}: two columns have the same name. Rename one with AS.")
         condition, bounds, warnings = window_condition(session, source, fields, reading.window)
         clauses: Iterable[tuple[str, list[Any]]] = [
             (f"{condition} limit {_FIRST_FETCH_ROWS}" if reading.is_trial else condition, bounds)
@@ -87,7 +87,7 @@ def fetch(reading: Reading, file: Path) -> tuple[int, list[str]]:
             fields = fitter.fitted()
             notes = {"types": json.dumps({field.name: field.type for field in fields}, default=str)}
             if copying:
-                # With the checkpoint and the settings, no reading is taken for an earlier one and skipped.
+                # The checkpoint and the settings change the fingerprint, so this is not skipped as a repeat.
                 own = {field.name: field.sql_type for field in fields if field.sql_type}
                 about = {"sql_types": own, "gone": gone.height, "checkpoint": copying.read.checkpoint}
                 notes["copy"] = json.dumps(about | {"settings": copying.settings}, default=str)

@@ -86,7 +86,10 @@ class MysqlSession(Session):
                 and not cursor.fetchall()[0][1]
             ):
                 connection.close()
-                raise BatchError("The source's MySQL has no TLS, which the connection's options ask for.")
+                raise BatchError(
+                    "The source's MySQL has no TLS, which the connection's options ask for. "
+                    "Turn TLS on in the server."
+                )
         return connection
 
     def tables(self) -> list[FoundTable]:

@@ -33,19 +33,20 @@ _KINDS = {
 _SETTINGS = (
     "set local client_encoding = 'UTF8'; set local datestyle = 'ISO'; set local extra_float_digits = 1"
 )
-# With row security, a query that would leave rows out fails.
+# With row_security off, a query fails if a policy would hide rows from it.
 _COPY_SETTINGS = (
     "set local timezone = 'UTC'; set local intervalstyle = 'postgres'; set local bytea_output = 'hex'; "
     "set local row_security = off"
 )
-#: The types for which ours hold every value as it is, or do but for NaN and the years past 1 to 9999.
+#: Our column types hold every value of these types exactly.
 _EXACT_TYPES = {"int2", "int4", "int8", "float8", "bool", "text", "varchar"}
+#: They hold these too, except for NaN and the years outside 1 to 9999.
 _NEARLY_EXACT_TYPES = {"numeric", "date", "timestamp", "timestamptz"}
 
 
 class _Type(Value):
     name: str
-    #: With its size.
+    #: The name with its size, such as numeric(12,2).
     spelled: str
     is_array: bool
     is_nested: bool
@@ -84,7 +85,10 @@ class PostgresSession(Session):
             yield from cursor.execute(*self._render(statement))
 
     def relation(self, source: Source) -> str:
-        """A table that inherits from another is copied by itself, while a partition is its parent's."""
+        """Adds ONLY, unless the table is partitioned.
+
+        A table that inherits from another is copied by itself, while a partition's rows belong to its parent.
+        """
         name, table = super().relation(source), source.member and source.member.table
         return (
             f"only {name}"

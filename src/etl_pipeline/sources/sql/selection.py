@@ -21,7 +21,7 @@ _KEYS_AT_ONCE = 2_000  # For a much longer list, MySQL would give up its index.
 
 
 class ChangedKeys:
-    """Those that the log has named, for one of a database's tables."""
+    """The keys that the log reports as changed in one table, in groups that each fit one query."""
 
     def __init__(
         self, session: Session, source: Source, fields: Sequence[Field], keys: Sequence[Key]
@@ -29,7 +29,9 @@ class ChangedKeys:
         assert source.member
         self._session, named = session, {each.name: each for each in fields}
         if lost := [name for name in source.member.table.key if name not in named]:
-            raise BatchError(f"{source.label} has lost {lost[0]} since its log was read. Run it again.")
+            raise BatchError(
+                f"{source.label} has lost its key column {lost[0]} since its log was read. Run it again."
+            )
         self._key = [named[name] for name in source.member.table.key]
         self._groups = [keys[start : start + _KEYS_AT_ONCE] for start in range(0, len(keys), _KEYS_AT_ONCE)]
 
@@ -37,7 +39,10 @@ class ChangedKeys:
         return (self._session.where_keys(self._key, each) for each in self._groups)
 
     def gone(self, relation: str) -> Iterator[pl.DataFrame]:
-        """Those that no row spells so. `abc` is gone once it is `ABC`, even where the two are equal."""
+        """The keys that no row has any more, compared as exact text.
+
+        So `abc` is gone once it has become `ABC`, even where the database's collation makes them equal.
+        """
         session, key = self._session, self._key
         for group in self._groups:
             asked = session.keys_as_text(key, group)

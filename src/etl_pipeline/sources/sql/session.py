@@ -30,7 +30,7 @@ class Field:
     type: ColumnType | None
     has_zone: bool = False
     is_binary: bool = False
-    #: An array or a record, whose own text is no JSON.
+    #: True for an array or a record, which the database does not write as JSON unless asked.
     is_nested: bool = False
     #: In a copy of a table: the type that PostgreSQL has for it, where `type` would change it.
     sql_type: str | None = None
@@ -39,7 +39,7 @@ class Field:
 
 
 class FoundTable(TablePlace):
-    """As the database's catalog has it now."""
+    """A table as the database's catalog lists it now."""
 
     key: Json[tuple[str, ...]]
     #: Whether it has our lineage columns.
@@ -52,7 +52,7 @@ class Session(ABC):
     _quote_mark: ClassVar[str] = '"'
     #: The driver's own mark for a parameter. Where it is %s, a % in the statement has to be doubled.
     _placeholder: ClassVar[str] = "%s"
-    #: Whether one database may have several.
+    #: Whether one database may have several schemas.
     has_schemas: ClassVar[bool] = False
 
     _connection: Any
@@ -72,7 +72,7 @@ class Session(ABC):
         return self._placeholder
 
     def run(self, statement: Sql) -> int | tuple[list[str], list[Any]]:
-        """For `@sql` methods."""
+        """Run the statement of an `@sql` method. Returns its columns and rows, or else its row count."""
         with self.errors(), closing(self._connection.cursor()) as cursor:
             cursor.execute(*self._render(statement))
             if cursor.description is None:
@@ -80,7 +80,7 @@ class Session(ABC):
             return [column[0] for column in cursor.description], list(cursor.fetchall())
 
     def _render(self, statement: Sql) -> tuple[Any, ...]:
-        """With no parameters, no % in it has to be doubled."""
+        """The arguments for `execute`. Empty parameters are left out, so a % need not be doubled."""
         self._parameters = []
         text = statement.render()
         return (text, self._parameters) if self._parameters else (text,)
@@ -116,7 +116,7 @@ class Session(ABC):
         raise NotImplementedError
 
     def keys_as_text(self, key: Sequence[Field], keys: Sequence[Key]) -> pl.DataFrame:
-        """Those keys as `read` would give them."""
+        """The keys from the log, written as `read` would give them."""
         raise NotImplementedError
 
     def select(self, fields: Sequence[Field], relation: str, rest: str, bounds: Sequence[Any]) -> None:
@@ -143,11 +143,11 @@ class Session(ABC):
 
     @abstractmethod
     def describe_table(self, source: Source, *, keeps_types: bool) -> list[Field]:
-        """Of a database source's table. With `keeps_types`, the target is PostgreSQL."""
+        """The columns of a database source's table. With `keeps_types`, the target is PostgreSQL."""
 
     @abstractmethod
     def tables(self) -> list[FoundTable]:
-        """Neither views nor partitions."""
+        """The tables that the login can see, without views and partitions."""
 
     @abstractmethod
     def _as_text(self, field: Field) -> str:

@@ -49,7 +49,10 @@ class SqliteSession(Session):
             ]
 
     def describe_table(self, source: Source, *, keeps_types: bool) -> list[Field]:
-        """A column with no type may hold anything, and 1 is not '1' there."""
+        """A column with no declared type is copied as text. Raises `BatchError` if that would merge keys.
+
+        Such a column may hold both 1 and '1', which SQLite treats as different.
+        """
         fields = self.describe(relation := self.relation(source))
         own = source.member.table.key if source.member and source.key else ()
         key = [each for each in fields if each.name in own]

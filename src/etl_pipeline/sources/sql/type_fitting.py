@@ -1,4 +1,4 @@
-"""The types of the columns that are only known once their values have been seen."""
+"""Settles the column types that depend on the values, such as the size of a bare `numeric`."""
 
 from __future__ import annotations
 
@@ -14,12 +14,16 @@ from etl_pipeline.sources.reading import Copying
 from etl_pipeline.sources.sql.session import ANY_DECIMAL, Field
 
 _LEAST_SCALE, _JSON = 9, ColumnType("json")
-#: What PostgreSQL has in a numeric or a time, and our types do not.
+#: Matches the values that PostgreSQL can hold and our types cannot: NaN, years BC and years after 9999.
 _UNSUPPORTED_VALUES = {"decimal": "^N", "date": "BC$|^[0-9]{5}", "timestamp": "BC$|^[0-9]{5}"}
 
 
 class TypeFitter:
-    """A copy's column that has such values passes through as text, unless something needs it typed."""
+    """Call `observe` with each chunk, and then `fitted` for the final types.
+
+    In a copied table, a column with values that our types cannot hold, such as NaN or a date BC, passes
+    through as text, unless a setting, a rule or a formula needs it typed.
+    """
 
     def __init__(self, source: Source, fields: Sequence[Field], copying: Copying | None) -> None:
         self._source, self._copying = source, copying
