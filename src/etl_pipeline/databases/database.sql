@@ -58,6 +58,13 @@ create {{ "unique" if only }} index {{ index | name }} on {{ table | name }}
 {{ (db.float_text if db.sql_type(type) == db.types["float"] else "cast({} as text)").format(value) }}
 {% endmacro %}
 
+{# A select list: each of these columns of the table `alias`, as text. #}
+{% macro all_as_text(types, alias) %}
+{% for column, type in types.items() %}{{ as_text(alias ~ "." ~ column | name, type) }}{{ ", " if not loop.last }}{% endfor %}
+{% endmacro %}
+
+{% macro any_null(columns) %}{{ columns | map("name") | join(" is null or ") }} is null{% endmacro %}
+
 {% macro same(columns, a, b) -%}
 {% for column in columns | map("name") %}{{ a }}.{{ column }} = {{ b }}.{{ column }}{{ " and " if not loop.last }}{% endfor %}
 {%- endmacro %}

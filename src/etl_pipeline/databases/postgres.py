@@ -10,14 +10,13 @@ from typing import Any, ClassVar
 
 import polars as pl
 import psycopg
-from pgpq import ArrowToPostgresBinaryEncoder
 from psycopg.rows import tuple_row
 from psycopg.types.string import TextLoader
 from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_fixed
 
 from etl_pipeline.config import ColumnType, Pipeline
 from etl_pipeline.config.variables import expand
-from etl_pipeline.databases import postgres_client
+from etl_pipeline.databases import postgres_client, postgres_copy
 from etl_pipeline.databases.database import BUSY, Database, Encoded, TableDefinition, TableSize
 from etl_pipeline.databases.postgres_schemas import Schemas
 from etl_pipeline.databases.postgres_types import table_column
@@ -26,23 +25,9 @@ from etl_pipeline.model import limits
 from etl_pipeline.model.batches import TableColumn
 from etl_pipeline.model.connections import Connections
 from etl_pipeline.model.errors import BatchError, LockError, TransientError
-from etl_pipeline.model.rows import INFINITE_TIMES, LINE
 
 #: So that a query's table need not change whenever one of its inputs grows.
 _WIDEST = {"smallint": "bigint", "integer": "bigint", "numeric": "numeric", "character varying": "text"}
-
-_MAX_ROW_BYTES, _ROW_HEADER_BYTES = 8_160, 24
-#: The least room that a value takes in its row. Longer text may be compressed, or stored elsewhere.
-_LEAST_BYTES = {
-    "integer": 8,
-    "minor_units": 8,
-    "float": 8,
-    "timestamp": 8,
-    "date": 4,
-    "decimal": 3,
-    "boolean": 1,
-}
-_LEAST_LONG_TEXT_BYTES = 12
 
 
 class Postgres(Database):
@@ -105,14 +90,7 @@ class Postgres(Database):
             raise
 
     def encode(self, rows: pl.DataFrame, types: Mapping[str, ColumnType]) -> Encoded:
-        """In COPY's binary form, in which a jsonb value is its text after the byte 1."""
-        json = (("\x01" + pl.col(name)).alias(name) for name in rows.columns if types[name].kind == "json")
-        _check_row_size(rows, types)
-        times = (_with_infinities(rows[name]) for name, kind in rows.schema.items() if kind.is_temporal())
-        table = rows.with_columns(*json, *times).to_arrow(compat_level=pl.CompatLevel.newest())
-        encoder = ArrowToPostgresBinaryEncoder(table.schema)
-        blocks = [encoder.write_header(), *map(encoder.write_batch, table.to_batches(4_096))]
-        return Encoded(rows.columns, [*blocks, encoder.finish()])
+        return postgres_copy.encode(rows, types)
 
     def copy(self, table: str, rows: Encoded) -> int:
         statement, _ = self._render(self._copy_in(table, rows.columns))
@@ -326,28 +304,3 @@ class Postgres(Database):
     def _alterations(
         self, table: str, definition: TableDefinition, columns: Mapping[str, Any], constraints: Sequence[Any]
     ) -> Sql: ...
-
-
-def _check_row_size(rows: pl.DataFrame, types: Mapping[str, ColumnType]) -> None:
-    """Refuse a row that is sure to be too big, before anything is copied."""
-    if rows.width * _LEAST_LONG_TEXT_BYTES < _MAX_ROW_BYTES - _ROW_HEADER_BYTES:
-        return
-    sizes = (
-        pl.col(name).is_not_null().cast(pl.Int64) * size
-        if (size := _LEAST_BYTES.get(types[name].kind))
-        else (pl.col(name).str.len_bytes() + 1).clip(0, _LEAST_LONG_TEXT_BYTES)
-        for name in rows.columns
-    )
-    if (big := rows.filter(pl.sum_horizontal(sizes) > _MAX_ROW_BYTES - _ROW_HEADER_BYTES)).height:
-        where = f"the row of line {big[LINE][0]}" if LINE in big else "a row"
-        raise BatchError(f"{where} is too big. {postgres_client.ROW_LIMIT}")
-
-
-def _with_infinities(times: pl.Series) -> pl.Series:
-    """COPY takes a time as a whole number since 2000, and that number's two extremes as the infinities."""
-    counts, is_date = times.to_physical(), times.dtype == pl.Date
-    least, most = INFINITE_TIMES["date" if is_date else "timestamp"]
-    if not ((counts == least) | (counts == most)).any():
-        return times
-    since_2000, end = (counts - 10_957, 2**31) if is_date else (counts - 946_684_800_000_000, 2**63)
-    return since_2000.set(counts == least, -end).set(counts == most, end - 1)

@@ -80,7 +80,7 @@ def _server_process(connection: psycopg.Connection[Any], seconds: float | None =
 
 
 @contextmanager
-def errors(who: str = "PostgreSQL", *also_passing: str) -> Iterator[None]:
+def errors(who: str, *also_passing: str) -> Iterator[None]:
     """Turns the driver's exceptions into ours."""
     try:
         yield

@@ -126,7 +126,9 @@ class RunHistory(SourceRecords):
     @sql
     def has_decimal_commas(self) -> bool: ...
     @sql
-    def volumes(self, *, is_whole: bool, limit: int = _RECENT) -> list[int]: ...
+    def volumes(self, *, is_whole: bool, limit: int = _RECENT) -> list[int]:
+        """The rows read by each recent batch that did, or did not, replace the table. Without backfills."""
+
     @sql
     def newest_data(self) -> datetime | None: ...
     @sql

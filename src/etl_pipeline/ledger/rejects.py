@@ -14,7 +14,7 @@ from etl_pipeline.ledger.records import SourceRecords
 from etl_pipeline.ledger.search import RejectSearch
 from etl_pipeline.model.batches import Fix
 from etl_pipeline.model.rejects import Event, Selection, State
-from etl_pipeline.model.types import TEXT, ColumnType
+from etl_pipeline.model.types import INTEGER, TEXT
 
 
 @dataclass(frozen=True)
@@ -79,9 +79,7 @@ class RejectStore(SourceRecords):
 
     def edit(self, edits: Sequence[Edit]) -> None:
         rows = pl.DataFrame(list(map(vars, edits)), schema_overrides={"sealed": pl.String})
-        self.database.create_from(
-            "_edits", rows, dict.fromkeys(rows.columns, TEXT) | {"id": ColumnType("integer")}
-        )
+        self.database.create_from("_edits", rows, dict.fromkeys(rows.columns, TEXT) | {"id": INTEGER})
         with self.changing(self._edited_ids()):
             self._edit_chosen()
         self.database.drop("_edits")

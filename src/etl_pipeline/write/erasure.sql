@@ -1,4 +1,4 @@
-{% from "databases/database.sql" import as_text with context %}
+{% from "databases/database.sql" import all_as_text with context %}
 
 {# Undo data and tombstones keep a column's old type until they are next written. #}
 {% macro is_wanted(table) %}
@@ -16,7 +16,7 @@ or ({% for column in columns %}{{ form.format("t." ~ column | name) }}{{ ", " if
 {% macro delete(table) %}delete from {{ table | name }} as t where {{ is_wanted(table) }}{% endmacro %}
 
 {% macro rows(table, types) %}
-select {% for column, type in types.items() %}{{ as_text("t." ~ column | name, type) }}{{ ", " if not loop.last }}{% endfor %}
+select {{ all_as_text(types, "t") }}
 from {{ table | name }} t where {{ is_wanted(table) }}
 {% endmacro %}
 

@@ -1,6 +1,7 @@
+{% from "databases/database.sql" import any_null with context %}
 {% set table, key = this.name | name, this.source.key %}
 
-{% macro count_keyless() %}select count(*) from {{ table }} where {{ key | map("name") | join(" is null or ") }} is null{% endmacro %}
+{% macro count_keyless() %}select count(*) from {{ table }} where {{ any_null(key) }}{% endmacro %}
 
 {% macro repeated_keys() %}select {{ key | names }} from {{ table }} group by {{ key | names }} having count(*) > 1 order by {{ key | names }} limit 5{% endmacro %}
 

@@ -96,6 +96,11 @@ class WritePlan:
         """Those that a database's table has lost. Its copy keeps their values."""
         return self.absent_columns(self.batch.deliveries[0]) if self.source.member else []
 
+    @property
+    def updated_columns(self) -> list[str]:
+        """The columns that an update writes."""
+        return [name for name in self.types if name not in self.dropped_columns]
+
     def staged_type(self, database: Database, name: str) -> str:
         """The SQL type that a column has in the complete stage."""
         native = self.native_columns.get(name)

@@ -103,7 +103,7 @@ class SchemaChange:
     @property
     def changes(self) -> list[str]:
         """Those that `apply` makes."""
-        stored, types = {*self._before.types, *self._in_table}, self.after.types
+        stored, types = self._stored_names, self.after.types
         known = {column.name for column in self._before.all_columns} | self._in_table.keys()
         new = (
             each
@@ -130,7 +130,7 @@ class SchemaChange:
 
     def apply(self, run_id: str) -> None:
         """Alter the table, and record the new version."""
-        stored = {*self._before.types, *self._in_table}
+        stored = self._stored_names
         added = {
             name: kind for name, kind in self.after.sql_types(self._database).items() if name not in stored
         }
@@ -151,6 +151,11 @@ class SchemaChange:
             change = "create" if self.is_new_table else "; ".join(self.changes) or "follow the table"
             self._schemas.record(self._table, self.after.dump(), self.after.key, change, run_id)
             self.version += 1
+
+    @property
+    def _stored_names(self) -> set[str]:
+        """The columns that the table has before the change."""
+        return {*self._before.types, *self._in_table}
 
     def _alter(self) -> None:
         database, definition = self._database, self._definition(self.after)

@@ -1,7 +1,5 @@
-{% from "databases/database.sql" import as_text, same with context %}
+{% from "databases/database.sql" import all_as_text, same with context %}
 {% set key, table = this.key | names, this.table | name %}
-
-{% macro listed(types) %}{% for column, type in types.items() %}{{ as_text("t." ~ column | name, type) }}{{ ", " if not loop.last }}{% endfor %}{% endmacro %}
 
 {% macro written_by(run_id) %}t._pipeline_run_id = {{ bind(run_id) }}{% endmacro %}
 
@@ -15,6 +13,6 @@ select {{ key }}, exists (select 1 from {{ table }} t where {{ same(this.key, "t
 
 {% macro insert(keys) %}insert into {{ this.name }} {{ sql(keys) }}{% endmacro %}
 
-{% macro deletes(types) %}select {{ listed(types) }} from (select distinct {{ key }} from {{ this.name }} where _was_stored) t{% endmacro %}
+{% macro deletes(types) %}select {{ all_as_text(types, "t") }} from (select distinct {{ key }} from {{ this.name }} where _was_stored) t{% endmacro %}
 
-{% macro rows(types) %}select {{ listed(types) }} from {{ table }} t where ({{ key }}) in (select {{ key }} from {{ this.name }}){% endmacro %}
+{% macro rows(types) %}select {{ all_as_text(types, "t") }} from {{ table }} t where ({{ key }}) in (select {{ key }} from {{ this.name }}){% endmacro %}

@@ -1,4 +1,4 @@
-{% from "databases/database.sql" import as_text with context %}
+{% from "databases/database.sql" import all_as_text with context %}
 {% from "write/order.sql" import sorted, with_epoch with context %}
 {% set plan, stage = this.plan, this.stage.name | name %}
 {% set is_delete = "_is_delete" if plan.source.has_delete_rows else "1 = 0" %}
@@ -12,8 +12,8 @@
 {% macro count_marked(markers) %}select count(*) from {{ stage }} where {{ has_marker(markers) }} and not ({{ is_delete }}){% endmacro %}
 
 {% macro filled_rows(types) %}
-select {% for column, type in types.items() %}{{ as_text(column | name, type) }}{{ "," if not loop.last }}{% endfor %}
-from {{ stage }} where (_source_file, _source_line) in (select * from _marked_rows)
+select {{ all_as_text(types, "s") }}
+from {{ stage }} s where (_source_file, _source_line) in (select * from _marked_rows)
 {% endmacro %}
 
 {# The stored and staged versions of each key are put in order. Each known value starts a group, which the markers

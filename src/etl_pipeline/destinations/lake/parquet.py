@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 import pyarrow.parquet
 
-from etl_pipeline.destinations.table import joined
+from etl_pipeline.destinations.table import joined, to_arrow
 from etl_pipeline.model import limits
 from etl_pipeline.storage.disk import disk
 
@@ -25,9 +25,8 @@ def write(frames: Iterator[pl.DataFrame], folder: Path, stem: str, partitions: S
     numbers, files = count(), dict[Path, _File]()
     with disk():
         try:
-            for rows in joined(
-                frames, min(_BUFFER_BYTES, limits.LAKE_FILE_BYTES)
-            ):  # For row groups of a useful size.
+            # Small frames are joined, so that the row groups have a useful size.
+            for rows in joined(frames, min(_BUFFER_BYTES, limits.LAKE_FILE_BYTES)):
                 parts = (
                     rows.partition_by(partitions, include_key=False, as_dict=True)
                     if partitions
@@ -53,12 +52,12 @@ def write(frames: Iterator[pl.DataFrame], folder: Path, stem: str, partitions: S
 class _File:
     def __init__(self, path: Path, like: pl.DataFrame) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
-        schema = like.clear().to_arrow(compat_level=pl.CompatLevel.oldest()).schema
+        schema = to_arrow(like.clear()).schema
         self._writer, self._bytes_left = pyarrow.parquet.ParquetWriter(path, schema), limits.LAKE_FILE_BYTES
 
     def add(self, rows: pl.DataFrame) -> bool:
         """Write the rows. Returns False if the file is now full, and has been closed."""
-        self._writer.write_table(table := rows.to_arrow(compat_level=pl.CompatLevel.oldest()))
+        self._writer.write_table(table := to_arrow(rows))
         self._bytes_left -= table.nbytes
         if self._bytes_left <= 0:
             self.close()

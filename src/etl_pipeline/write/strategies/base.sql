@@ -1,5 +1,5 @@
 {# `s` is a staged row, `t` a row of the table, and a `_place` the address of a staged row. #}
-{% from "databases/database.sql" import is_live, same with context %}
+{% from "databases/database.sql" import any_null, is_live, same with context %}
 {% from "write/order.sql" import is_future, is_older, sorted, with_epoch with context %}
 {% set plan = this.plan %}
 
@@ -115,10 +115,10 @@ except select {{ plan.key | names }} from {{ rows | name }}
 {% macro removed_children(parents) %}
 {% set parent, link = plan.source.parent, plan.source.parent_key %}
 select {{ plan.key | names("t") }} from {{ parents | name }} p join {{ table() }} t on {{ same(link, "t", "p") }}
-where not exists (select 1 from _staged_rejects where {{ link | map("name") | join(" is null or ") }} is null)
+where not exists (select 1 from _staged_rejects where {{ any_null(link) }})
   and ({{ link | names("p") }}) not in (
     select {{ link | names }} from _staged_rejects
-    {% if plan.source.has_own_key %}where {{ plan.key | map("name") | join(" is null or ") }} is null{% endif %}
+    {% if plan.source.has_own_key %}where {{ any_null(plan.key) }}{% endif %}
 )
 except select {{ plan.key | names }} from {{ stage() }} except select {{ plan.key | names }} from _staged_rejects
 {% if plan.batch.has_lost_parents %}
@@ -139,7 +139,7 @@ join {{ table() }} t on {{ live_copy() }} where {{ is_same_row() }} and not {{ i
 {% endmacro %}
 
 {% macro count_keyless_rejects() %}
-select count(*) from _staged_rejects where {{ plan.key | map("name") | join(" is null or ") }} is null
+select count(*) from _staged_rejects where {{ any_null(plan.key) }}
 {% endmacro %}
 
 {% macro count_erased(outcome, absent, file) %}

@@ -94,8 +94,7 @@ class Repair(Strategy):
         if self.tombstones:
             yield Write("delete", self.tombstones, self._mended([True, False]), match=key)
         if key:
-            columns = [name for name in plan.types if name not in plan.dropped_columns]
-            yield Write("update", table, self._mended([True]), columns, key, is_counted=True)
+            yield Write("update", table, self._mended([True]), plan.updated_columns, key, is_counted=True)
         yield Write("insert", table, self._mended([False]), list(plan.types), is_counted=True)
 
     @sql

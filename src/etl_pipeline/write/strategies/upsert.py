@@ -102,8 +102,14 @@ class Upsert(Strategy):
                 is_only_lineage=True,
             )
         if found["changed"] or found["revived"]:
-            columns = [name for name in plan.types if name not in plan.dropped_columns]
-            yield Write("update", table, self._staged(["changed", "revived"]), columns, key, is_counted=True)
+            yield Write(
+                "update",
+                table,
+                self._staged(["changed", "revived"]),
+                plan.updated_columns,
+                key,
+                is_counted=True,
+            )
         if found["new"]:
             yield Write("insert", table, self._staged(["new"]), list(plan.types), is_counted=True)
 
