@@ -63,13 +63,13 @@ class Database(ABC):
     #: The hidden column that holds a row's address in its table.
     row_id: ClassVar[str]
     #: Tests that an indexed value, or an address, is among those of a query, by looking each one up.
-    among: ClassVar[str]
+    in_subquery: ClassVar[str]
     #: Joins a table, by its alias and a condition, with a look-up for each row whatever the planner thinks.
     look_up: ClassVar[str]
     #: The same, for a left join.
     left_look_up: ClassVar[str]
     #: The aggregate that joins texts, a text's SHA-256 in hex, and a float as text with all its digits.
-    joined: ClassVar[str]
+    string_agg: ClassVar[str]
     digest: ClassVar[str]
     float_text: ClassVar[str]
     #: Tests that a text holds another, in any letter case.
@@ -78,7 +78,7 @@ class Database(ABC):
     range_index: ClassVar[str]
     placeholder: ClassVar[str]
     #: A date or a time, however it is written, in a form that sorts by the time.
-    instant: ClassVar[str]
+    sortable_time: ClassVar[str]
     #: Lets an insert give a value to a column that numbers itself.
     overriding: ClassVar[str]
     #: Whether a table can be filled first and given its primary key afterwards, which is quicker.
@@ -277,14 +277,14 @@ class Database(ABC):
         """Inside, a name that the target's schema lacks is looked for where the user's session would."""
         return nullcontext()
 
-    def spell_types(self, columns: Mapping[str, str]) -> dict[str, str]:
+    def canonical_types(self, columns: Mapping[str, str]) -> dict[str, str]:
         """Each column's `sql_type` as `columns` would give it. Empty in a database that has no such types."""
         return {}
 
     def can_retype(self, table: str, column: str) -> bool:
         return True
 
-    def count_misspelled(self, table: str, column: Column) -> int:
+    def count_incomparable_times(self, table: str, column: Column) -> int:
         """How many of a column's times cannot be compared with those that `convert` writes."""
         return 0
 

@@ -18,7 +18,7 @@ ROW_LIMIT = (
 )
 
 # A lost connection, a deadlock, a full disk, a server that is stopping.
-_MAY_PASS = ("08", "25P03", "40", "53", "57", "58")
+_TRANSIENT = ("08", "25P03", "40", "53", "57", "58")
 _REFUSED_LOGIN = (
     r"authentication failed|no password supplied|pg_hba\.conf|(role|database) \S+ does not exist"
     r"|certificate|does not support SSL|invalid ssl\w+ value"
@@ -80,7 +80,7 @@ def _server_process(connection: psycopg.Connection[Any], seconds: float | None =
 
 
 @contextmanager
-def errors(who: str, *also_passing: str) -> Iterator[None]:
+def errors(who: str, *also_transient: str) -> Iterator[None]:
     """Turns the driver's exceptions into ours."""
     try:
         yield
@@ -94,7 +94,9 @@ def errors(who: str, *also_passing: str) -> Iterator[None]:
         if isinstance(error, psycopg.errors.QueryCanceled):  # By statement_timeout, or by a person.
             raise CanceledError(f"{who}: {message}.") from None
         if error.sqlstate:
-            may_pass = error.sqlstate.startswith((*_MAY_PASS, *also_passing))
+            is_transient = error.sqlstate.startswith((*_TRANSIENT, *also_transient))
         else:
-            may_pass = isinstance(error, psycopg.OperationalError) and not re.search(_REFUSED_LOGIN, message)
-        raise (TransientError if may_pass else BatchError)(f"{who}: {message}.") from None
+            is_transient = isinstance(error, psycopg.OperationalError) and not re.search(
+                _REFUSED_LOGIN, message
+            )
+        raise (TransientError if is_transient else BatchError)(f"{who}: {message}.") from None

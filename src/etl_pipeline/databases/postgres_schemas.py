@@ -28,28 +28,28 @@ class Schemas:
     def check(self) -> None:
         """Raises `ConfigError` if the tables' ledger is somewhere else, or this one is for other tables."""
         if self.of_ledger != self.of_tables and self._has_ledger(self.of_tables):
-            raise self._left_behind(self.of_tables)
+            raise self._ledger_is_elsewhere(self.of_tables)
         if (
             self.of_ledger != self.of_tables
             and self._has_ledger(self.of_ledger)
             and self._has_tables_beside()
         ):
-            raise self._for_other_tables(self.of_ledger)
+            raise self._ledger_is_for_other_tables(self.of_ledger)
         for ledger in self._separate_ledgers():
-            served = dict(self._served(ledger))
+            served = dict(self._table_schemas(ledger))
             if ledger != self.of_ledger and self.of_tables in served.values():
-                raise self._left_behind(ledger)
+                raise self._ledger_is_elsewhere(ledger)
             if (
                 ledger == self.of_ledger
                 and (other := served.get(self.pipeline, self.of_tables)) != self.of_tables
             ):
-                raise self._for_other_tables(other)
+                raise self._ledger_is_for_other_tables(other)
 
     def is_elsewhere(self, pipeline: str) -> bool:
         """Whether another pipeline of this ledger has its tables in another schema."""
         if not self.database.has_table("_pipeline_schemas"):
             return False
-        return dict(self._served(self.of_ledger)).get(pipeline, self.of_ledger) != self.of_tables
+        return dict(self._table_schemas(self.of_ledger)).get(pipeline, self.of_ledger) != self.of_tables
 
     def create(self) -> None:
         """Call it inside a transaction, and with the lock of the ledger."""
@@ -63,11 +63,11 @@ class Schemas:
         if self.of_ledger == self.of_tables:
             return True
         is_noted = self.database.has_table("_pipeline_schemas") and self.pipeline in dict(
-            self._served(self.of_ledger)
+            self._table_schemas(self.of_ledger)
         )
         return is_noted and self._exists(self.of_tables)
 
-    def _for_other_tables(self, schema: str) -> ConfigError:
+    def _ledger_is_for_other_tables(self, schema: str) -> ConfigError:
         return ConfigError(
             f"The ledger in {self.of_ledger} is for this pipeline's tables in {schema}, and not those in "
             f"{self.of_tables}. Give each of them its own target.ledger_schema."
@@ -75,7 +75,7 @@ class Schemas:
             * (schema != self.of_ledger)
         )
 
-    def _left_behind(self, found: str) -> ConfigError:
+    def _ledger_is_elsewhere(self, found: str) -> ConfigError:
         setting = (
             "Leave target.ledger_schema out"
             if found == self.of_tables
@@ -98,7 +98,7 @@ class Schemas:
     @sql
     def _separate_ledgers(self) -> list[str]: ...
     @sql
-    def _served(self, ledger: str) -> list[tuple[str, str]]: ...
+    def _table_schemas(self, ledger: str) -> list[tuple[str, str]]: ...
     @sql
     def _note(self) -> Sql: ...
     @sql

@@ -20,7 +20,7 @@ select nspname from {{ relations }}
 where relname = '_pipeline_schemas' and has_schema_privilege(n.oid, 'usage') and has_table_privilege(c.oid, 'select')
 {% endmacro %}
 
-{% macro served(ledger) %}select pipeline, table_schema from {{ ledger | name }}._pipeline_schemas{% endmacro %}
+{% macro table_schemas(ledger) %}select pipeline, table_schema from {{ ledger | name }}._pipeline_schemas{% endmacro %}
 
 {% macro note() %}
 create table if not exists {{ this.of_ledger | name }}._pipeline_schemas (pipeline text primary key, table_schema text not null);

@@ -23,8 +23,8 @@ from etl_pipeline.model.rows import INFINITE_TIMES
 
 _BUSY_SECONDS = 600
 _KEPT_AS = {"blob": "blob", "text": "text", "real": "real", "int": "bigint"}  # The first that occurs.
-_OUR_SPELLING = (" ", "+00:00")
-_MAY_PASS = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_FULL", "SQLITE_IOERR")
+_OUR_TIME_FORMAT = (" ", "+00:00")
+_TRANSIENT = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_FULL", "SQLITE_IOERR")
 
 
 class Sqlite(Database):
@@ -41,16 +41,16 @@ class Sqlite(Database):
     }
     serial = "integer primary key autoincrement"
     row_id = "_rowid_"
-    among = "in ({})"
+    in_subquery = "in ({})"
     look_up = "cross join {0} {1} on {2}"
     placeholder = "?{number}"
     left_look_up = "left join {0} {1} on {2}"
-    joined = "group_concat"
+    string_agg = "group_concat"
     digest = "sha256({})"
     has_text = "instr(casefold({}), casefold({})) > 0"  # Its own lower() knows only ASCII.
     float_text = "nullif(quote({}), 'NULL')"  # A cast would keep 15 digits.
     range_index = "({})"
-    instant = "julianday({})"
+    sortable_time = "julianday({})"
     overriding = ""
     adds_key_later = False
     decimals_are_floats = True
@@ -114,13 +114,13 @@ class Sqlite(Database):
         return [table_column(*each, sample) for each, sample in zip(found, samples, strict=True)]
 
     def convert(self, table: str, columns: Sequence[TableColumn]) -> None:
-        for each in (each for each in columns if each.time_spelling not in (None, _OUR_SPELLING)):
+        for each in (each for each in columns if each.time_spelling not in (None, _OUR_TIME_FORMAT)):
             self._respell(table, each.name, each.time_spelling)
 
-    def count_misspelled(self, table: str, column: Column) -> int:
+    def count_incomparable_times(self, table: str, column: Column) -> int:
         if not (column.type.is_time and column.adopted):
             return 0
-        between, after = column.adopted.time_spelling or _OUR_SPELLING
+        between, after = column.adopted.time_spelling or _OUR_TIME_FORMAT
         date, time = "####-##-##", f"{between}##:##:##"
         fractions = [""] + [".######"] * (column.adopted.second_decimals is None)
         shapes = [date] if column.type.kind == "date" else [date + time + each + after for each in fractions]
@@ -171,8 +171,10 @@ class Sqlite(Database):
         try:
             yield
         except sqlite3.Error as error:
-            may_pass = getattr(error, "sqlite_errorname", "").startswith(_MAY_PASS)
-            raise (TransientError if may_pass else BatchError)(f"SQLite ({self._file}): {error}.") from error
+            is_transient = getattr(error, "sqlite_errorname", "").startswith(_TRANSIENT)
+            raise (TransientError if is_transient else BatchError)(
+                f"SQLite ({self._file}): {error}."
+            ) from error
 
     @sql
     def has_table(self, table: str) -> bool: ...

@@ -12,7 +12,7 @@ import polars as pl
 import pyarrow as pa
 from deltalake.exceptions import TableNotFoundError
 
-from etl_pipeline.destinations.table import Change, Held, Table, Types, dtypes, to_arrow
+from etl_pipeline.destinations.table import Change, Table, TableState, Types, dtypes, to_arrow
 from etl_pipeline.model import limits
 
 _APPLICATION, _OWNED_BY = "etl-pipeline", "Loaded by etl-pipeline, from "
@@ -38,20 +38,20 @@ class DeltaTable(Table):
     def _options(self) -> dict[str, str]:
         conn_id, (scheme, is_remote, _) = self.settings.conn_id, self._uri.partition("://")
         options = self.connections.bucket_login(scheme, conn_id) if is_remote else {}
-        self._hiding(options)
+        self._redact_secrets(options)
         return options | ({"allow_http": "true"} if options.get("endpoint", "").startswith("http:") else {})
 
-    def describe(self) -> Held | None:
+    def describe(self) -> TableState | None:
         if not (table := self._open()):
             return None
         about = table.metadata()
         if not (about.description or "").startswith(_OWNED_BY):
-            return Held(None)
+            return TableState(None)
         added = {each.name for each in self.partitions if each.period}
         schema = pl.DataFrame(pa.schema(table.schema().to_arrow()).empty_table()).schema
         columns = {name: kind for name, kind in schema.items() if name not in added}
         owner = about.description.removeprefix(_OWNED_BY)
-        return Held(owner, table.transaction_version(_APPLICATION), columns, about.partition_columns)
+        return TableState(owner, table.transaction_version(_APPLICATION), columns, about.partition_columns)
 
     def apply(self, change: Change, owner: str) -> None:
         empty = self._with_periods(pl.DataFrame(schema=dtypes(change.types)))

@@ -18,7 +18,7 @@ from pyiceberg.table import Table as Stored
 from pyiceberg.table import Transaction
 
 from etl_pipeline.config.variables import expand
-from etl_pipeline.destinations.table import Change, Held, Table, Types, dtypes, joined, to_arrow
+from etl_pipeline.destinations.table import Change, Table, TableState, Types, dtypes, rebatch, to_arrow
 from etl_pipeline.model import limits
 
 _OWNER, _NUMBER = "etl-pipeline.owner", "etl-pipeline.change-set"
@@ -60,17 +60,17 @@ class IcebergTable(Table):
             scheme = "abfs" if stated.get("warehouse", "").startswith("abfs") else "s3"
             login = self.connections.bucket_login(scheme, conn_id)
             stated = {ours: login[name] for name, ours in _LOGINS[scheme].items() if name in login} | stated
-        self._hiding(stated)
+        self._redact_secrets(stated)
         return load_catalog(stated.pop("name", "default"), **stated)
 
-    def describe(self) -> Held | None:
+    def describe(self) -> TableState | None:
         if not (table := self._open()):
             return None
         if _OWNER not in table.properties:
-            return Held(None)
+            return TableState(None)
         columns = pl.DataFrame(table.schema().as_arrow().empty_table()).schema
         partitions = [each.name for each in table.spec().fields]
-        return Held(table.properties[_OWNER], int(table.properties[_NUMBER]), columns, partitions)
+        return TableState(table.properties[_OWNER], int(table.properties[_NUMBER]), columns, partitions)
 
     def apply(self, change: Change, owner: str) -> None:
         schema, table, rows = (
@@ -96,7 +96,7 @@ class IcebergTable(Table):
             known = [each.name for each in transaction.table_metadata.spec().fields]
             for each in (each for each in self.partitions if each.name not in known):
                 spec.add_field(each.column, _TRANSFORMS[each.period](), each.name)
-        for frame in joined(rows, _FILE_BYTES):
+        for frame in rebatch(rows, _FILE_BYTES):
             transaction.append(to_arrow(frame), snapshot_properties={_NUMBER: str(change.number)})
         transaction.set_properties({_OWNER: owner, _NUMBER: str(change.number)})
         transaction.commit_transaction()

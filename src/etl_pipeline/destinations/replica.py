@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC
 from typing import Protocol
 
-from etl_pipeline.destinations.table import Change, Held, Table, dtypes
+from etl_pipeline.destinations.table import Change, Table, TableState, dtypes
 from etl_pipeline.ledger import Ledger
 from etl_pipeline.ledger.change_sets import Position, StoredChangeSet
 from etl_pipeline.model.errors import BatchError, PipelineError
@@ -69,7 +69,7 @@ class Replica:
         position = Position(destination=self.destination, address=self.table.address, change_set=number)
         ledger.change_sets.set_position(self.changes.name, position)
 
-    def held(self, ledger: Ledger) -> Held | None:
+    def held(self, ledger: Ledger) -> TableState | None:
         """Raises `BatchError` for a table that is somebody else's."""
         if (held := self.table.describe()) and held.owner != owner_of(ledger):
             whose = f"belongs to {held.owner}" if held.owner else "is not one of ours"
@@ -78,7 +78,7 @@ class Replica:
             )
         return held
 
-    def _due(self, change_sets: Sequence[StoredChangeSet], held: Held | None) -> Iterable[Change]:
+    def _due(self, change_sets: Sequence[StoredChangeSet], held: TableState | None) -> Iterable[Change]:
         at, latest = held and held.number, change_sets[-1].number
         has_layout = held and list(held.partitions) == [each.name for each in self.table.partitions]
         if at == latest and has_layout:
@@ -101,7 +101,7 @@ def owner_of(ledger: Ledger) -> str:
     return f'the source "{ledger.source}" of the pipeline "{ledger.pipeline}" in the ledger of {began}'
 
 
-def _only_add_columns(due: Sequence[StoredChangeSet], held: Held | None) -> bool:
+def _only_add_columns(due: Sequence[StoredChangeSet], held: TableState | None) -> bool:
     columns = dict(held.columns or {}) if held else {}
     for each in due:
         if not (each.replaces or columns.items() <= dtypes(each.types).items()):

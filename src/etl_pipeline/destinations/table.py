@@ -37,7 +37,7 @@ class Change:
 
 
 @dataclass(frozen=True)
-class Held:
+class TableState:
     """What a destination says of a table that exists."""
 
     #: None for one that is not ours.
@@ -71,7 +71,7 @@ class Table(ABC):
         return hashlib.sha256(repr(place).encode()).hexdigest()[:16]
 
     @abstractmethod
-    def describe(self) -> Held | None: ...
+    def describe(self) -> TableState | None: ...
 
     @abstractmethod
     def apply(self, change: Change, owner: str) -> None:
@@ -114,7 +114,7 @@ class Table(ABC):
             message = re.sub(r"(?<=://)[^/@\s]*@", "", message)
             raise TransientError(f"{type(error).__name__}: {message:.500}") from None
 
-    def _hiding(self, options: Mapping[str, object]) -> None:
+    def _redact_secrets(self, options: Mapping[str, object]) -> None:
         """Keep what these have of secrets out of messages."""
         is_secret = re.compile("secret|password|token|key|credential", re.IGNORECASE).search
         self._secrets |= {
@@ -130,7 +130,7 @@ def to_arrow(rows: pl.DataFrame) -> pa.Table:
     return rows.to_arrow(compat_level=pl.CompatLevel.oldest())
 
 
-def joined(frames: Iterable[pl.DataFrame], size: int) -> Iterator[pl.DataFrame]:
+def rebatch(frames: Iterable[pl.DataFrame], size: int) -> Iterator[pl.DataFrame]:
     """In frames of at least this many bytes, but for the last. None is empty."""
     waiting: list[pl.DataFrame] = []
     for frame in (each for each in frames if each.height):

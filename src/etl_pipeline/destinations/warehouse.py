@@ -24,7 +24,7 @@ from dlt.destinations.exceptions import DatabaseUndefinedRelation
 from filelock import FileLock
 
 from etl_pipeline.databases.statements import Sql, sql
-from etl_pipeline.destinations.table import Change, Held, Table, Types, dtypes, to_arrow
+from etl_pipeline.destinations.table import Change, Table, TableState, Types, dtypes, to_arrow
 from etl_pipeline.destinations.warehouse_logins import dlt_arguments
 from etl_pipeline.model.errors import BatchError, ConfigError
 from etl_pipeline.model.names import cut
@@ -34,21 +34,23 @@ os.environ["RUNTIME__DLTHUB_TELEMETRY"] = "false"
 os.environ.setdefault("PROVIDERS__ENABLE_AIRFLOW_SECRETS", "false")  # It would look for logins in a Variable.
 
 CHANGE_SET, RECORDS = "_change_set", "_etl_pipeline_tables"
-_OF_RECORDS = dict.fromkeys(["table_name", "owner", "columns"], TEXT) | {"change_set": INTEGER}
+_RECORD_TYPES = dict.fromkeys(["table_name", "owner", "columns"], TEXT) | {"change_set": INTEGER}
 
 
 class WarehouseTable(Table):
     records, change_set = RECORDS, CHANGE_SET
 
-    def describe(self) -> Held | None:
+    def describe(self) -> TableState | None:
         if (stored := self._stored_columns(self.name)) is None:
             return None
         if not (record := self._stored_columns(RECORDS) and self._record()):
-            return Held(None)
+            return TableState(None)
         owner, number, types = record
         known = {name: ColumnType.parse(kind) for name, kind in json.loads(types).items()}
         # A column that somebody has dropped there would come back empty.
-        return Held(owner, number if {each.lower() for each in known} <= stored else None, dtypes(known))
+        return TableState(
+            owner, number if {each.lower() for each in known} <= stored else None, dtypes(known)
+        )
 
     def check(self, types: Types) -> None:
         self._sql_types(types)
@@ -117,7 +119,7 @@ class WarehouseTable(Table):
         if not self._client.has_dataset():
             self._client.create_dataset()
         if self._stored_columns(RECORDS) is None:
-            self._create(RECORDS, self._sql_types(_OF_RECORDS))
+            self._create(RECORDS, self._sql_types(_RECORD_TYPES))
         held, wanted = self.describe(), self._sql_types({**change.types, CHANGE_SET: INTEGER})
         if held and not dict(held.columns or {}).items() <= dtypes(change.types).items():
             self._drop(self.name, False)
@@ -184,7 +186,7 @@ class WarehouseTable(Table):
             arguments: dict[str, Any] = {"credentials": str(file)}
         else:
             arguments = dlt_arguments(settings.type, self.connections.login(str(settings.conn_id)))
-            self._hiding(arguments.get("credentials", {}))
+            self._redact_secrets(arguments.get("credentials", {}))
         kind = getattr(dlt.destinations, settings.type)
         destination = kind(
             naming_convention=f"{__name__}_naming", enable_dataset_name_normalization=False, **arguments

@@ -9,7 +9,7 @@ select cast({{ bind(like.fingerprint) }} as text)
 union all select fingerprint from pipeline_files f where {{ is_own("f") }} and {{ column }} = {{ bind(like.file) }}
 {% endfor %}
 {% endset %}
-where {{ is_own("f") }} and fingerprint {{ db.among.format(contents) }}
+where {{ is_own("f") }} and fingerprint {{ db.in_subquery.format(contents) }}
 {% else %}where {{ of_source() }}
 {% endif %}
 {% endmacro %}

@@ -16,7 +16,7 @@ from etl_pipeline.model.types import INTEGER
 class Cast:
     def __init__(self, database: Database, column: Column) -> None:
         self.database, self.column = database, column
-        self.sql_type = database.spell_types({"value": str(column.sql_type)})["value"]
+        self.sql_type = database.canonical_types({"value": str(column.sql_type)})["value"]
         unsized = re.sub(r"\(.*\)", "", self.sql_type)
         #: With no length, `character` and `bit` would mean a length of 1.
         self.unsized = re.sub(

@@ -43,7 +43,7 @@ class ExistingTable:
                     did_you_mean(name, self._stored) or f" Its columns are: {listed(list(self._stored), 30)}."
                 )
                 raise BatchError(f"{self.name} has no column {name}.{advice}")
-            if unlike := self.database.count_misspelled(self.name, self._columns[name]):
+            if unlike := self.database.count_incomparable_times(self.name, self._columns[name]):
                 raise BatchError(
                     f"{unlike:,} values of {self.name}.{name} cannot be compared with the others as "
                     "times. Write them all in one way, such as 2025-01-31 12:00:00."

@@ -6,7 +6,7 @@
 {% macro repeated_keys() %}select {{ key | names }} from {{ table }} group by {{ key | names }} having count(*) > 1 order by {{ key | names }} limit 5{% endmacro %}
 
 {% macro greatest(column, until) %}
-select max({{ column | name }}) from {{ table }} {% if until %}where {{ db.instant.format(column | name) }} <= {{ db.instant.format(bind(until)) }}{% endif %}
+select max({{ column | name }}) from {{ table }} {% if until %}where {{ db.sortable_time.format(column | name) }} <= {{ db.sortable_time.format(bind(until)) }}{% endif %}
 {% endmacro %}
 
 {% macro forget_lineage() %}

@@ -15,8 +15,8 @@ from etl_pipeline.ledger.rejects import event
 from etl_pipeline.model import limits
 from etl_pipeline.model.rejects import Code, Reason, Selection, State
 from etl_pipeline.model.results import Counts
-from etl_pipeline.model.rows import FIELDS, FILE, LINE, LINEAGE, ORIGINAL_HASH, RAW, REASONS, ROW_HASH, SEALED
-from etl_pipeline.model.types import BOOLEAN, TEXT
+from etl_pipeline.model.rows import FIELDS, FILE, LINE, ORIGINAL_HASH, RAW, REASONS, ROW_HASH, SEALED
+from etl_pipeline.model.types import BOOLEAN, INTEGER, TEXT
 from etl_pipeline.write.plan import WritePlan
 from etl_pipeline.write.stage import FEW_ROWS, Stage
 from etl_pipeline.write.strategies import strategy_for
@@ -152,15 +152,15 @@ class Quarantine:
 
     def _resolve_corrected(self, stage: Stage) -> int:
         """Resolve the open rejects whose key has a staged row that came later, and is no older."""
-        if is_gathered := stage.rows > FEW_ROWS and stage.rows > self._count_awaited():
+        if is_materialized := stage.rows > FEW_ROWS and stage.rows > self._count_awaited():
             # Where the rejects are the fewer they are set apart, so that the planner knows their number.
             self.database.create_as("_awaited", self._awaited())
             self.database.analyze("_awaited", ["row_key"])
         source = self.plan.source
         keeps_orphans = strategy_for(source).keeps_versions and not source.is_snapshot
-        ids = self._corrected_ids(stage.name, is_gathered, keeps_orphans)
+        ids = self._corrected_ids(stage.name, is_materialized, keeps_orphans)
         resolved = self._resolve(ids, "a corrected row loaded")
-        if is_gathered:
+        if is_materialized:
             self.database.drop("_awaited")
         return resolved
 
@@ -203,7 +203,7 @@ class Quarantine:
     @sql
     def _awaited(self) -> Sql: ...
     @sql
-    def _corrected_ids(self, stage: str, is_gathered: bool, keeps_orphans: bool) -> Sql: ...
+    def _corrected_ids(self, stage: str, is_materialized: bool, keeps_orphans: bool) -> Sql: ...
     @sql
     def _as_text(self, ids: Sql) -> Sql: ...
 
@@ -223,9 +223,7 @@ class RetryQuarantine(Quarantine):
         asked = [True] * len(retries.asked) + [False] * len(retries.unasked)
         ids = pl.DataFrame({"id": [*retries.asked, *retries.unasked], "is_asked": asked})
         ids = ids.with_columns(has_edit=pl.col("id").is_in(retries.edited))
-        self.database.create_from(
-            "_retried", ids, dict.fromkeys(ids.columns, BOOLEAN) | {"id": LINEAGE[LINE]}
-        )
+        self.database.create_from("_retried", ids, dict.fromkeys(ids.columns, BOOLEAN) | {"id": INTEGER})
         self.database.analyze(STAGED_REJECTS, [FILE, LINE])
         self.database.create_as("_attempts", self._attempts())
         passed = self.rejects.close(self._passed_ids(), "resolved", self._event("replay", "it passed"))

@@ -132,10 +132,10 @@ where s._is_known and r.row_key = {{ row_key("s._row_hash") }} and r.row_hash = 
 
 {# With `keeps_orphans`, an orphan is a version that has yet to load, so only the same version corrects it.
    Format 1 kept a reject's date as its version where it had no other, and else not at all. #}
-{% macro corrected_ids(stage, is_gathered, keeps_orphans) %}
+{% macro corrected_ids(stage, is_materialized, keeps_orphans) %}
 {% set time_type = db.types["timestamp"] %}
 select distinct r.id from {{ stage | name }} s
-{% if is_gathered %}cross join _awaited r where r.row_key = {{ key_text() }}
+{% if is_materialized %}cross join _awaited r where r.row_key = {{ key_text() }}
 {% else %}{{ look_up("r.row_key = " ~ key_text()) }} where {{ is_awaited("r.status || ''") }}
 {% endif %}
   and r.delivered_at < s._extracted_at

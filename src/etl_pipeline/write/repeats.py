@@ -11,8 +11,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 _AT_ONCE = 2**20
-_SHARES = 256
-_BORDERS = np.arange(_SHARES, dtype=np.uint64) * np.uint64(2**64 // _SHARES)
+_BUCKETS = 256
+_BUCKET_STARTS = np.arange(_BUCKETS, dtype=np.uint64) * np.uint64(2**64 // _BUCKETS)
 
 
 class Repeats:
@@ -28,7 +28,7 @@ class Repeats:
         """Returns their hashes."""
         hashes = rows.hash_rows()
         run = np.sort(hashes.to_numpy())
-        self._runs.append(self._file.seek(0, 2) + 8 * np.append(run.searchsorted(_BORDERS), len(run)))
+        self._runs.append(self._file.seek(0, 2) + 8 * np.append(run.searchsorted(_BUCKET_STARTS), len(run)))
         self._file.write(run.tobytes())
         return hashes
 
@@ -40,9 +40,9 @@ class Repeats:
         return pl.Series(np.concatenate([np.unique(each) for each in self._later_copies()]))
 
     def _later_copies(self) -> Iterator[NDArray[np.uint64]]:
-        step = max(_SHARES * 8 * _AT_ONCE // max(self._file.seek(0, 2), 1), 1)
-        for first in range(0, _SHARES, step):
-            parts = (self._read(run[first], run[min(first + step, _SHARES)]) for run in self._runs)
+        step = max(_BUCKETS * 8 * _AT_ONCE // max(self._file.seek(0, 2), 1), 1)
+        for first in range(0, _BUCKETS, step):
+            parts = (self._read(run[first], run[min(first + step, _BUCKETS)]) for run in self._runs)
             hashes = np.sort(np.frombuffer(b"".join(parts), np.uint64))
             yield hashes[1:][hashes[1:] == hashes[:-1]]
 

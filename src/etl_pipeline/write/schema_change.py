@@ -35,7 +35,9 @@ class SchemaChange:
         self._source, self._table = source, source.table
         self._may_rewrite, self._is_by_hash = may_rewrite, is_by_hash
         self._may_retype = is_whole and source.is_mirror
-        spelled = self._database.spell_types({each.name: each.sql_type for each in columns if each.sql_type})
+        spelled = self._database.canonical_types(
+            {each.name: each.sql_type for each in columns if each.sql_type}
+        )
         columns = [each.model_copy(update={"sql_type": spelled.get(each.name)}) for each in columns]
         latest = self._schemas.latest(source.table)
         self.is_new_table, self._before = not latest.has_table, latest.pinned

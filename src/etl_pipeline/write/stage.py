@@ -47,7 +47,7 @@ class Stage:
         )
 
     @property
-    def suits_look_ups(self) -> bool:
+    def prefers_index_look_ups(self) -> bool:
         """Whether a look-up for each row beats reading the table, which the planner is slow to believe."""
         plan, is_small = self.plan, self.rows <= FEW_ROWS or self.unchanged_table is not None
         # An adopted key's index may be of no use for our type, as with char(8) and text.

@@ -29,6 +29,6 @@ select file, line, cast(ours as text) from _converted where cast(theirs as {{ ou
 {% endmacro %}
 
 {% macro lines(rows) %}
-select _source_file, _is_final, {{ db.joined }}(cast(_source_line as text), ',') from ({{ sql(rows) }}) changed
+select _source_file, _is_final, {{ db.string_agg }}(cast(_source_line as text), ',') from ({{ sql(rows) }}) changed
 group by 1, 2, _source_line / 1000000
 {% endmacro %}

@@ -14,7 +14,7 @@ DIGITS = 64
 
 
 @dataclass(frozen=True)
-class Found:
+class HashMatches:
     #: True where the table is certain not to have the key.
     is_new: pl.Series
     #: True where it has that key with that hash.
@@ -40,7 +40,7 @@ class StoredHashes:
         for each in (self._keys, self._high, self._low, self._run):
             each[:] = each[order]
 
-    def find(self, keys: pl.Series, hashes: pl.Series) -> Found:
+    def find(self, keys: pl.Series, hashes: pl.Series) -> HashMatches:
         """Call it only if there are `runs`."""
         wanted, (high, low) = keys.hash().to_numpy(), _halves(hashes)
         places, order = np.empty(len(wanted), np.intp), wanted.argsort()
@@ -48,7 +48,7 @@ class StoredHashes:
         places = places.clip(max=len(self._keys) - 1)
         has_key = self._keys[places] == wanted
         is_same = has_key & (self._high[places] == high) & (self._low[places] == low)
-        return Found(pl.Series(~has_key), pl.Series(is_same), pl.Series(self._run[places]))
+        return HashMatches(pl.Series(~has_key), pl.Series(is_same), pl.Series(self._run[places]))
 
 
 def _halves(hashes: pl.Series) -> list[np.ndarray]:

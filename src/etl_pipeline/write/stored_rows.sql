@@ -18,7 +18,7 @@ where _source_file = {{ bind(delivery.file) }} and _extracted_at = {{ bind(deliv
 {% macro between(clock, start, end, by_delivery) %}
 select {{ listed() }} from {{ this.table | name }} t where 1 = 1
 {% for test, moment in [(">=", start), ("<", end)] if moment %}
-and {{ db.instant.format("t." ~ clock | name) }} {{ test }} {{ db.instant.format(time(moment)) }}
+and {{ db.sortable_time.format("t." ~ clock | name) }} {{ test }} {{ db.sortable_time.format(time(moment)) }}
 {% endfor %}
 {{ "order by t._extracted_at, t._source_file" if by_delivery }}
 {% endmacro %}

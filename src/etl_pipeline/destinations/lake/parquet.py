@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 import pyarrow.parquet
 
-from etl_pipeline.destinations.table import joined, to_arrow
+from etl_pipeline.destinations.table import rebatch, to_arrow
 from etl_pipeline.model import limits
 from etl_pipeline.storage.disk import disk
 
@@ -26,7 +26,7 @@ def write(frames: Iterator[pl.DataFrame], folder: Path, stem: str, partitions: S
     with disk():
         try:
             # Small frames are joined, so that the row groups have a useful size.
-            for rows in joined(frames, min(_BUFFER_BYTES, limits.LAKE_FILE_BYTES)):
+            for rows in rebatch(frames, min(_BUFFER_BYTES, limits.LAKE_FILE_BYTES)):
                 parts = (
                     rows.partition_by(partitions, include_key=False, as_dict=True)
                     if partitions

@@ -37,7 +37,7 @@ class Append(Strategy):
         if source.rereads and (plan.meets_rows or len(plan.batch.deliveries) > 1):
             self.database.analyze(stage.name, [ROW_HASH, *plan.key])
             if plan.meets_rows and not plan.key:
-                self._refuse_to_double()
+                self._refuse_loading_twice()
             runs = self._runs_in_range() if plan.meets_rows and plan.relies_on_stored_rows else runs
             known = stage.set_aside(self._known_rows())
         if source.is_distinct:
@@ -49,7 +49,7 @@ class Append(Strategy):
                 superseded += stage.set_aside(self._stored_copies([ROW_HASH]))
         return Counts(unchanged=known, superseded=superseded), runs
 
-    def _refuse_to_double(self) -> None:
+    def _refuse_loading_twice(self) -> None:
         """With no key a row is known by its hash, which changes with the way that it is read."""
         plan, added = self.plan, self.plan.schema.added
         stored = [column.name for column in plan.batch.columns if column.name in plan.types]

@@ -55,10 +55,10 @@ class Strategy(ABC):
 
     @property
     def may_note_sightings(self) -> bool:
-        return self.plan.records_sightings or self.has_rivals
+        return self.plan.records_sightings or self.may_have_ties
 
     @property
-    def has_rivals(self) -> bool:
+    def may_have_ties(self) -> bool:
         """Whether a staged row may yet meet a copy that only the time of delivery sets apart from it."""
         return self.stage.may_have_repeats or self.stage.has_future_rows
 
@@ -68,7 +68,7 @@ class Strategy(ABC):
     def create_indexes(self) -> None:
         """Those that `classify` needs in later batches."""
 
-    def _decide(self, table: str, query: Sql, joined_on: Sequence[str] = ()) -> None:
+    def _materialize(self, table: str, query: Sql, joined_on: Sequence[str] = ()) -> None:
         """Keep a query's result in a temporary table, so that the writes cannot change it."""
         self.database.create_as(table, query)
         self.scratch.append(table)
@@ -101,17 +101,17 @@ class Strategy(ABC):
                 f"{self.plan.batch.label}: nothing was deleted, since {unknown:,} rejected rows have no key "
                 "that can be read, and may be the missing ones. --ignore-gates deletes in spite of such rows."
             ]
-        self._decide("_absent", self._absent_keys(stored_keys), self.plan.key)
+        self._materialize("_absent", self._absent_keys(stored_keys), self.plan.key)
         return True, []
 
     def _find_removed_children(self) -> tuple[bool, list[str]]:
         """Of the parents in PARENTS, and of those that are gone."""
         if not self.plan.is_delivery:
             return False, []
-        self._decide("_absent", self._removed_children(PARENTS), self.plan.key)
+        self._materialize("_absent", self._removed_children(PARENTS), self.plan.key)
         return True, []
 
-    def _refuse_to_erase(self, outcome: str) -> None:
+    def _refuse_missing_columns(self, outcome: str) -> None:
         """An update replaces a whole row, so a file that lacks a column would empty it unasked."""
         plan = self.plan
         for delivery in plan.batch.deliveries:

@@ -43,7 +43,7 @@ select _row_hash from (
    That copy may be in a file that is late, or be one of this batch's rejects. For a row from the future it may
    be any that a backfill reads. #}
 {% macro notes_sighting(alias) %}
-{% if plan.records_sightings or not this.has_rivals %}1 = {{ plan.records_sightings | int }}
+{% if plan.records_sightings or not this.may_have_ties %}1 = {{ plan.records_sightings | int }}
 {% else %}(
     ({{ plan.key | names(alias) }}) in (select {{ plan.key | names }} from _staged_rejects)
     {% if this.stage.has_future_rows %}or {{ is_future(plan.order, alias) }}{% endif %}
@@ -52,7 +52,7 @@ select _row_hash from (
 
 {% macro has_outcome(outcomes) %}
 {% set places %}select _place from _outcomes where _outcome in ({{ outcomes | map("literal") | join(", ") }}){% endset %}
-{{ "s." ~ db.row_id ~ " " ~ db.among.format(places) if outcomes else "1 = 1" }}
+{{ "s." ~ db.row_id ~ " " ~ db.in_subquery.format(places) if outcomes else "1 = 1" }}
 {% endmacro %}
 
 {% macro aliased() %}*{% for column in ("true", "false") if column in plan.types %}, {{ column | name }} as {{ column | alias }}{% endfor %}{% endmacro %}

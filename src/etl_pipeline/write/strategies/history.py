@@ -85,7 +85,7 @@ class History(Strategy):
             self.number
         )
         if plan.deletes_absent and self.number:
-            self._decide("_unread", self._unread_keys(has_stale_rows))
+            self._materialize("_unread", self._unread_keys(has_stale_rows))
             writes.append(Write("insert", self.log.sightings, self._unread(), [*self.event_columns, "_kind"]))
         if has_stale_rows:
             counts += Counts(superseded=stage.set_aside(self._stale_rows()))
@@ -95,16 +95,16 @@ class History(Strategy):
             first = self._insert_the_rest(counts, set())
             return ChangeSet(first.counts, [*first.writes, *writes], first.changed_rows, warnings=warnings)
 
-        self._decide("_keys", self._changing_keys(is_complete), plan.key)
-        self._decide("_events", self._events(is_complete), plan.key)
+        self._materialize("_keys", self._changing_keys(is_complete), plan.key)
+        self._materialize("_events", self._events(is_complete), plan.key)
         if source.is_snapshot and source.dated:
             self._add_implied_absences()
-        self._decide("_timeline", self._timeline(), [*plan.key, "_origin", "_outcome"])
-        self._decide("_reopened", self._reopened_versions())
-        self._decide("_outcomes", self._outcomes(), ["_outcome"])
+        self._materialize("_timeline", self._timeline(), [*plan.key, "_origin", "_outcome"])
+        self._materialize("_reopened", self._reopened_versions())
+        self._materialize("_outcomes", self._outcomes(), ["_outcome"])
         found = Counter(dict(self._count_outcomes()))
         if found["updated"]:
-            self._refuse_to_erase("updated")
+            self._refuse_missing_columns("updated")
         ended, absent = self._count_ended()
         return ChangeSet(
             counts=counts + Counts(**found),

@@ -180,7 +180,7 @@ where {{ is_sighting() }} and {{ same(plan.key, "l", "s") }} and l._row_hash = s
 {% set number = "cast(" ~ (this.number or "null") ~ " as bigint)" %}
 select {{ event("s") }}, 'row' as _kind, {{ number }} as _first, {{ number }} as _last from {{ stage() }} s
 left join {{ sightings }} l on {{ same(plan.key, "l", "s") }} and l._row_hash = s._row_hash and
-{% if plan.awaited_since and not this.has_rivals %}l._extracted_at > {{ bind(plan.awaited_since) }}
+{% if plan.awaited_since and not this.may_have_ties %}l._extracted_at > {{ bind(plan.awaited_since) }}
 {% else %}l._last = {{ number }}{% endif %}
 where {{ is_sighting() }} and l._kind is null
 {% endmacro %}

@@ -59,7 +59,7 @@ class Repair(Strategy):
             among = [ROW_HASH, *[FILE] * (source.on_changed_file == "replace")]
             copies += stage.set_aside(self._later_copies(among)) if source.is_distinct else 0
         self.database.analyze(stage.name, plan.key or [ROW_HASH])
-        self._decide("_differences", self._by_key() if plan.key else self._by_value())
+        self._materialize("_differences", self._by_key() if plan.key else self._by_value())
         return copies, Counter({(kind, cause): rows for kind, cause, rows in self._count()})
 
     def first(self, kind: Kind, most: int) -> list[Difference]:
@@ -79,7 +79,7 @@ class Repair(Strategy):
         return ChangeSet(
             counts=Counts(inserted=missing, updated=different, unchanged=rest, superseded=copies),
             writes=list(self._writes()),
-            changed_rows=self._mended_lines(),
+            changed_rows=self._repaired_lines(),
             other_keys=self._extra() if extra and self.plan.key else None,
             ended=extra,
             absent=extra,
@@ -92,10 +92,10 @@ class Repair(Strategy):
             "update" if DELETED_AT in plan.types else "delete", table, self._extra(), [DELETED_AT], place
         )
         if self.tombstones:
-            yield Write("delete", self.tombstones, self._mended([True, False]), match=key)
+            yield Write("delete", self.tombstones, self._to_write([True, False]), match=key)
         if key:
-            yield Write("update", table, self._mended([True]), plan.updated_columns, key, is_counted=True)
-        yield Write("insert", table, self._mended([False]), list(plan.types), is_counted=True)
+            yield Write("update", table, self._to_write([True]), plan.updated_columns, key, is_counted=True)
+        yield Write("insert", table, self._to_write([False]), list(plan.types), is_counted=True)
 
     @sql
     def _overlapping(self) -> Sql: ...
@@ -110,8 +110,8 @@ class Repair(Strategy):
     @sql
     def _extra(self) -> Sql: ...
     @sql
-    def _mended(self, are_stored: Sequence[bool]) -> Sql:
+    def _to_write(self, are_stored: Sequence[bool]) -> Sql:
         """The staged rows that are to be written, by whether the table has a row for each."""
 
     @sql
-    def _mended_lines(self) -> Sql: ...
+    def _repaired_lines(self) -> Sql: ...

@@ -37,7 +37,7 @@ case
     {% if plan.schema.is_adopted %}when t._row_hash is null then 'adoption'{% endif %}
     when {{ is_of_gone_file("t") }} then 'gone_files'
     {% if start is number %}when t.{{ plan.source.cursor | name }} < {{ start }} then 'initial'
-    {% elif start %}when {{ db.instant.format("t." ~ plan.source.cursor | name) }} < {{ db.instant.format(time(start)) }} then 'initial'{% endif %}
+    {% elif start %}when {{ db.sortable_time.format("t." ~ plan.source.cursor | name) }} < {{ db.sortable_time.format(time(start)) }} then 'initial'{% endif %}
 end
 {% endmacro %}
 
@@ -114,9 +114,9 @@ select {{ plan.key | names ~ ", " ~ time(plan.batch.moment) ~ " as _deleted_at" 
 from _differences where _kind = 'extra' and _cause is null
 {% endmacro %}
 
-{% macro mended(are_stored) %}
+{% macro to_write(are_stored) %}
 {% set places %}select _place from _differences where _kind <> 'extra' and _cause is null and (_stored is not null) {{ is_in(are_stored) }}{% endset %}
-select {{ aliased() }} from {{ stage() }} s where s.{{ db.row_id }} {{ db.among.format(places) }}
+select {{ aliased() }} from {{ stage() }} s where s.{{ db.row_id }} {{ db.in_subquery.format(places) }}
 {% endmacro %}
 
-{% macro mended_lines() %}select _source_file, _source_line, 1 = 1 as _is_final from ({{ mended([true, false]) }}) mended{% endmacro %}
+{% macro repaired_lines() %}select _source_file, _source_line, 1 = 1 as _is_final from ({{ to_write([true, false]) }}) repaired{% endmacro %}

@@ -56,14 +56,14 @@ class Upsert(Strategy):
             types = {name: plan.staged_type(database, name) for name in self._tombstone_columns}
             database.ensure(self.tombstones, TableDefinition(types, plan.key))
         database.analyze(self.stage.name, plan.key)
-        self._decide("_outcomes", self._compare())
+        self._materialize("_outcomes", self._compare())
         found, runs = Counter[str](), set[str]()
         for outcome, run_id, rows in self._count_outcomes():
             found[outcome] += rows
             counts += Counts(**{_COUNTED_AS[outcome]: rows})
             runs.update(filter(None, [run_id]))
         if found["changed"]:
-            self._refuse_to_erase("changed")
+            self._refuse_missing_columns("changed")
         knows_absent, warnings = self._find_absent(self._live_keys())
         absent = database.count("_absent") if knows_absent else 0
         return ChangeSet(

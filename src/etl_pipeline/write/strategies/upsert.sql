@@ -19,7 +19,7 @@ select s.{{ db.row_id }} as _place, coalesce({{ "g._pipeline_run_id" if this.tom
     when {{ is_same_row() }} then 'unchanged'
     else 'changed'
 end as _outcome
-from {{ stage() }} s {{ (db.left_look_up if this.stage.suits_look_ups else "left join {0} {1} on {2}").format(table(), "t", same(plan.key, "t", "s")) }}
+from {{ stage() }} s {{ (db.left_look_up if this.stage.prefers_index_look_ups else "left join {0} {1} on {2}").format(table(), "t", same(plan.key, "t", "s")) }}
 {% if this.tombstones %}left join {{ this.tombstones | name }} g on {{ same(plan.key, "g", "s") }}{% endif %}
 {% endmacro %}
 
