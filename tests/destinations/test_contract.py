@@ -185,10 +185,19 @@ def test_a_table_that_is_not_ours_is_left_alone(sent, kind):
         with closing(duckdb.connect(sent.root / "local.duckdb")) as connection:
             connection.execute("create schema raw; create table raw.t as select 7 as id")
     assert (
-        "its table t is not one of ours" in sent.refusal("id\n1\n")
-        and "not one of ours" in sent.cli("check").stdout
+        "its table t was not created by etl-pipeline" in sent.refusal("id\n1\n")
+        and "not created by etl-pipeline" in sent.cli("check").stdout
     )
     assert rows_in(sent, kind, "id") == [(7,)]
+
+
+@pytest.mark.parametrize(
+    ("by", "words"),
+    [("month(id)", "needs a date or a timestamp, and id is integer"), ("month(day)", "is named day_month")],
+)
+def test_a_partition_that_cannot_be_made_says_why(local, by, words):
+    local.with_sections(destinations={"there": DESTINATIONS["delta"] | {"partition_by": {"t": [by]}}})
+    assert words in local.refusal("id,day,day_month\n1,2024-01-01,a\n")
 
 
 @of_tables

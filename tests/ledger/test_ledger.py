@@ -157,7 +157,7 @@ def test_a_full_refresh_names_the_files_that_are_gone(project):
 
 def test_a_table_that_is_not_ours_is_left_alone(project):
     project.sql("create table t (v text)")
-    assert "is not one of ours" in project.refusal("v\na\n", mode="replace")
+    assert "has no record of it" in project.refusal("v\na\n", mode="replace")
 
 
 def test_a_table_has_one_owning_source(project):

@@ -63,7 +63,7 @@ def test_a_dry_run_changes_nothing(shop):
     found = adopt(shop.configure(incremental="updated_at"), "--dry-run")
     assert (found["watermark"], "_row_hash" in found["notes"][1]) == ("2024-01-02T10:00:00+00:00", True)
     assert "_row_hash" not in shop.columns()
-    assert "not one of ours" in shop.refusal(AGAIN)
+    assert "has no record of it" in shop.refusal(AGAIN)
 
 
 def test_an_older_version_does_not_overwrite_an_adopted_row(shop):

@@ -54,7 +54,11 @@ class TableSize(Value):
 
 
 class Database(ABC):
-    """One connection. Its methods raise `TransientError` for a failure that may pass, else `BatchError`."""
+    """One connection.
+
+    Its methods raise `TransientError` for a failure that a retry may get past, such as a lost connection, and
+    `BatchError` for any other.
+    """
 
     #: The SQL type of each kind of column.
     types: ClassVar[Mapping[str, str]]
@@ -62,15 +66,17 @@ class Database(ABC):
     serial: ClassVar[str]
     #: The hidden column that holds a row's address in its table.
     row_id: ClassVar[str]
-    #: Tests that an indexed value, or an address, is among those of a query, by looking each one up.
+    #: Tests that an indexed value, or a `row_id`, is among the results of a query, by looking each one up.
     in_subquery: ClassVar[str]
     #: Joins a table, by its alias and a condition, with a look-up for each row whatever the planner thinks.
     look_up: ClassVar[str]
     #: The same, for a left join.
     left_look_up: ClassVar[str]
-    #: The aggregate that joins texts, a text's SHA-256 in hex, and a float as text with all its digits.
+    #: The aggregate that joins texts with a separator.
     string_agg: ClassVar[str]
+    #: A text's SHA-256, in hex.
     digest: ClassVar[str]
+    #: A float as text, with all its digits.
     float_text: ClassVar[str]
     #: Tests that a text holds another, in any letter case.
     has_text: ClassVar[str]
@@ -87,9 +93,9 @@ class Database(ABC):
     #: Whether a column can have an `sql_type`.
     has_own_types: ClassVar[bool]
 
-    #: The schema of the tables, unless it goes without saying.
+    #: The schema of the user's tables. None where the connection's default schema is meant.
     schema: str | None = None
-    #: That of the ledger and our other tables, if it is another.
+    #: The schema of the ledger and the side tables. None where they are beside the user's tables.
     ledger_schema: str | None = None
     #: Whether all that is done will be rolled back, so that it must take no lock that stops a reader.
     is_dry_run = False
@@ -212,7 +218,7 @@ class Database(ABC):
     def create(self, table: str, definition: TableDefinition, *, temporary: bool = False) -> None: ...
     @sql
     def create_as(self, table: str, query: Sql) -> None:
-        """A temporary table."""
+        """Create a temporary table that holds the query's result."""
 
     @sql
     def add_column(self, table: str, column: str, kind: str, default: object = None) -> None:
@@ -224,14 +230,16 @@ class Database(ABC):
 
     @sql
     def clear(self, table: str, columns: Sequence[str]) -> None:
-        """Set them to null in every row, and make each row's hash one that no row has."""
+        """Set these columns to null in every row, and blank `_row_hash` so that no row looks unchanged."""
 
     @sql
     def count(self, table: str) -> int: ...
     @sql
     def has_rows(self, table: str) -> bool: ...
     @sql
-    def has_number_of(self, table: str, column: str, digits: int) -> bool: ...
+    def has_number_of(self, table: str, column: str, digits: int) -> bool:
+        """Whether a value of the column has at least this many digits before the point."""
+
     @sql
     def drop(self, table: str) -> None: ...
     @sql
@@ -257,7 +265,11 @@ class Database(ABC):
         return True
 
     def size_if_plain(self, table: str) -> TableSize | None:
-        """None unless the table can be read by pages, and nothing would notice a row that came and went."""
+        """The table's size if `ClientComparison` can use it, and otherwise None.
+
+        The table must be readable by ranges of pages. It must also have no trigger, rule or extra constraint,
+        since those would notice a row that is inserted and then deleted again.
+        """
         return None
 
     def creating_ledger(self) -> AbstractContextManager[None]:
@@ -278,7 +290,10 @@ class Database(ABC):
         return nullcontext()
 
     def canonical_types(self, columns: Mapping[str, str]) -> dict[str, str]:
-        """Each column's `sql_type` as `columns` would give it. Empty in a database that has no such types."""
+        """Each `sql_type` as the database spells it: `varchar(3)` becomes `character varying(3)`.
+
+        Empty in a database that has no such types.
+        """
         return {}
 
     def can_retype(self, table: str, column: str) -> bool:
@@ -295,7 +310,7 @@ class Database(ABC):
 
     @abstractmethod
     def has_table(self, table: str) -> bool:
-        """Or a view, or an index."""
+        """Whether a table, a view or an index has this name."""
 
     @abstractmethod
     def columns(self, table: str) -> dict[str, str]:
@@ -328,15 +343,18 @@ class Database(ABC):
 
     @abstractmethod
     def lock(self, name: str, seconds: float | None = None) -> AbstractContextManager[None]:
-        """Wait for a lock, which the holder's death sets free. After `seconds`, raises `TransientError`."""
+        """Wait for a named lock, which is released if its holder dies.
+
+        Raises `TransientError` after `seconds`.
+        """
 
     @abstractmethod
     def alter_statements(self, table: str, definition: TableDefinition) -> list[str]:
-        """Those that give a table another definition, and keep its rows, views and grants."""
+        """The statements that give a table another definition, and keep its rows, views and grants."""
 
     @abstractmethod
     def referring_tables(self, table: str) -> list[str]:
-        """Those with a foreign key to it."""
+        """The tables that have a foreign key to this one."""
 
     @abstractmethod
     def reclaim(self, tables: Sequence[str]) -> None:

@@ -26,7 +26,8 @@ from etl_pipeline.model.batches import TableColumn
 from etl_pipeline.model.connections import Connections
 from etl_pipeline.model.errors import BatchError, LockError, TransientError
 
-#: So that a query's table need not change whenever one of its inputs grows.
+#: The types in which a transform's result is stored. They are wide, so that its table need not change
+#: whenever a column that it reads grows.
 _WIDEST = {"smallint": "bigint", "integer": "bigint", "numeric": "numeric", "character varying": "text"}
 
 
@@ -219,7 +220,7 @@ class Postgres(Database):
             self._swap_lock_timeout(usual)
 
     def _use_temporary_copy(self, table: str, *, with_rows: bool) -> bool:
-        """False if the name stands for a temporary table already."""
+        """Hide the table behind a temporary copy. Returns False if the name is a temporary table already."""
         if is_new := not self._is_temporary(table):
             self.command(
                 *self.script(

@@ -36,7 +36,7 @@ def connect(url: str, setting: str) -> psycopg.Connection[Any]:
         )
     except psycopg.Error:
         settings = {}
-    # A mark that is not escaped moves a piece of the password into a part that errors would quote.
+    # An unescaped @ or / moves a piece of the password into the host, port or name, which errors quote.
     misplaced = any("@" in settings.get(part, "") for part in ("host", "port", "dbname"))
     if not settings or misplaced:
         raise ConfigError(
@@ -81,7 +81,10 @@ def _server_process(connection: psycopg.Connection[Any], seconds: float | None =
 
 @contextmanager
 def errors(who: str, *also_transient: str) -> Iterator[None]:
-    """Turns the driver's exceptions into ours."""
+    """Turns the driver's exceptions into ours.
+
+    `who` starts each message. `also_transient` are further SQLSTATE codes that are worth a retry.
+    """
     try:
         yield
     except psycopg.Error as error:

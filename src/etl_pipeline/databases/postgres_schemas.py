@@ -68,12 +68,16 @@ class Schemas:
         return is_noted and self._exists(self.of_tables)
 
     def _ledger_is_for_other_tables(self, schema: str) -> ConfigError:
-        return ConfigError(
-            f"The ledger in {self.of_ledger} is for this pipeline's tables in {schema}, and not those in "
-            f"{self.of_tables}. Give each of them its own target.ledger_schema."
-            + f" If the schema was renamed, update {self.of_ledger}._pipeline_schemas."
-            * (schema != self.of_ledger)
+        message = (
+            f"The ledger in the schema {self.of_ledger} is for this pipeline's tables in {schema}, and not "
+            f"those in {self.of_tables}. Give each of those schemas its own target.ledger_schema."
         )
+        if schema != self.of_ledger:
+            message += (
+                f" If {schema} was renamed, put its new name in "
+                f"{self.of_ledger}._pipeline_schemas.table_schema."
+            )
+        return ConfigError(message)
 
     def _ledger_is_elsewhere(self, found: str) -> ConfigError:
         setting = (

@@ -127,7 +127,7 @@ class Sqlite(Database):
         return self._count_unlike(table, column.name, [each.replace("#", "[0-9]") for each in shapes])
 
     def result_types(self, table: str) -> dict[str, str]:
-        """An expression has no type here, so its values are asked."""
+        """SQLite gives an expression no type, so the type is worked out from the stored values."""
         stated = self.columns(table)
         found = self._find_value_types(table, list(stated))
         return {

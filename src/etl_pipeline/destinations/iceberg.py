@@ -117,7 +117,11 @@ class IcebergTable(Table):
     def _delete(
         self, transaction: Transaction, table: Stored, deletes: pl.DataFrame, types: Types
     ) -> Iterator[pl.DataFrame]:
-        """Returns the rows to put back. A filter that lists each pair of values would be far too slow."""
+        """Delete by each column's values separately, and return the rows that this deleted wrongly.
+
+        With several columns, that filter matches too many rows, and the caller appends those again. A filter
+        that lists each combination of values would be far too slow.
+        """
         tests = [test for values in deletes for test in _among(values)]
         transaction.delete(wide := reduce(operator.and_, tests))
         shape = pl.DataFrame(schema=dtypes(types))
@@ -155,7 +159,7 @@ def _scan(table: Stored, condition: Any, columns: tuple[str, ...]) -> Iterator[p
 
 
 def _among(values: pl.Series) -> list[Any]:
-    """With the range, since a file's statistics are not held against a long list."""
+    """Filters for these values. They include the range, since PyIceberg skips no file for a long list."""
     name, listed = values.name, values.unique().sort().to_list()
     kinds: list[Any] = [expressions.In, expressions.GreaterThanOrEqual, expressions.LessThanOrEqual]
     return [kind(name, bound) for kind, bound in zip(kinds, [listed, listed[0], listed[-1]], strict=True)]

@@ -14,13 +14,13 @@ from etl_pipeline.model.errors import BatchError, PipelineError
 
 
 class Changes(Protocol):
-    """Those of one table."""
+    """The stored change sets of one table."""
 
     #: The table's name in the destinations.
     name: str
 
     def is_at_hand(self, change_set: StoredChangeSet) -> bool:
-        """Whether it has files, and they are there."""
+        """Whether the change set was stored as files, and they still exist."""
 
     def read(self, change_set: StoredChangeSet) -> Change: ...
 
@@ -40,7 +40,11 @@ class Replica:
         return f"The destination {self.destination}"
 
     def publish(self, ledger: Ledger) -> None:
-        """The destination's own record of its last change counts, since the ledger's is written later."""
+        """Apply the change sets that the destination lacks.
+
+        It goes by the destination's own record of its last change. The ledger's position is written
+        afterwards, so a crash may have left that behind.
+        """
         log, name, address = ledger.change_sets, self.changes.name, self.table.address
         change_sets, position = log.all(name), log.positions(name).get(self.destination)
         if not (position and position.address == address):
@@ -72,9 +76,10 @@ class Replica:
     def held(self, ledger: Ledger) -> TableState | None:
         """Raises `BatchError` for a table that is somebody else's."""
         if (held := self.table.describe()) and held.owner != owner_of(ledger):
-            whose = f"belongs to {held.owner}" if held.owner else "is not one of ours"
+            whose = f"belongs to {held.owner}" if held.owner else "was not created by etl-pipeline"
             raise BatchError(
-                f"its table {self.table.name} {whose}. Use another schema or path, or drop that table."
+                f"its table {self.table.name} {whose}, so it was left alone. Give the destination another "
+                "schema or path, or drop that table if nobody needs its rows."
             )
         return held
 
@@ -83,7 +88,7 @@ class Replica:
         has_layout = held and list(held.partitions) == [each.name for each in self.table.partitions]
         if at == latest and has_layout:
             return []
-        # From the last that replaces the table, or else from the one that follows what it has.
+        # Start at the latest change set that replaces the table, or that follows the destination's last.
         starts = (
             place
             for place, each in reversed(list(enumerate(change_sets)))

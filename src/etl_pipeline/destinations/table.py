@@ -30,7 +30,8 @@ class Change:
     number: int
     types: Types
     replaces: bool
-    #: The rows go whose values in these columns are those of one of its rows. No two are equal, or null.
+    #: The values to delete by: a stored row is deleted if it equals one of these rows in these columns. They
+    #: hold no duplicates and no nulls.
     deletes: pl.DataFrame | None
     #: With exactly the columns of `types`. It can be called more than once.
     rows: Callable[[], Iterator[pl.DataFrame]]
@@ -38,18 +39,18 @@ class Change:
 
 @dataclass(frozen=True)
 class TableState:
-    """What a destination says of a table that exists."""
+    """What a destination reports about a table that exists."""
 
-    #: None for one that is not ours.
+    #: The source that loads it, as `owner_of` names it. None for a table that we did not create.
     owner: str | None
-    #: That of the last change that it has.
+    #: The number of the last change that was applied to it.
     number: int | None = None
     columns: Mapping[str, pl.DataType] | None = None
     partitions: Sequence[str] = ()
 
 
 class Table(ABC):
-    """Call its methods inside `errors`."""
+    """One table in a destination. Call its methods inside `errors`."""
 
     def __init__(
         self, settings: DestinationSettings, name: str, root: Path, connections: Connections
@@ -75,7 +76,10 @@ class Table(ABC):
 
     @abstractmethod
     def apply(self, change: Change, owner: str) -> None:
-        """All of it or none, and with it its number. New columns are added. Only `replaces` creates it."""
+        """Apply the change and record its number, both or neither.
+
+        New columns are added. Only a change with `replaces` creates the table.
+        """
 
     @abstractmethod
     def read(self, types: Types) -> Iterator[pl.DataFrame]:
@@ -88,20 +92,29 @@ class Table(ABC):
                 raise BatchError(
                     f'partition_by: there is no column "{each.column}".{did_you_mean(each.column, types)}'
                 )
-            if each.period and (not types[each.column].is_time or each.name in types):
+            if each.period and not types[each.column].is_time:
                 raise BatchError(
-                    f"partition_by: {each.period} needs a date or a timestamp, and no column {each.name}."
+                    f"partition_by: {each.period} needs a date or a timestamp, and {each.column} is "
+                    f"{types[each.column]}."
+                )
+            if each.period and each.name in types:
+                raise BatchError(
+                    f"partition_by: the partition by the {each.period} of {each.column} is named "
+                    f"{each.name}, and so is a column of the table. Rename that column."
                 )
 
     def about_erased_rows(self) -> str | None:
-        """Where rows that were deleted can still be read, and how to end that."""
+        """For a message: where deleted rows can still be read, and how to purge them."""
         return None
 
     def close(self) -> None: ...
 
     @contextmanager
     def errors(self) -> Iterator[None]:
-        """Closes it at the end. The libraries' errors are of many kinds, and any of them may pass."""
+        """Turns any library's exception into a `TransientError`, and closes the table at the end.
+
+        The libraries raise too many kinds of error to tell which are worth a retry.
+        """
         try:
             with closing(self):
                 yield
@@ -115,7 +128,7 @@ class Table(ABC):
             raise TransientError(f"{type(error).__name__}: {message:.500}") from None
 
     def _redact_secrets(self, options: Mapping[str, object]) -> None:
-        """Keep what these have of secrets out of messages."""
+        """Keep the passwords, tokens and keys among these options out of error messages."""
         is_secret = re.compile("secret|password|token|key|credential", re.IGNORECASE).search
         self._secrets |= {
             " ".join(str(value).split()) for name, value in options.items() if value and is_secret(name)
@@ -131,7 +144,7 @@ def to_arrow(rows: pl.DataFrame) -> pa.Table:
 
 
 def rebatch(frames: Iterable[pl.DataFrame], size: int) -> Iterator[pl.DataFrame]:
-    """In frames of at least this many bytes, but for the last. None is empty."""
+    """Join frames until each has at least `size` bytes. The last may be smaller, and none is empty."""
     waiting: list[pl.DataFrame] = []
     for frame in (each for each in frames if each.height):
         waiting.append(frame)

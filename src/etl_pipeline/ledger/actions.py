@@ -1,4 +1,4 @@
-"""`_pipeline_actions`: the forms that have been sent, so that none is acted on twice."""
+"""`_pipeline_actions`: the console's submitted forms, so that none is acted on twice."""
 
 from __future__ import annotations
 

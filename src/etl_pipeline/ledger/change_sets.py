@@ -17,16 +17,17 @@ _EPOCH, _TICK = datetime.fromtimestamp(0, UTC), timedelta(microseconds=1)
 class StoredChangeSet(Value):
     """Delete some rows, or with `replaces` all, and then insert others."""
 
-    #: Its time in microseconds, which no other ledger is likely to give, and that of the one before.
+    #: When it was made, in microseconds since 1970. Another ledger is unlikely to give the same number.
     number: int = 0
+    #: The number of the change set before it.
     previous: int | None = None
     replaces: bool = False
-    #: That of the table's schema.
+    #: The version of the table's schema.
     version: int = 0
     #: The folder of its files. With none, the destination takes all of the table's rows as they are by then.
     folder: str | None = None
     types: dict[str, TypeField] = {}  # noqa: RUF012
-    #: How many chunks it has of the values to delete by, and of rows.
+    #: How many stored chunks hold the values to delete by, and how many hold the rows to insert.
     deletes: int = 0
     rows: int = 0
 
@@ -39,7 +40,7 @@ class Position(Value):
     destination: str
     #: A digest of where the table is. Another means that the destination has to start again.
     address: str = ""
-    #: The number of the last that it has, and the run that delivered it.
+    #: The number of the last change set that the destination has, and the run that delivered it.
     change_set: int = 0
     run_id: str = ""
     #: Why its last delivery failed.
@@ -66,7 +67,10 @@ class ChangeSetLog(SourceRecords):
         self.put("pipeline_deliveries", key, table_name=table, **dict(position))
 
     def forget(self, table: str) -> None:
-        """For a change that is not recorded. A destination that is added later then starts afresh."""
+        """Call it when the table changes and no change set is stored.
+
+        A destination that is added later then gets the whole table.
+        """
         if self._latest(table):
             for name in ("_pipeline_change_sets", "pipeline_deliveries"):
                 self._forget(name, table)
@@ -77,7 +81,7 @@ class ChangeSetLog(SourceRecords):
 
     @sql
     def ledger_began(self) -> datetime:
-        """This tells the ledger from another, whose pipeline and source may have the same names."""
+        """When the ledger was created. This tells it from another that has the same pipeline and source."""
 
     @sql
     def drop_before(self, table: str, number: int) -> None: ...

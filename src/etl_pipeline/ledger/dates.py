@@ -18,7 +18,7 @@ class DateLog(SourceRecords):
 
     @sql
     def record_absent(self, date: datetime, run_id: str) -> None:
-        """A date that has loaded stays so, since its file may have been archived."""
+        """Record that the date has no file. One that has loaded stays so, as its file may be archived."""
 
     @sql
     def record_undo(self, run_id: str) -> None:

@@ -17,7 +17,7 @@ from etl_pipeline.model.batches import Delivery, Rename
 #: Stands for the batch of a file whose rows an adopted table had already.
 ADOPTED = "adopted"
 
-#: The stamp of an archive's member is the archive's, this, and the number of members that were read.
+#: Part of the stamp of an archive's member: `<the archive's stamp> of <the number of members read>`.
 _OF = " of "
 
 _KEY = ["fingerprint", "file", "pipeline", "source"]
@@ -64,7 +64,10 @@ def member_stamp(archive_stamp: str, members: int) -> str:
 
 
 class FileHistory:
-    """With `dated_path`, equal content under two dates is two deliveries."""
+    """A source's known files, in memory, to tell a new delivery from a repeat, a rename or a correction.
+
+    With `dated_path`, equal content under two dates is two deliveries.
+    """
 
     def __init__(self, known: Iterable[KnownFile] = (), dated_path: str | None = None) -> None:
         self.known, self.dated_path = list(known), dated_path
@@ -84,7 +87,7 @@ class FileHistory:
         return [each for each in self._by_name[file] if (each.file, each.stamp) == (file, stamp)][:1]
 
     def held_by(self, file: str, stamp: str) -> list[KnownFile]:
-        """What such a file holds: its own content, or all its members. Empty if that is not known."""
+        """The records of an unchanged file: its own, or those of an archive's members. Empty if unknown."""
         members = [each for each in self._members.get(stamp, ()) if f"{each.file}/".startswith(f"{file}/")]
         if members and all(each.stamp == member_stamp(stamp, len(members)) for each in members):
             return sorted(members, key=lambda each: each.delivered_at)
@@ -110,7 +113,10 @@ class FileHistory:
         return next((each for each in found if each.file == delivery.file), None)
 
     def renames(self, present: Sequence[Delivery]) -> list[Rename]:
-        """`present` is every file of the source. A copy that was seen beside its original is no rename."""
+        """The loaded files that now have another name.
+
+        `present` is every file of the source. A copy that was seen beside its original is no rename.
+        """
         held = {each.file: each.fingerprint for each in present}
         moved: dict[KnownFile, str] = {}
         for delivery in sorted(present, key=lambda each: bool(self.entry(each))):
@@ -119,9 +125,8 @@ class FileHistory:
                 if is_vacated or known.name not in held:
                     moved.setdefault(known, delivery.file)
         for name in (name for name in held if not self.contents(name, FileStatus.LOADED)):
-            for copy in self.contents(
-                name, FileStatus.REPEAT
-            ):  # It has changed since, and its original is gone.
+            # This file was a copy of a loaded one. It has changed since, and the original is gone.
+            for copy in self.contents(name, FileStatus.REPEAT):
                 for known in self.copies(name, copy.fingerprint, FileStatus.LOADED):
                     if known.name not in held:
                         moved.setdefault(known, name)
@@ -190,7 +195,7 @@ class FileStore(SourceRecords):
     def record_move(self, known: KnownFile, to: str) -> None: ...
     @sql
     def latest_awaited(self, moment: datetime) -> datetime | None:
-        """When the last file before `moment` was delivered that has yet to load, or may load again."""
+        """The latest delivery time before `moment` of a file that is pending, or whose load was undone."""
 
     @sql
     def record_undo(self, batch_id: str) -> None: ...

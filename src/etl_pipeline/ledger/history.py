@@ -71,7 +71,10 @@ class RunHistory(SourceRecords):
         return list(map(past_run, self._find_runs(limit, before, prefix, only)))
 
     def errors_since(self, since: datetime, run_id: str, batch_id: str) -> dict[str, int]:
-        """The rows quarantined for each code and column to which this batch, stored by now, adds."""
+        """The rows quarantined since then, by code and column, for each error that this batch adds to.
+
+        Call it once the rejects of the batch are stored.
+        """
         total, before = Counter[str](), Counter[str]()
         for cause, rows, earlier in self._causes_since(since, run_id, batch_id):
             for error in () if "DUPLICATE_" in cause else cause.split("; "):
@@ -81,7 +84,7 @@ class RunHistory(SourceRecords):
 
     @sql
     def latest_load(self, *, dated: datetime | None = None) -> LatestLoad | None:
-        """Of all, or of those of one date. A replay is no load."""
+        """The latest committed batch, or the latest of one date. Replays do not count."""
 
     @sql
     def undone_snapshots(self) -> set[tuple[datetime | None, str]]:
@@ -103,15 +106,18 @@ class RunHistory(SourceRecords):
     def known_runs(self, run_ids: Collection[str]) -> set[str]: ...
     @sql
     def unknown_writers(self, table: str, after: datetime | None, also_at: Collection[datetime]) -> set[str]:
-        """The runs that the ledger lacks, and that wrote a row which was delivered at one of these times."""
+        """The runs that rows of the table name, but that the ledger does not have.
+
+        Only the rows delivered after `after`, or at one of `also_at`, are looked at.
+        """
 
     @sql
     def failed_intervals(self) -> list[Interval]:
-        """Those of the failed runs that no later run has made good."""
+        """The intervals of failed runs that no later run has loaded."""
 
     @sql
     def failed_dates(self) -> set[datetime]:
-        """Those of the files that failed, and have not loaded since."""
+        """The dates of the files that failed, and have not loaded since."""
 
     @sql
     def dates_of_runs(self, run_ids: Collection[str]) -> list[tuple[str, datetime, datetime]]:

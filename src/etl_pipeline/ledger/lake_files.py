@@ -27,7 +27,11 @@ class LakeCatalog(SourceRecords):
 
     @sql
     def displace(self, run_id: str, wanted: str, batches: list[tuple[str | None, str]] | None) -> None:
-        """All that the source has published, or what came from these batches, each with one of its files."""
+        """Record that the run replaces published files, which are now `wanted` parked or gone.
+
+        `batches` has pairs of a batch id and a source file, whose lake files are meant. None means all the
+        source's.
+        """
 
     @sql
     def settle_displaced(self, run_id: str, wanted: str) -> None: ...

@@ -23,13 +23,13 @@ class ClearValues(SourceRecords):
 
     @sql
     def rejects(self, past: int, *, only_unsealed: bool) -> list[dict[str, Any]]:
-        """The next page of them, after the id `past`."""
+        """The next page of the source's rejects, after the id `past`."""
 
     @sql
     def drop_undo_data(self) -> None: ...
     @sql
     def hide_errors(self, table: str, columns: Collection[str]) -> None:
-        """Those that name one of these columns, and so may quote its values."""
+        """Overwrite the stored errors that name one of these columns, since they may quote its values."""
 
     @sql
     def _overwrite(self, drops_key: bool, drops_parent: bool) -> None: ...

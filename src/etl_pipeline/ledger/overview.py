@@ -73,7 +73,7 @@ class Overview:
     database: Database
 
     def of(self, owners: Sequence[Owner], databases: Collection[Owner] = ()) -> dict[Owner, SourceFacts]:
-        """Also of the tables of those among them that are `databases`."""
+        """The facts of each source. For those in `databases`, also the facts of each of their tables."""
         tables = {owner: known_tables(self.database, *owner) for owner in databases}
         owners = list({*owners, *((owner[0], each.source) for owner in tables for each in tables[owner])})
         found = {owner: SourceFacts() for owner in owners}

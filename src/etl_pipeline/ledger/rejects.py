@@ -66,7 +66,7 @@ class RejectStore(SourceRecords):
             return chosen and self._close_chosen(status, entry, drops_edits)
 
     def reopen(self, ids: Sql, entry: str) -> int:
-        """Of these dismissed ones, those whose file or table no later delivery has replaced."""
+        """Reopen these dismissed rejects, unless a later delivery has replaced their file or table."""
         with self.changing(self._not_replaced(ids)) as chosen:
             return chosen and self._reopen_chosen(entry)
 
@@ -93,7 +93,7 @@ class RejectStore(SourceRecords):
     def expired_ids(self, closed_before: datetime, keeps: Sequence[State], *, keeps_fixes: bool) -> Sql: ...
     @sql
     def fixes(self, deliveries: Sequence[datetime]) -> list[Fix]:
-        """Those in force, the newest first: all, or those of the files that were delivered at these times."""
+        """The fixes in force, the newest first: all, or those of the files delivered at these times."""
 
     @sql
     def fix_ids(self) -> Sql: ...

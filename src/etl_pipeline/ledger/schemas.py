@@ -136,15 +136,15 @@ class SchemaStore(SourceRecords):
         found = self.find(table) or SchemaVersion(pipeline=self.pipeline, source=self.source)
         if (found.pipeline, found.source) != (self.pipeline, self.source):
             raise BatchError(
-                f'The table {table} belongs to "{found.source}" of the pipeline "{found.pipeline}". '
-                "If the file or the source was renamed, run etl-pipeline adopt, or put those two names "
-                "back: the pipeline's is pipeline.name. Otherwise use another table."
+                f'The table {table} belongs to "{found.source}" of the pipeline "{found.pipeline}". If you '
+                "renamed the source, the pipeline or its file, run etl-pipeline adopt, or restore the old "
+                "names (pipeline.name sets that of the pipeline). Otherwise use another table."
             )
         if (has_table := self.database.has_table(table)) and not found.version:
-            advice = "Use another name." + " Or, to load into it as it is, run etl-pipeline adopt." * (
-                self.source != TRANSFORMS
-            )
-            raise BatchError(f"The table {table} exists, and is not one of ours. {advice}")
+            advice = "Use another name."
+            if self.source != TRANSFORMS:
+                advice += " Or, to load into it as it is, run etl-pipeline adopt."
+            raise BatchError(f"The table {table} exists, but the ledger has no record of it. {advice}")
         described = tuple(self.database.describe(table)) if has_table and found.is_adopted else ()
         return found.model_copy(update={"has_table": has_table, "table_columns": described})
 

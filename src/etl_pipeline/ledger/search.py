@@ -30,7 +30,11 @@ class RejectSearch:
         ]
 
     def groups(self, selection: Selection) -> list[RejectGroup]:
-        """Counts, of which `selection.among` picks those that it selects. The rest are for other filters."""
+        """The counts of rejects by status, cause, rule and file.
+
+        The selection's filters on those are not applied, so that the console can show a count beside each
+        other choice. `selection.among` applies them.
+        """
         if not (stored := Migrations(self.database).stored_format()):
             return []
         wider = selection.narrowed(**dict.fromkeys(["status", "cause", "code", "column", "rule", "file"]))

@@ -26,7 +26,7 @@ class _Row(Value):
 
 
 class SourceTables(SourceRecords):
-    """Those of one database source."""
+    """The tables of one database source."""
 
     def all(self) -> list[SourceTable]:
         return [SourceTable(**dict(each), key=each.key_columns) for each in self._rows()]
@@ -39,7 +39,10 @@ class SourceTables(SourceRecords):
         self.put(_TABLE, ["pipeline", "source"], database_source=self.source, **row)
 
     def advance(self, moves: Mapping[str, tuple[Checkpoint, Checkpoint]]) -> None:
-        """For tables with no change between two checkpoints. One that has left the first is not moved."""
+        """Move each table that had no changes from its first checkpoint to its second.
+
+        A table that is no longer at the first is not moved.
+        """
         if moves:
             self._advance(
                 [(name, *(each.model_dump_json() for each in pair)) for name, pair in moves.items()]
@@ -57,10 +60,14 @@ class SourceTables(SourceRecords):
 
 
 class CheckpointStore(SourceRecords):
-    """That of one table."""
+    """One table's position in its database's log."""
 
     def reach(self, checkpoint: Checkpoint, *, is_whole: bool) -> None:
-        """Some of a table's keys move it only on from a checkpoint that still holds."""
+        """Store the checkpoint of a read.
+
+        A read of the whole table always sets it. A read of some keys only moves it forward, and only while
+        the table has the shape that it had at the stored checkpoint.
+        """
         stored = self._get()
         goes_on = stored and stored.shape == checkpoint.shape and stored.position < checkpoint.position
         if is_whole or goes_on:

@@ -47,7 +47,10 @@ class UndoRecords(SourceRecords):
 
     @sql
     def expired(self, moment: datetime, kept_snapshots: int) -> list[tuple[str, str]]:
-        """The runs up to `moment`, or behind the latest whole copies of the table, each with its table."""
+        """The runs whose undo data can go, each with its table.
+
+        They ended by `moment`, or came before the latest `kept_snapshots` runs that replaced the table.
+        """
 
     @sql
     def record_undo(self, run_id: str) -> None: ...

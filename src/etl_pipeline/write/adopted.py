@@ -12,7 +12,7 @@ from etl_pipeline.model.names import fold
 
 
 def table_columns(source: Source, schema: Schema) -> list[Column]:
-    """Those that a file may feed, with their own types. Empty unless the table was adopted."""
+    """The columns that a file may feed, with the table's types. Empty unless the table was adopted."""
     versions = source.cursor, source.order_by
     return [
         Column(name=name, type=(name in versions and each.looks_like) or each.type, header=name, adopted=each)
@@ -26,7 +26,10 @@ def fit_columns(source: Source, schema: Schema, columns: Iterable[Column]) -> tu
     if schema.adopted is None:
         return tuple(columns)
     if source.masks:
-        raise BatchError(f"The adopted rows of {source.table} have no masks. For a mask, use another table.")
+        raise BatchError(
+            f"No column of {source.table} can be masked, since the rows that it had before adopt have no "
+            "masks. To use a mask, set table to a new name and run a full refresh."
+        )
     own = {each.name: each for each in table_columns(source, schema)}
     by_fold = {fold(name): name for name in own}
     pinned = {each.name: each for each in schema.columns}
@@ -35,7 +38,8 @@ def fit_columns(source: Source, schema: Schema, columns: Iterable[Column]) -> tu
         name = column.name
         if name not in own and (other := by_fold.get(fold(name))) and name in source.named_columns:
             raise BatchError(
-                f'A setting names {name}, which {source.table} spells "{other}". Rename it there.'
+                f'A setting names the column {name}, which the table {source.table} spells "{other}". '
+                f"Rename that column of the table to {name}."
             )
         if not (name in own and (adopted := own[name].adopted)):
             fitted.append(column)
@@ -56,9 +60,9 @@ def fit_columns(source: Source, schema: Schema, columns: Iterable[Column]) -> tu
             kind = pinned[name].type  # Of a column that we added, SQLite's type says less than this.
         if settings and settings.timezone not in (None, "UTC") and adopted.lacks_zone:
             raise BatchError(
-                f"columns.{name} has a timezone, and the times in {source.table}.{name} have no zone. "
-                "If they are local times, leave timezone out, and they load as written. Otherwise give "
-                "them their zone."
+                f"columns.{name} has a timezone, and the times in {source.table}.{name} have no zone. If "
+                "they are local times, leave timezone out, and they load as written. Otherwise convert "
+                "that column of the table to times with a zone."
             )
         if not kind.is_time:
             adopted = adopted.model_copy(update={"time_spelling": None})

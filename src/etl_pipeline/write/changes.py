@@ -42,9 +42,10 @@ class ChangeSet:
     #: The file and line of each row that changes the table, and `_is_final`: false if a newer version of its
     #: key follows it. None where that is every good row, and each is final.
     changed_rows: Sql | None = None
-    #: The keys that it touches and whose final state is none of those rows, such as those that it lacks.
+    #: The keys that it changes whose final state is not in `changed_rows`, such as the keys that a snapshot
+    #: lacks.
     other_keys: Sql | None = None
-    #: How many live keys it deletes, and how many keys it deletes for being absent.
+    #: How many live keys it deletes in all, and how many keys it deletes for being absent from a snapshot.
     ended: int = 0
     absent: int = 0
     #: The runs that wrote the stored rows with which it was compared.
@@ -79,8 +80,9 @@ class Writer:
             written = statement(write)
         if write.is_counted and self.plan.key and self.plan.order.own and self._has_other_versions(write):
             raise BatchError(
-                f"a trigger on {write.table} has changed {self.plan.order.own}, so later versions "
-                "would look old. Disable that trigger, or load the source's version into another column."
+                f"a trigger on {write.table} has changed {self.plan.order.own} in the rows that were "
+                "written, so later versions of those rows would look older than the stored ones. Disable "
+                "that trigger, or load the source's version into another column."
             )
         return written
 

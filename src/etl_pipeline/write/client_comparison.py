@@ -55,7 +55,10 @@ class ClientComparison:
 
     @classmethod
     def where_it_pays(cls, ledger: Ledger, stage: Stage, *, reads_table: bool) -> ClientComparison | None:
-        """With `reads_table`, a rule may query the table while the batch is being copied."""
+        """None unless the comparison is both safe and quicker for this batch and its table.
+
+        `reads_table` says that a rule may query the table while the batch is being copied.
+        """
         plan, batch, database = stage.plan, stage.plan.batch, ledger.database
         is_large = batch.size >= limits.LARGE_BATCH_BYTES and len(batch.deliveries) == 1
         is_usual = plan.is_delivery and plan.meets_rows and not (batch.is_compared or database.is_dry_run)
@@ -111,7 +114,11 @@ class ClientComparison:
         return is_good & ~is_new & ~is_same, list(parts())
 
     def complete(self) -> None:
-        """Once the stage is complete, stage the rows after all whose key the batch has gone on to repeat."""
+        """Call it once the stage is complete.
+
+        A row that skipped the stage is moved into it if its key came again later in the batch, so that the
+        copies can be compared.
+        """
         if self.stage.may_have_repeats:
             self.database.analyze(self.stage.name, self.plan.key)
             self.database.analyze(_UNCHANGED, self.plan.key)
@@ -131,7 +138,7 @@ class ClientComparison:
         return replace(changes, counts=counts, runs_met=changes.runs_met.union(runs))
 
     def _key_text(self, chunk: pl.DataFrame) -> pl.Series:
-        """As the quarantine spells it, and on one line. Two keys may share it."""
+        """Each row's key as `pipeline_rejects.row_key` spells it, on one line. Two keys may share a text."""
         parts = (
             pl.col(name).cast(pl.String).str.replace_all("|", "\\|", literal=True) for name in self.plan.key
         )

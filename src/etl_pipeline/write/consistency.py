@@ -15,15 +15,15 @@ def refuse_emptied_table(source: Source, *, is_refresh: bool, is_snapshot: bool)
     """For a table that somebody has emptied. Only a load that brings all its rows back may go on."""
     if not is_refresh and (strategy_for(source).keeps_versions or not is_snapshot):
         raise BatchError(
-            f"The table {source.table} has been emptied, while the ledger has its rows as loaded. "
-            "Restore the rows, or run a full refresh to load it again."
+            f"The table {source.table} has been emptied, but the ledger says that its rows have loaded, so "
+            "they would not load again. Restore the rows, or run a full refresh."
         )
 
 
 def refuse_unknown_runs(source: Source, unknown: Collection[str]) -> None:
     """Each stored row names the run that wrote it, so the ledger must have all those runs."""
     if unknown:
-        first = "drop the table and " * strategy_for(source).keeps_versions
+        first = "drop the table, which loses its history, and " * strategy_for(source).keeps_versions
         raise BatchError(
             f"The ledger is older than the table {source.table}, which has rows of the unknown run "
             f"{min(unknown)}. Restore a ledger that is as new as the table, or {first}run a full refresh."
@@ -31,7 +31,11 @@ def refuse_unknown_runs(source: Source, unknown: Collection[str]) -> None:
 
 
 def refuse_older_ledger(ledger: Ledger, source: Source, run: Plan) -> None:
-    """For batches that meet no stored row. It looks at the rows delivered since the last known load."""
+    """Raises `BatchError` if rows delivered since the last known load name a run that the ledger lacks.
+
+    It is for a source with no key or cursor. Other sources find such runs when they compare their rows with
+    the stored ones.
+    """
     batches = (batch for batch in run.batches if not (batch.replaces_table or batch.replay))
     deliveries = [each for batch in batches for each in batch.deliveries]
     if deliveries and not (source.key or source.cursor) and ledger.schemas.latest(source.table).has_table:

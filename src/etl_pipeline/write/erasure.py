@@ -14,7 +14,10 @@ from etl_pipeline.write.undo_log import UndoLog
 
 
 class TableCopies:
-    """Use it in a transaction. It deletes with no undo data, which is its purpose."""
+    """A source's table, its side tables and their undo logs, from which rows are to be erased.
+
+    Use it in a transaction. It keeps no undo data, since that would be another copy of the rows.
+    """
 
     def __init__(self, database: Database, table: str, schema: Schema) -> None:
         self.database, self.table, self._schema = database, table, schema
@@ -25,7 +28,7 @@ class TableCopies:
         self.wanted: dict[str, list[str]] = {}
 
     def want(self, values: pl.DataFrame) -> None:
-        """From now on, also the rows that have one of these rows' values in all of its columns."""
+        """Also select the stored rows that equal a row of `values` in all of that frame's columns."""
         if values.height and self.tables and set(values.columns) <= self._schema.types.keys():
             name, types = (
                 f"_erased_{len(self.wanted)}",
@@ -66,7 +69,7 @@ class TableCopies:
     def count_children(self, child: str, column: str, parent_column: str) -> int: ...
     @sql
     def count_alike(self, column: str, text: str) -> int:
-        """The other rows that have it in another letter case, or with spaces around it."""
+        """How many other rows have the text in another letter case, or with spaces around it."""
 
     @sql
     def _rows(self, table: str, types: Mapping[str, ColumnType]) -> Sql: ...

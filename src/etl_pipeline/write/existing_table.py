@@ -35,7 +35,8 @@ class ExistingTable:
             raise BatchError(f"{self.name} is a view. Set table to the table that it reads.")
         if strategy_for(source).keeps_versions or IS_CURRENT in self._stored or source.is_lake_only:
             raise BatchError(
-                "A table of versions, or of a lake's keys, cannot be adopted. Use another table."
+                f"{self.name} cannot be adopted with mode: history or table: null, or if it has the column "
+                f"{IS_CURRENT}. Set table to a new name, which the pipeline then creates."
             )
         for name in filter(None, [*source.key, source.order_by, source.cursor]):
             if name not in self._stored:
@@ -57,7 +58,10 @@ class ExistingTable:
             self._check_key()
 
     def greatest_cursor(self) -> str | None:
-        """One in the future does not count, since the rows that are yet to be written would be behind it."""
+        """The greatest cursor in the table, to start the mark from.
+
+        A time in the future does not count, since rows that are yet to be written would be behind that mark.
+        """
         found = self._greatest(self.cursor.name, datetime.now(UTC) if self.cursor.type.is_time else None)
         return None if found is None else str(found)
 
@@ -83,15 +87,16 @@ class ExistingTable:
             raise BatchError(f"The key ({key}) must include the columns by which {self.name} is partitioned.")
         if keyless := self._count_keyless():
             raise BatchError(
-                f"{keyless:,} rows of {self.name} have a null in the key ({key}). Mend them, or the key."
+                f"{keyless:,} rows of {self.name} have a null in the key ({key}). Give those rows a value, "
+                "or set key to other columns."
             )
         if not self.database.has_unique_index(self.name, self.source.key) and (
             repeats := self._repeated_keys()
         ):
             examples = "; ".join(", ".join(f"{each!s:.80}" for each in row) for row in repeats)
             raise BatchError(
-                f"The key ({key}) is not unique in {self.name}, where these repeat: {examples}. "
-                "Mend the rows, or the key."
+                f"The key ({key}) is not unique in {self.name}, where these repeat: {examples}. Remove the "
+                "duplicates, or set key to columns that are unique together."
             )
 
     @sql

@@ -14,7 +14,7 @@ class KeyFilter:
         self._words = np.zeros(_WORDS, np.uint32)
 
     def add(self, keys: pl.Series) -> pl.Series:
-        """Marks each that is certain to be the first of its value."""
+        """Add the keys. Returns True for each that has certainly not been seen before."""
         hashes = keys.hash()
         word, spread = (
             (hashes % _WORDS).to_numpy().astype(np.intp),

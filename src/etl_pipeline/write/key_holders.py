@@ -1,4 +1,4 @@
-"""The loaded rows that hold the keys of some other rows."""
+"""Finding the loaded row that has the same key as a reject."""
 
 from __future__ import annotations
 

@@ -17,8 +17,10 @@ from etl_pipeline.model.rows import EXTRACTED_AT, LINE, SOURCE_DATE
 class VersionOrder:
     """The newer copy has the greater `own` value, then date in its path, then delivery, then line.
 
-    A null is older than any value. A time cursor past `horizon` is a mistake that must not keep its
-    correction out, so every copy from a later delivery is newer than that one.
+    A null is older than any value.
+
+    A time cursor past `horizon` is in the future, and so a mistake. It must not keep its correction out, so
+    every copy from a later delivery counts as newer than that copy.
     """
 
     #: The column in which a row states its own version: `order_by`, else the cursor.
@@ -27,7 +29,8 @@ class VersionOrder:
     #: Whether the least `own` value counts as the newest.
     keeps_least: bool = False
     horizon: datetime | None = None
-    #: In the place of `own`, where that column decides only between the rows of one file.
+    #: Set instead of `own` where that column only orders the rows of one file, as in the snapshots of
+    #: `history`.
     within_file: str | None = None
 
     @classmethod

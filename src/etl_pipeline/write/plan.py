@@ -24,9 +24,9 @@ class WritePlan:
     schema: SchemaChange
     order: VersionOrder
 
-    #: Every stored row makes way for the batch.
+    #: Every stored row is deleted before the batch is written.
     replaces_table: bool
-    #: The stored rows of these earlier contents of its file make way for it.
+    #: The earlier contents of its file, whose stored rows are deleted before the batch is written.
     replaces_files: tuple[KnownFile, ...]
     #: When each earlier content of that file was delivered. Its fixes and dismissals still hold.
     earlier_contents: tuple[datetime, ...]
@@ -34,36 +34,42 @@ class WritePlan:
     starts_afresh: bool
     #: It deletes the keys that it lacks.
     deletes_absent: bool
+    #: The fixes made by hand no longer apply, as after a full refresh.
     takes_fixes_back: bool
-    #: It must not replace stored rows that the source has purged since they loaded.
+    #: The batch fails if it would delete stored rows that the source has purged since they loaded.
     keeps_purged_rows: bool
-    #: Nor those that the table had when it was adopted.
+    #: The batch fails if it would delete the rows that the table had when it was adopted.
     keeps_adopted_rows: bool
-    #: Nor lose the values in that table's other columns.
+    #: The batch fails if it would lose the values in an adopted table's columns that no file feeds.
     keeps_own_columns: bool
-    #: In a comparison: the files that have loaded, and can no longer be read.
+    #: When `verify` compares the source with the table: the files that have loaded, and can no longer be
+    #: read.
     gone_files: tuple[KnownFile, ...]
-    #: The stored rejects of which its rows are another attempt.
+    #: In a replay: the stored rejects that the batch tries again.
     retries: Replay | None
 
     #: When the last file was delivered, of this batch or of the one whose rejects it retries.
     delivered_by: datetime
     #: An older copy of a key may yet come, so an unchanged row has to note that it was seen again.
     records_sightings: bool
-    #: Where that is because of earlier files that have not loaded: when the last of them was delivered.
+    #: If `records_sightings` is set because earlier files have yet to load: when the last of them was
+    #: delivered.
     awaited_since: datetime | None
     #: A later reading of the source has loaded, so only a newer version may replace a stored row.
     loses_ties: bool
-    #: Its keyless rows are known only by the rows that were delivered after this time, if one is given.
+    #: In a replay with no key: a row counts as loaded already only if an equal row was delivered after this
+    #: time.
     known_after: datetime | None
-    #: It reads its whole range of cursors, so a stored row that does not come again was read in another way.
+    #: The batch has every row in its range of cursors. So if a stored row of that range has no equal in it,
+    #: the way that rows are read may have changed.
     repeats_range: bool
 
     is_undoable: bool
     has_destinations: bool
-    #: If an earlier run is undone, this batch's rows are not read again to fill the gap.
+    #: The batch depends on the earlier runs whose rows it found already stored: if one of them were undone,
+    #: the batch's rows would not be read again to fill the gap.
     relies_on_stored_rows: bool
-    #: It is something that the source sent, so it meets the gates and its files are recorded.
+    #: The source sent the batch, so it has to pass the gates, and its files are recorded. False for a replay.
     is_delivery: bool
     moves_mark: bool
     checks_volume: bool
@@ -83,7 +89,7 @@ class WritePlan:
 
     @cached_property
     def native_columns(self) -> dict[str, TableColumn]:
-        """Those that the table has in types of its own: by `sql_type`, or because it was adopted."""
+        """The columns that have one of the database's own types: by `sql_type`, or in an adopted table."""
         return {each.name: each.native for each in self.schema.after.columns if each.native and each.in_table}
 
     @property
@@ -93,7 +99,7 @@ class WritePlan:
 
     @cached_property
     def dropped_columns(self) -> list[str]:
-        """Those that a database's table has lost. Its copy keeps their values."""
+        """The columns that a table of a `database` source has lost. Our copy keeps their values."""
         return self.absent_columns(self.batch.deliveries[0]) if self.source.member else []
 
     @property
@@ -107,7 +113,7 @@ class WritePlan:
         return (native and native.cast_to) or database.sql_type(self.types[name])
 
     def absent_columns(self, delivery: Delivery) -> list[str]:
-        """Those that neither this file nor a formula fills. In JSON, a key that is left out is a null."""
+        """The columns that neither this file nor a formula fills. In JSON, a missing key is a null."""
         filled = {*delivery.feeds, *(name for name, each in self.source.columns.items() if each.compute)}
         unfilled = (each for each in self.batch.columns if each.name not in filled)
         return [each.name for each in unfilled if not (self.source.is_json and each.header is not None)]

@@ -25,8 +25,9 @@ def is_overtaken(ledger: Ledger, source: Source, run: Plan, batch: Batch) -> boo
         latest = ledger.history.latest_load(dated=batch.dated if loads_each_snapshot(source) else None)
         if not latest or latest.ended_at < run.started_at:  # Planning has seen that one.
             return False
-        # That run may have moved a part of this snapshot away. Or this reading would put back older children.
-        # Nor can two readings of a table that each have some of its keys be put in order.
+        # Another run has loaded since this one began. This batch is unsafe if that run's `after_load` may
+        # have moved some of its files, if it would put back older children, or if it follows a database's
+        # log: two reads that each have some of a table's keys cannot be put in order.
         if (
             source.after_load
             or (source.children and not source.reads_files)
@@ -63,8 +64,9 @@ def plan_write(
     replaced, earlier_contents = _replaced_contents(ledger, source, batch)
     if any(each.batch_id == ADOPTED for each in replaced):
         raise BatchError(
-            f"{batch.label} has changed, and its earlier rows cannot be told from the other adopted ones. "
-            "Put it back as it was, or run a full refresh with --force."
+            f"{batch.label} has changed since adopt recorded it as loaded. Its earlier rows cannot be told "
+            f"from the other rows of {source.table}, so they cannot be replaced. Put the file back as it "
+            "was, or run a full refresh with --force, which keeps only the rows that the source still has."
         )
     if replaced and not source.on_changed_file:
         raise BatchError(
@@ -116,7 +118,10 @@ def plan_write(
 
 
 def with_fixes(ledger: Ledger, source: Source, run: Plan, batch: Batch) -> Batch:
-    """The batch with the fixes whose records it may bring again. Elsewhere an equal record is another row."""
+    """The batch, with the fixes that apply if it brings their records again.
+
+    Where no record is read twice, an equal record is another row, so the batch gets no fixes.
+    """
     if batch.replay or run.options.rebuilds:
         return batch
     _, earlier = _replaced_contents(ledger, source, batch)

@@ -85,9 +85,8 @@ class Quarantine:
             # A version that is itself at fault says nothing about which copy is newer.
             marks["_version"] = pl.when(~mentions("column", self.version)).then(self.version)
         if references := [name for name in self.plan.source.references if name in self.plan.types]:
-            first = cause.str.split(
-                "; "
-            ).list.first()  # ORPHAN comes after a row's other faults, if it has any.
+            # ORPHAN comes after a row's other faults, if it has any.
+            first = cause.str.split("; ").list.first()
             marks["_missing_parent"] = pl.coalesce(
                 pl.when(first == f"{Code.ORPHAN} in {name}").then(pl.col(name).cast(pl.String))
                 for name in references
@@ -146,14 +145,14 @@ class Quarantine:
         return StoredRejects(counts, counts.rejected, runs_met=runs)
 
     def _count_awaited(self) -> int:
-        """The rejects that a corrected row would resolve."""
+        """How many stored rejects a corrected row could resolve."""
         causes = self.rejects.search.counts(self.source)
         return sum(each.rejects for each in causes if each.is_awaited)
 
     def _resolve_corrected(self, stage: Stage) -> int:
         """Resolve the open rejects whose key has a staged row that came later, and is no older."""
         if is_materialized := stage.rows > FEW_ROWS and stage.rows > self._count_awaited():
-            # Where the rejects are the fewer they are set apart, so that the planner knows their number.
+            # There are fewer rejects than staged rows. In a table of their own, the planner can count them.
             self.database.create_as("_awaited", self._awaited())
             self.database.analyze("_awaited", ["row_key"])
         source = self.plan.source

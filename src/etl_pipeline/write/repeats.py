@@ -16,12 +16,12 @@ _BUCKET_STARTS = np.arange(_BUCKETS, dtype=np.uint64) * np.uint64(2**64 // _BUCK
 
 
 class Repeats:
-    """Rows are compared by a hash of 64 bits, so a repeat is never missed, and hardly ever imagined."""
+    """Rows are compared by a 64-bit hash, so a repeat is never missed, and a false one is very rare."""
 
     def __init__(self) -> None:
         self._file = tempfile.SpooledTemporaryFile(8 * _AT_ONCE)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
-        #: For each sorted run of hashes in the file: the borders of each share of their range.
+        #: For each sorted run of hashes in the file: the offset at which each bucket starts.
         self._runs: list[NDArray[np.intp]] = []
 
     def add(self, rows: pl.DataFrame) -> pl.Series:
@@ -36,7 +36,7 @@ class Repeats:
         return sum(map(len, self._later_copies()))
 
     def hashes(self) -> pl.Series:
-        """Each that has been added more than once."""
+        """The hashes that have been added more than once."""
         return pl.Series(np.concatenate([np.unique(each) for each in self._later_copies()]))
 
     def _later_copies(self) -> Iterator[NDArray[np.uint64]]:

@@ -54,8 +54,8 @@ class SchemaChange:
         self.after = replace(self.after, adopted=self._before.adopted)
         if not self.is_new_table and self._before.is_history != given.is_history:
             raise BatchError(
-                f"The table {source.table} cannot change to or from history. Set another table, "
-                "and run a full refresh."
+                f"The table {source.table} cannot change to or from history, since mode: history keeps "
+                "several rows for each key. Set table to a new name, and run a full refresh."
             )
         #: The columns that keep their stored type, against the source's wish.
         self.kept: dict[str, ColumnType] = {}
@@ -72,7 +72,9 @@ class SchemaChange:
         if not self.is_new_table and set(self._before.key) != set(source.key):
             change = f"change the key from ({', '.join(self._before.key)}) to ({', '.join(source.key)})"
             if self.is_adopted:
-                raise BatchError(f"To {change}, run etl-pipeline adopt again.")
+                raise BatchError(
+                    f"The table {source.table} is adopted. To {change}, run etl-pipeline adopt again."
+                )
             if self._may_rewrite:
                 self._applied.append(change)
             else:
@@ -138,7 +140,8 @@ class SchemaChange:
         }
         for name in added.keys() & self._database.columns(self._table).keys() if self.is_adopted else ():
             raise BatchError(
-                f"{self._table}.{name} is generated, and cannot be loaded. Set new_columns: ignore."
+                f"The source has the column {name}, but the database generates {self._table}.{name}, so it "
+                "cannot be loaded. Set new_columns: ignore, and do not declare that column."
             )
         if not self.is_new_table:
             self._database.add_columns(self._table, added)
@@ -168,7 +171,10 @@ class SchemaChange:
             if not self._retyped:
                 raise
             if set(self._retyped) & set(self.after.key):
-                raise BatchError(f"{error} The key has another type now. Run a full refresh.") from None
+                raise BatchError(
+                    f"{error} A key column has a new type in the source, and the rows of {self._table} "
+                    "cannot be converted to it. Run a full refresh."
+                ) from None
             # The old values do not fit the new type. The batch has the new ones, and must not be taken for
             # the same rows.
             database.clear(self._table, self._retyped)

@@ -15,11 +15,16 @@ from etl_pipeline.model.types import ColumnType
 from etl_pipeline.write.plan import WritePlan
 from etl_pipeline.write.repeats import Repeats
 
-FEW_ROWS = 10_000  # Up to so many, a look-up for each takes too little time to be worth sparing.
+#: Up to this many rows, an index look-up for each is too quick to be worth avoiding.
+FEW_ROWS = 10_000
 
 
 class Stage:
-    """`extra` columns are staged beside the table's. With `may_be_table`, a new table is its own stage."""
+    """The staging table. It has the columns of the source's table, and the `extra` ones.
+
+    With `may_be_table`, a first load copies its rows straight into the new table, which then serves as the
+    stage.
+    """
 
     def __init__(
         self, database: Database, plan: WritePlan, extra: Mapping[str, ColumnType], *, may_be_table: bool
@@ -57,9 +62,10 @@ class Stage:
 
     @property
     def clock(self) -> str | None:
-        """The column that says when a row took effect, before the date in its path or its delivery does.
+        """The column that says when a row took effect, if there is one.
 
-        A snapshot's rows go by its own time, as the keys that it lacks have to.
+        Otherwise the date in the row's path says so, or else the time of its delivery. A snapshot has no such
+        column: its rows take the snapshot's own time, because the keys that it lacks have no other.
         """
         order = self.plan.order
         is_by_own = order.own and self.plan.types[order.own].is_time and not order.keeps_least
@@ -93,9 +99,13 @@ class Stage:
 
     @cached_property
     def may_have_repeats(self) -> bool:
-        """Bad rows included. Equal keys have equal hashes, so most batches are spared a far slower sort."""
+        """Whether two rows of the batch, good or bad, may have the same key.
+
+        It compares hashes of the keys, which spares most batches a far slower sort in the database.
+        """
         plan, native = self.plan, self.plan.native_columns
-        # A cast may make equal keys of two spellings, unless they are those of one reading of such a column.
+        # A cast can make two texts the same key, as with a uuid in upper and in lower case. That cannot
+        # happen if they were read from a database column of that type.
         is_respelled = any(native[name].cast_to for name in plan.key if name in native)
         return (
             is_respelled and not (plan.source.is_mirror and plan.is_delivery)
@@ -107,7 +117,7 @@ class Stage:
             self.database.allow_changes(self.name)
 
     def set_aside(self, places: Sql) -> int:
-        """Take out rows that have their outcome and change nothing. Returns how many."""
+        """Remove staged rows that are already counted and change nothing. Returns how many."""
         self.allow_changes()
         self.rows -= (count := self._delete(places))
         return count
@@ -152,7 +162,11 @@ class Stage:
 
     @sql
     def lines(self, rows: Sql) -> list[tuple[str, bool, str]]:
-        """Of `ChangeSet.changed_rows`: a file, whether they are final, and up to a million lines."""
+        """The lines of `ChangeSet.changed_rows`, in groups.
+
+        Each group is a file, whether its rows are final, and up to a million line numbers with commas between
+        them.
+        """
 
     @sql
     def count_adopted(self) -> int: ...

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-#: Of a row's hash. The first half is compared, which is 128 bits.
+#: The hex digits in a row's hash. The first half is compared, which is 128 bits.
 DIGITS = 64
 
 

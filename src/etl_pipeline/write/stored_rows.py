@@ -28,13 +28,13 @@ class StoredRows:
     def all(self) -> Sql: ...
     @sql
     def most_decimals(self, column: str) -> int:
-        """Of a numeric of no stated size, in PostgreSQL."""
+        """The most decimal places in a PostgreSQL `numeric` column of no stated size."""
 
     @sql
     def of_delivery(self, delivery: Delivery) -> Sql: ...
     @sql
     def between(self, clock: str, start: datetime | None, end: datetime | None, by_delivery: bool) -> Sql:
-        """Live or not."""
+        """The rows whose `clock` column is in this range, closed and softly deleted ones included."""
 
     @sql
     def of_keys(self, keys: Sql, key: Sequence[str]) -> Sql:

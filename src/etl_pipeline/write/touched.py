@@ -19,11 +19,11 @@ class TouchedKeys:
         self._is_made = False
 
     def add_stored(self, condition: Sql) -> None:
-        """Those of the table's rows, `t`, that meet it."""
+        """Add the keys of the stored rows that meet the condition, in which the table is `t`."""
         self._add(self._stored(condition))
 
     def add_coming(self, rows: Sql) -> None:
-        """Those of rows that are about to be inserted."""
+        """Add the keys of rows that are about to be inserted."""
         self._add(self._coming(rows))
 
     def deletes(self, types: Mapping[str, ColumnType]) -> Sql | None:

@@ -97,7 +97,8 @@ class TransformTable:
             self._database.index(self._table, [self._name(name) for name in indexed])
         if (stored := self._database.count(self._table)) != self._built.rows:
             raise BatchError(
-                f"{self._built.rows:,} rows were built, but the table has {stored:,}. Has it a trigger?"
+                f"the query gave {self._built.rows:,} rows, but {self._table} has {stored:,} after they "
+                "were inserted. Look for a trigger on that table which adds or drops rows."
             )
 
     def _name(self, spelled: str) -> str:

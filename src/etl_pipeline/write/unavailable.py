@@ -64,7 +64,8 @@ class UnavailableValues:
             return []
         return [
             f"{self.plan.batch.label}: {left:,} rows have Debezium's marker for an unchanged value in "
-            f"{listed(list(markers))}, and no earlier version to take the value from. Load a snapshot."
+            f"{listed(list(markers))}, and no earlier version to take the value from. "
+            "Have Debezium take a snapshot of the table, which has the values, and load that."
         ]
 
     @sql

@@ -14,7 +14,7 @@ from etl_pipeline.model.names import side_table
 
 
 def side_tables(table: str) -> list[str]:
-    """Those in which a strategy may remember what the table's rows do not show."""
+    """The tables in which a strategy may remember what the rows of `table` do not show."""
     return [side_table(table, purpose) for purpose in ("tombstones", "sightings", "deliveries")]
 
 
@@ -25,7 +25,7 @@ class UndoLog:
 
     @classmethod
     def all_of(cls, database: Database, table: str) -> list[UndoLog]:
-        """That of a source's table, and then those of its side tables."""
+        """The undo log of a source's table, and then those of its side tables."""
         return [cls(database, each) for each in (table, *side_tables(table))]
 
     @property
@@ -103,7 +103,7 @@ class UndoLog:
 
 
 def expire_undo_data(ledger: Ledger, moment: datetime) -> None:
-    """Let go of what runs up to this moment have kept, and of all but the latest whole copies."""
+    """Delete the undo data of runs up to this moment, and of runs before the latest few snapshots."""
     for run_id, table in ledger.undo.expired(moment, limits.KEPT_SNAPSHOTS):
         forget_undo_data(ledger, run_id, table)
 

@@ -15,7 +15,11 @@ class Lake:
     label: str = "The lake"
 
     def publish(self, ledger: Ledger) -> None:
-        """For whichever runs are due. A run's marker goes first and comes back last."""
+        """Move the files that are not where the ledger wants them.
+
+        A run's `_SUCCESS` marker is removed first and written last, so that it never stands beside a
+        half-moved run.
+        """
         catalog, mover = ledger.lake, self.mover
         due = catalog.begin_moves()
         markers = {run_id: catalog.markers(run_id) for run_id in {file.run_id for file in due}}

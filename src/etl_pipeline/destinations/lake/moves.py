@@ -27,7 +27,8 @@ class Mover:
         if file.wanted == "published":
             if not self.store.copy(self.staged(file), file.name) and not self._exists(file.name):
                 raise PipelineError(
-                    f"{self.store.locate(self.staged(file))} is gone. Run a full refresh to mend the lake."
+                    f"The staged file {self.store.locate(self.staged(file))} is missing, so it cannot be "
+                    "published. Run a full refresh to write the lake again."
                 )
             return
         if file.wanted == "parked":

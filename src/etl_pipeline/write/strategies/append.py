@@ -31,7 +31,7 @@ class Append(Strategy):
             self.database.index(self.plan.table, [cursor or EXTRACTED_AT], is_range=not cursor)
 
     def _set_repeated_rows_aside(self) -> tuple[Counts, set[str]]:
-        """Those that an earlier window brought, and with `distinct`, all that equal another row."""
+        """Unstage the rows that an earlier window loaded, and with `distinct`, all that equal another row."""
         plan, stage, source = self.plan, self.stage, self.plan.source
         known, superseded, runs = 0, 0, set[str]()
         if source.rereads and (plan.meets_rows or len(plan.batch.deliveries) > 1):
@@ -50,21 +50,25 @@ class Append(Strategy):
         return Counts(unchanged=known, superseded=superseded), runs
 
     def _refuse_loading_twice(self) -> None:
-        """With no key a row is known by its hash, which changes with the way that it is read."""
+        """Raises `BatchError` if rows that have loaded would look new.
+
+        Without a key, a row is recognised by the hash of its values, which a new column or setting changes.
+        """
         plan, added = self.plan, self.plan.schema.added
         stored = [column.name for column in plan.batch.columns if column.name in plan.types]
         if added and self._any_filled_in([name for name in stored if name in added], stored):
             raise BatchError(
-                f"rows that have loaded come again with a value in the new column {', '.join(added)}. "
-                "With no key they would load twice. Run a full refresh, or leave the column out: "
-                "new_columns: ignore does that for one that is not declared."
+                f"rows that have already loaded now have a value in the new column {', '.join(added)}. "
+                "Without a key, rows are recognised by their values, so these would load twice. Run a full "
+                "refresh, or leave the column out: set new_columns: ignore, and do not declare it."
             )
         absent = [name for name in plan.absent_columns(plan.batch.deliveries[0]) if name in stored]
         if plan.repeats_range and self._any_read_otherwise(absent):
             cause = f"there is no column for {', '.join(absent)}" if absent else "the settings have changed"
             raise BatchError(
-                f"rows that have loaded come again with other values, since {cause}. With no key they would "
-                "load twice. Run a full refresh, or set a key."
+                f"rows that have already loaded now have other values, since {cause}. Without a key, rows "
+                "are recognised by their values, so these would load twice. Run a full refresh, or set a "
+                "key."
             )
 
     @sql

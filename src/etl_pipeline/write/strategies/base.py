@@ -45,7 +45,7 @@ class Strategy(ABC):
 
     @classmethod
     def own_columns(cls, source: Source) -> list[Column]:
-        """Those that the table needs beside its data and its lineage."""
+        """The columns that the table needs beside its data and its lineage."""
         return [Column(name=SOURCE_DATE, type=TIMESTAMP)] if source.dated else []
 
     @classmethod
@@ -66,7 +66,7 @@ class Strategy(ABC):
     def classify(self) -> ChangeSet: ...
 
     def create_indexes(self) -> None:
-        """Those that `classify` needs in later batches."""
+        """Create the indexes that `classify` needs in later batches."""
 
     def _materialize(self, table: str, query: Sql, joined_on: Sequence[str] = ()) -> None:
         """Keep a query's result in a temporary table, so that the writes cannot change it."""
@@ -105,14 +105,17 @@ class Strategy(ABC):
         return True, []
 
     def _find_removed_children(self) -> tuple[bool, list[str]]:
-        """Of the parents in PARENTS, and of those that are gone."""
+        """Fill `_absent` with the children that the parents in PARENTS have lost, or whose parent is gone."""
         if not self.plan.is_delivery:
             return False, []
         self._materialize("_absent", self._removed_children(PARENTS), self.plan.key)
         return True, []
 
     def _refuse_missing_columns(self, outcome: str) -> None:
-        """An update replaces a whole row, so a file that lacks a column would empty it unasked."""
+        """Raises `BatchError` if a file lacks a column that has values in the rows it would update.
+
+        An update replaces the whole row, so those values would become null.
+        """
         plan = self.plan
         for delivery in plan.batch.deliveries:
             absent = plan.absent_columns(delivery)
@@ -121,7 +124,8 @@ class Strategy(ABC):
             unknown = [name for name in absent if name not in plan.types and plan.has_destinations]
             erased = self._count_erased(outcome, stored, delivery.file) if stored else 0
             if erased or unknown:
-                way = "Select it in query, as null" if plan.source.type == "sql" else "Send it, empty"
+                is_query = plan.source.type == "sql"
+                way = "Select the column in query, as null" if is_query else "Send the column, empty"
                 advice = "Run" if plan.source.member else f"{way} if need be, or run"
                 where = f"{erased:,} stored rows" if erased else "the destinations"
                 raise BatchError(

@@ -155,11 +155,12 @@ class History(Strategy):
             self._start_log(tombstones if has_versions else None)
 
     def _forget_log(self) -> None:
-        """For when the settings order the versions by other columns than the log has."""
+        """Drop the sightings, because the settings now order the versions by other columns than they have."""
         if self.timeline_order.own and self._is_out_of_order():
             raise BatchError(
-                f"by {self.timeline_order.own}, the versions in {self.plan.table} would be in another order "
-                "than they have loaded in. Put the setting back, or set another table and run a full refresh."
+                f"sorted by {self.timeline_order.own}, the versions in {self.plan.table} would be in "
+                "another order than the one in which they are stored. Change order_by or the cursor back, "
+                "or set table to a new name and run a full refresh."
             )
         for table in filter(self.database.has_table, (self.log.sightings, self.log.deliveries)):
             self.database.drop(table)

@@ -48,7 +48,7 @@ class Repair(Strategy):
         return name if self.plan.source.delete_marker and self.database.has_table(name) else None
 
     def compare(self) -> tuple[int, Counter[tuple[str, str | None]]]:
-        """Returns the copies that the table is not meant to have, and the differences by kind and cause."""
+        """Returns how many staged rows are surplus copies, and the differences by kind and cause."""
         plan, stage, source = self.plan, self.stage, self.plan.source
         if plan.key and not strategy_for(source).rejects_repeats:
             copies = self._keep_newest(plan.key).superseded
