@@ -49,7 +49,7 @@ def test_any_value_takes_a_variable(local):
 
 def test_a_variable_that_is_not_set_is_named_with_its_line(local):
     message = fault(local, "sources:\n  a:\n    type: csv\n    path: in/${UNSET}/*.csv\n")
-    assert message.startswith("line 4: sources.a.path: The pipeline file uses ${UNSET}, which is not set")
+    assert message.startswith("line 4: sources.a.path: A setting uses ${UNSET}, which is not set")
 
 
 def test_sql_and_patterns_keep_what_is_not_a_variable(local):

@@ -98,3 +98,8 @@ def test_a_row_too_wide_for_postgres_gets_the_limit(new_project, value, filled, 
 )
 def test_a_column_that_is_not_read_as_what_it_may_be_gets_a_warning(local, content, advice):
     assert advice in local.load(content).all_warnings[0]
+
+
+def test_an_integer_that_a_spreadsheet_may_have_rounded_gives_a_warning(local):
+    assert local.load("n\n4006381333931\n1E+3\n", columns={"n": "integer"}).all_warnings == []
+    assert "n has values written like" in local.load("n\n4.00638E+12\n").all_warnings[0]

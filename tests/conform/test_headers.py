@@ -113,3 +113,19 @@ def test_an_alias_of_a_masked_column_never_loads_in_clear(local, monkeypatch):
     )
     assert "a@example.org" not in str(local.rows())
     assert "with no mask" in local.refusal("id,email,mail\n2,b@example.org,b@example.org\n")
+
+
+def test_a_full_refresh_does_not_empty_a_column_whose_header_was_renamed(project):
+    project.load("id,Net price\n1,5\n", key="id", columns={"net_price": "integer"})
+    project.load("id,EUR\n2,7\n", columns={"net_price": {"type": "integer", "from": "EUR"}})
+    error = project.run(full_refresh=True).error
+    assert "would empty net_price in the rows of in/1.csv" in error and "columns.net_price.aliases" in error
+    project.configure(columns={"net_price": {"type": "integer", "from": "EUR", "aliases": "Net price"}})
+    assert project.run(full_refresh=True).status == "succeeded"
+    assert project.rows() == [(1, 5), (2, 7)]
+
+
+def test_a_full_refresh_reads_files_from_before_a_column_was_added(local):
+    local.load("id\n1\n", key="id")
+    local.load("id,n\n2,7\n", columns={"n": "integer"})
+    assert local.run(full_refresh=True).status == "succeeded"

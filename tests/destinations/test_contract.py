@@ -394,3 +394,17 @@ def test_with_no_table_a_held_type_loads_and_verifies(local, value, wanted):
     local.load(f"id,v\n2,{value}\n", columns={"v": wanted})
     found = local.json("verify", "--destination", "there")["sources"]["feed"]
     assert (found["read"], "only keys and hashes" in found["warnings"][0]) == (2, True)
+
+
+@of_tables
+def test_a_renamed_pipeline_keeps_its_destination(sent, kind, monkeypatch):
+    sent.load("id,n\n1,1\n", key="id")
+    with monkeypatch.context() as down:
+        down.setattr(Replica, "publish", lambda *_: None)
+        sent.load("id,n\n2,2\n")
+    sent.with_sections(pipeline={"name": "renamed"})
+    assert sent.cli("adopt").exit_code == 0
+    for number in (3, 4):
+        sent.load(f"id,n\n{number},{number}\n")
+    assert rows_in(sent, kind, "id, n") == [(number, number) for number in (1, 2, 3, 4)]
+    assert waiting_files(sent) == []

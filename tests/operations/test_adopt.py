@@ -316,7 +316,7 @@ def test_what_adopt_prints(shop):
     assert shop.cli("adopt", "--dry-run").stdout.startswith("feed: would adopt t, with 2 rows (dry run")
     done = shop.with_sections({"other": {"type": "csv", "path": "x.csv"}}).cli("adopt")
     assert done.stdout.splitlines()[0] == "feed: adopted t, with 2 rows"
-    assert "other: skipped stg_other\n  There is no such table." in done.stdout
+    assert "other: skipped stg_other\n" in done.stdout and "has no such table." in done.stdout
     assert json.loads(shop.cli("status", "--json").stdout)[0]["health"] == "new"
     assert shop.cli("check").exit_code == 0
 
@@ -399,3 +399,12 @@ def test_a_table_is_not_taken_from_a_file_that_cannot_be_read(local):
     local.file.write_text("sources: [")
     local.file = local.file.with_name("other.yaml")
     assert "test.yaml may still load t" in adopt(local.configure(), exit_code=1)["error"]
+
+
+def test_a_full_refresh_names_every_loss_at_once(shop):
+    shop.sql("alter table t add column owner text")
+    shop.put("1.csv", AGAIN)
+    notes = adopt(shop.configure(order_by="updated_at"))["notes"]
+    assert "updated_at has no time zone" in notes[-1]
+    error = shop.run(full_refresh=True).error
+    assert "remove 2 rows" in error and "has in note, owner" in error

@@ -20,7 +20,8 @@ from etl_pipeline.config.loading import parse_pipeline
 from etl_pipeline.config.pipeline import project_root
 from etl_pipeline.model.errors import BatchError, ConfigError
 from etl_pipeline.model.names import cut, fold, snake_case
-from etl_pipeline.report.text import counted, printable
+from etl_pipeline.model.text import counted
+from etl_pipeline.report.text import printable
 from etl_pipeline.steps.job import Job
 
 _SETTINGS = ["type", "encoding", "delimiter", "header_row", "sheet", "root_key", "format", "decimal_mark"]

@@ -15,7 +15,7 @@ from etl_pipeline.cli.printing import print_section
 from etl_pipeline.config import Pipeline
 from etl_pipeline.config.transforms import TRANSFORMS
 from etl_pipeline.model.errors import ConfigError, PipelineError, listed
-from etl_pipeline.report.text import counted
+from etl_pipeline.model.text import counted
 from etl_pipeline.steps.job import Job
 
 if TYPE_CHECKING:

@@ -17,7 +17,7 @@ from etl_pipeline.config import Pipeline
 from etl_pipeline.model.batches import RunOptions
 from etl_pipeline.model.errors import ConfigError, PipelineError
 from etl_pipeline.model.results import PipelineResult
-from etl_pipeline.report.text import counted
+from etl_pipeline.model.text import counted
 
 if TYPE_CHECKING:
     from etl_pipeline.operations.erase.search import Erasure

@@ -23,7 +23,8 @@ from etl_pipeline.cli.printing import print_section
 from etl_pipeline.config import Pipeline
 from etl_pipeline.model.errors import BatchError, ConfigError
 from etl_pipeline.model.preview import SourcePreview
-from etl_pipeline.report.text import counted, short_path
+from etl_pipeline.model.text import counted
+from etl_pipeline.report.text import short_path
 from etl_pipeline.steps.job import Job
 
 

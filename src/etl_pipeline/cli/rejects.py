@@ -22,7 +22,7 @@ from etl_pipeline.model.batches import RunOptions
 from etl_pipeline.model.errors import ConfigError, PipelineError, listed
 from etl_pipeline.model.rejects import STATES, Code, OnConflict, Selection, State
 from etl_pipeline.model.results import PipelineResult, RunResult
-from etl_pipeline.report.text import counted
+from etl_pipeline.model.text import counted
 from etl_pipeline.steps.job import Job
 
 if TYPE_CHECKING:

@@ -23,8 +23,8 @@ from etl_pipeline.config import Pipeline
 from etl_pipeline.model.batches import RunOptions
 from etl_pipeline.model.errors import ConfigError, PipelineError
 from etl_pipeline.model.results import PipelineResult
+from etl_pipeline.model.text import counted
 from etl_pipeline.report import quality_report
-from etl_pipeline.report.text import counted
 
 
 @click.command()

@@ -135,6 +135,13 @@ def _time_zone(name: str) -> str:
         raise ValueError(f'"{name}" is not a time zone. Use a name such as Europe/London.') from None
 
 
+def _without_schema(name: object) -> object:
+    if isinstance(name, str) and re.fullmatch(r"\w+\.\w+", name):
+        schema, table = name.split(".")
+        raise ValueError(f"write {table} here, and set target.schema to {schema}.")
+    return name
+
+
 def _table_name(name: str) -> str:
     if is_reserved(name):
         raise ValueError(f"{name} is a reserved name.")
@@ -194,7 +201,7 @@ def with_floats(given: Any) -> Any:
 Duration = Annotated[timedelta, BeforeValidator(parse_duration, json_schema_input_type=str)]
 Folder = Annotated[str, AfterValidator(_folder)]
 Identifier = Annotated[str, AfterValidator(_identifier)]
-TableName = Annotated[Identifier, AfterValidator(_table_name)]
+TableName = Annotated[Identifier, BeforeValidator(_without_schema), AfterValidator(_table_name)]
 ColumnReference = Annotated[str, AfterValidator(_column_reference)]
 Percentage = Annotated[float, BeforeValidator(_percentage, json_schema_input_type=str)]
 TimeFormat = Annotated[str, AfterValidator(_time_format)]

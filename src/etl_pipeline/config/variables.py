@@ -33,7 +33,7 @@ def expand(text: str, *, keeps_unset: bool = False) -> str:
             return value
         if keeps_unset:
             return match[0]
-        raise ConfigError(f"The pipeline file uses {match[0]}, which is not set in the environment.")
+        raise ConfigError(f"A setting uses {match[0]}, which is not set in the environment, or is empty.")
 
     return _VARIABLE.sub(look_up, text)
 

@@ -186,6 +186,8 @@ class Conformer:
         is_truncated = text.str.contains(_TRUNCATED_NUMBER) if is_suspect else None
         if is_truncated is not None and is_truncated.any():
             values = _null_where(values, is_truncated)
+        if column.type.kind == "integer" and not (is_suspect or self._header.types):
+            self._warn_of_lost_digits(text)
         failed = values.is_null() & text.is_not_null()
         if failed.any():
             failed &= text.str.contains(r"\S")
@@ -201,6 +203,14 @@ class Conformer:
                 is_truncated.filter(failed), "has lost digits in a spreadsheet, so it cannot be a key"
             )
         return values, failed, quoted(invalid, is_masked=bool(column.mask)) + " " + causes
+
+    def _warn_of_lost_digits(self, text: pl.Series) -> None:
+        warning = (
+            f"{self._file}: {text.name} has values written like 1.23457E+12, as a spreadsheet saves a long "
+            "code after rounding it. If they are codes, have the file sent again with that column as text."
+        )
+        if warning not in self.warnings and text.str.contains(_TRUNCATED_NUMBER).any():
+            self.warnings.append(warning)
 
     def _may_be_infinite(self, column: Column) -> bool:
         """Whether NaN and the infinities may load in this column.

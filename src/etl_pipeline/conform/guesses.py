@@ -22,7 +22,10 @@ from etl_pipeline.model.types import INTEGER, TEXT, TIMESTAMP
 
 _MIN_FIT_RATE = 0.9  # If this share of the values fits a type, the others are treated as bad rows.
 _DATE = ColumnType("date")
-_CODE_NAME = r"(^|_)(no|nr|number|code|codes|zip|postcode|phone|sku|ref|reference|account|symbol|fips|mcc)$"
+_CODE_NAME = (
+    r"(^|_)(no|nr|number|code|codes|zip|postcode|phone|sku|ref|reference|account|symbol|fips|mcc"
+    r"|barcode|ean|gtin|upc|isbn)$"
+)
 _ID = r"(^|_)(id|key|uuid|guid)$"
 _KEY = rf"{_ID}|(^|_)(no|number|code|sku)$"
 _MONEY = r"(^|_)(amount|price|cost|fee|balance|revenue|salary|spend)(_|$)"

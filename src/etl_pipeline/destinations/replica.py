@@ -75,13 +75,22 @@ class Replica:
 
     def held(self, ledger: Ledger) -> TableState | None:
         """Raises `BatchError` for a table that is somebody else's."""
-        if (held := self.table.describe()) and held.owner != owner_of(ledger):
+        held = self.table.describe()
+        if held and held.owner != owner_of(ledger) and not self._was_sent_by(ledger, held):
             whose = f"belongs to {held.owner}" if held.owner else "was not created by etl-pipeline"
             raise BatchError(
                 f"its table {self.table.name} {whose}, so it was left alone. Give the destination another "
                 "schema or path, or drop that table if nobody needs its rows."
             )
         return held
+
+    def _was_sent_by(self, ledger: Ledger, held: TableState) -> bool:
+        """Whether its last change is this source's, whatever name the source had when it made the table."""
+        log, name = ledger.change_sets, self.changes.name
+        position = log.positions(name).get(self.destination)
+        if not (held.number and position and position.address == self.table.address):
+            return False
+        return held.number in {position.change_set, *(each.number for each in log.all(name))}
 
     def _due(self, change_sets: Sequence[StoredChangeSet], held: TableState | None) -> Iterable[Change]:
         at, latest = held and held.number, change_sets[-1].number

@@ -27,6 +27,8 @@ _OWNED_TABLES = [
     "_pipeline_reject_groups",
     "_pipeline_dates",
     "_pipeline_erased",
+    "_pipeline_change_sets",
+    "pipeline_deliveries",
     "pipeline_erasures",
     *(
         f"pipeline_{each}"

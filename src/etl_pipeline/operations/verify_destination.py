@@ -13,8 +13,8 @@ from etl_pipeline.ledger import Ledger
 from etl_pipeline.model import limits
 from etl_pipeline.model.errors import BatchError, PipelineError
 from etl_pipeline.model.rows import FILE, LINE, LINEAGE, ROW_HASH, SOURCE_DATE
+from etl_pipeline.model.text import counted
 from etl_pipeline.model.verification import Verified
-from etl_pipeline.report.text import counted
 from etl_pipeline.steps.job import Environment
 from etl_pipeline.steps.outbox import Outbox
 from etl_pipeline.write.digests import Digests

@@ -8,7 +8,7 @@ from typing import Any
 import jinja2
 
 from etl_pipeline.config.fields import spell_duration
-from etl_pipeline.report.text import counted
+from etl_pipeline.model.text import counted
 
 
 def render(template: str, **values: Any) -> bytes:

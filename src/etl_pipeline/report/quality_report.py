@@ -12,10 +12,10 @@ from urllib.parse import quote
 
 from etl_pipeline.config import Pipeline
 from etl_pipeline.model.results import Duplicates, ReasonTally, RunResult
+from etl_pipeline.model.text import counted
 from etl_pipeline.report.archive import entry_name
 from etl_pipeline.report.pages import render
 from etl_pipeline.report.suggestions import suggest
-from etl_pipeline.report.text import counted
 
 _EXAMPLES = 5
 

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from etl_pipeline.model.errors import listed
 from etl_pipeline.model.results import RunResult
-from etl_pipeline.report.text import counted, printable, short_path
+from etl_pipeline.model.text import counted
+from etl_pipeline.report.text import printable, short_path
 
 _MAX_LINES = 5
 #: The kinds of passed-over line whose names in `Findings` would say too little here.
@@ -87,7 +88,7 @@ def _passed_over(run: RunResult) -> str:
     kinds = Counter[str]()
     for batch in (each for each in run.batches if each.status == "succeeded"):
         kinds.update(batch.findings.passed_over)
-    found = [(_KINDS_OF_LINE.get(kind, kind), lines) for kind, lines in (+kinds).most_common()]
+    found = [(_KINDS_OF_LINE.get(kind, kind), lines) for kind, lines in sorted((+kinds).items())]
     return ", ".join(kind if len(found) == 1 else f"{kind} ({lines:,})" for kind, lines in found)
 
 

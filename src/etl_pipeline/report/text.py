@@ -1,14 +1,9 @@
-"""Counts, paths and a file's own text, as they are shown to a person."""
+"""Paths and a file's own text, as they are shown to a person."""
 
 from __future__ import annotations
 
 import os
 from pathlib import Path
-
-
-def counted(number: int, noun: str) -> str:
-    """Such as "1 row" or "1,200 rows". The noun's plural must be made by adding an s."""
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def printable(text: str) -> str:

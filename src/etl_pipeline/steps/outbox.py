@@ -159,11 +159,12 @@ class Outbox:
         # Nobody needs what came before the table was last replaced.
         least = max([least, *(each.number - 1 for each in change_sets if each.replaces)])
         waiting = [each for each in change_sets if each.number > least]
+        # A change set from before the source was renamed is in the folder of its old name.
+        folders = {each.folder for each in change_sets if each.folder}
+        folders |= {f"{self._folder}/{each}" for each in self._store.list(self._folder)}
+        for folder in folders - {each.folder for each in waiting}:
+            self._store.remove(folder)
         self._log.drop_before(self.name, (waiting or change_sets[-1:])[0].number)
-        needed = {each.folder for each in waiting}
-        for folder in (f"{self._folder}/{each}" for each in self._store.list(self._folder)):
-            if folder not in needed:
-                self._store.remove(folder)
 
     # For a `Replica`.
 

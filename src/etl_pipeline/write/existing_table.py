@@ -65,6 +65,15 @@ class ExistingTable:
         found = self._greatest(self.cursor.name, datetime.now(UTC) if self.cursor.type.is_time else None)
         return None if found is None else str(found)
 
+    def cautions(self) -> list[str]:
+        versions = dict.fromkeys(filter(None, [self.source.cursor, self.source.order_by]))
+        return [
+            f"{name} has no time zone in the table, so its values are taken for UTC. If the source gives "
+            "offsets and the old job stored local times, convert those to UTC, or new rows will look too old."
+            for name in versions
+            if self._stored[name].lacks_zone
+        ]
+
     def prepare(self, *, forgets_lineage: bool, dry_run: bool) -> list[str]:
         """Returns what it did. No row is written, unless the table has lineage from a ledger that is lost."""
         database, key, notes = self.database, self.source.key, []

@@ -40,8 +40,8 @@ class WritePlan:
     keeps_purged_rows: bool
     #: The batch fails if it would delete the rows that the table had when it was adopted.
     keeps_adopted_rows: bool
-    #: The batch fails if it would lose the values in an adopted table's columns that no file feeds.
-    keeps_own_columns: bool
+    #: The batch fails if it would lose the stored values of a column that it does not feed.
+    keeps_column_values: bool
     #: When `verify` compares the source with the table: the files that have loaded, and can no longer be
     #: read.
     gone_files: tuple[KnownFile, ...]

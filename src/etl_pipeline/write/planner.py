@@ -96,7 +96,7 @@ def plan_write(
             batch.replaces_table and source.incremental and not (source.reads_files or run.options.force)
         ),
         keeps_adopted_rows=schema.is_adopted and not options.force,
-        keeps_own_columns=is_refresh and schema.is_adopted and not options.force,
+        keeps_column_values=is_refresh and not (schema.is_new_table or options.force),
         takes_fixes_back=is_refresh,
         retries=batch.replay,
         delivered_by=max(each.delivered_at for each in originals),

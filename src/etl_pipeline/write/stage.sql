@@ -14,6 +14,10 @@ select count(*) from (
 
 {% macro count_adopted() %}select count(*) from {{ this.plan.table | name }} where _row_hash is null{% endmacro %}
 
+{% macro files_that_filled(column) %}
+select distinct _source_file from {{ this.plan.table | name }} where {{ column | name }} is not null
+{% endmacro %}
+
 {% macro drop_defaults(columns) %}
 alter table {{ stage }} {% for column in columns %}alter column {{ column | name }} drop default{{ ", " if not loop.last }}{% endfor %}
 {% endmacro %}

@@ -23,12 +23,12 @@ from etl_pipeline.ledger.search import RejectSearch
 from etl_pipeline.model.errors import ConfigError, PipelineError
 from etl_pipeline.model.rejects import OnConflict, Selection, StoredReject
 from etl_pipeline.model.results import RunResult
+from etl_pipeline.model.text import counted
 from etl_pipeline.operations import quarantine
 from etl_pipeline.operations.once import once
 from etl_pipeline.operations.quarantine.conflicts import KeyConflictError
 from etl_pipeline.operations.quarantine.edits import Changes
 from etl_pipeline.operations.undo import undo
-from etl_pipeline.report.text import counted
 
 router = APIRouter()
 

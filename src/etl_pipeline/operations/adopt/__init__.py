@@ -63,7 +63,9 @@ def adopt(job: Job, options: AdoptOptions) -> Adoption:
         owner = ledger.schemas.find(source.table)
         if not ledger.database.has_table(source.table):
             return Adoption(
-                source.table, "skipped", notes=["There is no such table. The first run creates it."]
+                source.table,
+                "skipped",
+                notes=[f"{ledger.database.label()} has no such table. The first run creates it."],
             )
         if owner and not owner.is_adopted:
             return Adoption(source.table, "skipped", notes=["The table is this source's already."])
@@ -81,8 +83,9 @@ def _take_over(job: Job, ledger: Ledger, options: AdoptOptions, *, is_new: bool)
     can_recognise_rows = source.key or source.cursor or source.is_snapshot
     if is_new and adoption.rows and options.loaded is None and not can_recognise_rows:
         raise ConfigError(
-            f"{source.name} has no key or cursor, so say which of its files are in {source.table} already: "
-            "--loaded GLOB, which may be '*', or --none-loaded."
+            "The source has no key or cursor, so adopt cannot tell which of its files the table has already. "
+            f"Run it again with --source {source.name}, and either --loaded GLOB, which may be '*', "
+            "or --none-loaded."
         )
     for delivery in _loaded_files(job, options.loaded or ()):
         ledger.files.record_load(delivery, ADOPTED)
@@ -100,7 +103,7 @@ def _take_over(job: Job, ledger: Ledger, options: AdoptOptions, *, is_new: bool)
             adoption.notes.append(f"The mark is {mark}, from {origin}.")
         adoption.watermark = mark
 
-    adoption.notes += table.prepare(forgets_lineage=is_new, dry_run=options.dry_run)
+    adoption.notes += table.prepare(forgets_lineage=is_new, dry_run=options.dry_run) + table.cautions()
     pinned = [] if is_new else ledger.schemas.latest(source.table).pinned.dump()
     ledger.schemas.record(source.table, pinned, source.key, "adopt", ADOPTED)
     ledger.schemas.note_rows(source.table, bool(adoption.rows))

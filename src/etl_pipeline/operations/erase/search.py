@@ -16,13 +16,13 @@ from etl_pipeline.ledger import Ledger
 from etl_pipeline.ledger.schemas import Schema
 from etl_pipeline.model.batches import Column
 from etl_pipeline.model.rejects import Selection
+from etl_pipeline.model.text import counted
 from etl_pipeline.model.types import TEXT
 from etl_pipeline.operations.erase.lake import LakeCopies, LakeCopy
 from etl_pipeline.operations.erase.quotes import clear_quotes
 from etl_pipeline.operations.erase.rejects import RejectFinder
 from etl_pipeline.operations.erase.subject import ChildrenOf, Subject
 from etl_pipeline.report.redaction import Redactor
-from etl_pipeline.report.text import counted
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.outbox import Outbox
 from etl_pipeline.steps.plan.pinning import declared_columns

@@ -11,9 +11,9 @@ from etl_pipeline.ledger.rejects import event
 from etl_pipeline.model.errors import ConfigError
 from etl_pipeline.model.rejects import OnConflict, Selection, StoredReject
 from etl_pipeline.model.results import RunResult
+from etl_pipeline.model.text import counted
 from etl_pipeline.operations.quarantine.conflicts import KeyConflictError, find_conflicts
 from etl_pipeline.operations.quarantine.edits import Changes, Editor
-from etl_pipeline.report.text import counted
 from etl_pipeline.steps.closing import close_run
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.replay import replay

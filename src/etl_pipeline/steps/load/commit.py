@@ -17,6 +17,7 @@ from etl_pipeline.steps.load import gates, notices
 from etl_pipeline.steps.load.copying import LossError, copy_rows
 from etl_pipeline.steps.load.lake_files import LakeFiles
 from etl_pipeline.steps.load.late_masks import mask_earlier_values
+from etl_pipeline.steps.load.losses import refuse_losses
 from etl_pipeline.steps.load.outbox_writer import OutboxWriter
 from etl_pipeline.steps.load.parents import Parents
 from etl_pipeline.steps.load.progress import record_progress, undo_record
@@ -165,25 +166,7 @@ def _withdraw_replaced_rows(
     ):
         advice = "" if read else f" {ALLOW_EMPTY}"
         raise BatchError(f"it has no good rows, so it may not replace those in {plan.table}.{advice}")
-    if plan.keeps_purged_rows and (purged := stage.count_purged()):
-        gives = (
-            "gives from incremental.initial on" if plan.batch.deliveries[0].window.start else "still gives"
-        )
-        raise BatchError(
-            f"a full refresh would lose {purged:,} rows of {plan.table} that are older than any that "
-            f"the source {gives}. To drop them, use --force (in Airflow, the force param)."
-        )
-    if plan.replaces_table and plan.keeps_adopted_rows and (adopted := stage.count_adopted()):
-        raise BatchError(
-            f"it would remove {adopted:,} rows that {plan.table} had when it was adopted. To replace them, "
-            "use --force (in Airflow, the force param)."
-        )
-    if plan.keeps_own_columns and stage.database.has_rows(plan.table):
-        for name in sorted(plan.schema.after.restorable - plan.types.keys()):
-            raise BatchError(
-                f"a full refresh would lose what {plan.table} has in {name}, which the source does not give. "
-                "To let that go, use --force (in Airflow, the force param)."
-            )
+    refuse_losses(stage)
     return writer.withdraw()
 
 
