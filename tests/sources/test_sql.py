@@ -115,6 +115,7 @@ def test_a_cursor_kept_as_text_is_applied_here_with_a_warning(upstream, target):
 
 def test_rows_stream_in_chunks_and_a_reject_has_its_number(upstream, target, monkeypatch):
     monkeypatch.setattr(limits, "CHUNK_BYTES", 2_000)
+    monkeypatch.setattr(limits, "FETCH_BYTES", 2_000)
     upstream.sql(
         "create table events (n text)",
         "insert into events values " + ", ".join(f"('{n}')" for n in [*range(450), "x"]),
@@ -216,3 +217,10 @@ def test_a_postgres_database_that_is_not_in_utf_8(local, postgres, encoding):
         connection.execute("""create table events as select 'süß' as "größe" """)
     assert local.configure(type="sql", url=url, source_table="events").run().error is None
     assert local.rows() == [("süß",)]
+
+
+def test_a_result_that_has_loaded_is_known_whatever_the_chunk_size(upstream, target, monkeypatch):
+    upstream.sql("create table events (n integer)", "insert into events values " + ", ".join(["(1)"] * 400))
+    assert target.configure(mode="append").run().counts.inserted == 400
+    monkeypatch.setattr(limits, "CHUNK_BYTES", 2_000)
+    assert target.run().status == "skipped"

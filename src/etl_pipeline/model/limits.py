@@ -7,6 +7,10 @@ MIB = 2**20
 #: How much of a file one chunk holds. No result depends on it.
 CHUNK_BYTES = 4 * MIB
 
+#: How much of a query's result is fetched at once. It must not change: it shapes the file that the rows are
+#: saved to, whose fingerprint tells whether a result equals the last one that loaded.
+FETCH_BYTES = 7 * MIB
+
 #: An upsert of `LARGE_BATCH_BYTES` or more is compared in the client, if its table is no larger than
 #: `MAX_COMPARED_BYTES`. No result depends on either.
 LARGE_BATCH_BYTES = 16 * MIB

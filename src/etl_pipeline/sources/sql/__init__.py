@@ -109,5 +109,5 @@ def _rows(
             yield chunk
             # A value costs far more as a Python object on its way here than it does in the frame.
             row_bytes = int(chunk.estimated_size()) // chunk.height + 16 * chunk.width
-            size = min(max(limits.CHUNK_BYTES // row_bytes, 1), _MAX_FETCH_ROWS)
+            size = min(max(limits.FETCH_BYTES // row_bytes, 1), _MAX_FETCH_ROWS)
         session.confirm_end(source.label)
