@@ -118,14 +118,25 @@ def test_an_alias_of_a_masked_column_never_loads_in_clear(local, monkeypatch):
 def test_a_full_refresh_does_not_empty_a_column_whose_header_was_renamed(project):
     project.load("id,Net price\n1,5\n", key="id", columns={"net_price": "integer"})
     project.load("id,EUR\n2,7\n", columns={"net_price": {"type": "integer", "from": "EUR"}})
+    (project.root / "in/1.csv").rename(project.root / "in/0.csv")
     error = project.run(full_refresh=True).error
-    assert "would empty net_price in the rows of in/1.csv" in error and "columns.net_price.aliases" in error
+    assert "would empty net_price in the rows of in/" in error and "columns.net_price.aliases" in error
     project.configure(columns={"net_price": {"type": "integer", "from": "EUR", "aliases": "Net price"}})
     assert project.run(full_refresh=True).status == "succeeded"
     assert project.rows() == [(1, 5), (2, 7)]
 
 
-def test_a_full_refresh_reads_files_from_before_a_column_was_added(local):
-    local.load("id\n1\n", key="id")
-    local.load("id,n\n2,7\n", columns={"n": "integer"})
+def test_a_full_refresh_reads_files_that_never_had_a_column(local):
+    local.load("id\n1\n", "daily.csv", key="id", after_load={"move_to": "done/"})
+    local.load("id,n\n2,7\n", "daily.csv", columns={"n": "integer"})
+    local.load("id\n3\n", "daily.csv")
     assert local.run(full_refresh=True).status == "succeeded"
+
+
+def test_an_alias_takes_its_header_from_the_column_that_was_added_for_it(local):
+    local.load("id,email\n1,a\n", key="id")
+    local.load("id,mail\n2,b\n")
+    assert (
+        local.configure(columns={"email": {"aliases": "mail"}}).run(full_refresh=True).status == "succeeded"
+    )
+    assert local.rows("id, email, mail") == [(1, "a", None), (2, "b", None)]

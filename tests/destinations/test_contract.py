@@ -403,6 +403,7 @@ def test_a_renamed_pipeline_keeps_its_destination(sent, kind, monkeypatch):
         down.setattr(Replica, "publish", lambda *_: None)
         sent.load("id,n\n2,2\n")
     sent.with_sections(pipeline={"name": "renamed"})
+    assert "etl-pipeline adopt" in sent.run().error
     assert sent.cli("adopt").exit_code == 0
     for number in (3, 4):
         sent.load(f"id,n\n{number},{number}\n")

@@ -52,6 +52,12 @@ class Outbox:
     def has_table(self) -> bool:
         return self._ledger.database.has_table(self._table)
 
+    @property
+    def owns_table(self) -> bool:
+        """False while the ledger has the table under another source's name, as after a rename."""
+        ledger, owner = self._ledger, self._ledger.schemas.find(self._table)
+        return not owner or (owner.pipeline, owner.source) == (ledger.pipeline, ledger.source)
+
     def types(self) -> dict[str, ColumnType]:
         """The columns that the destinations get."""
         if not self._is_built:

@@ -40,7 +40,7 @@ class Published:
         self, environment: Environment, ledger: Ledger, owner: Source | Transform, run_id: str
     ) -> None:
         outbox = Outbox(environment, ledger, owner)
-        if outbox.destinations:
+        if outbox.destinations and outbox.owns_table:
             outbox.start()
             self.catch_up(outbox.replicas(run_id), ledger)
             outbox.sweep()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from functools import cached_property
 
 import polars as pl
@@ -171,7 +172,7 @@ class Stage:
     @sql
     def count_adopted(self) -> int: ...
     @sql
-    def files_that_filled(self, column: str) -> list[str | None]: ...
+    def file_that_filled(self, column: str, delivered_at: Sequence[datetime]) -> str | None: ...
     @sql
     def _count_purged(self, stored: Mapping[str, str]) -> int: ...
     @sql

@@ -1,4 +1,4 @@
-{% from "databases/database.sql" import is_live with context %}
+{% from "databases/database.sql" import is_in, is_live with context %}
 {% set stage = this.name | name %}
 
 {% macro delete(places) %}delete from {{ stage }} where {{ db.row_id }} in ({{ sql(places) }}){% endmacro %}
@@ -14,8 +14,8 @@ select count(*) from (
 
 {% macro count_adopted() %}select count(*) from {{ this.plan.table | name }} where _row_hash is null{% endmacro %}
 
-{% macro files_that_filled(column) %}
-select distinct _source_file from {{ this.plan.table | name }} where {{ column | name }} is not null
+{% macro file_that_filled(column, delivered_at) %}
+select min(_source_file) from {{ this.plan.table | name }} where {{ column | name }} is not null and _extracted_at {{ is_in(delivered_at) }}
 {% endmacro %}
 
 {% macro drop_defaults(columns) %}

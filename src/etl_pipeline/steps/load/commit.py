@@ -81,7 +81,7 @@ def commit_batch(
         except LossError as error:
             raise BatchError(" ".join([str(error), *pending_migrations()])) from None
         _refuse_ambiguous_points(plan, findings, ledger)
-        withdrawn = _withdraw_replaced_rows(plan, stage, writer, findings.read, compared)
+        withdrawn = _withdraw_replaced_rows(ledger, stage, writer, findings.read, compared)
         plan.schema.apply(run.run_id)
         unfilled = unavailable.fill()
         stage.refuse_lost_values()
@@ -154,8 +154,9 @@ def _refuse_ambiguous_points(plan: WritePlan, findings: Findings, ledger: Ledger
 
 
 def _withdraw_replaced_rows(
-    plan: WritePlan, stage: Stage, writer: Writer, read: int, compared: ClientComparison | None
+    ledger: Ledger, stage: Stage, writer: Writer, read: int, compared: ClientComparison | None
 ) -> int:
+    plan = stage.plan
     is_replacement = (plan.replaces_files or plan.batch.replaces_table) and not plan.schema.is_new_table
     replaced = writer.withdrawal or Write("delete", plan.table)
     is_allowed = plan.source.allow_empty and not read
@@ -166,7 +167,7 @@ def _withdraw_replaced_rows(
     ):
         advice = "" if read else f" {ALLOW_EMPTY}"
         raise BatchError(f"it has no good rows, so it may not replace those in {plan.table}.{advice}")
-    refuse_losses(stage)
+    refuse_losses(stage, ledger)
     return writer.withdraw()
 
 

@@ -37,6 +37,7 @@ class ColumnPinner:
 
         # Each column that a file may feed, with the header that feeds it.
         named = [*self._source.key, self._source.order_by, self._source.cursor, self._source.delete_marker]
+        self._named = {*named, *self._source.columns}
         self._wanted = {name: name for name in named if name}
         self._wanted |= {column.name: column.header for column in pinned if column.header is not None}
         for name, settings in self._source.columns.items():
@@ -102,7 +103,9 @@ class ColumnPinner:
             )
         warnings += header.warnings
         feeds = match_headers(header.names, self._wanted, where)
-        feeds |= match_aliases(header.names, aliases, feeds, where)
+        # An alias takes its header back from a column that was added for it, but not from one that is named.
+        named_feeds = {at: name for at, name in feeds.items() if name in self._named}
+        feeds |= match_aliases(header.names, aliases, named_feeds, where)
         feeds |= self._feed_table_columns(header.names, feeds, where)
         if header.names:  # JSON with no sound record shows no keys, and so lacks none.
             self._check_presence(set(feeds.values()), header.names, where, warnings)
