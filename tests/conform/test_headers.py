@@ -85,7 +85,7 @@ def test_a_value_that_moves_to_another_column_is_a_change(local):
 def test_a_file_that_lacks_a_column_loads_unless_it_would_erase_stored_values(project):
     project.load("id,v,w\n1,a,b\n", key="id")
     assert "no column matches w" in project.load("id,v\n2,y\n").all_warnings[0]
-    assert "would erase that in 1 stored rows" in project.refusal("id,v\n1,z\n2,z\n")
+    assert "would erase that in 1 stored row" in project.refusal("id,v\n1,z\n2,z\n")
     assert project.rows() == [(1, "a", "b"), (2, "y", None)]
 
 

@@ -87,7 +87,7 @@ def test_a_reader_never_sees_half_a_build(shop, monkeypatch):
                 "expect": [{"type": "expect_column_values_to_be_between", "column": "n", "max_value": 8}],
             },
             {},
-            "fails in 1 rows",
+            "fails in 1 row",
         ),
         (
             {"sql": "select n from t", "expect": [{"type": "expect_table_row_count_to_equal", "value": 5}]},

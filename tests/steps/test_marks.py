@@ -258,7 +258,7 @@ class TestFiles:
         project.load("id,at\n1,2024-01-05\n", incremental="at")
         result = project.load("id,at\n2,2024-01-01\n3,2024-01-06\n")
         assert counts(result) == {"read": 2, "inserted": 1, "behind_mark": 1}
-        assert "1 rows are behind the mark, 2024-01-05" in result.all_warnings[0]
+        assert "1 row behind the mark, 2024-01-05" in result.all_warnings[0]
         assert "behind mark" in result.report.read_text()
         filled = project.backfill("2024-01-01", "2024-01-06")
         assert (counts(filled), filled.passed_over) == ({"read": 2, "inserted": 1, "unchanged": 1}, 1)

@@ -89,7 +89,7 @@ def test_a_failure_across_rows_is_replayed_with_its_group(project):
 
 def test_a_malformed_row_needs_all_its_values(project):
     project.load("id,n\n1,1\n2,2,extra\n")
-    assert "malformed rows were not replayed" in project.replay()["warnings"][0]
+    assert "could not be replayed. Fix each one first" in project.replay()["warnings"][0]
     assert "Missing: id" in project.cli("rejects", "fix", 1, "n=2").stderr
     project.fix(1, "id=2", "n=")
     assert project.rows() == [(1, 1), (2, None)]

@@ -162,7 +162,7 @@ def test_a_transform_may_have_sql_rules(project):
     rules = [query("select * from {batch} where id = 1"), like("match_like_pattern", like_pattern="s%")]
     project.put("1.csv", ORDERS)
     built = project.with_sections(transforms=[transform | {"expect": rules}]).run_all().transforms
-    assert 'like_pattern="s%") fails in 1 rows' in built.error
+    assert 'like_pattern="s%") fails in 1 row' in built.error
     assert (
         project.with_sections(transforms=[transform | {"expect": rules[:1]}]).run_all().status == "succeeded"
     )

@@ -10,6 +10,7 @@ from etl_pipeline.conform.values import read_stored
 from etl_pipeline.model.batches import Column
 from etl_pipeline.model.errors import BatchError
 from etl_pipeline.model.results import Findings
+from etl_pipeline.model.text import counted
 from etl_pipeline.quality.suite_runner import SuiteRunner
 from etl_pipeline.quality.suites import read_rules
 from etl_pipeline.write.batch_table import BatchTable
@@ -49,7 +50,7 @@ def judge_table(pipeline: Pipeline, transform: Transform, built: TransformResult
     finally:
         findings.rules = runner.results()
     failed = [
-        f"{each.description} fails in {each.result['unexpected_count']:,} rows"
+        f"{each.description} fails in {counted(each.result['unexpected_count'], 'row')}"
         for each in findings.rules
         if not each.success and each.expectation.get("severity", "critical") == "critical"
     ]

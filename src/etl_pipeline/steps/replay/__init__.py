@@ -19,6 +19,7 @@ from etl_pipeline.model.errors import BatchError
 from etl_pipeline.model.rejects import Selection, StoredReject
 from etl_pipeline.model.results import Findings, RunResult
 from etl_pipeline.model.rows import FILE, LINE, MALFORMED, PASSED_OVER, RAW, REJECT_ID
+from etl_pipeline.model.text import counted
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.load import load_locked
 from etl_pipeline.steps.load.runs import new_result
@@ -150,7 +151,7 @@ class _SpooledRejects:
 
     def warnings(self) -> Iterator[str]:
         if self._unsplit:
-            yield f"{self._unsplit:,} malformed rows were not replayed. Fix each one first."
+            yield f"{counted(self._unsplit, 'malformed row')} could not be replayed. Fix each one first."
 
     def _batch(self, batch_id: str, originals: Sequence[Delivery]) -> Batch:
         group = self.groups[batch_id]

@@ -14,6 +14,7 @@ from etl_pipeline.model.batches import Batch, Column, Delivery
 from etl_pipeline.model.errors import BatchError
 from etl_pipeline.model.results import Findings
 from etl_pipeline.model.rows import ERASED
+from etl_pipeline.model.text import counted
 from etl_pipeline.steps import freshness, marks
 from etl_pipeline.steps.job import Job
 from etl_pipeline.steps.overlap import ahead
@@ -89,8 +90,8 @@ def validate(
     if findings.behind_mark and job.source.reads_files:
         window = batch.deliveries[0].window
         findings.warnings.append(
-            f"{batch.label}: {findings.behind_mark:,} rows are behind the mark, "
-            f"{window.mark or window.start}, and were not loaded. If they are late or corrected rows, "
+            f"{batch.label}: {counted(findings.behind_mark, 'row')} behind the mark, "
+            f"{window.mark or window.start}, did not load. If they are late or corrected rows, "
             "a backfill or a full refresh loads them."
         )
     if not (

@@ -13,6 +13,7 @@ from etl_pipeline.model.batches import Column
 from etl_pipeline.model.errors import BatchError
 from etl_pipeline.model.results import Counts
 from etl_pipeline.model.rows import IS_DELETE, RAW, SOURCE_DATE
+from etl_pipeline.model.text import counted
 from etl_pipeline.model.types import BOOLEAN, TEXT, TIMESTAMP
 from etl_pipeline.write.changes import ChangeSet, Write
 from etl_pipeline.write.plan import WritePlan
@@ -127,7 +128,7 @@ class Strategy(ABC):
                 is_query = plan.source.type == "sql"
                 way = "Select the column in query, as null" if is_query else "Send the column, empty"
                 advice = "Run" if plan.source.member else f"{way} if need be, or run"
-                where = f"{erased:,} stored rows" if erased else "the destinations"
+                where = counted(erased, "stored row") if erased else "the destinations"
                 raise BatchError(
                     f"it has no column for {', '.join(stored if erased else unknown)}, and its updates "
                     f"would erase that in {where}. {advice} a full refresh."
