@@ -1,7 +1,8 @@
 """Trials in which a run meets a fault, and the next run must leave just what one clean run would.
 
 `python -m tests.faults 200` runs that many, and prints the table in docs/reliability.md. It needs root,
-to mount a small disk that it can fill.
+to mount a small disk that it can fill. `python -m tests.faults 200 400` runs the next 200, so that
+several processes can share the work.
 """
 
 import json
@@ -242,11 +243,11 @@ def small_disk():
             subprocess.run(["umount", folder], check=True)
 
 
-def main(trials):
+def main(seeds):
     faults = [*FAULTS, (fill_the_disk, "sqlite"), (fill_the_disk, "postgresql")]
     held, interrupted = Counter(), Counter()
     with small_disk() as disk, postgres_server("max_wal_size=128MB", under=disk) as server:
-        for seed in range(trials):
+        for seed in seeds:
             (fault, kind), mode = faults[seed % len(faults)], [*MODES, *FEEDS][seed % len(MODES + FEEDS)]
             with psycopg.connect(server.url(), autocommit=True) as connection:
                 connection.execute("drop schema public cascade; create schema public")
@@ -260,4 +261,4 @@ def main(trials):
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]))
+    main(range(*map(int, sys.argv[1:])))
