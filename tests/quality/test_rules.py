@@ -318,7 +318,11 @@ def test_a_built_in_expectation_runs(local, name):
 
 
 def test_only_the_expectations_that_need_sql_are_left_out():
-    known = registry.list_registered_expectation_implementations()
+    known = [  # Other tests register custom ones.
+        name
+        for name in registry.list_registered_expectation_implementations()
+        if registry.get_expectation_impl(name).__module__.startswith("great_expectations.")
+    ]
     left_out = [name for name in known if name.removeprefix("expect_") not in BUILT_IN]
     assert all(
         any(word in name for word in ("like_pattern", "query", "other_table", "unexpected_rows"))

@@ -1,5 +1,7 @@
 """A small file is validated while the one before it commits, and none the worse for it."""
 
+import gzip
+
 import pytest
 
 from etl_pipeline.model import limits
@@ -48,8 +50,8 @@ def test_a_file_whose_fixes_were_not_foreseen_is_validated_again(local, validate
     assert (sorted(local.values("n")), validated[1:]) == ([1, 2, 3, 9], ["in/a.csv", "in/b.csv", "in/b.csv"])
 
 
-def test_a_file_of_many_chunks_is_not_held_in_memory(local, monkeypatch, validated):
-    monkeypatch.setattr(limits, "CHUNK_BYTES", 1)
+def test_a_small_file_that_unpacks_to_many_chunks_is_not_held_in_memory(local, monkeypatch, validated):
+    monkeypatch.setattr(limits, "CHUNK_BYTES", 400)
     local.put("1.csv", "n\n1\n")
-    local.load("n\n2\n3\n4\n5\n", "2.csv")
-    assert (local.values("n"), validated) == ([1, 2, 3, 4, 5], ["in/1.csv", "in/2.csv", "in/2.csv"])
+    local.load(gzip.compress(b"n\n" + b"2\n" * 2_000), "2.csv.gz", path="in/*")
+    assert (local.values("n"), validated) == ([1] + [2] * 2_000, ["in/1.csv", "in/2.csv.gz", "in/2.csv.gz"])

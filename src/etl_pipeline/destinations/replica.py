@@ -86,6 +86,8 @@ class Replica:
 
     def _was_sent_by(self, ledger: Ledger, held: TableState) -> bool:
         """Whether its last change is this source's, whatever name the source had when it made the table."""
+        if not ledger.database.has_table("pipeline_deliveries"):  # `check` sets up no ledger.
+            return False
         log, name = ledger.change_sets, self.changes.name
         position = log.positions(name).get(self.destination)
         if not (held.number and position and position.address == self.table.address):
