@@ -1,5 +1,4 @@
 import atexit
-import gc
 import itertools
 import json
 import os
@@ -31,9 +30,6 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
-
-# With so many modules loaded, collecting as often as usual takes a quarter of the time.
-gc.set_threshold(50_000)
 
 for name in [name for name in os.environ if name.startswith(("AIRFLOW", "ETL_PIPELINE_"))]:
     del os.environ[name]

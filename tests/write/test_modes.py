@@ -64,6 +64,13 @@ def test_a_null_in_part_of_the_key_never_grows_the_table(project):
     assert project.codes() == [(2, "MISSING_VALUE"), (3, "MISSING_VALUE", "DUPLICATE_FAILURE")]
 
 
+def test_a_bad_row_that_comes_again_is_a_repeat_though_a_fix_has_changed_its_key(project):
+    project.load("id,n\n1,x\n3,3\n", key="id", columns={"n": "integer"})
+    project.fix(project.rejects()[0]["id"], "id=2", exit_code=1)
+    counts = project.load("id,n\n1,x\n4,4\n").counts
+    assert (counts.quarantined, counts.condemned) == (0, 1)
+
+
 def test_in_insert_mode_a_corrected_file_adds_only_the_correction(project):
     columns = {
         "quantity": "integer",

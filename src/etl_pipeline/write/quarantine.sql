@@ -42,9 +42,15 @@ update _staged_rejects set _is_known = true where {{ db.row_id }} in ({{ known("
 
 {% macro mark_all_known() %}update _staged_rejects set _is_known = true{% endmacro %}
 
+{# The stored rejects of the same record. A fix may have filed one under another key. #}
 {% macro originals(aggregate, states) %}
-(select {{ aggregate }} from pipeline_rejects r
- where r.row_key = {{ row_key("s._row_hash") }} and r.row_hash = s._row_hash and {{ is_own("r") }} and r.status || '' in {{ states }})
+(select {{ aggregate }} from (
+    {% for filed in ["r.row_key = " ~ row_key("s._row_hash"), "(r.is_edited or r.status = 'dismissed')"] %}
+    select r.run_id from pipeline_rejects r
+    where {{ filed }} and r.row_hash = s._row_hash and {{ is_own("r") }} and r.status || '' in {{ states }}
+    {{ "union all" if not loop.last }}
+    {% endfor %}
+) r)
 {% endmacro %}
 
 {# A keyed row that fails just as it did in an earlier delivery. #}
