@@ -107,6 +107,7 @@ def deployment(root, empty_database):
     (root / "var" / "airflow").mkdir(parents=True)
     shutil.copy(empty_database, root / "var" / "airflow")
     environment = os.environ | install(root) | {"PORT": str(free_port())}
+    environment["AIRFLOW__DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL"] = "60"  # Each parse takes seconds.
     command = [sys.executable, ROOT / "scripts" / "local_airflow.py", "up"]
     with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
         try:

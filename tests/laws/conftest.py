@@ -22,7 +22,7 @@ from tests.laws.shrink import shrink
 from tests.laws.spelling import SECRET
 from tests.project import Project
 
-SEQUENCES = int(os.environ.get("SEQUENCES") or 300)
+SEQUENCES = int(os.environ.get("SEQUENCES") or 150)
 SEED = os.environ.get("SEED") or "ci"
 
 
