@@ -49,7 +49,7 @@ def test_with_no_table_a_destination_has_what_the_table_would(holds):
             for step in case.steps:
                 product.apply(step)
             assert rows_in(product.project, "delta", "id, n", "feed") == expected, product.messages
-            verified = product.project.cli("verify", "--destination", "there")
+            verified = product.project.cli("verify", "--source", "feed", "--destination", "there")
             assert verified.exit_code == 0, verified.output
 
     holds(law, make_case_with_no_table, percent=4)

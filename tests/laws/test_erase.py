@@ -4,6 +4,8 @@ import json
 
 import polars as pl
 
+from etl_pipeline.config.secret import Secret
+from etl_pipeline.model.rows import REDACTED
 from tests.laws.cases import Fix, Put, Run
 from tests.laws.generate import Sequence, any_settings
 from tests.laws.reading import read_state
@@ -27,16 +29,19 @@ def ids_kept(product):
         if "id" in project.columns(name)
         for (each,) in project.sql(f"select id from {name}")
     ]
-    fields = [each for (each,) in project.sql("select fields from pipeline_rejects")]
+    rejects = project.sql("select fields, sealed from pipeline_rejects")
+    fields = [each for each, _ in rejects]
+    # A masked value that a fix has changed can be read only there.
+    typed = {json.loads(Secret().unseal(each))["fields"]["id"] for _, each in rejects if each}
     for rows in map(pl.read_parquet, project.root.glob("lake/**/*.parquet")):
         values = rows.to_dict(as_series=False)
         found += values.get("id", [])
         fields += values.get("fields", [])
     found += [json.loads(each)["id"] for each in fields if each]
-    return {
+    return typed | {
         read_row(product.settings, dict.fromkeys(["n", "v", "p", "op"]) | {"id": each}).id
         for each in found
-        if each
+        if each and each != REDACTED
     }
 
 

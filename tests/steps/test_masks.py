@@ -163,6 +163,18 @@ def test_a_table_whose_strings_were_masked_with_their_quotes_keeps_its_keys(proj
     )
 
 
+def test_a_duplicate_key_is_masked_only_once_and_can_be_erased(project, monkeypatch):
+    monkeypatch.setenv("ETL_PIPELINE_SECRET", SECRET)
+    rows = "id,email\n1,zorro1@example.com\n1,zorro2@example.com\n"
+    first = project.load(rows, mode="insert", key="id", columns={"email": {"mask": "hash"}})
+    [before] = project.sql(query := "select raw, row_hash from pipeline_rejects order by id")
+    project.run(full_refresh=True)
+    assert project.sql(query)[0] == before
+    assert first.report.exists()
+    project.json("erase", "--where", "email=zorro2@example.com", "--yes")
+    assert not project.sql(query)
+
+
 def test_a_mask_that_is_added_later_reaches_old_rejects_undo_data_and_pages(project, monkeypatch):
     monkeypatch.setenv("ETL_PIPELINE_SECRET", SECRET)
     project.load("id,email,n\n1,zorro1@example.com,1\n", key="id", columns={"n": "integer"}, expect=RULES[:1])

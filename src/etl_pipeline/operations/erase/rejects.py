@@ -38,7 +38,9 @@ class RejectFinder:
                 "fields": [each and each["fields"] and json.dumps(each["fields"]) for each in clear],
             }
             yield rows.with_columns(
-                pl.when(pl.col("sealed").is_null()).then(name).otherwise(pl.Series(texts, dtype=pl.String))
+                pl.when(pl.col("sealed").fill_null("") == "")
+                .then(name)
+                .otherwise(pl.Series(texts, dtype=pl.String))
                 for name, texts in unsealed.items()
             )
 

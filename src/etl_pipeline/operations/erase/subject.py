@@ -85,6 +85,8 @@ class Subject:
     def is_in(self, records: pl.Series) -> pl.Series:
         """Whether each has the value as a whole word, in any letter case, however CSV or JSON escapes it."""
         forms = {self.text, self.text.replace('"', '""'), json.dumps(self.text)[1:-1]}
+        if self.column.mask:  # The reject of a duplicate key has only the masked value.
+            forms.update(self.values[self.column.name])
         escaped = "|".join(pl.escape_regex(form) for form in forms)
         return records.str.contains(rf"(?i)(^|[^\pL\pN])({escaped})($|[^\pL\pN])").fill_null(False)
 

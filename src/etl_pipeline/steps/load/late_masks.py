@@ -29,12 +29,12 @@ def mask_earlier_values(job: Job, run: Plan, fresh: Collection[str], ledger: Led
     while page := stored.rejects(past, only_unsealed=not fresh):
         past = page[-1]["id"]
         rows = pl.DataFrame(
-            [_hidden(each, fresh if each["sealed"] else source.masks, secret) for each in page],
+            [_hidden(each, source.masks if each["sealed"] is None else fresh, secret) for each in page],
             schema_overrides={"fields": pl.String},
         )
         # A source that had a mask already has its hashes as HMACs.
         hmacs = mask(rows.select(pl.col("row_hash").alias(ROW_HASH)), {}, secret)[ROW_HASH]
-        was_clear = pl.Series([not each["sealed"] for each in page])
+        was_clear = pl.Series([each["sealed"] is None for each in page])
         stored.overwrite(
             rows.with_columns(row_hash=hmacs.zip_with(was_clear, rows["row_hash"])),
             drops_key=not source.masks.keys().isdisjoint(source.key),
