@@ -189,6 +189,13 @@ def test_a_hashed_column_is_searched_and_its_hash_goes_too(project):
     assert project.run(full_refresh=True).counts.inserted == 1
 
 
+def test_a_fix_that_failed_is_erased_from_the_lake(project):
+    project.load(f"id,email,n\n1,{ADA},x\n2,b,2\n", key="id", lake="lake", columns={"n": "integer"})
+    project.fix(project.rejects()[0]["id"], "n=y", exit_code=1)
+    assert erase(project)["lake_rows"] == 2
+    assert holding(project) == set()
+
+
 def test_she_stays_out_when_the_column_is_masked_or_renamed_afterwards(local):
     local.load(f"id,email\n1,{ADA}\n2,b\n")
     erase(local)

@@ -81,7 +81,7 @@ class RunLog(SourceRecords):
 
     @sql
     def deliveries(self, batch_id: str) -> Json[list[Delivery]]:
-        """How the files of a batch that has rejects were read."""
+        """How the files of a batch that has rejects were read. For a replay, those of the first load."""
 
     @sql
     def record_undo(self, run_id: str, by: str) -> None: ...

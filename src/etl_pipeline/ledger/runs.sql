@@ -1,6 +1,9 @@
 {% from "ledger/records.sql" import of_source with context %}
 
-{% macro deliveries(batch_id) %}select deliveries from pipeline_batches where batch_id = {{ bind(batch_id) }}{% endmacro %}
+{% macro deliveries(batch_id) %}
+select deliveries from pipeline_batches
+where batch_id = (select coalesce(replays, batch_id) from pipeline_batches where batch_id = {{ bind(batch_id) }})
+{% endmacro %}
 
 {% macro record_undo(run_id, by) %}
 update pipeline_runs set status = 'UNDONE', undone_at = {{ bind(this.now) }}, undone_by = {{ bind(by) }}
