@@ -148,8 +148,7 @@ def test_a_lake_only_source_keeps_just_its_keys_and_finds_a_repeat(project):
     assert values(project) == [1, 2, Decimal("3.5")]
 
 
-def test_a_masked_value_reaches_no_lake_file(local, monkeypatch):
-    monkeypatch.setenv("ETL_PIPELINE_SECRET", "a secret")
+def test_a_masked_value_reaches_no_lake_file(local):
     local.load(
         "mail,n\nann@example.com,1\nbob@example.com,x\nkim@example.com\n",
         columns=N | {"mail": {"mask": "hash"}},
