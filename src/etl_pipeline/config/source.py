@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import io
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from pathlib import Path
@@ -21,6 +20,7 @@ from pydantic import (
     model_validator,
 )
 
+from etl_pipeline.config import naming
 from etl_pipeline.config.airflow_settings import AirflowSettings
 from etl_pipeline.config.child import POSITION
 from etl_pipeline.config.cleaning import Cleaning, Deduplication
@@ -45,9 +45,8 @@ from etl_pipeline.config.schedule import Schedule
 from etl_pipeline.config.transfer import Webhook
 from etl_pipeline.config.validated import Validated
 from etl_pipeline.config.verification import Verification
-from etl_pipeline.model.names import column_name, cut, fold, snake_case
+from etl_pipeline.model.names import cut, fold, snake_case
 from etl_pipeline.model.tables import SourceTable
-from etl_pipeline.model.types import TEXT
 
 Mode = Literal["upsert", "insert", "history", "append", "replace"]
 
@@ -361,7 +360,7 @@ class Source(Validated, AllKinds):
 
     def refer(self, spelled: str) -> str:
         """The name of the column that another section of the file means."""
-        return _refer(spelled, self.columns)
+        return naming.refer(spelled, self.columns)
 
     def with_key(self, key: tuple[str, ...], order_by: str | None = None) -> Self:
         """A copy with the key from `deduplication` or `load`. Raises ValueError if it has another."""
@@ -390,18 +389,7 @@ class Source(Validated, AllKinds):
     @model_validator(mode="before")
     @classmethod
     def _declare_underscored_headers(cls, given: Any) -> Any:
-        """Declare a column for a header such as `_id`, so that `key: [_id]` does not pick `id` instead."""
-        if not (isinstance(given, dict) and isinstance(given.get("columns", {}), dict)):
-            return given
-        columns = dict(given.get("columns", {}))
-        headers = [*columns, *(each.get("from") for each in columns.values() if isinstance(each, dict))]
-        for setting in map(given.get, ("key", "order_by", "incremental", "deletes")):
-            named = setting.get("column") if isinstance(setting, dict) else setting
-            for spelled in named if isinstance(named, list) else [named]:
-                if re.match(r"_+[^\W_]", str(spelled)) and spelled not in headers:
-                    columns[column_name(str(spelled), [*map(column_name, columns)])] = {"from": spelled}
-                    headers.append(spelled)
-        return given | {"columns": columns}
+        return naming.with_underscored_headers(given) if isinstance(given, dict) else given
 
     @model_validator(mode="wrap")
     @classmethod
@@ -423,50 +411,21 @@ class Source(Validated, AllKinds):
     def _name_columns(
         cls, columns: dict[str, ColumnSettings], info: ValidationInfo
     ) -> dict[str, ColumnSettings]:
-        named: dict[str, ColumnSettings] = {}
-        for spelled, column in columns.items():
-            name = column_name(spelled)
-            if not name or name in named:
-                raise SettingError(
-                    "needs a name of its own. Give the column another name, and put its header in from.",
-                    spelled,
-                )
-            header = None if column.compute else column.header or spelled
-            # A masked column defaults to text, since the messages of type inference quote values.
-            kind = column.type or (TEXT if column.mask else None)
-            mark = column.decimal_mark or (column.implied_decimals and (info.data.get("decimal_mark") or "."))
-            named[name] = column.model_copy(update={"header": header, "type": kind, "decimal_mark": mark})
-        return named
+        return naming.by_name(columns, info.data.get("decimal_mark"))
 
     @field_validator("key")
     @classmethod
     def _name_key(cls, key: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(_refer(spelled, info.data.get("columns", {})) for spelled in key))
+        return tuple(dict.fromkeys(naming.refer(spelled, info.data.get("columns", {})) for spelled in key))
 
     @field_validator("order_by")
     @classmethod
     def _name_order_by(cls, spelled: str | None, info: ValidationInfo) -> str | None:
-        return _refer(spelled, info.data.get("columns", {})) if spelled else None
+        return naming.refer(spelled, info.data.get("columns", {})) if spelled else None
 
     @field_validator("incremental", "deletes")
     @classmethod
     def _name_its_column(cls, given: Any, info: ValidationInfo) -> Any:
         if not (given and given.column):
             return given
-        return given.model_copy(update={"column": _refer(given.column, info.data.get("columns", {}))})
-
-
-def _refer(spelled: str, columns: Mapping[str, ColumnSettings]) -> str:
-    """The name of the column that a setting means, by the column's name or its header."""
-    name = column_name(spelled)
-    if not name:
-        raise ValueError(f'"{spelled}" is not a name. Declare the column, with its header in from.')
-    exact = [known for known, column in columns.items() if column.header == spelled not in columns]
-    if exact or name in columns:
-        return [*exact, name][0]
-    alike = (
-        known
-        for known, column in columns.items()
-        if fold(spelled) in (fold(known), fold(column.header or ""))
-    )
-    return next(alike, name)
+        return given.model_copy(update={"column": naming.refer(given.column, info.data.get("columns", {}))})
