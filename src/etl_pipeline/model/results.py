@@ -159,6 +159,11 @@ class Findings(BaseModel):
         settled = (column for file in self.spellings.values() for column in file.items())
         return [name for name, spelling in settled if how.items() <= spelling.items()]
 
+    def take_over(self, other: Findings) -> None:
+        """Become what an earlier validation of the same batch found."""
+        for name, value in other:
+            setattr(self, name, value)
+
     def pass_over(self, kind: str, lines: int) -> None:
         self.passed_over[kind] = self.passed_over.get(kind, 0) + lines
 

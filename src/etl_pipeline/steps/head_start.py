@@ -52,5 +52,5 @@ class HeadStart:
         (guessed, work), self._guess = self._guess, None
         if work.exception() or guessed != batch or not (done := work.result()):
             return None
-        vars(findings).update(vars(done[1]))
+        findings.take_over(done[1])
         return done[0]

@@ -62,7 +62,7 @@ class SpooledChunks:
         if batch.model_copy(update={"fixes": (), "erased": ()}) not in self.plan.batches:
             yield from validate(self.job, batch, self._text_of, findings)  # `load` has given it other types.
         elif outcome := self.area.outcome(_rows(batch), self._basis(batch)):
-            vars(findings).update(vars(outcome.findings))
+            findings.take_over(outcome.findings)
             yield from self.area.chunks(outcome)
         else:
             yield from validate(self.job, batch, self._text_of, findings, parts=self._checked_parts(batch))
