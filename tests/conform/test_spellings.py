@@ -88,6 +88,13 @@ def test_two_readings_stop_the_batch_and_name_the_setting(
     assert local.values("v")[0] == expected
 
 
+@pytest.mark.parametrize(("mark", "good", "bad"), [(".", "1.5", "2,5"), (",", "1,5", "2.5")])
+def test_the_reject_of_the_other_decimal_mark_names_the_columns_own(local, mark, good, bad):
+    local.load(column(good, bad), columns={"v": {"type": MONEY, "decimal_mark": mark}})
+    [reject] = local.rejects()
+    assert f'decimal_mark, which is "{mark}"' in reject["reasons"][0]["message"]
+
+
 @pytest.mark.parametrize(
     ("values", "setting"),
     [(["04/05/2025"], "format"), (["1,234"], "decimal_mark"), (["2", "2,2"], "decimal_mark")],

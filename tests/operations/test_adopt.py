@@ -105,7 +105,7 @@ def test_a_wrong_mark_adopts_nothing(shop, mark, words):
     ("rows", "settings", "words"),
     [
         ("(1, 'a'), (1, 'b')", {}, "is not unique in t, where these repeat: 1"),
-        ("(null, 'a')", {}, "1 rows of t have a null in the key"),
+        ("(null, 'a')", {}, "t has 1 row with a null in the key"),
         ("(1, 'a')", {"key": "idd"}, 'has no column idd. Did you mean "id"?'),
         ("(1, 'a')", {"columns": {"name": "integer"}}, "Declare it as text"),
         ("(1, 'a')", {"columns": {"name": {"mask": "redact"}}}, "no masks"),

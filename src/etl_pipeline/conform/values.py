@@ -109,10 +109,9 @@ def explain(
             )
             causes.append((too_fine, f"{excess}, and nothing is rounded"))
         causes.append((plain.is_not_null(), f"is out of range for {column_type}"))
-        other = NumberSpelling(
-            "." if isinstance(spelling, NumberSpelling) and spelling.decimal_mark == "," else ","
-        )
-        causes.append((other.plain(text).is_not_null(), "does not have this column's decimal_mark"))
+        mark = spelling.decimal_mark if isinstance(spelling, NumberSpelling) else "."
+        has_other_mark = NumberSpelling("." if mark == "," else ",").plain(text).is_not_null()
+        causes.append((has_other_mark, f'does not have this column\'s decimal_mark, which is "{mark}"'))
         causes.append(
             (
                 text.str.contains(r"[0-9].*\p{Sc}|\p{Sc}.*[0-9]"),

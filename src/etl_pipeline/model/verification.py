@@ -7,6 +7,7 @@ from typing import Literal, get_args
 from pydantic import BaseModel, Field
 
 from etl_pipeline.model.results import RunResult
+from etl_pipeline.model.text import counted
 
 Kind = Literal["missing", "extra", "different"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -47,7 +48,7 @@ class Verified(BaseModel):
     @property
     def headline(self) -> str:
         if self.status == "equal":
-            return f"{self.table} equals its source: {self.read:,} rows were read"
+            return f"{self.table} equals its source: {counted(self.read, 'row')} read"
         if self.status == "differs":
             return f"{self.table} differs from its source: {self.tally}"
         return f"{self.table} was repaired: {self.tally}" if self.status == "repaired" else self.status

@@ -12,6 +12,7 @@ from etl_pipeline.ledger.schemas import Schema
 from etl_pipeline.model.batches import Column
 from etl_pipeline.model.errors import BatchError, did_you_mean, listed
 from etl_pipeline.model.rows import IS_CURRENT, LINEAGE, ROW_HASH, RUN_ID
+from etl_pipeline.model.text import counted
 from etl_pipeline.model.types import TEXT
 from etl_pipeline.write.adopted import fit_columns
 from etl_pipeline.write.strategies import strategy_for
@@ -46,7 +47,7 @@ class ExistingTable:
                 raise BatchError(f"{self.name} has no column {name}.{advice}")
             if unlike := self.database.count_incomparable_times(self.name, self._columns[name]):
                 raise BatchError(
-                    f"{unlike:,} values of {self.name}.{name} cannot be compared with the others as "
+                    f"{counted(unlike, 'value')} of {self.name}.{name} cannot be compared with the others as "
                     "times. Write them all in one way, such as 2025-01-31 12:00:00."
                 )
         if source.cursor and not (self.cursor.type.is_time or self.cursor.type.kind == "integer"):
@@ -96,7 +97,7 @@ class ExistingTable:
             raise BatchError(f"The key ({key}) must include the columns by which {self.name} is partitioned.")
         if keyless := self._count_keyless():
             raise BatchError(
-                f"{keyless:,} rows of {self.name} have a null in the key ({key}). Give those rows a value, "
+                f"{self.name} has {counted(keyless, 'row')} with a null in the key ({key}). Fill in the key, "
                 "or set key to other columns."
             )
         if not self.database.has_unique_index(self.name, self.source.key) and (

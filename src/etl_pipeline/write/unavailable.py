@@ -9,6 +9,7 @@ import polars as pl
 from etl_pipeline.databases.statements import Sql, sql
 from etl_pipeline.model.errors import listed
 from etl_pipeline.model.rows import UNAVAILABLE
+from etl_pipeline.model.text import counted
 from etl_pipeline.model.types import ColumnType
 from etl_pipeline.write.stage import Stage
 
@@ -63,8 +64,8 @@ class UnavailableValues:
         if not (left := self._count_marked(markers)):
             return []
         return [
-            f"{self.plan.batch.label}: {left:,} rows have Debezium's marker for an unchanged value in "
-            f"{listed(list(markers))}, and no earlier version to take the value from. "
+            f"{self.plan.batch.label}: {counted(left, 'row')} had Debezium's marker for an unchanged value "
+            f"in {listed(list(markers))}, and no earlier version to take the value from. "
             "Have Debezium take a snapshot of the table, which has the values, and load that."
         ]
 

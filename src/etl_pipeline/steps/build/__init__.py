@@ -15,6 +15,7 @@ from etl_pipeline.model.batches import Plan, RunOptions
 from etl_pipeline.model.errors import BatchError, ConfigError, TransientError, listed
 from etl_pipeline.model.results import BatchResult, Counts, RunResult
 from etl_pipeline.model.rows import EXTRACTED_AT, FILE, RUN_ID, STEPS
+from etl_pipeline.model.text import counted
 from etl_pipeline.steps.job import Environment
 from etl_pipeline.steps.outbox import Outbox
 from etl_pipeline.steps.pending_migrations import announce_held
@@ -158,6 +159,5 @@ def _verify_parents(pipeline: Pipeline, table: str, ledger: Ledger) -> None:
 def _refuse_orphans(ledger: Ledger, table: str, column: str, reference: str, pipeline: Pipeline) -> None:
     if found := ParentTable(ledger.database, pipeline.parent(reference)).orphans_in(table, column):
         values = listed([f"{value!s:.80}" for value, _ in found], 5)
-        raise BatchError(
-            f"{sum(rows for _, rows in found):,} rows have a {column} that is not in {reference}: {values}."
-        )
+        orphans = counted(sum(rows for _, rows in found), "row")
+        raise BatchError(f"{orphans} had a {column} that is not in {reference}: {values}.")
