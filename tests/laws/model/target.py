@@ -171,12 +171,13 @@ class Target:
                     [newest(settings, each) for each in group(good)],
                 )
             return counts + Counter(superseded=len(beaten)), kept
-        known, fresh = [], sorted(good + beaten, key=lambda each: each.arrival)
+        known, fresh = [], sorted(good, key=lambda each: each.arrival)
         if self.quarantine.rereads:
             stored = [each.row for each in table.live() if each.delivery.number > since]
             known, fresh = split_known(fresh, stored, lambda each: each.row)
         if settings.mode == "insert":
-            taken = {each.key for each in table.live() + beaten}
+            bad |= dict.fromkeys(beaten, ("DUPLICATE_KEY",))
+            taken = {each.key for each in table.live()}
             for each in fresh:
                 if each.key in taken:
                     bad[each] = ("DUPLICATE_KEY",)
