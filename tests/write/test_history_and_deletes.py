@@ -150,3 +150,14 @@ def test_a_softly_deleted_row_is_no_parent(project):
         project.run_all()
     project.load("p\n1\n2\n")
     assert project.codes() == [(3, "ORPHAN")]
+
+
+@pytest.mark.parametrize("settings", [{"deletes": {"absent": True}}, {"mode": "replace"}])
+def test_renaming_a_snapshots_files_does_not_change_which_wins_a_shared_key(project, settings):
+    first = project.put("a.csv", "id,v\n1,old\n")
+    project.load("id,v\n1,new\n", "b.csv", key="id", **settings)
+    first.rename(first.with_name("c.csv"))
+    assert project.run().status == "skipped"
+    assert project.json("verify")["sources"]["feed"]["status"] == "equal"
+    for _ in range(2):
+        assert (project.run(full_refresh=True).error, project.values("v")) == (None, ["new"])

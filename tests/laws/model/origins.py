@@ -165,6 +165,7 @@ class Snapshots:
             set()
         )  # Those of the latest load, each with its content. An equal file does not take its place.
         self.loads = []  # The date and the contents of each.
+        self.order = []  # Of the latest load's contents.
         self.undone = {}  # The load that is not read again, by date.
 
     def plan(self, files, run, mark):
@@ -186,6 +187,8 @@ class Snapshots:
             )
             if run.full_refresh and not run.force and goes_back:
                 raise RefusedError
+            if self.loads[-1:] == [(date, frozenset(contents))]:  # It keeps its order, under any names.
+                contents = {rows: contents[rows] for rows in self.order}
             if run.full_refresh or self._is_wanted((date, frozenset(contents)), is_late, run):
                 batches.append(Batch(self._deliveries(contents, date), is_whole=True, is_late=is_late))
         return batches
@@ -195,13 +198,14 @@ class Snapshots:
         for rows in self.loads[-1][1] - contents if self.loads else ():
             self.first_seen.pop(rows, None)
         self.names = {(each.name, each.rows) for each in batch.deliveries}
+        self.order = [each.rows for each in batch.deliveries]
         self.loads.append((batch.date, contents))
         self.undone.pop(batch.date, None)
 
     def undo(self, before):
         for load in self.loads[len(before.loads) :]:
             self.undone.setdefault(load[0], load)
-        self.loads, self.names = list(before.loads), before.names
+        self.loads, self.names, self.order = list(before.loads), before.names, before.order
         self.first_seen |= before.first_seen
 
     def awaits_one_before(self, delivery):

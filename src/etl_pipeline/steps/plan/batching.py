@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from itertools import groupby
 from uuid import uuid4
 
@@ -88,6 +89,8 @@ def _snapshots(
             chosen.warnings.append(f"Not read, since its load was undone: {names}. To load it, {request}.")
             continue
         chosen.considered.extend(group)
+        if stored.latest and stored.latest.equals(batch):
+            batch = _in_loaded_order(batch, history)
         if is_intact and date and loads_each_snapshot(source):
             is_older = bool(skipped_before and date < skipped_before)
             has_loaded = loaded.get(date) == batch.fingerprint
@@ -100,6 +103,18 @@ def _snapshots(
     if stale:
         chosen.warnings.append(f"{stale} is older than the snapshot in {source.table}, which stays.")
     return chosen
+
+
+def _in_loaded_order(batch: Batch, history: FileHistory) -> Batch:
+    """When a snapshot is read again, the same file wins a shared key, whatever the files are called now."""
+
+    def loaded_at(delivery: Delivery) -> datetime:
+        loads = history.copies(delivery.file, delivery.fingerprint, FileStatus.LOADED)
+        return max((each.delivered_at for each in loads), default=delivery.delivered_at)
+
+    places = zip(sorted(batch.deliveries, key=loaded_at), batch.deliveries, strict=True)
+    deliveries = (each.model_copy(update={"delivered_at": place.delivered_at}) for each, place in places)
+    return batch.model_copy(update={"deliveries": tuple(deliveries)})
 
 
 def _without_copies(deliveries: Sequence[Delivery], history: FileHistory) -> list[Delivery]:
