@@ -153,10 +153,11 @@ def test_a_softly_deleted_row_is_no_parent(project):
 
 
 @pytest.mark.parametrize("settings", [{"deletes": {"absent": True}}, {"mode": "replace"}])
-def test_renaming_a_snapshots_files_does_not_change_which_wins_a_shared_key(project, settings):
-    first = project.put("a.csv", "id,v\n1,old\n")
-    project.load("id,v\n1,new\n", "b.csv", key="id", **settings)
-    first.rename(first.with_name("c.csv"))
+def test_of_a_snapshots_files_the_later_one_wins_a_shared_key_under_any_name(project, settings):
+    project.load("id,v\n1,old\n", "b.csv", key="id", **settings)
+    project.load("id,v\n1,new\n", "a.csv")
+    assert project.values("v") == ["new"]
+    (project.root / "in" / "b.csv").rename(project.root / "in" / "c.csv")
     assert project.run().status == "skipped"
     assert project.json("verify")["sources"]["feed"]["status"] == "equal"
     for _ in range(2):

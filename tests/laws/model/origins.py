@@ -165,7 +165,7 @@ class Snapshots:
             set()
         )  # Those of the latest load, each with its content. An equal file does not take its place.
         self.loads = []  # The date and the contents of each.
-        self.order = []  # Of the latest load's contents.
+        self.places = {}  # The number with which a date's content has loaded.
         self.undone = {}  # The load that is not read again, by date.
 
     def plan(self, files, run, mark):
@@ -187,8 +187,6 @@ class Snapshots:
             )
             if run.full_refresh and not run.force and goes_back:
                 raise RefusedError
-            if self.loads[-1:] == [(date, frozenset(contents))]:  # It keeps its order, under any names.
-                contents = {rows: contents[rows] for rows in self.order}
             if run.full_refresh or self._is_wanted((date, frozenset(contents)), is_late, run):
                 batches.append(Batch(self._deliveries(contents, date), is_whole=True, is_late=is_late))
         return batches
@@ -198,14 +196,15 @@ class Snapshots:
         for rows in self.loads[-1][1] - contents if self.loads else ():
             self.first_seen.pop(rows, None)
         self.names = {(each.name, each.rows) for each in batch.deliveries}
-        self.order = [each.rows for each in batch.deliveries]
+        places = {(batch.date, each.rows): each.number for each in batch.deliveries}
+        self.places = self.places | places if batch.is_late else places
         self.loads.append((batch.date, contents))
         self.undone.pop(batch.date, None)
 
     def undo(self, before):
         for load in self.loads[len(before.loads) :]:
             self.undone.setdefault(load[0], load)
-        self.loads, self.names, self.order = list(before.loads), before.names, before.order
+        self.loads, self.names, self.places = list(before.loads), before.names, before.places
         self.first_seen |= before.first_seen
 
     def awaits_one_before(self, delivery):
@@ -224,7 +223,9 @@ class Snapshots:
 
     def _deliveries(self, contents, date):
         snapshot, deliveries = self.numbers.take(), []
-        for rows, name in contents.items():
+        for rows, name in sorted(
+            contents.items(), key=lambda each: self.places.get((date, each[0]), snapshot)
+        ):
             number = self.numbers.take()
             if self.settings.mode == "replace":  # With deletes.absent, content that comes back is new again.
                 number = self.first_seen.setdefault(rows, number)

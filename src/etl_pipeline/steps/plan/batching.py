@@ -82,15 +82,14 @@ def _snapshots(
     loaded = {each.date: each.fingerprint for each in stored.snapshots}
     skipped_before = max((each.date for each in stored.snapshots if not each.fingerprint), default=None)
     for date, files in groupby(deliveries, lambda each: each.dated):
-        batch = _batch(source, _without_copies(group := list(files), history), is_whole=True)
+        distinct = _without_copies(group := list(files), history)
+        batch = _batch(source, _in_loaded_order(distinct, history), is_whole=True)
         if (date, batch.fingerprint) in stored.undone and not (options.path or options.full_refresh):
             request = _BY_PATH if strategy_for(source).keeps_versions else "run a full refresh"
             names = listed([each.file for each in group])
             chosen.warnings.append(f"Not read, since its load was undone: {names}. To load it, {request}.")
             continue
         chosen.considered.extend(group)
-        if stored.latest and stored.latest.equals(batch):
-            batch = _in_loaded_order(batch, history)
         if is_intact and date and loads_each_snapshot(source):
             is_older = bool(skipped_before and date < skipped_before)
             has_loaded = loaded.get(date) == batch.fingerprint
@@ -105,16 +104,18 @@ def _snapshots(
     return chosen
 
 
-def _in_loaded_order(batch: Batch, history: FileHistory) -> Batch:
-    """When a snapshot is read again, the same file wins a shared key, whatever the files are called now."""
+def _in_loaded_order(deliveries: Sequence[Delivery], history: FileHistory) -> list[Delivery]:
+    """The files that the last snapshot had too come first, in its order, whatever they are called now.
+
+    With `deletes.absent` all the files have new times, which would otherwise go by their names.
+    """
 
     def loaded_at(delivery: Delivery) -> datetime:
         loads = history.copies(delivery.file, delivery.fingerprint, FileStatus.LOADED)
         return max((each.delivered_at for each in loads), default=delivery.delivered_at)
 
-    places = zip(sorted(batch.deliveries, key=loaded_at), batch.deliveries, strict=True)
-    deliveries = (each.model_copy(update={"delivered_at": place.delivered_at}) for each, place in places)
-    return batch.model_copy(update={"deliveries": tuple(deliveries)})
+    places = zip(sorted(deliveries, key=loaded_at), deliveries, strict=True)
+    return [each.model_copy(update={"delivered_at": place.delivered_at}) for each, place in places]
 
 
 def _without_copies(deliveries: Sequence[Delivery], history: FileHistory) -> list[Delivery]:
