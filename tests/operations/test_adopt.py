@@ -272,7 +272,7 @@ def test_times_that_sqlite_keeps_as_text_keep_their_spelling(local, spelling):
 def test_times_in_mixed_spellings_cannot_order_rows(local):
     local.sql("create table t (id integer primary key, at text)")
     local.sql("insert into t values (1, '2024-01-02 10:00:00'), (2, '2024-01-02T09:00:00')")
-    assert "1 values of t.at" in adopt(local.configure(key="id", order_by="at"), exit_code=1)["error"]
+    assert "1 value of t.at" in adopt(local.configure(key="id", order_by="at"), exit_code=1)["error"]
 
 
 def test_a_table_of_ours_whose_ledger_is_lost(project):
