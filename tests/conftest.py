@@ -4,9 +4,9 @@ import json
 import os
 import shutil
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 
-import psycopg
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -69,6 +69,7 @@ def public_data():
 def postgres():
     need(postgres_programs(), "PostgreSQL's server is not installed")
     with postgres_server("fsync=off", "wal_level=logical") as server:
+        server.quicken_logins()
         yield server
 
 
@@ -173,17 +174,19 @@ def database(request):
 @pytest.fixture
 def new_project(request, tmp_path):
     """Makes an empty project, with an empty database of the given kind."""
+    drops = ExitStack()
 
     def make(kind="sqlite"):
         name, url = f"test_{next(_numbers)}", None
         if kind == "postgresql":
             server = request.getfixturevalue("postgres")
-            with psycopg.connect(server.url(), autocommit=True) as connection:
-                connection.execute(f"create database {name}")
+            server.execute(f"create database {name}")
+            drops.callback(server.execute, f"drop database {name} with (force)")  # Or they fill gigabytes.
             url = server.url(name)
         return Project(Path(tmp_path, name), url)
 
-    return make
+    with drops:
+        yield make
 
 
 @pytest.fixture

@@ -2,6 +2,8 @@
 
 import base64
 import getpass
+import hashlib
+import hmac
 import json
 import os
 import shutil
@@ -19,6 +21,7 @@ from types import SimpleNamespace
 from urllib.parse import parse_qsl, urlsplit
 
 import boto3
+import psycopg
 
 PASSWORD = "s3cret-pass"
 BINLOG = ("--log-bin=binlog", "--binlog-format=ROW", "--server-id=1")
@@ -64,6 +67,18 @@ class PostgresServer:
 
     def stop(self):
         self.call("pg_ctl", "stop", "-w", "-m", "immediate")
+
+    def execute(self, statement):
+        with psycopg.connect(self.url(), autocommit=True) as connection:
+            connection.execute(statement)
+
+    def quicken_logins(self):
+        """Hash the password once, where SCRAM's usual 4,096 rounds are half the cost of a connection."""
+        salt = os.urandom(16)
+        salted = hashlib.pbkdf2_hmac("sha256", PASSWORD.encode(), salt, 1)
+        client, server = (hmac.digest(salted, name, "sha256") for name in (b"Client Key", b"Server Key"))
+        parts = (base64.b64encode(each).decode() for each in (salt, hashlib.sha256(client).digest(), server))
+        self.execute("alter role etl password 'SCRAM-SHA-256$1:{}${}:{}'".format(*parts))
 
 
 @contextmanager

@@ -128,6 +128,24 @@ def install(root):
     }
 
 
+_PRELOAD = """
+import sys
+
+if "scheduler" in sys.argv:
+    from airflow.sdk import Asset
+
+    import etl_pipeline.databases.postgres, etl_pipeline.quality.suite_runner, etl_pipeline.steps.spooled
+
+    Asset("s3://bucket/key")  # The first asset imports every provider's handler.
+"""
+
+
+def preload(root):
+    """For a test with dozens of tasks. They are forked from the scheduler, so it does their imports once."""
+    (root / "plugins").mkdir(exist_ok=True)
+    (root / "plugins" / "preload.py").write_text(_PRELOAD)
+
+
 _ACCOUNTS = """
 from airflow.providers.fab.auth_manager.cli_commands.utils import get_application_builder
 

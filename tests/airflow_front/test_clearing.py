@@ -6,7 +6,7 @@ from urllib.parse import quote
 import pytest
 import requests
 
-from tests.airflow_front.conftest import deployment, wait_for
+from tests.airflow_front.conftest import deployment, preload, wait_for
 
 pytestmark = pytest.mark.airflow
 
@@ -32,6 +32,7 @@ def test_clearing_backfilling_again_and_mending(local, empty_airflow_database):
     for day in (1, 2, 3):
         (local.root / "waiting" / f"2024-01-0{day}.csv").write_text(f"id\n{day}\n")
 
+    preload(local.root)
     with deployment(local.root, empty_airflow_database) as airflow:
 
         def health():

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from tests.airflow_front.conftest import deployment, wait_for
+from tests.airflow_front.conftest import deployment, preload, wait_for
 from tests.project import RETAIL
 
 pytestmark = pytest.mark.airflow
@@ -33,6 +33,7 @@ def test_a_backfill_overlaps_a_scheduled_run_and_a_late_file_triggers_its_transf
     project = new_project("postgresql").configure(**source, dag_id="retail", schedule="@daily")
     project.file.with_name("late.yaml").write_text(LATE)
 
+    preload(project.root)
     with deployment(project.root, empty_airflow_database) as airflow:
         airflow.unpause("etl-late-sqlite-transforms")
         airflow.unpause("late")

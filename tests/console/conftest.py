@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from etl_pipeline import load_pipeline, run_pipeline
 from etl_pipeline.airflow.connections import AirflowConnections
 from etl_pipeline.steps.job import Environment
-from tests.airflow_front.conftest import Deployment, api_server, browser_of
+from tests.airflow_front.conftest import Deployment, api_server, browser_of, preload
 from tests.project import Project
 from tests.servers import PASSWORD
 
@@ -129,6 +129,7 @@ def site(tmp_path_factory, postgres, gcs):
     secrets = {"AIRFLOW_CONN_WAREHOUSE": site.project.url, "ETL_PIPELINE_SECRET": PASSWORD * 3}
     secrets |= {"HOOK_SECRET": PASSWORD * 2, "STORAGE_EMULATOR_HOST": gcs}
     scheduler = ["scheduler", "--skip-serve-logs"]
+    preload(site.project.root)
     with (
         mock.patch.dict(os.environ, secrets),
         api_server(site.project.root, "masked_later", scheduler, **settings) as site.server,
