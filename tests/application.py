@@ -22,14 +22,13 @@ class Application:
         self.project, self.server, self.name = project, server, f"app_{next(_numbers)}"
         self.kind = "mysql" if isinstance(server, int) else "postgres" if server else "sqlite"
         if self.kind == "postgres":
-            with psycopg.connect(server.url(), autocommit=True) as connection:
-                connection.execute(f"create database {self.name}")
-                for setting in (
-                    "timezone = 'Asia/Tokyo'",
-                    "datestyle = 'German'",
-                    "intervalstyle = 'sql_standard'",
-                ):
-                    connection.execute(f"alter database {self.name} set {setting}")
+            server.execute(f"create database {self.name}")
+            for setting in (
+                "timezone = 'Asia/Tokyo'",
+                "datestyle = 'German'",
+                "intervalstyle = 'sql_standard'",
+            ):
+                server.execute(f"alter database {self.name} set {setting}")
             self.url = server.url(self.name)
         elif self.kind == "mysql":
             with self.connect(has_database=False) as connection:

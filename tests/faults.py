@@ -20,8 +20,6 @@ from collections import Counter
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-import psycopg
-
 from tests.bank import STATEMENT, record, statement, zipped
 from tests.pgp import keyring
 from tests.project import UPSTREAM, Project
@@ -249,8 +247,7 @@ def main(seeds):
     with small_disk() as disk, postgres_server("max_wal_size=128MB", under=disk) as server:
         for seed in seeds:
             (fault, kind), mode = faults[seed % len(faults)], [*MODES, *FEEDS][seed % len(MODES + FEEDS)]
-            with psycopg.connect(server.url(), autocommit=True) as connection:
-                connection.execute("drop schema public cascade; create schema public")
+            server.execute("drop schema public cascade; create schema public")
             with tempfile.TemporaryDirectory(dir=disk) as folder:
                 print(f"Trial {seed}: {fault.__name__} on {kind}, {mode}", file=sys.stderr)
                 project = Project(Path(folder), server.url() if kind == "postgresql" else None)

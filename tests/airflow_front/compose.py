@@ -10,7 +10,6 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import psutil
-import psycopg
 import yaml
 from cryptography.fernet import Fernet
 
@@ -68,9 +67,8 @@ def compose(root, s3_url, **overrides):
     api, redis = free_port(), free_port()
     with ExitStack() as held:
         postgres = held.enter_context(postgres_server("fsync=off"))
-        with psycopg.connect(postgres.url(), autocommit=True) as connection:
-            connection.execute("create database airflow")
-            connection.execute(COMPOSE["configs"]["warehouse"]["content"])
+        postgres.execute("create database airflow")
+        postgres.execute(COMPOSE["configs"]["warehouse"]["content"])
         ports = {"postgres:5432": postgres.port, "redis:6379": redis, "api-server:8080": api}
         addresses = {name: f"127.0.0.1:{port}" for name, port in ports.items()}
         overrides |= {"AIRFLOW__API__HOST": "127.0.0.1", "AIRFLOW__API__PORT": str(api)}

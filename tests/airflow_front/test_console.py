@@ -8,7 +8,6 @@ from types import SimpleNamespace
 from unittest import mock
 from urllib.parse import urljoin
 
-import psycopg
 import pytest
 import requests
 
@@ -24,8 +23,7 @@ RULE = {"type": "expect_column_values_to_be_in_set", "column": "v", "value_set":
 
 @pytest.fixture(scope="module")
 def console(tmp_path_factory, postgres, s3):
-    with psycopg.connect(postgres.url(), autocommit=True) as connection:
-        connection.execute("create database console")
+    postgres.execute("create database console")
     project, bucket = (
         Project(tmp_path_factory.mktemp("console"), postgres.url("console")),
         Bucket(s3, "console"),

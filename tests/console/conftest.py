@@ -3,7 +3,6 @@
 import os
 from unittest import mock
 
-import psycopg
 import pytest
 import yaml
 from playwright.sync_api import expect
@@ -117,9 +116,8 @@ class Site:
 
 @pytest.fixture(scope="package")
 def site(tmp_path_factory, postgres, gcs):
-    with psycopg.connect(postgres.url(), autocommit=True) as connection:
-        for name in ("site", "site_airflow"):
-            connection.execute(f"create database {name}")
+    for name in ("site", "site_airflow"):
+        postgres.execute(f"create database {name}")
     site = Site(Project(tmp_path_factory.mktemp("site"), postgres.url("site")))
     settings = {
         "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": postgres.url("site_airflow"),

@@ -47,8 +47,7 @@ def test_with_no_key_the_target_keeps_no_row(local, kind):
 
 
 def test_a_missing_column_empties_nothing(local):
-    local.with_sections(destinations={"there": DESTINATIONS["delta"]})
-    local.load("id,v,g\n1,a,keep\n", table=None, key="id")
+    send_to(local, "delta").load("id,v,g\n1,a,keep\n", table=None, key="id")
     assert "no column for g, and its updates would erase that in the dest" in local.refusal("id,v\n1,b\n")
     assert rows_in(local, "delta", "v, g", "feed") == [("a", "keep")]
 

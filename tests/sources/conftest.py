@@ -19,10 +19,9 @@ class Upstream:
         self.kind, name = request.param, f"upstream_{next(_numbers)}"
         if self.kind == "postgres":
             server = request.getfixturevalue("postgres")
-            with psycopg.connect(server.url(), autocommit=True) as connection:
-                connection.execute(f"create database {name}")
-                connection.execute(f"alter database {name} set timezone = 'Asia/Tokyo'")
-                connection.execute(f"alter database {name} set datestyle = 'German'")
+            server.execute(f"create database {name}")
+            server.execute(f"alter database {name} set timezone = 'Asia/Tokyo'")
+            server.execute(f"alter database {name} set datestyle = 'German'")
             self.url = server.url(name)
             self.connection = psycopg.connect(self.url, autocommit=True)
         elif self.kind == "mysql":

@@ -211,8 +211,7 @@ def test_a_new_column_cannot_double_rows_that_have_no_key(project):
 
 @pytest.mark.parametrize("encoding", ["SQL_ASCII", "LATIN1"])
 def test_a_postgres_database_that_is_not_in_utf_8(local, postgres, encoding):
-    with psycopg.connect(postgres.url(), autocommit=True) as connection:
-        connection.execute(f"create database {encoding} encoding {encoding} template template0")
+    postgres.execute(f"create database {encoding} encoding {encoding} template template0")
     with psycopg.connect(url := postgres.url(encoding.lower()), client_encoding="UTF8") as connection:
         connection.execute("""create table events as select 'süß' as "größe" """)
     assert local.configure(type="sql", url=url, source_table="events").run().error is None
