@@ -73,10 +73,12 @@ def adopt(
     name.
     """
     from etl_pipeline.operations import adopt as step  # Late, so that --help loads no Polars.
+    from etl_pipeline.operations.adopt.databases import catalog_after_renames
     from etl_pipeline.operations.adopt.renames import recover_transforms
-    from etl_pipeline.operations.database import with_present_tables
+    from etl_pipeline.operations.database import with_catalogs
 
-    environment, sources = with_present_tables(environment_of(pipeline), names or pipeline.sources)
+    environment = with_catalogs(environment_of(pipeline), names, catalog_after_renames)
+    sources = environment.pipeline.selected(names or list(pipeline.sources))
     for child in (each for each in sources if each.parent):
         raise ConfigError(f"{child.name} is a child, whose table cannot be adopted.")
     if mark and len(sources) > 1:
@@ -91,9 +93,9 @@ def adopt(
         except PipelineError as error:
             results[source.name] = step.Adoption(source.table, "failed", error=str(error))
             exit_code = max(exit_code, error.exit_code)
-    if pipeline.transforms and not exit_code and (note := recover_transforms(environment, dry_run=dry_run)):
+    if pipeline.transforms and not exit_code and (notes := recover_transforms(environment, dry_run=dry_run)):
         tables = listed([each.name for each in pipeline.transforms])
-        results[TRANSFORMS] = step.Adoption(tables, "recovered", notes=[note])
+        results[TRANSFORMS] = step.Adoption(tables, "recovered", notes=notes)
 
     if as_json:
         state = {"status": "failed" if exit_code else "succeeded", "dry_run": dry_run}

@@ -24,12 +24,21 @@ class _Row(Value):
     is_dropped: bool
     checkpoint: Json[Checkpoint] | None
 
+    @property
+    def table(self) -> SourceTable:
+        return SourceTable(**dict(self), key=self.key_columns)
+
 
 class SourceTables(SourceRecords):
     """The tables of one database source."""
 
     def all(self) -> list[SourceTable]:
-        return [SourceTable(**dict(each), key=each.key_columns) for each in self._rows()]
+        return [each.table for each in self._rows()]
+
+    def inherited(self, copies: Collection[str]) -> list[SourceTable]:
+        """The tables of the other database sources that own any of these copies, named as this one's."""
+        tables = (each.table for each in self._of_other_owners(copies))
+        return [each.model_copy(update={"source": f"{self.source}.{each.short_name}"}) for each in tables]
 
     def checkpoints(self) -> dict[str, Checkpoint]:
         return {each.source: each.checkpoint for each in self._rows() if each.checkpoint}
@@ -52,11 +61,17 @@ class SourceTables(SourceRecords):
         self.put("_pipeline_slots", ["pipeline", "source"], held_bytes=held)
 
     @sql
+    def forget(self, table: SourceTable) -> None:
+        """Remove whatever has its name as a source, or its place in the database."""
+
+    @sql
     def forget_checkpoints(self, names: Collection[str]) -> None: ...
     @sql
     def _advance(self, moves: Collection[tuple[str, ...]]) -> None: ...
     @sql
     def _rows(self) -> list[_Row]: ...
+    @sql
+    def _of_other_owners(self, copies: Collection[str]) -> list[_Row]: ...
 
 
 class CheckpointStore(SourceRecords):

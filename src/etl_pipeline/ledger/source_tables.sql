@@ -3,9 +3,24 @@
 
 {% macro of_database() %}pipeline = {{ bind(this.pipeline) }} and database_source = {{ bind(this.source) }}{% endmacro %}
 
-{% macro rows() %}
+{% macro select() %}
 select source, schema_name, table_name, key_columns, is_dropped, checkpoint from _pipeline_source_tables
-where {{ of_database() }} order by source
+{% endmacro %}
+
+{% macro rows() %}{{ select() }} where {{ of_database() }} order by source{% endmacro %}
+
+{% macro of_other_owners(copies) %}
+{{ select() }} where not ({{ of_database() }}) and (pipeline, database_source) in (
+    select pipeline, database_source from _pipeline_source_tables join schema_versions s using (pipeline, source)
+    where s.table_name {{ is_in(copies) }}
+) order by source
+{% endmacro %}
+
+{% macro forget(table) %}
+delete from _pipeline_source_tables where {{ of_database() }} and (
+    source = {{ bind(table.source) }}
+    or (schema_name = {{ bind(table.schema_name) }} and table_name = {{ bind(table.table_name) }})
+)
 {% endmacro %}
 
 {% macro forget_checkpoints(names) %}

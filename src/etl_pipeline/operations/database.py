@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Sequence
 from contextlib import closing
 
 from etl_pipeline.config import Source
 from etl_pipeline.ledger.source_tables import known_tables
+from etl_pipeline.model.tables import SourceTable
 from etl_pipeline.sources.database import open_log
 from etl_pipeline.sources.database.catalog import Catalog, read_catalog
 from etl_pipeline.sources.sql import connect
@@ -14,25 +15,29 @@ from etl_pipeline.steps.database.following import explain, followable, refuse_fa
 from etl_pipeline.steps.job import Environment, Job
 
 
-def catalog_of(job: Job) -> Catalog:
-    """The database's tables, as the next run would find them."""
+def catalog_of(job: Job, inherited: Sequence[SourceTable] = ()) -> Catalog:
+    """The database's tables, as the next run would find them. Those in `inherited` keep their names."""
+    taken = {name for each in inherited for name in (each.source, each.label)}
     with job.environment.connect() as target:
         known = known_tables(target, job.pipeline.name, job.source.name)
+    known = [*inherited, *(each for each in known if not taken & {each.source, each.label})]
     with closing(connect(job.source, job.connections)) as session:
         return read_catalog(session, job.pipeline, job.source, known)
 
 
-def with_present_tables(
-    environment: Environment, names: Iterable[str] = ()
-) -> tuple[Environment, list[Source]]:
-    """Ask each `database` source in `names`, or every one, which tables it has now.
-
-    Returns the environment with those tables, and the sources that `names` selects in it.
-    """
-    pipeline, names = environment.pipeline, list(names)
-    for name, source in pipeline.databases.items():
+def with_catalogs(
+    environment: Environment, names: Sequence[str], read: Callable[[Job], Catalog] = catalog_of
+) -> Environment:
+    """With the tables of each `database` source in `names`, or with no name, of every one."""
+    for name, source in environment.pipeline.databases.items():
         if not names or name in (each.partition(".")[0] for each in names):
-            environment = environment.with_tables(catalog_of(Job(environment, source)).tables)
+            environment = environment.with_tables(read(Job(environment, source)).tables)
+    return environment
+
+
+def with_present_tables(environment: Environment, names: Sequence[str]) -> tuple[Environment, list[Source]]:
+    """`with_catalogs`, and the sources that `names` selects there, apart from tables that were dropped."""
+    environment = with_catalogs(environment, names)
     meant = environment.pipeline.selected(names)
     return environment, [each for each in meant if not (each.member and each.member.table.is_dropped)]
 
@@ -49,7 +54,7 @@ def check_log(job: Job) -> list[str]:
         return log.cautions() + explain(log.obstacles(followable(job.pipeline.tables_of(job.source))))
 
 
-def drop_slot(job: Job) -> list[str]:
+def drop_slot(job: Job, old_names: tuple[str, str] | None = None) -> list[str]:
     """Returns what was dropped. It does not connect to the target, which may be gone for good."""
     with closing(connect(job.source, job.connections)) as session:
-        return open_log(session, job.pipeline, job.source).drop()
+        return open_log(session, job.pipeline, job.source, old_names).drop()

@@ -51,11 +51,11 @@ def adopt(job: Job, options: AdoptOptions) -> Adoption:
     if options.mark and not source.cursor:
         raise ConfigError(f"--mark needs a cursor. Set {source.setting}.incremental.")
     with job.environment.locked(source.name, dry_run=options.dry_run) as ledger:
-        notes = []
+        notes: list[str] = []
         for each in job.pipeline.with_children(source):
             own, owner = Ledger(ledger.database, ledger.pipeline, each.name), ledger.schemas.find(each.table)
             if owner and (owner.pipeline, owner.source) != (own.pipeline, own.source):
-                notes.append(recover(job.environment, own, each.table, dry_run=options.dry_run))
+                notes += recover(job.environment, own, each.table, dry_run=options.dry_run)
         if notes:
             return Adoption(
                 source.table, "recovered", watermark=ledger.marks.value(source.cursor), notes=notes

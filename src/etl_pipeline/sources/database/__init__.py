@@ -8,7 +8,10 @@ from etl_pipeline.sources.database.log import Log
 from etl_pipeline.sources.sql.session import Session
 
 
-def open_log(session: Session, pipeline: Pipeline, source: Source) -> Log:
+def open_log(
+    session: Session, pipeline: Pipeline, source: Source, old_names: tuple[str, str] | None = None
+) -> Log:
+    """With `old_names`, those of the pipeline and the source, it is the log that they followed."""
     from etl_pipeline.sources.sql.postgres import PostgresSession
     from etl_pipeline.sources.sql.sqlite import SqliteSession
 
@@ -17,7 +20,7 @@ def open_log(session: Session, pipeline: Pipeline, source: Source) -> Log:
     if isinstance(session, PostgresSession):
         from etl_pipeline.sources.database.postgres_log import PostgresLog
 
-        return PostgresLog(session, pipeline, source)
+        return PostgresLog(session, source, *(old_names or (pipeline.name, source.name)))
     try:
         from etl_pipeline.sources.database.mysql_log import MysqlLog
     except ImportError:

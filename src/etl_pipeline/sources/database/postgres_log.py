@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import closing, suppress
 
-from etl_pipeline.config import Pipeline, Source
+from etl_pipeline.config import Source
 from etl_pipeline.databases.postgres_client import CanceledError
 from etl_pipeline.databases.statements import Sql, sql
 from etl_pipeline.model import limits
@@ -61,12 +61,14 @@ class _Leaf(Value):
 
 
 class PostgresLog(Log):
-    def __init__(self, session: PostgresSession, pipeline: Pipeline, source: Source) -> None:
+    def __init__(
+        self, session: PostgresSession, source: Source, pipeline_name: str, source_name: str
+    ) -> None:
         self.database, self._source = session, source
         self._server = self._find_server()
         # A slot's name must be unique on the whole server, so the digest includes the database's name.
-        digest = zlib.crc32(repr((pipeline.name, source.name, self._server.name)).encode())
-        plain = "".join(char if char.isascii() and char.isalnum() else "_" for char in source.name.lower())
+        digest = zlib.crc32(repr((pipeline_name, source_name, self._server.name)).encode())
+        plain = "".join(char if char.isascii() and char.isalnum() else "_" for char in source_name.lower())
         self.name = source.slot or cut(f"etl_pipeline_{plain}", f"_{digest:08x}")
         self._tables: dict[str, SourceTable] = {}
         self._leaves: list[_Leaf] = []
