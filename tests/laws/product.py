@@ -48,7 +48,8 @@ class Product:
             case cases.AddParent():
                 return self._outcome(self._add_parent(step.key))._replace(status="succeeded", counts={})
             case cases.Fix():
-                if found := self._pick(step.nth, "status = 'quarantined' or cause like '%MAX_ATTEMPTS'"):
+                worn_out = "status = 'condemned' and cause like '%MAX_ATTEMPTS'"
+                if found := self._pick(step.nth, f"status = 'quarantined' or {worn_out}"):
                     values = dict(
                         zip(
                             Row._fields,

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.laws.cases import Put, Remove, Rename
+from tests.laws.cases import Case, Dismiss, Fix, Put, Remove, Rename, Row, Run, Settings, Undo
 from tests.laws.generate import MODES, Sequence, any_settings
 from tests.laws.model.source import Model
 from tests.laws.reading import read_state
@@ -36,3 +36,8 @@ def law(start, case):
 @pytest.mark.parametrize("mode", MODES)
 def test_the_model_predicts_every_step(holds, mode):
     holds(law, lambda random: make_case(random, [mode]), percent=60 * MODES[mode] / sum(MODES.values()))
+
+
+def test_a_dismissal_outlasts_the_undo_of_an_earlier_fix(start):
+    steps = Put("a", (Row(1, 1), Row(None, 1))), Run(), Fix(0, {"n": 2}), Dismiss(0), Undo()
+    law(start, Case(Settings(mode="upsert", key=True), steps))

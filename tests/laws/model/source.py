@@ -22,7 +22,6 @@ class LostCommitError(Exception):
 class PastRun:
     target: Target  # As the run found it.
     origin: object
-    rejects_after: list
     replacements: int  # How often the table has been replaced, from this run on.
 
 
@@ -171,7 +170,7 @@ class Model:
         return Outcome(status, dict(counts), dict(replayed))
 
     def _remember(self, before, replacements=0):
-        self.runs.append(PastRun(*before, deepcopy(self.target.quarantine.rejects), 0))
+        self.runs.append(PastRun(*before, 0))
         for each in self.runs:
             each.replacements += replacements
 
@@ -179,9 +178,8 @@ class Model:
         run, now = self.runs.pop(), self.target.quarantine.rejects
         self.origin.undo(run.origin)
         self.target = run.target
-        for reject, after, latest in zip(
-            self.target.quarantine.rejects, run.rejects_after, now, strict=False
-        ):
-            if reject == after:  # The run left it alone, so a dismissal since then stays.
-                reject.status = latest.status
+        self.target.quarantine.rejects = [
+            latest if latest.status == "dismissed" else earlier
+            for earlier, latest in zip(run.target.quarantine.rejects, now, strict=False)
+        ]
         return Outcome("undone", {}, {})
