@@ -3,9 +3,11 @@
 from dataclasses import replace
 from pathlib import Path
 
-from tests.laws.cases import Run
+import pytest
+
+from tests.laws.cases import BAD, Fix, Put, Row, Run, Settings
 from tests.laws.generate import Sequence, any_settings, without_lost_commits
-from tests.laws.reading import read_exactly
+from tests.laws.reading import read_exactly, read_state
 
 TASKS = ["extract", "validate", "load", "publish", "report"]
 
@@ -53,3 +55,15 @@ def law(start, case):
 
 def test_running_again_changes_nothing(holds):
     holds(law, make_case, percent=6)
+
+
+@pytest.mark.parametrize("mode", ["upsert", "history"])
+def test_a_reject_that_is_read_again_stays_newer_than_the_row_before_it(start, mode):
+    with start(Settings(mode=mode, key=True, sql=True, cursor=True)) as product:
+        product.apply(Put("a", (Row(1, 1, v=1), Row(2, 1, v=3), Row(2, BAD, v=3))))
+        product.apply(Run())
+        before = read_exactly(product)["t"]
+        assert product.apply(Run()).counts == {"read": 2, "unchanged": 2}
+        assert read_exactly(product)["t"] == before
+        product.apply(Fix(0, {"n": 2}))
+        assert Row(2, 2, v=3) in read_state(product).live

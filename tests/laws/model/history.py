@@ -38,9 +38,9 @@ class History:
         self.settings, self.events = settings, []
         self.snapshots = []  # A delivery of each, and the keys that it had.
 
-    def write(self, copies):
+    def write(self, copies, unmoved):
         """Returns the counts, and the copies that were kept."""
-        counts, before = Counter(), len(self.events)
+        counts, all_kept = Counter(), []
         for of_one_key in group(copies):
             key, kept = of_one_key[0].key, self._worth_keeping(of_one_key)
             counts["superseded"] += len(of_one_key) - len(kept)
@@ -48,8 +48,12 @@ class History:
             new = [Event(self._time(each), each) for each in kept]
             self.events += new
             timeline = self._timeline(key)
-            counts.update(self._count(event, timeline, new, starts) for event in new)
-        return counts, [each.copy for each in self.events[before:]]
+            for event in new:
+                counts[outcome := self._count(event, timeline, new, starts)] += 1
+                if outcome == "unchanged" and event.copy in unmoved:
+                    self.events.remove(event)
+            all_kept += kept
+        return counts, all_kept
 
     def note_snapshot(self, delivery, keys):
         self.snapshots.append((delivery, keys))

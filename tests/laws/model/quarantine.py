@@ -66,13 +66,7 @@ class Quarantine:
     def store(self, bad, batch, number):
         """`bad` has the codes of each copy. Returns the counts, and the records that were only read again."""
         copies = sorted(bad, key=lambda each: each.arrival)
-        if self.rereads:
-            stored = [each for each in self.rejects if each.status != "resolved"]
-            known, fresh = split_known(
-                copies, [each.copy.record for each in stored], lambda each: each.record
-            )
-        else:
-            known, fresh = self._split_dismissed(copies, batch)
+        known, fresh = self._split_stored(copies) if self.rereads else self._split_dismissed(copies, batch)
         failed_before = {
             each.copy.record for each in self.rejects if each.status in ("quarantined", "dismissed")
         }
@@ -89,6 +83,11 @@ class Quarantine:
             counts[reject.status] += 1
             self.rejects.append(reject)
         return counts, {each.record for each in known} if self.rereads else set()
+
+    def keys_read_again(self, bad):
+        """The keys whose bad copies are all rejects already."""
+        known, fresh = self._split_stored(bad) if self.rereads else ([], [])
+        return {each.key for each in known} - {each.key for each in fresh}
 
     def resolve_corrected(self, good, read_again=()):
         for reject in self.rejects:
@@ -129,6 +128,10 @@ class Quarantine:
         if self.settings.key:
             return copy.key == reject.key and not is_older(self.settings, copy, reject.copy)
         return self.rereads and copy.row == reject.copy.record
+
+    def _split_stored(self, copies):
+        stored = [each.copy.record for each in self.rejects if each.status != "resolved"]
+        return split_known(copies, stored, lambda each: each.record)
 
     def _split_dismissed(self, copies, batch):
         dismissed = Counter(

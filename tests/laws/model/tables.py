@@ -61,19 +61,20 @@ class NewestRows:
     def __init__(self, settings):
         self.settings, self.entries = settings, {}
 
-    def write(self, copies, takes_credit=False):
+    def write(self, copies, takes_credit, unmoved):
         """With `takes_credit`, an unchanged row gets the lineage of the newer delivery."""
         counts = Counter()
         for of_one_key in group(copies):
             counts["superseded"] += len(of_one_key) - 1
-            counts[self._write_one(newest(self.settings, of_one_key), takes_credit)] += 1
+            copy = newest(self.settings, of_one_key)
+            counts[self._write_one(copy, takes_credit, moves=copy not in unmoved)] += 1
         return counts
 
-    def _write_one(self, copy, takes_credit):
+    def _write_one(self, copy, takes_credit, moves):
         entry = self.entries.get(copy.key, Entry(None, None))
         is_stale = entry.latest and is_older(self.settings, copy, entry.latest)
         if entry.latest and entry.latest.row == copy.row:
-            if not is_stale:
+            if moves and not is_stale:
                 stored = copy if takes_credit and entry.is_live else entry.stored
                 self.entries[copy.key] = Entry(copy, stored)
             return "unchanged"

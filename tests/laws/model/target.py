@@ -6,7 +6,7 @@ from tests.laws.cases import BAD, FUTURE
 from tests.laws.model.history import History
 from tests.laws.model.quarantine import Quarantine
 from tests.laws.model.tables import Facts, NewestRows, split_known
-from tests.laws.model.versions import Copy, group, newest
+from tests.laws.model.versions import Copy, group, is_from_the_future, newest
 
 
 class BatchError(Exception):
@@ -42,7 +42,13 @@ class Target:
         if settings.deletes == "absent":
             counts["removed"] += self._delete_absent(copies, batch, run)
         self.good += good
-        written, good = self._write(good, beaten, bad, takes_credit)
+        keys = () if takes_credit or batch.is_whole else quarantine.keys_read_again(bad)
+        unmoved = [
+            each
+            for each in good
+            if each.key in keys and not (each.is_delete or is_from_the_future(settings, each))
+        ]
+        written, good = self._write(good, beaten, bad, takes_credit, unmoved)
 
         self.batches += 1
         quarantine.resolve_replaced(batch)
@@ -159,15 +165,18 @@ class Target:
             return 0
         return self.table.keep_only(keys)
 
-    def _write(self, good, beaten, bad, takes_credit, since=0):
-        """Returns the counts, and the copies that can resolve a reject. Repeated keys are added to `bad`."""
+    def _write(self, good, beaten, bad, takes_credit, unmoved=(), since=0):
+        """Returns the counts, and the copies that can resolve a reject. Repeated keys are added to `bad`.
+
+        If one of `unmoved` is unchanged, it keeps its place before or after the rejects of its key.
+        """
         settings, table = self.settings, self.table
         if not isinstance(table, Facts):
             if settings.mode == "history":
-                counts, kept = table.write(good)
+                counts, kept = table.write(good, unmoved)
             else:
                 counts, kept = (
-                    table.write(good, takes_credit),
+                    table.write(good, takes_credit, unmoved),
                     [newest(settings, each) for each in group(good)],
                 )
             return counts + Counter(superseded=len(beaten)), kept

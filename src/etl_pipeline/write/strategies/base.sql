@@ -40,12 +40,13 @@ select _row_hash from (
 {% macro is_superseded() %}not ({{ is_same_row() }}) and {{ is_older(plan.order, "s", "t", plan.loses_ties) }}{% endmacro %}
 
 {# Whether an unchanged row has to note that it was seen again, since an older copy of its key may yet come.
-   That copy may be in a file that is late, or be one of this batch's rejects. For a row from the future it may
-   be any that a backfill reads. #}
+   That copy may be in a file that is late, or be one of this batch's new rejects. For a row from the future it
+   may be any that a backfill reads. A reject that is only read again keeps its place, so the row must too.
+   Which those are is known once the rejects are stored, which is before any write. #}
 {% macro notes_sighting(alias) %}
 {% if plan.records_sightings or not this.may_have_ties %}1 = {{ plan.records_sightings | int }}
 {% else %}(
-    ({{ plan.key | names(alias) }}) in (select {{ plan.key | names }} from _staged_rejects)
+    ({{ plan.key | names(alias) }}) in (select {{ plan.key | names }} from _staged_rejects where _is_known is null)
     {% if this.stage.has_future_rows %}or {{ is_future(plan.order, alias) }}{% endif %}
 ){% endif %}
 {% endmacro %}
