@@ -67,3 +67,12 @@ def test_a_reject_that_is_read_again_stays_newer_than_the_row_before_it(start, m
         assert read_exactly(product)["t"] == before
         product.apply(Fix(0, {"n": 2}))
         assert Row(2, 2, v=3) in read_state(product).live
+
+
+def test_equal_bad_rows_keep_their_own_fixes(start):
+    with start(Settings(mode="upsert", key=True, sql=True, cursor=True)) as product:
+        rows = Put("a", (Row(1, 1, v=1), Row(3, 1, v=2), Row(2, BAD, v=3), Row(2, BAD, v=3)))
+        for step in (rows, Run(), Fix(0, {"n": 2}), Fix(0, {"n": 5})):
+            product.apply(step)
+        assert product.apply(Run()).counts == {"read": 3, "unchanged": 2, "superseded": 1}
+        assert Row(2, 5, v=3) in read_state(product).live

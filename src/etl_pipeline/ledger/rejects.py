@@ -93,7 +93,10 @@ class RejectStore(SourceRecords):
     def expired_ids(self, closed_before: datetime, keeps: Sequence[State], *, keeps_fixes: bool) -> Sql: ...
     @sql
     def fixes(self, deliveries: Sequence[datetime]) -> list[Fix]:
-        """The fixes in force, the newest first: all, or those of the files delivered at these times."""
+        """The fixes in force: all, or those of the files delivered at these times.
+
+        Those of the newest batch come first, in the order of its rows.
+        """
 
     @sql
     def fix_ids(self) -> Sql: ...

@@ -35,7 +35,7 @@ select id from pipeline_rejects where {{ of_source() }} and closed_at < {{ bind(
 
 {% macro fixes(deliveries) %}
 select id, batch_id, file, row_hash, fields, sealed from {{ in_force() }}
-{% if deliveries %}and delivered_at {{ is_in(deliveries) }}{% endif %} order by id desc
+{% if deliveries %}and delivered_at {{ is_in(deliveries) }}{% endif %} order by created_at desc, id
 {% endmacro %}
 
 {% macro later_changers(run_id) %}

@@ -20,8 +20,7 @@ class Stored:
     has_untried_edit: bool = False
     #: The key under which a good row finds it.
     key: int | None = None
-    #: Set while its fix is in force, and greater for a newer fix.
-    fix_number: int = 0
+    is_fix_in_force: bool = False
 
     @property
     def is_awaited(self):
@@ -40,12 +39,12 @@ class Quarantine:
         return found[nth % len(found)] if found else None
 
     def with_fixes(self, copies, batch):
-        """The nth identical copy of a record that was fixed gets the nth fix, the newest first."""
+        """The nth identical copy of a record that was fixed gets the nth fix, the newest batch's first."""
         everywhere = self.settings.key or self.settings.cursor or self.settings.mode == "replace"
         fixes = [
             each
-            for each in sorted(self.rejects, key=lambda each: -each.fix_number)
-            if each.fix_number and (everywhere or each.copy.delivery.file_id in batch.replaced_files)
+            for each in sorted(self.rejects, key=lambda each: -each.batch[0])
+            if each.is_fix_in_force and (everywhere or each.copy.delivery.file_id in batch.replaced_files)
         ]
         for copy in copies:
             if fix := next((each for each in fixes if each.copy.record == copy.record), None):
@@ -55,7 +54,7 @@ class Quarantine:
 
     def take_fixes_back(self):
         for each in self.rejects:
-            each.fix_number, each.is_edited = 0, False
+            each.is_fix_in_force = each.is_edited = False
 
     def resolve_replaced(self, batch):
         for each in self.rejects:
@@ -102,9 +101,7 @@ class Quarantine:
             reject.has_untried_edit and not is_asked,
         )
         if not codes:
-            reject.status = "resolved"
-            if reject.is_edited:
-                reject.fix_number = 1 + max(each.fix_number for each in self.rejects)
+            reject.status, reject.is_fix_in_force = "resolved", reject.is_edited
             return None
         has_changed = was_edited or (reject.status == "quarantined" and sorted(codes) != sorted(reject.codes))
         reject.attempts += is_asked and has_changed
