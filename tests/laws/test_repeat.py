@@ -76,3 +76,11 @@ def test_equal_bad_rows_keep_their_own_fixes(start):
             product.apply(step)
         assert product.apply(Run()).counts == {"read": 3, "unchanged": 2, "superseded": 1}
         assert Row(2, 5, v=3) in read_state(product).live
+
+
+def test_a_backfill_does_not_bring_back_a_reject_that_was_corrected(start):
+    with start(Settings(mode="upsert", key=True, cursor=True, v_type="timestamp")) as product:
+        for step in (Put("a", (Row(1, BAD, v=1),)), Run(), Put("b", (Row(1, 1, v=4),)), Run()):
+            product.apply(step)
+        assert product.apply(Run(backfill=(1, 2))).counts == {"read": 1, "unchanged": 1}
+        assert [each.status for each in read_state(product).rejects] == ["resolved"]

@@ -129,6 +129,8 @@ class Quarantine:
             known = self._mark_all_known()
         else:
             known = self._mark_known() if reads_again or plan.batch.is_compared else 0
+        if plan.source.rereads and plan.source.reads_files and plan.meets_rows:
+            known += self._mark_resolved_known()
         if known and plan.source.children:  # They may have changed, and a fix must load the latest.
             self._renew_records()
         repeat = Reason(code=Code.DUPLICATE_FAILURE, column=None, message="the same row has failed before")
@@ -183,6 +185,8 @@ class Quarantine:
     def _mark_all_known(self) -> int: ...
     @sql
     def _mark_known(self) -> int: ...
+    @sql
+    def _mark_resolved_known(self) -> int: ...
     @sql
     def _condemn_repeats(self, reason: Reason) -> int: ...
     @sql

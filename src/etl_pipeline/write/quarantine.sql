@@ -40,6 +40,14 @@ union all select r.row_hash from (select distinct {{ row_key("s._row_hash") }} a
 update _staged_rejects set _is_known = true where {{ db.row_id }} in ({{ known("_staged_rejects", stored, plan.source.rereads) }})
 {% endmacro %}
 
+{# A backfill reads files that have loaded, and so the very lines whose rejects have been resolved since. #}
+{% macro mark_resolved_known() %}
+update _staged_rejects set _is_known = true where _is_known is null and (_extracted_at, _source_line, _cause) in (
+    select r.delivered_at, r.line, r.cause from (select distinct {{ row_key("s._row_hash") }} as row_key from _staged_rejects s) s
+    {{ look_up("r.row_key = s.row_key") }} where r.status || '' = 'resolved' and not r.is_edited
+)
+{% endmacro %}
+
 {% macro mark_all_known() %}update _staged_rejects set _is_known = true{% endmacro %}
 
 {# The stored rejects of the same record. A fix may have filed one under another key. #}

@@ -64,8 +64,7 @@ class Quarantine:
 
     def store(self, bad, batch, number):
         """`bad` has the codes of each copy. Returns the counts, and the records that were only read again."""
-        copies = sorted(bad, key=lambda each: each.arrival)
-        known, fresh = self._split_stored(copies) if self.rereads else self._split_dismissed(copies, batch)
+        known, fresh = self._split_stored(bad, batch) if self.rereads else self._split_dismissed(bad, batch)
         failed_before = {
             each.copy.record for each in self.rejects if each.status in ("quarantined", "dismissed")
         }
@@ -83,9 +82,9 @@ class Quarantine:
             self.rejects.append(reject)
         return counts, {each.record for each in known} if self.rereads else set()
 
-    def keys_read_again(self, bad):
+    def keys_read_again(self, bad, batch):
         """The keys whose bad copies are all rejects already."""
-        known, fresh = self._split_stored(bad) if self.rereads else ([], [])
+        known, fresh = self._split_stored(bad, batch) if self.rereads else ([], [])
         return {each.key for each in known} - {each.key for each in fresh}
 
     def resolve_corrected(self, good, read_again=()):
@@ -126,18 +125,27 @@ class Quarantine:
             return copy.key == reject.key and not is_older(self.settings, copy, reject.copy)
         return self.rereads and copy.row == reject.copy.record
 
-    def _split_stored(self, copies):
+    def _split_stored(self, bad, batch):
         stored = [each.copy.record for each in self.rejects if each.status != "resolved"]
-        return split_known(copies, stored, lambda each: each.record)
+        known, others = split_known(
+            sorted(bad, key=lambda each: each.arrival), stored, lambda each: each.record
+        )
+        resolved = [
+            (each.copy.arrival, each.codes)
+            for each in self.rejects
+            if each.status == "resolved" and not (each.is_edited or batch.is_whole)
+        ]
+        known += [each for each in others if (each.arrival, bad[each]) in resolved]
+        return known, [each for each in others if each not in known]
 
-    def _split_dismissed(self, copies, batch):
+    def _split_dismissed(self, bad, batch):
         dismissed = Counter(
             each.copy.record
             for each in self.rejects
             if each.status == "dismissed" and self._is_replaced(each, batch)
         )
         known, fresh = [], []
-        for copy in copies:
+        for copy in sorted(bad, key=lambda each: each.arrival):
             dismissed[copy.record] -= 1
             (known if dismissed[copy.record] >= 0 else fresh).append(copy)
         return known, fresh

@@ -42,7 +42,7 @@ class Target:
         if settings.deletes == "absent":
             counts["removed"] += self._delete_absent(copies, batch, run)
         self.good += good
-        keys = () if takes_credit or batch.is_whole else quarantine.keys_read_again(bad)
+        keys = () if takes_credit or batch.is_whole else quarantine.keys_read_again(bad, batch)
         unmoved = [
             each
             for each in good
