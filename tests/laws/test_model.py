@@ -41,3 +41,17 @@ def test_the_model_predicts_every_step(holds, mode):
 def test_a_dismissal_outlasts_the_undo_of_an_earlier_fix(start):
     steps = Put("a", (Row(1, 1), Row(None, 1))), Run(), Fix(0, {"n": 2}), Dismiss(0), Undo()
     law(start, Case(Settings(mode="upsert", key=True), steps))
+
+
+def test_a_copy_that_no_run_has_read_is_no_rename(start):
+    first, second = (Row(1, 1),), (Row(2, 2),)
+    steps = (
+        Put("1a", first),
+        Run(),
+        Remove("1a"),
+        Put("2a", first),
+        Run(backfill=(4, 4)),
+        Put("2a", second),
+        Run(),
+    )
+    law(start, Case(Settings(mode="append", dated=True), steps))

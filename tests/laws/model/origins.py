@@ -70,7 +70,8 @@ class Files:
     def plan(self, files, run, mark):
         settings, names = self.settings, listed(self.settings, files, run)
         present = {name: self.content(name, files[name]) for name in sorted(files)}
-        self._follow_renames(present)
+        if len(names) == len(files) or any(self._may_be_renamed(name, present[name]) for name in names):
+            self._follow_renames(present)
         wanted = {}
         for name in sorted(names, key=lambda name: not self._has_loaded_as(name, present[name])):
             if self._is_wanted(name, present[name], run):
@@ -91,7 +92,7 @@ class Files:
             number, met = self.first_seen[content]
             start = start_of(settings, min(met, mark)) if is_held_to_the_mark and met and mark else None
             known = [self.loaded[content]] if content in self.loaded else self._loaded_as(name).values()
-            file_id = min((each.file_id for each in known), default=number)
+            file_id = min((each.file_id for each in known), default=self.numbers.take())
             deliveries.append(Delivery(number, name, files[name], date_of(name), file_id, start=start))
         if run.full_refresh:
             return [Batch(tuple(deliveries), is_whole=True)] if deliveries else []
@@ -123,6 +124,12 @@ class Files:
         """Whether an earlier delivery may yet load."""
         waiting = self.first_seen.keys() - self.loaded.keys()
         return any(self.first_seen[content][0] < delivery.number for content in waiting)
+
+    def _may_be_renamed(self, name, content):
+        """A run that reads only some files looks at the others only for the sake of such a one."""
+        if content in self.loaded:
+            return (name, content) not in self.seen_as
+        return bool(self._loaded_as(name)) or any(name == copy for copy, _ in self.copies)
 
     def _follow_renames(self, present):
         vacant = [name for name in present if not self._loaded_as(name)]
